@@ -18,10 +18,10 @@ from svmqp._bench.results.store import Store, opened
 from svmqp._bench.running.dispatch import check_site, records_of, site_of
 from svmqp._bench.suites.plan import plan_of
 from svmqp._bench.suites.suite import Suite, suite_of
-from svmqp._files.writing import write_whole
-from svmqp._terms.errors import InputError
-from svmqp._tools.comparing.compare import Progress
-from svmqp._tools.comparing.entrants import importable_from
+from svmqp._compare.compare import Progress
+from svmqp._compare.entrants import importable_from
+from svmqp._exceptions import InputError
+from svmqp._io.writing import write_whole
 
 
 @dataclass(frozen=True, repr=False)

@@ -47,7 +47,7 @@ def main() -> None:
     try:
         app(prog_name="svmqp")
     except ValueError as error:
-        from svmqp._terms.errors import InputError, SolverFailure
+        from svmqp._exceptions import InputError, SolverFailure
 
         if not isinstance(error, InputError | SolverFailure):
             raise

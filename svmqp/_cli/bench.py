@@ -71,9 +71,9 @@ def bench(
     """
     from svmqp._bench.bench import report_on, run_suite
     from svmqp._bench.suites.suite import suite_of
-    from svmqp._terms.errors import InputError
-    from svmqp._terms.spelling import penalties_from_text
-    from svmqp._tools.comparing.entrants import importable_from
+    from svmqp._compare.entrants import importable_from
+    from svmqp._exceptions import InputError
+    from svmqp._penalties.spelling import penalties_from_text
 
     if quick and suite is not None:
         raise InputError("--quick is a suite of its own. Give either it or --suite.")
@@ -106,7 +106,7 @@ def bench(
 
 
 def _entries(files: list[Path], reading: dict[str, Any]) -> list[dict[str, Any]] | None:
-    from svmqp._terms.errors import InputError
+    from svmqp._exceptions import InputError
 
     if reading and not files:
         flag = next(iter(reading))

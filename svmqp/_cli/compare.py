@@ -51,9 +51,9 @@ def compare(
     import svmqp
     from svmqp._bench.suites.data import Data, from_file
     from svmqp._bench.suites.generators import bundled
+    from svmqp._compare.entrants import EVERY_PENALTY, importable_from
+    from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
     from svmqp._solvers.contract import FORMS
-    from svmqp._terms.spelling import gamma_from_text, penalties_from_text
-    from svmqp._tools.comparing.entrants import EVERY_PENALTY, importable_from
 
     penalties = penalties_from_text(penalty or [], F, sigma) or penalties_from_text(EVERY_PENALTY)
     shape = {"gamma": gamma_from_text(gamma), "degree": degree, "coef0": coef0}

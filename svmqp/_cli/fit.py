@@ -73,7 +73,7 @@ def fit(
     """
     from svmqp import SVM, read, save
     from svmqp._cli import fit_report, fit_settings
-    from svmqp._files.models.training import class_weights, train
+    from svmqp._io.models.training import class_weights, train
 
     base = SVM(kernel=kernel, degree=degree, coef0=coef0, solver=solver, form=form, tol=tol)
     base.set_params(time_limit=time_limit)

@@ -16,12 +16,12 @@ from matplotlib.figure import Figure
 from svmqp import plots
 from svmqp._cli.fit_report import setting_text
 from svmqp._cli.output import notify
-from svmqp._files.dataset import Dataset
-from svmqp._files.models.model import FileModel
-from svmqp._files.models.training import Training
-from svmqp._files.writing import write_whole
+from svmqp._estimators.selection import Selection
+from svmqp._io.dataset import Dataset
+from svmqp._io.models.model import FileModel
+from svmqp._io.models.training import Training
+from svmqp._io.writing import write_whole
 from svmqp._plots.canvas import literal
-from svmqp._tools.selection import Selection
 
 PANEL_INCHES = 5.2, 4.8
 MOST_NAMED_CLASSES = 30

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from svmqp._cli.messages import aligned, finite, printable, with_flags
-from svmqp._files.dataset import Dataset
-from svmqp._files.models.training import Training
-from svmqp._solve.summary import Facts
-from svmqp._tools.selection import KERNELS_WITH_GAMMA, Selection, Trial
+from svmqp._driver.summary import Facts
+from svmqp._estimators.selection import KERNELS_WITH_GAMMA, Selection, Trial
+from svmqp._io.dataset import Dataset
+from svmqp._io.models.training import Training
 
 SCALINGS = {"standard": "to mean 0 and variance 1", "range": "to [-1, 1]"}
 

@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from svmqp._cli.messages import about
-from svmqp._files.writing import check_writable
-from svmqp._solve.solve import limits_of
+from svmqp._driver.solve import limits_of
+from svmqp._estimators.selection import KERNELS_WITH_GAMMA, candidates
+from svmqp._estimators.svm import SVM
+from svmqp._exceptions import InputError
+from svmqp._io.writing import check_writable
+from svmqp._kernels.kernel import resolve_kernel
+from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import resolve_solver
-from svmqp._terms.errors import InputError
-from svmqp._terms.kernels import resolve_kernel
-from svmqp._terms.settings import choice, whole
-from svmqp._terms.spelling import gamma_from_text, penalties_from_text
-from svmqp._tools.estimator import SVM
-from svmqp._tools.selection import KERNELS_WITH_GAMMA, candidates
+from svmqp._validation import choice, whole
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 

@@ -42,8 +42,8 @@ def gap(
       svmqp gap heart_scale.model heart_scale --C 1
     """
     from svmqp._cli import gap_report
-    from svmqp._files.models.gaps import open_check
-    from svmqp._solve.solve import limits_of
+    from svmqp._driver.solve import limits_of
+    from svmqp._io.models.gaps import open_check
 
     with about(None):
         limits_of(1e-6 if tol is None else tol, time_limit)

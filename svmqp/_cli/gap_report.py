@@ -5,11 +5,11 @@ from __future__ import annotations
 import textwrap
 from typing import Any
 
+from svmqp._audit.recheck import Bounds, Recheck
 from svmqp._cli.messages import aligned, finite, printable
-from svmqp._files.dataset import Dataset
-from svmqp._files.models.gaps import Checked
-from svmqp._solve.summary import enclosure
-from svmqp._tools.recheck import Bounds, Recheck
+from svmqp._driver.summary import enclosure
+from svmqp._io.dataset import Dataset
+from svmqp._io.models.gaps import Checked
 
 MOST_PAIRS_SHOWN = 15
 

@@ -27,7 +27,7 @@ def with_flags(message: str) -> str:
 @contextmanager
 def about(path: Path | None) -> Iterator[None]:
     """Name the file, and the flags, in errors from code that knows of neither."""
-    from svmqp._terms.errors import InputError, SolverFailure
+    from svmqp._exceptions import InputError, SolverFailure
 
     try:
         yield

@@ -32,7 +32,7 @@ def predict(
       svmqp predict model.svmqp test.csv > labels.txt
     """
     from svmqp import load
-    from svmqp._files.models.adoption import with_data
+    from svmqp._io.models.adoption import with_data
 
     fitted, rows = with_data(load(model), data, missing, encoding)
     notify(rows.summary(), *rows.notices)

@@ -16,7 +16,7 @@ def solvers(as_json: options.Json = False) -> None:
     Example:
       svmqp solvers
     """
-    from svmqp._tools.capabilities import capabilities, other_installed
+    from svmqp._solvers.capabilities import capabilities, other_installed
 
     rows = capabilities()
     if as_json:

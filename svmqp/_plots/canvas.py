@@ -6,7 +6,7 @@ from types import UnionType
 
 from matplotlib.axes import Axes
 
-from svmqp._terms.errors import InputError
+from svmqp._exceptions import InputError
 
 # Okabe and Ito's colours, which stay distinct to colour-blind readers.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

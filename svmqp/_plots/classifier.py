@@ -12,17 +12,17 @@ from matplotlib.collections import LineCollection
 from matplotlib.transforms import offset_copy
 from scipy.spatial import KDTree
 
+from svmqp._driver.solution import Solution, kinds_of
+from svmqp._driver.solve import solve
+from svmqp._driver.summary import Summary
+from svmqp._estimators.svm import SVM
+from svmqp._exceptions import InputError
+from svmqp._kernels.kernel import dense
+from svmqp._penalties.penalties import PenaltyLike
 from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new, literal, require
+from svmqp._problem.inputs import checked_labels
 from svmqp._problem.problem import Problem, checked_problem
-from svmqp._problem.validation import checked_labels
-from svmqp._solve.solution import Solution, kinds_of
-from svmqp._solve.solve import solve
-from svmqp._solve.summary import Summary
-from svmqp._terms.errors import InputError
-from svmqp._terms.kernels import dense
-from svmqp._terms.penalties import PenaltyLike
-from svmqp._terms.settings import listed
-from svmqp._tools.estimator import SVM
+from svmqp._validation import listed
 
 _MARKS = {"on_margin": "o", "inside": "s", "misclassified": "D"}
 _GRID = 200

@@ -9,13 +9,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from svmqp._compare.compare import Comparison
+from svmqp._compare.runs import Run
+from svmqp._driver.path import Path
+from svmqp._driver.solution import Solution
+from svmqp._estimators.svm import SVM
+from svmqp._exceptions import InputError
 from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new, literal, require
-from svmqp._solve.solution import Solution
-from svmqp._terms.errors import InputError
-from svmqp._tools.comparing.compare import Comparison
-from svmqp._tools.comparing.runs import Run
-from svmqp._tools.estimator import SVM
-from svmqp._tools.path import Path
 
 _SMALLEST_GAP = 1e-16
 

@@ -1,1 +1,1 @@
-"""One validated binary task, and access to its Gram matrix."""
+"""The problem that solvers are given and the certificate judges by."""

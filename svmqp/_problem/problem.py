@@ -7,21 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._problem.gram import Gram
-from svmqp._problem.grams import checked_gram
-from svmqp._problem.linear import LinearGram
-from svmqp._problem.validation import (
+from svmqp._exceptions import InputError
+from svmqp._kernels.gram import Gram
+from svmqp._kernels.grams import checked_gram
+from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, resolve_kernel
+from svmqp._kernels.linear import LinearGram
+from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
+from svmqp._pickles import public
+from svmqp._problem.inputs import (
     checked_labels,
     checked_rows,
     checked_weights,
     weighted_classes,
 )
-from svmqp._terms.errors import InputError
-from svmqp._terms.kernels import Kernel, KernelLike, Matrix, resolve_kernel
-from svmqp._terms.penalties import Penalty, PenaltyLike, resolve_penalty
-from svmqp._terms.settings import number
+from svmqp._validation import number
 
 
+@public
 class Problem:
     """Minimise ½‖w‖² + C·F(Σ s ξ^σ) subject to y (<w, x> − b) ≥ 1 − ξ and ξ ≥ 0.
 

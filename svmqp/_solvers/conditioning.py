@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmqp._problem.grams import StoredGram
+from svmqp._certificate.point import Point
+from svmqp._kernels.grams import StoredGram
 from svmqp._problem.problem import Problem
-from svmqp._proof.point import Point
 from svmqp._solvers.features import Restated, on_factor
 
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol, runtime_checkable
 
+from svmqp._certificate.point import Point
+from svmqp._exceptions import InputError
+from svmqp._pickles import public
 from svmqp._problem.problem import Problem
-from svmqp._proof.point import Point
-from svmqp._terms.errors import InputError
-from svmqp._terms.settings import whole
+from svmqp._validation import whole
 
 FORMS = ("primal", "dual")
 
@@ -27,6 +28,7 @@ class Claim(StrEnum):
     ERROR = "error"
 
 
+@public
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     """When a solver should stop.
@@ -54,6 +56,7 @@ class Limits:
         return self._deadline - time.perf_counter()
 
 
+@public
 @dataclass(frozen=True, eq=False)
 class Attempt:
     """The result of one run.
@@ -78,6 +81,7 @@ class Attempt:
     message: str = ""
 
 
+@public
 @runtime_checkable
 class Solver(Protocol):
     """Any object with these two methods is a solver. An attribute ``name`` labels its rows."""

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmqp._certificate.certificate import Proof, examine, lifted
+from svmqp._penalties.tangent import balance
 from svmqp._problem.problem import Problem
-from svmqp._proof.certificate import Proof, examine, lifted
 from svmqp._solvers.contract import Attempt, Claim, Limits
-from svmqp._terms.tangent import balance
 
 _LONGEST_STEP = math.log(1e4)
 _MOST_SOLVES = 40

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
-from svmqp._problem.machine import cores
+from svmqp._certificate.point import Point
+from svmqp._kernels.kernel import dense
 from svmqp._problem.problem import Problem
-from svmqp._proof.point import Point
-from svmqp._terms.kernels import dense
+from svmqp._resources import cores
 
 
 @dataclass(frozen=True)

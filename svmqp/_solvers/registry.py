@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from svmqp._exceptions import InputError
 from svmqp._solvers import backends
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.smo import Smo
 from svmqp._solvers.contract import Solver
 from svmqp._solvers.interior.solver import Interior
 from svmqp._solvers.through_cvxpy import CvxpySolver, installed
-from svmqp._terms.errors import InputError
 
 SOLVERS: dict[str, Solver] = {
     "osqp": CvxpySolver(backends.OSQP),

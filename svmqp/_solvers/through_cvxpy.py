@@ -9,13 +9,13 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
+from svmqp._certificate.point import Point, checked_point
+from svmqp._exceptions import InputError
 from svmqp._problem.problem import Problem
-from svmqp._proof.point import Point, checked_point
 from svmqp._solvers.backends import Backend
 from svmqp._solvers.conditioning import conditioned
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.delta import first_delta, search_delta
-from svmqp._terms.errors import InputError
 
 _CLAIMS = {
     "optimal": Claim.OPTIMAL,
@@ -52,7 +52,7 @@ class CvxpySolver:
         return ways[1:]
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        from svmqp._programs.parts import too_large
+        from svmqp._formulations.parts import too_large
 
         sigma = problem.penalty.sigma
         if self.name not in installed():
@@ -86,8 +86,8 @@ class CvxpySolver:
         return replace(attempt, point=point, reported=reported)
 
     def _declare(self, problem: Problem, form: str) -> Any:
-        from svmqp._programs.dual import dual
-        from svmqp._programs.primal import primal
+        from svmqp._formulations.dual import dual
+        from svmqp._formulations.primal import primal
 
         exact = self.backend.power_cones or _needs_power_cones(problem.penalty.sigma)
         return (primal if form == "primal" else dual)(problem, power_cones=exact)

@@ -4,7 +4,7 @@ import pytest
 
 from svmqp._bench import bench as bench_module
 from svmqp._bench.running import site
-from svmqp._tools.comparing.runs import run_once
+from svmqp._compare.runs import run_once
 
 
 class InThisProcess:

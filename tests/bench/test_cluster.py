@@ -8,8 +8,8 @@ import pytest
 
 from svmqp import InputError, Problem, SolverFailure, bench
 from svmqp._bench.running import cluster as cluster_module
-from svmqp._tools.comparing.entrants import entrants
-from svmqp._tools.comparing.workers.job import Budget, job_of
+from svmqp._compare.entrants import entrants
+from svmqp._compare.workers.job import Budget, job_of
 from tests.bench.made_up import keys, stored
 from tests.compare.outsiders import Gated, eventually, has_ended, held_at
 from tests.reference import blobs

@@ -6,9 +6,9 @@ import psutil
 import pytest
 
 from svmqp import General, InputError, Problem, compare
-from svmqp._tools.comparing.entrants import entrants
-from svmqp._tools.comparing.workers.job import Budget, job_of
-from svmqp._tools.comparing.workers.worker import Worker
+from svmqp._compare.entrants import entrants
+from svmqp._compare.workers.job import Budget, job_of
+from svmqp._compare.workers.worker import Worker
 from tests.compare import outsiders
 from tests.compare.outsiders import Compiling, Doing, Honest
 from tests.reference import blobs

@@ -17,7 +17,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from svmqp._bench.report.scores import Contender, Scores, grouped
 from svmqp._bench.results.records import Case
-from svmqp._files.source import counted
+from svmqp._io.source import counted
 
 # Paul Tol's muted colours and Okabe and Ito's orange, which colour-blind readers can tell apart.
 _COLOURS = (

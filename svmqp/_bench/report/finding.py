@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from svmqp._bench.report.scores import Score, Scores, grouped
 from svmqp._bench.results.records import Case
-from svmqp._files.source import counted, listed
-from svmqp._tools.comparing.table import FALSE_CLAIMS
+from svmqp._compare.table import FALSE_CLAIMS
+from svmqp._io.source import counted, listed
 
 #: Times closer than this ratio are within the noise of one machine.
 _LEVEL_RATIO = 1.1

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from svmqp._bench.report import figures, finding
 from svmqp._bench.report.scores import LEVELS, SHIFT_SECONDS, Contender, Scores, Trial, grouped
 from svmqp._bench.results.records import Case
-from svmqp._solve.solution import Status
+from svmqp._driver.solution import Status
 
 #: The CSV has them all.
 MOST_SHORTFALLS = 500

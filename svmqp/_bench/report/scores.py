@@ -14,8 +14,8 @@ from statistics import fmean, median
 from typing import NamedTuple, TypeVar
 
 from svmqp._bench.results.records import Case, Record, Settings
-from svmqp._solve.solution import Status
-from svmqp._tools.comparing.runs import Run
+from svmqp._compare.runs import Run
+from svmqp._driver.solution import Status
 
 #: Keeps differences of a millisecond or two, which are mostly noise, from deciding a mean.
 SHIFT_SECONDS = 0.01

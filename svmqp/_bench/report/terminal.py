@@ -14,7 +14,7 @@ from rich.table import Table
 from svmqp._bench.report import finding
 from svmqp._bench.report.finding import Advice, duration, share
 from svmqp._bench.report.scores import LEVELS, SHIFT_SECONDS, Score, Scores
-from svmqp._solve.solution import Status
+from svmqp._driver.solution import Status
 
 _WIDTH = 99
 

@@ -7,10 +7,10 @@ from dataclasses import MISSING, asdict, dataclass, fields
 from functools import cache
 from typing import Any, NamedTuple, get_type_hints
 
-from svmqp._solve.solution import Status
-from svmqp._tools.comparing.entrants import printable
-from svmqp._tools.comparing.runs import Run
-from svmqp._tools.comparing.workers.job import Budget
+from svmqp._compare.entrants import printable
+from svmqp._compare.runs import Run
+from svmqp._compare.workers.job import Budget
+from svmqp._driver.solution import Status
 
 FORMAT = 1
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from svmqp._bench.results.records import FORMAT, Key, Record, Settings, record_from
-from svmqp._terms.errors import InputError
+from svmqp._exceptions import InputError
 
 _OPENING = b'{"format": '
 

@@ -14,9 +14,9 @@ from importlib.metadata import version
 
 from svmqp import __version__
 from svmqp._bench.running.site import Finished, finish
-from svmqp._terms.errors import InputError, SolverFailure
-from svmqp._tools.comparing.workers.job import Job
-from svmqp._tools.comparing.workers.worker import Worker
+from svmqp._compare.workers.job import Job
+from svmqp._compare.workers.worker import Worker
+from svmqp._exceptions import InputError, SolverFailure
 
 CONNECT_SECONDS = 10.0
 #: How long a cluster may have no worker before the benchmark gives up.

@@ -14,9 +14,9 @@ from svmqp._bench.results.records import Record
 from svmqp._bench.running.cluster import Cluster
 from svmqp._bench.running.site import Finished, Site, ThisMachine
 from svmqp._bench.suites.plan import Plan, Task
-from svmqp._terms.errors import InputError
-from svmqp._terms.settings import whole
-from svmqp._tools.comparing.workers.job import Job, job_of, packed_problem
+from svmqp._compare.workers.job import Job, job_of, packed_problem
+from svmqp._exceptions import InputError
+from svmqp._validation import whole
 
 MAX_JOBS_A_CORE = 4
 _POLL_SECONDS = 0.5

@@ -7,9 +7,9 @@ from queue import LifoQueue
 from typing import NamedTuple, Protocol
 
 from svmqp._bench.running.environment import hardware, versions
-from svmqp._tools.comparing.runs import Run
-from svmqp._tools.comparing.workers.job import Job
-from svmqp._tools.comparing.workers.worker import Worker
+from svmqp._compare.runs import Run
+from svmqp._compare.workers.job import Job
+from svmqp._compare.workers.worker import Worker
 
 
 class Finished(NamedTuple):

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from svmqp._bench.suites.generators import BUNDLED, GENERATORS, WORDS_IN_A_ROW, bundled
-from svmqp._files.reader import read
-from svmqp._terms.errors import InputError
-from svmqp._terms.kernels import Matrix
-from svmqp._terms.settings import choice, listed, whole
-from svmqp._tools.scaling import learn_scaling
+from svmqp._estimators.scaling import learn_scaling
+from svmqp._exceptions import InputError
+from svmqp._io.reader import read
+from svmqp._kernels.kernel import Matrix
+from svmqp._validation import choice, listed, whole
 
 MAX_GENERATED_VALUES = 50_000_000
 #: For each key that says where data comes from, the keys that go with it.

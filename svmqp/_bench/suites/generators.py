@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sklearn import datasets
 from sklearn.preprocessing import normalize
 
-from svmqp._terms.kernels import Matrix
+from svmqp._kernels.kernel import Matrix
 
 Labelled = tuple[Matrix, np.ndarray]
 

@@ -13,13 +13,13 @@ from svmqp._bench.results.store import Store, changed_meaning, changed_setting
 from svmqp._bench.suites.data import Data, data_sets
 from svmqp._bench.suites.fingerprint import fingerprint
 from svmqp._bench.suites.suite import Suite, placed, refuse_unknown
+from svmqp._compare.entrants import Entrant, entrants, packed, printable, spellings
+from svmqp._driver.solve import limits_of
+from svmqp._exceptions import InputError
+from svmqp._penalties.penalties import Penalty, resolve_penalty
+from svmqp._penalties.spelling import penalties_from_text
 from svmqp._problem.problem import Problem, checked_C
-from svmqp._solve.solve import limits_of
-from svmqp._terms.errors import InputError
-from svmqp._terms.penalties import Penalty, resolve_penalty
-from svmqp._terms.settings import choice, listed, number, whole
-from svmqp._terms.spelling import penalties_from_text
-from svmqp._tools.comparing.entrants import Entrant, entrants, packed, printable, spellings
+from svmqp._validation import choice, listed, number, whole
 
 MAX_RUNS = 200_000
 MAX_THREADS = 1024

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from svmqp._bench.suites.data import SOURCES
+from svmqp._compare.entrants import EVERY_PENALTY
+from svmqp._exceptions import InputError
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import COMPARED
-from svmqp._terms.errors import InputError
-from svmqp._terms.settings import listed
-from svmqp._tools.comparing.entrants import EVERY_PENALTY
+from svmqp._validation import listed
 
 BUILT_IN = ("standard", "quick")
 MAX_SUITE_BYTES = 2**20

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._problem.dots import triple
+from svmqp._certificate.point import Point
+from svmqp._kernels.dots import triple
 from svmqp._problem.problem import Problem
-from svmqp._proof.point import Point
-from svmqp._solvers.ascent.climb import climb
 from svmqp._solvers.ascent.multipliers import Multipliers
+from svmqp._solvers.ascent.outer_loop import climb
 from svmqp._solvers.contract import Attempt, Limits
 
 # The weight of the augmented term, as a share of a row's mean ‖x‖².

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
-from svmqp._proof.point import Point
 from svmqp._solvers.delta import first_delta
 
 _LARGEST_SLACK = 1e6

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp._problem.columns import Columns
+from svmqp._certificate.point import Point
+from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
-from svmqp._proof.point import Point
-from svmqp._solvers.ascent.climb import climb
 from svmqp._solvers.ascent.multipliers import Multipliers
+from svmqp._solvers.ascent.outer_loop import climb
 from svmqp._solvers.contract import Attempt, Limits
 
 _WORKING_SET = 512

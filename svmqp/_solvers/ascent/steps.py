@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmqp._problem.loops import compiled
+from svmqp._kernels.loops import compiled
 
 # A search packs a row's number into the last bits of its score, so that it is one vectorised max.
 _NUMBER_BITS = 2047

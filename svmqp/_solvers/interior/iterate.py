@@ -15,8 +15,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
-from svmqp._proof.point import Point
 from svmqp._solvers.delta import first_delta
 from svmqp._solvers.interior.systems import Step, System
 

@@ -14,10 +14,10 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._problem.linear import LinearGram
+from svmqp._certificate.certificate import recover
+from svmqp._certificate.point import Point
+from svmqp._kernels.linear import LinearGram
 from svmqp._problem.problem import Problem
-from svmqp._proof.certificate import recover
-from svmqp._proof.point import Point
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.interior.systems import Cholesky
 

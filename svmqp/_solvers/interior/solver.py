@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmqp._problem.machine import cores, memory_shortage
+from svmqp._certificate.certificate import recover
+from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
-from svmqp._proof.certificate import recover
-from svmqp._proof.point import Point
+from svmqp._resources import cores, memory_shortage
 from svmqp._solvers.contract import Attempt, Claim, Limits, iteration_limit
 from svmqp._solvers.delta import search_delta
 from svmqp._solvers.features import on_factor, on_row_space

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtrs
 
-from svmqp._problem.linear import LinearGram
-from svmqp._problem.machine import EPS, cores
+from svmqp._kernels.linear import LinearGram
+from svmqp._resources import EPS, cores
 
 # From this size, a factorisation gains from more than one thread.
 _THREADED_SIZE = 700

@@ -1,0 +1,162 @@
+"""How far is somebody's fitted model from the optimum of the problem that it set out to solve?"""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmqp._audit.fitted import Subject, subject_of
+from svmqp._certificate.certificate import Certificate, examine
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, pursue, with_cache
+from svmqp._driver.summary import enclosure
+from svmqp._estimators.multiclass import class_pairs, votes
+
+# The margin is at a score of one, so a score or a lead below this is rounding.
+_TIE = 1e-6
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One binary problem: the model's objective, the optimum's certificate, and the excess."""
+
+    name: str
+    objective: float
+    certificate: Certificate
+    excess: float
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The result of ``audit``. With several binary problems, it leads with the worst.
+
+    Attributes
+    ----------
+    objective : float
+        The model's true objective.
+    certificate : Certificate
+        The bounds on the optimum.
+    excess : float
+        How far the objective is above the optimum, relative to the optimum. It is measured from
+        the proven lower bound, so the true figure is no larger.
+    differing_predictions : int
+        Rows of X on which the model and the optimal one predict different classes.
+    verdict : str
+    findings : tuple of Finding
+        One for each pair of classes, or for each class against the rest.
+    notes : tuple of str
+        Where the model's problem differs from the textbook one.
+    """
+
+    objective: float
+    certificate: Certificate
+    excess: float
+    differing_predictions: int
+    verdict: str
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        lines = [
+            f"objective  {self.objective:.10g}",
+            f"optimum    {enclosure(self.certificate, 10)}",
+            f"excess     {_share(self.excess)}",
+        ]
+        return "\n".join(lines + [textwrap.fill(text, 99) for text in (self.verdict, *self.notes)])
+
+
+def audit(
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+) -> Audit:
+    """Recompute a fitted model's objective, and compare it with the proven optimum.
+
+    Parameters
+    ----------
+    model : fitted SVC, LinearSVC or SVM
+        Bare, at the end of a ``Pipeline``, or as the best estimator of a search.
+    X, y, sample_weight
+        What it was fitted on.
+    tol : float
+        The excess up to which the model counts as optimal.
+    time_limit : float, optional
+        Seconds for finding the optimum.
+    """
+    return audit_subject(subject_of(model, X, y, sample_weight), tol, time_limit)
+
+
+def audit_subject(subject: Subject, tol: float, time_limit: float | None) -> Audit:
+    limits_of(tol)
+    limits = limits_of(tol / 10, time_limit)
+    findings, best_scores = [], []
+    for part in subject.parts:
+        problem = with_cache(part.problem, DEFAULT_CACHE_SIZE)
+        objective = part.objective or examine(problem, part.point).upper
+        best = pursue(problem, "auto", "auto", limits).solution
+        proof = best.certificate
+        floor = 0.0 if problem.penalty.hard else problem._cost(0.0)
+        excess = _excess(objective - floor, proof.dual - floor)
+        findings.append(Finding(part.name, objective, proof, excess))
+        # Where b is not unique, the optimum that is nearest to the model's b is the fair one.
+        b = float(np.clip(part.point.b or 0.0, *best.b_interval))
+        best_scores.append(best.decision_function(subject.X) + best.b - b)
+    differing = _winners(subject, np.column_stack(best_scores)) != subject.predicted
+    worst = max(findings, key=lambda finding: finding.excess)
+    count = int(differing.sum())
+    verdict = _verdict(worst, len(findings), count, len(differing), tol)
+    return Audit(
+        worst.objective,
+        worst.certificate,
+        worst.excess,
+        count,
+        verdict,
+        (*findings,),
+        subject.notes,
+    )
+
+
+def _excess(objective: float, lower: float) -> float:
+    if lower > 0:
+        return max(objective / lower - 1, 0.0)
+    return math.inf if objective > 0 else 0.0
+
+
+def _winners(subject: Subject, scores: np.ndarray) -> np.ndarray:
+    """The optimal model's classes, with each tie going to the class that was predicted."""
+    lean = _TIE * np.eye(subject.class_count)[subject.predicted]
+    if subject.one_against_rest and subject.class_count > 2:
+        return (scores + lean).argmax(axis=1)
+    first, second = np.array(class_pairs(subject.class_count)).T
+    scores = scores + lean[:, second] - lean[:, first]
+    return votes(-scores, subject.class_count, subject.break_ties).argmax(axis=1)
+
+
+def _share(excess: float) -> str:
+    return f"{excess:,.1%}" if 1e-3 <= excess < math.inf else f"{excess:.1e}"
+
+
+def _verdict(worst: Finding, problems: int, differing: int, rows: int, tol: float) -> str:
+    where = f" on {worst.name}, the worst of {problems} problems" if problems > 1 else ""
+    size = _share(worst.excess)
+    changes = f"{differing} of {rows} predictions differ from the optimal model's."
+    if worst.excess <= tol:
+        return f"Optimal: the objective is within {size} of the optimum{where}. {changes}"
+    proof = worst.certificate
+    if worst.objective <= proof.primal + tol * abs(proof.primal) and proof.relative_gap > tol:
+        return (
+            f"Undecided: no better model was found{where}, but the optimum is proven only to a "
+            f"gap of {proof.relative_gap:.1e}. Raise time_limit or tol."
+        )
+    if worst.excess == math.inf and math.isfinite(worst.objective):  # The lower bound is zero.
+        return f"Not optimal: another model has a lower objective{where}, {proof.primal:.6g}."
+    at_most = "up to " if proof.relative_gap > worst.excess / 100 else ""
+    word = "Nearly optimal" if worst.excess < 1e-3 else "Not optimal"
+    return f"{word}: the objective is {at_most}{size} above the optimum{where}. {changes}"

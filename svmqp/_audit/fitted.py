@@ -1,0 +1,227 @@
+"""Fitted models of other libraries, read as the binary problems that they set out to solve."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC, LinearSVC
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
+
+from svmqp._certificate.point import Point
+from svmqp._estimators.multiclass import Task, class_pairs, task_of
+from svmqp._estimators.svm import SVM
+from svmqp._exceptions import InputError
+from svmqp._kernels.grams import gram_of
+from svmqp._kernels.kernel import Kernel, Matrix, dense
+from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights
+from svmqp._problem.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A binary problem, and the model as a point in it, or its ``objective`` if it is none."""
+
+    name: str
+    problem: Problem
+    point: Point
+    objective: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    parts: list[Part]
+    X: Matrix  # As the parts' solutions take it.
+    predicted: np.ndarray  # The model's class numbers on X.
+    class_count: int
+    one_against_rest: bool = False
+    break_ties: bool = False
+    notes: tuple[str, ...] = ()
+
+
+def subject_of(model: Any, X: Any, y: Any, sample_weight: Any) -> Subject:
+    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
+        if not isinstance(model, Pipeline):
+            model = model.best_estimator_
+            continue
+        _require_fitted(model)
+        X, model = (model[:-1].transform(X) if len(model) > 1 else X), model[-1]
+    if not isinstance(model, SVM | SVC | LinearSVC):
+        raise InputError(
+            "audit takes a fitted SVC, LinearSVC or SVM, alone or at the end of a Pipeline, "
+            f"and not {type(model).__name__}."
+        )
+    _require_fitted(model)
+    rows = checked_rows(X, getattr(model, "kernel", "linear"))
+    y = checked_labels(y, rows.shape[0])
+    s = checked_weights(sample_weight, len(y))
+    if missing := set(model.classes_.tolist()) - set(y.tolist()):
+        raise _other_data(f"y lacks the model's class {missing.pop()!r}")
+    if rows.shape[1] != getattr(model, "n_features_in_", rows.shape[1]):
+        raise _other_data(f"X has {rows.shape[1]} columns, and the model {model.n_features_in_}")
+    names = list(getattr(model, "feature_names_in_", []))
+    if names and list(getattr(X, "columns", names)) != names:
+        raise _other_data("its columns have other names, or are in another order")
+    if weightless := set(model.classes_.tolist()) - set(y[s > 0].tolist()):
+        raise InputError(
+            f"The model's class {weightless.pop()!r} has no row of positive weight. scikit-learn "
+            "fits without such a class and then mislabels the others. Drop its rows, and refit."
+        )
+    if isinstance(model, LinearSVC):
+        return _one_against_rest(model, rows, y, s)
+    return _one_against_one(model, rows, y, s)
+
+
+def _require_fitted(model: Any) -> None:
+    try:
+        check_is_fitted(model)
+    except NotFittedError as error:
+        raise InputError("The model is not fitted. Call fit first.") from error
+
+
+def _other_data(evidence: str) -> InputError:
+    return InputError(
+        f"This is not the model's training data: {evidence}. Pass the X, y and sample_weight "
+        "that fit was given, in the same order."
+    )
+
+
+def _one_against_one(model: SVM | SVC, X: Matrix, y: np.ndarray, s: np.ndarray) -> Subject:
+    settings: Any = SimpleNamespace(**model.get_params(deep=False))
+    if isinstance(model, SVM):
+        settings.kernel = model._kernel
+    else:
+        settings.penalty, settings.C = ("hard", 1.0) if np.isinf(model.C) else ("l1", model.C)
+        if model.kernel in ("rbf", "poly"):
+            settings.kernel = Kernel(model.kernel, model._gamma, model.degree, model.coef0)
+        settings.class_weight = dict(zip(model.classes_.tolist(), model.class_weight_, strict=True))
+    task = task_of(settings, X, y, s)
+    if len(task.classes) != len(model.classes_):
+        raise _other_data(
+            f"it has {len(task.classes)} classes, and the model {len(model.classes_)}"
+        )
+    support = _support_rows(model, task)
+    parts = pair_parts(task, model, support, tuple(map(str, task.classes)))
+    predicted = np.searchsorted(model.classes_, model.predict(_as_fitted(model, X)))
+    subject = Subject(parts, X, predicted, len(task.classes), break_ties=model.break_ties)
+    if model.support_vectors_.size or np.array_equal(support, model.support_):
+        return subject
+    note = (
+        "SVC numbers its support vectors after dropping the rows of zero weight, and so predicts "
+        "from the wrong columns of a precomputed or callable kernel. Drop those rows, and refit."
+    )
+    parts = [_as_it_predicts(part, task, support, model.support_) for part in parts]
+    return replace(subject, parts=parts, notes=(note,))
+
+
+def _as_it_predicts(part: Part, task: Task, meant: np.ndarray, used: np.ndarray) -> Part:
+    """The part with the objective of a model whose coefficients sit on the wrong rows."""
+    problem, beta = part.problem, np.zeros(len(task.y))
+    beta[problem.rows] = part.point.beta
+    misplaced = np.bincount(used, beta[meant], minlength=len(beta))
+    w = gram_of(task.X, task.kernel).expand(misplaced)
+    margins = problem.y * (w.scores[problem.rows] - part.point.b)
+    slack = problem.penalty.total_slack(margins, problem.weights)
+    return replace(part, objective=w.norm / 2 + problem._cost(slack))
+
+
+def pair_parts(
+    task: Task, model: SVM | SVC, support: np.ndarray | None, names: tuple[str, ...]
+) -> list[Part]:
+    """The model on each pair of classes. Given its support vectors' rows, it has λ as well."""
+    count = len(task.classes)
+    # Scores favour a pair's second class here, and its first in a multiclass SVC.
+    sign = 1.0 if count == 2 else -1.0
+    # Not ``coef_`` of an SVM, which a model read from another program's file cannot answer.
+    coef = model._coef if isinstance(model, SVM) else getattr(model, "coef_", None)
+    parts = []
+    for number, (first, second) in enumerate(class_pairs(count)):
+        problem, b = task.problem((first, second)), -sign * float(model.intercept_[number])
+        point = Point(w=None if coef is None else sign * dense(coef)[number], b=b)
+        if support is not None:
+            line = np.where(task.codes[support] == first, second - 1, first)
+            beta = np.zeros(len(task.y))
+            beta[support] = sign * dense(model.dual_coef_)[line, np.arange(len(support))]
+            point = replace(point, beta=beta[problem.rows], lam=np.abs(beta[problem.rows]))
+        parts.append(Part(f"{names[first]} vs {names[second]}", problem, point))
+    return parts
+
+
+def _support_rows(model: SVM | SVC, task: Task) -> np.ndarray:
+    """The support vectors' rows in X, checked against the vectors that the model kept."""
+    support = model.support_
+    if isinstance(model, SVC):  # It numbers them after dropping the rows of zero weight.
+        kept = np.flatnonzero(task.weights)
+        support = kept[support] if support.max(initial=0) < len(kept) else support
+    matches = support.max(initial=0) < len(task.y) and np.array_equal(
+        task.codes[support], np.repeat(np.arange(len(task.classes)), model.n_support_)
+    )
+    if matches and model.support_vectors_.size:
+        matches = not (sp.csr_array(model.support_vectors_) != sp.csr_array(task.X[support])).nnz
+    if not matches:
+        raise _other_data("its support vectors are not the rows that it numbers in X")
+    if isinstance(model, SVC):
+        if model.shape_fit_[0] != len(task.y):
+            raise _other_data(f"X has {len(task.y)} rows, and fit had {model.shape_fit_[0]}")
+        ceiling = model.C * task.weights[support] * (1 + 1e-6)
+        if (np.abs(dense(model.dual_coef_)) > ceiling).any():
+            raise _other_data("its multipliers exceed C times the weights")
+    return support
+
+
+def _as_fitted(model: Any, X: Matrix) -> Any:
+    """X in the container that the model's own ``predict`` accepts without complaint."""
+    if hasattr(model, "feature_names_in_"):
+        import pandas as pd
+
+        return pd.DataFrame(dense(X), columns=model.feature_names_in_)
+    if sp.issparse(X) and isinstance(model, SVC):
+        if not sp.issparse(model.support_vectors_):
+            return dense(X)
+        return sp.csr_array((X.data, X.indices.astype("i4"), X.indptr.astype("i4")), shape=X.shape)
+    return X
+
+
+def _one_against_rest(model: LinearSVC, X: Matrix, y: np.ndarray, s: np.ndarray) -> Subject:
+    """LinearSVC has no free intercept.
+
+    Beside its mirror image (−x, −y), every row pulls b both ways, so that b = 0 is optimal, and
+    the ordinary problem on the doubled rows, at half their weights, is LinearSVC's own.
+    """
+    if model.penalty != "l2" or model.multi_class != "ovr":
+        raise InputError(
+            "With penalty='l1' or multi_class='crammer_singer', LinearSVC solves a problem that is "
+            "not of the form ½‖w‖² + C·F(Σξ^σ), and svmqp cannot audit it."
+        )
+    classes, W = model.classes_, dense(model.coef_)
+    if not np.isin(y, classes).all():
+        raise _other_data("y has a class that the model lacks")
+    predicted = np.searchsorted(classes, model.predict(_as_fitted(model, X)))
+    stack = sp if sp.issparse(X) else np
+    note = "LinearSVC has no intercept here. It is held to that problem, which is not SVC's."
+    if model.fit_intercept:
+        X = stack.hstack([X, np.full((len(y), 1), float(model.intercept_scaling))])
+        W = np.column_stack([W, model.intercept_ / model.intercept_scaling])
+        note = (
+            "LinearSVC penalises its intercept as one more weight. It is held to that problem, "
+            "whose optimum differs from that of SVC and SVM."
+        )
+    weight = compute_class_weight(model.class_weight, classes=classes, y=y, sample_weight=s)
+    mirrored = stack.vstack([X, -X])
+    penalty = "l1" if model.loss == "hinge" else "squared_hinge"
+    parts = []
+    for code, w in zip([1] if len(classes) == 2 else range(len(classes)), W, strict=True):
+        own = y == classes[code]
+        # With more than two classes, LIBLINEAR leaves the rest at weight one.
+        weights = s * np.where(own, weight[code], weight[0] if len(classes) == 2 else 1.0)
+        labels, weights = np.append(own, ~own), np.tile(weights / 2, 2)
+        problem = Problem(mirrored, labels, penalty, model.C, sample_weight=weights)
+        parts.append(Part(f"{classes[code]} vs the rest", problem, Point(w=w, b=0.0)))
+    X = checked_rows(X, "linear")
+    return Subject(parts, X, predicted, len(classes), one_against_rest=True, notes=(note,))

@@ -1,0 +1,126 @@
+"""The proof for a stored model, recomputed from its coefficients and its training rows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations, pairwise
+from types import SimpleNamespace
+
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp._audit.audit import Audit, Finding, audit_subject
+from svmqp._audit.fitted import Part, Subject, pair_parts
+from svmqp._certificate.certificate import Certificate, examine, relative_gap
+from svmqp._driver.solve import limits_of
+from svmqp._estimators.multiclass import Task, task_of, votes
+from svmqp._estimators.svm import SVM
+from svmqp._exceptions import InputError
+from svmqp._kernels.kernel import Matrix
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """One pair of classes: the model's objective, and the best bounds on the optimum."""
+
+    classes: tuple[str, str]
+    primal: float
+    relative_gap: float
+    optimum: Certificate  # Its primal may be that of a better model.
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """``audit`` is None if the model's own multipliers proved ``tol``, so that no solver ran."""
+
+    pairs: tuple[Bounds, ...]
+    tol: float
+    audit: Audit | None
+
+    @property
+    def worst(self) -> Bounds:
+        return max(self.pairs, key=lambda pair: pair.relative_gap)
+
+    @property
+    def certified(self) -> bool:
+        return self.worst.relative_gap <= self.tol
+
+
+def recheck(
+    model: SVM,
+    X: Matrix,
+    codes: np.ndarray,
+    names: tuple[str, ...],
+    tol: float,
+    time_limit: float | None = None,
+    digits: int | None = None,
+) -> Recheck:
+    """Bound the model's distance from the optimum. No stored bound is believed.
+
+    ``codes`` are the rows' positions in ``model.classes_``, and ``names`` spells those classes.
+    The rows may come in any order. ``digits`` says to how many the support vectors were rounded.
+    """
+    limits_of(tol, time_limit)
+    settings = SimpleNamespace(**model.get_params(deep=False))
+    settings.kernel, settings.class_weight = model._kernel, dict(enumerate(model.class_weight_))
+    task = task_of(settings, X, codes, None)
+    parts = pair_parts(task, model, _locate_support(model, task, digits), names)
+    pairs = list(map(_own_bounds, combinations(names, 2), parts))
+    if all(pair.relative_gap <= tol for pair in pairs):
+        return Recheck(tuple(pairs), tol, None)
+    # A wide gap may be the fault of the multipliers alone. Only the optimum can tell.
+    audit = audit_subject(_subject(model, task, parts), tol, time_limit)
+    return Recheck(tuple(map(_tightened, pairs, parts, audit.findings)), tol, audit)
+
+
+def _own_bounds(classes: tuple[str, str], part: Part) -> Bounds:
+    proof = examine(part.problem, part.point)
+    return Bounds(classes, proof.upper, proof.gap, proof.certificate())
+
+
+def _tightened(own: Bounds, part: Part, finding: Finding) -> Bounds:
+    # Under a time limit, the search may end short of what the model itself proves.
+    found = finding.certificate
+    lower, upper = max(own.optimum.dual, found.dual), min(own.primal, found.primal)
+    gap = relative_gap(part.problem, upper, lower)
+    optimum = replace(found, primal=upper, dual=lower, gap=upper - lower, relative_gap=gap)
+    return Bounds(own.classes, own.primal, relative_gap(part.problem, own.primal, lower), optimum)
+
+
+def _subject(model: SVM, task: Task, parts: list[Part]) -> Subject:
+    scores, count = model._pair_scores(task.X), len(task.classes)
+    predicted = votes(-scores if count == 2 else scores, count, model.break_ties).argmax(axis=1)
+    return Subject(parts, task.X, predicted, count, break_ties=model.break_ties)
+
+
+def _locate_support(model: SVM, task: Task, digits: int | None) -> np.ndarray:
+    """Give each support vector a row of its own, with the same class and the same features."""
+    own_codes = np.repeat(np.arange(len(task.classes)), model.n_support_)
+    if task.kernel.is_precomputed:
+        rows = np.where(model.support_ < len(task.codes), model.support_, -1)
+        rows[task.codes[rows] != own_codes] = -1
+    else:
+        free = defaultdict(list)
+        for row, key in enumerate(_keys(task.X, task.codes, digits)):
+            free[key].append(row)
+        wanted = _keys(model.support_vectors_, own_codes, digits)
+        rows = np.array([free[key].pop() if free[key] else -1 for key in wanted], dtype=int)
+    if absent := int((rows < 0).sum()):
+        raise InputError(
+            f"This is not the model's training data: {absent} of its {len(rows)} support vectors "
+            "are not among the rows. Give the very file that it was fitted on."
+        )
+    return rows
+
+
+def _keys(X: Matrix, codes: np.ndarray, digits: int | None) -> Iterator[tuple[int, bytes, bytes]]:
+    X = sp.csr_array(X, copy=True)
+    X.eliminate_zeros()
+    indices, values = X.indices.astype(np.int64), X.data
+    if digits:
+        distinct, position = np.unique(values, return_inverse=True)
+        values = np.array([float(f"{value:.{digits}g}") for value in distinct.tolist()])[position]
+    for code, (start, end) in zip(codes.tolist(), pairwise(X.indptr.tolist()), strict=True):
+        yield code, indices[start:end].tobytes(), values[start:end].tobytes()

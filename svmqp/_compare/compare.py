@@ -1,0 +1,152 @@
+"""Every solver on both forms of a problem."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from html import escape
+from typing import Any
+
+import psutil
+
+from svmqp._compare.agreement import Agreement, agreement
+from svmqp._compare.entrants import Entrant, entrants, named_penalties
+from svmqp._compare.runs import Run, plain, rehearse, run_once
+from svmqp._compare.table import table, verdict
+from svmqp._compare.workers.job import Budget, job_of, packed_problem
+from svmqp._compare.workers.worker import Worker
+from svmqp._driver.solve import limits_of
+from svmqp._penalties.penalties import PenaltyLike
+from svmqp._problem.problem import Problem, checked_problem
+from svmqp._resources import cores
+from svmqp._solvers.contract import FORMS
+from svmqp._solvers.registry import COMPARED, SolverLike
+from svmqp._validation import listed
+
+#: Receives the runs done, their total, and the name of the one that starts now.
+Progress = Callable[[int, int, str], None]
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """The result of ``compare``. It prints as a table."""
+
+    tol: float
+    _agreements: tuple[Agreement, ...]
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for each in self._agreements for run in each.runs]
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self.runs, self.tol)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data: ``tol``, ``verdict`` and ``runs``."""
+        shared = ("form_gap", "w_distance", "score_distance")
+        runs = [
+            run.to_dict()
+            | {name: plain(getattr(each, name)) for name in shared}
+            | {"from_best": plain(from_best)}
+            for each in self._agreements
+            for run, from_best in zip(each.runs, each.from_best, strict=True)
+        ]
+        return {"tol": self.tol, "verdict": self.verdict, "runs": runs}
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each run."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_dict()["runs"])
+
+    def __repr__(self) -> str:
+        return f"{table(self._agreements)}\n\n{self.verdict}"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
+
+
+def compare(
+    problem: Problem,
+    solvers: Sequence[SolverLike] | None = None,
+    *,
+    penalties: Sequence[PenaltyLike] | None = None,
+    forms: Sequence[str] = FORMS,
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    solver_options: Mapping[str, Mapping[str, Any]] | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Run each solver on each form, and judge its own answer, unpolished.
+
+    Refusals and failures become rows.
+
+    Parameters
+    ----------
+    problem : Problem
+    solvers : sequence of str or Solver, optional
+        By default, the built-in solvers. "module:attribute" imports one. "auto" runs once, as
+        ``solve`` runs it: with its fallbacks and its polish.
+    penalties : sequence, optional
+        By default, the problem's own.
+    forms : sequence of {"primal", "dual"}
+    tol : float
+    time_limit : float, optional
+        Seconds for each run. With a limit, runs happen in a worker process, which is killed if
+        the solver overstays; a crash then becomes a row too.
+    solver_options : mapping, optional
+        Raw options, by solver name.
+    progress : callable, optional
+        Called as ``progress(done, total, name)`` before each run.
+    """
+    limits_of(tol, time_limit)
+    problems = [checked_problem(problem)]
+    if penalties is not None:
+        named = named_penalties(listed("penalties", penalties))
+        problems = [problem.replace(penalty=each) for each in named]
+    chosen = entrants(COMPARED if solvers is None else solvers, solver_options)
+    forms = listed("forms", forms)
+    forms_of = {entrant: entrant.forms(forms) for entrant in chosen}
+
+    agreements, done, total = [], 0, len(problems) * sum(map(len, forms_of.values()))
+    with _runner(tol, time_limit) as run:
+        for each in problems:
+            by_solver: list[list[Run]] = []
+            for entrant, own_forms in forms_of.items():
+                by_solver.append([])
+                for form in own_forms:
+                    if progress:
+                        progress(done, total, f"{each.penalty.name}: {entrant.name}, {form}")
+                    by_solver[-1].append(run(each, entrant, form))
+                    done += 1
+            rivals = [one for runs in by_solver for one in runs]
+            agreements += [agreement(each, runs, rivals) for runs in by_solver]
+    return Comparison(tol, tuple(agreements))
+
+
+@contextmanager
+def _runner(
+    tol: float, time_limit: float | None
+) -> Iterator[Callable[[Problem, Entrant, str], Run]]:
+    """Only another process can be stopped at a deadline."""
+    if time_limit is None or time_limit == math.inf:
+        rehearsed = set()
+
+        def run_here(problem: Problem, entrant: Entrant, form: str) -> Run:
+            # A user's object may count its calls, so only the built-in solvers rehearse here.
+            if isinstance(entrant.solver, str) and (entrant, form) not in rehearsed:
+                rehearsed.add((entrant, form))
+                rehearse(problem, entrant, form, tol)
+            return run_once(problem, entrant, form, tol)
+
+        yield run_here
+        return
+    with cores.held() as threads:
+        budget = Budget(tol, time_limit, 0.9 * psutil.virtual_memory().available / 2**20, threads)
+    pack = lru_cache(1)(packed_problem)
+    with closing(Worker()) as worker:
+        yield lambda problem, who, form: worker.run(job_of(problem, who, form, budget, pack))

@@ -1,0 +1,83 @@
+"""What passes between the caller, the warden and the process that solves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+from svmqp._compare.entrants import Entrant, packed
+from svmqp._compare.runs import Run
+from svmqp._driver.solution import Status
+from svmqp._problem.problem import Problem
+
+
+@dataclass(frozen=True)
+class Budget:
+    """``time_limit`` is in seconds, and ``memory_limit`` in megabytes."""
+
+    tol: float
+    time_limit: float
+    memory_limit: float
+    threads: int
+
+    @property
+    def hard_seconds(self) -> float:
+        """A solver that watches the clock needs a moment past the limit to hand in its point."""
+        return self.time_limit + max(1.0, self.time_limit / 4)
+
+
+@dataclass(frozen=True)
+class Job:
+    """The problem and the entrant stay pickled, so that users' code loads only where it runs."""
+
+    problem: bytes
+    entrant: bytes
+    budget: Budget
+    #: The record so far, which a failure completes.
+    run: Run
+    rehearse: bool = True
+    keep_answer: bool = True
+
+
+def packed_problem(problem: Problem) -> bytes:
+    return packed(problem, "The problem's F or kernel")
+
+
+def job_of(
+    problem: Problem,
+    entrant: Entrant,
+    form: str,
+    budget: Budget,
+    pack: Callable[[Problem], bytes] = packed_problem,
+    answer: bool = True,
+) -> Job:
+    run = Run(problem.penalty.name, entrant.name, form, Status.FAILED)
+    return Job(pack(problem), entrant.packed, budget, run, keep_answer=answer)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The solving process asks to be killed ``seconds`` from now, or on holding ``resident``."""
+
+    seconds: float
+    resident: float
+    on_clock: bool = False
+    rehearsing: bool = False
+
+
+def family(pid: int) -> list[psutil.Process]:
+    """A process and whatever it has started."""
+    try:
+        process = psutil.Process(pid)
+        return [process, *process.children(recursive=True)]
+    except psutil.Error:
+        return []
+
+
+def kill_family(pid: int) -> None:
+    for process in family(pid):
+        with suppress(psutil.Error):
+            process.kill()

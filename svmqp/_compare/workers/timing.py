@@ -1,0 +1,125 @@
+"""The process that solves, and how it keeps loading and compiling off the clock.
+
+A solver's first job here is rehearsed on a few rows. Larger problems can reach code that the
+rehearsal did not, so a run during which anything was imported or compiled is done again.
+"""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from multiprocessing.connection import Connection
+from typing import Any
+
+import psutil
+from numba.core import event
+
+from svmqp._compare.entrants import Entrant
+from svmqp._compare.runs import Run, rehearse, run_once
+from svmqp._compare.workers.job import Allowance, Budget, Job
+from svmqp._exceptions import InputError
+
+#: For each of loading, compiling and proving, unless the time limit is longer.
+OFF_CLOCK_SECONDS = 120.0
+_OFF_CLOCK_MEGABYTES = 1024.0
+_REHEARSAL_HARD_SECONDS = 5.0
+# Compiling can use up a run's soft limit, so that each try reaches only the next function.
+_MOST_TRIES = 6
+
+
+def solve_jobs(pipe: Connection, wardens_end: Connection) -> None:
+    wardens_end.close()
+    rehearsed: set[tuple[bytes, str]] = set()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pipe.send(_answer(pipe.recv(), pipe, rehearsed))
+
+
+@cache
+def _entrant(packed: bytes) -> Entrant:
+    """One object for all its jobs, so that it keeps whatever it prepared in the first."""
+    return pickle.loads(packed)
+
+
+def _answer(job: Job, pipe: Connection, rehearsed: set[tuple[bytes, str]]) -> Run | InputError:
+    began, form, budget = time.perf_counter(), job.run.form, job.budget
+    try:
+        entrant, problem = _entrant(job.entrant), pickle.loads(job.problem)
+    except Exception as error:
+        return InputError(
+            f"A worker cannot load the solver {job.run.solver} or its problem "
+            f"({type(error).__name__}: {error}). Install that code where the workers run."
+        )
+    if job.rehearse and (job.entrant, form) not in rehearsed:
+        rehearsed.add((job.entrant, form))
+        with _Clock(pipe, budget, rehearsing=True).installed() as clock:
+            rehearse(problem, entrant, form, budget.tol, clock.running)
+    for _ in range(_MOST_TRIES):
+        warmup = time.perf_counter() - began
+        with _Clock(pipe, budget).installed() as clock:
+            run = run_once(problem, entrant, form, budget.tol, budget.time_limit, clock.running)
+        if not clock.loaded_code:
+            break
+    sys.stdout.flush()
+    return replace(run, warmup_seconds=warmup, _answer=run._answer if job.keep_answer else None)
+
+
+class _Clock(event.Listener):
+    """Tells the warden when the solver is at work. It stands still while numba compiles."""
+
+    def __init__(self, pipe: Connection, budget: Budget, rehearsing: bool = False) -> None:
+        self.pipe, self.budget, self.rehearsing = pipe, budget, rehearsing
+        self.loaded_code = False
+        self.deadline: float | None = None
+        self.lock = threading.Lock()
+        self.compilers, self.paused_at, self.paused_for = 0, 0.0, 0.0
+
+    @contextmanager
+    def installed(self) -> Iterator[_Clock]:
+        self._off_clock()
+        # numba takes this lock to read its cache, too.
+        with event.install_listener("numba:compiler_lock", self):
+            yield self
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        seconds = max(self.budget.hard_seconds, _REHEARSAL_HARD_SECONDS * self.rehearsing)
+        modules, self.deadline = len(sys.modules), time.perf_counter() + seconds
+        self._on_clock(self.deadline)
+        try:
+            yield
+        finally:
+            self.loaded_code |= len(sys.modules) > modules
+            self.deadline = None
+            self._off_clock()
+
+    def on_start(self, _: Any) -> None:
+        with self.lock:
+            self.compilers += 1
+            if self.compilers == 1 and self.deadline is not None:
+                self.loaded_code, self.paused_at = True, time.perf_counter()
+                self._off_clock()
+
+    def on_end(self, _: Any) -> None:
+        with self.lock:
+            self.compilers -= 1
+            if self.compilers == 0 and self.deadline is not None:
+                self.paused_for += time.perf_counter() - self.paused_at
+                self._on_clock(self.deadline + min(self.paused_for, OFF_CLOCK_SECONDS))
+
+    def _on_clock(self, deadline: float) -> None:
+        self._ask(deadline - time.perf_counter(), self.budget.memory_limit, on_clock=True)
+
+    def _off_clock(self) -> None:
+        seconds = max(OFF_CLOCK_SECONDS - self.paused_for, self.budget.time_limit)
+        self._ask(seconds, max(_OFF_CLOCK_MEGABYTES, self.budget.memory_limit), on_clock=False)
+
+    def _ask(self, seconds: float, megabytes: float, on_clock: bool) -> None:
+        resident = psutil.Process().memory_info().rss + megabytes * 2**20
+        self.pipe.send(Allowance(seconds, resident, on_clock, self.rehearsing))

@@ -1,0 +1,75 @@
+"""Which solver runs on which form, and what is tried next: the ``auto`` rule and the retries."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from svmqp._exceptions import UnsupportedProblem
+from svmqp._problem.problem import Problem
+from svmqp._solvers.ascent.coordinate import Coordinate
+from svmqp._solvers.ascent.smo import Smo
+from svmqp._solvers.contract import FORMS, Solver, name_of
+from svmqp._solvers.interior.solver import expected_work
+from svmqp._solvers.registry import SOLVERS, SolverLike, resolve_solver
+from svmqp._solvers.through_cvxpy import CvxpySolver
+from svmqp._validation import choice
+
+# Sizes of the interior point's system: n for a kernel, and the smaller of n and d otherwise.
+_SMALL_KERNEL, _SMALL_LINEAR, _LARGEST_FALLBACK = 300, 400, 6000
+
+
+@dataclass(frozen=True)
+class Route:
+    solver: Solver
+    form: str
+
+    @property
+    def name(self) -> str:
+        return name_of(self.solver)
+
+
+def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
+    """The routes to try, in order, until one is certified."""
+    forms = [form]
+    if choice("form", form, ("auto", *FORMS)) == "auto":
+        tall = problem.kernel.is_linear and problem.X.shape[1] <= problem.n
+        forms = list(FORMS if tall else FORMS[::-1])
+    if isinstance(solver, str) and solver.lower() == "auto":
+        label, wanted = "auto", _automatic(problem, forms)
+    else:
+        named = resolve_solver(solver)
+        retries = named.retries(problem) if isinstance(named, CvxpySolver) else []
+        label = name_of(named)
+        wanted = [Route(way, each) for way in (named, *retries) for each in forms]
+    reasons = [route.solver.refusal(problem, route.form) for route in wanted]
+    if all(reasons):
+        raise UnsupportedProblem(refusal_message(problem, label, str(reasons[0])))
+    return [route for route, reason in zip(wanted, reasons, strict=True) if not reason]
+
+
+def refusal_message(problem: Problem, name: str, reason: str) -> str:
+    able = []
+    for other, solver in SOLVERS.items():
+        forms = [form for form in FORMS if not solver.refusal(problem, form)]
+        if forms:
+            able.append(other if len(forms) == 2 else f"{other} (form='{forms[0]}')")
+    cure = f"These can: {', '.join(able)}." if able else "No solver can; use fewer rows."
+    return f"Solver {name} cannot take this problem: {reason.rstrip('.')}. {cure}"
+
+
+def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
+    """``interior`` is sure, and cubic in its size. Past a size, a quicker method goes first."""
+    interior = [Route(SOLVERS["interior"], form) for form in forms]
+    linear = problem.kernel.is_linear
+    size = min(problem.X.shape) if linear and "primal" in forms else problem.n
+    if size <= (_SMALL_LINEAR if linear else _SMALL_KERNEL) or "dual" not in forms:
+        if linear and len(forms) == 2 and max(problem.X.shape) > _LARGEST_FALLBACK:
+            return [interior[0], Route(Coordinate(), "dual")]
+        return interior
+    quick = Coordinate if linear else Smo
+    if size > _LARGEST_FALLBACK or interior[0].solver.refusal(problem, forms[0]):
+        return [Route(quick(), "dual")]
+    if problem.n > _LARGEST_FALLBACK:
+        interior = interior[:1]
+    # Giving way after as much work as the fallback needs wastes at most half of the time.
+    return [Route(quick(budget=expected_work(problem, size)), "dual"), *interior]

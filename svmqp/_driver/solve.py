@@ -1,0 +1,213 @@
+"""Run routes until the certificate is satisfied."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmqp._certificate.certificate import Proof, recover
+from svmqp._certificate.hulls import refuse_inseparable
+from svmqp._certificate.point import Point, checked_point
+from svmqp._driver.diagnosis import complaint_about
+from svmqp._driver.routes import Route, routes
+from svmqp._driver.solution import Solution, Status, solution_of
+from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning
+from svmqp._problem.problem import Problem, checked_problem
+from svmqp._resources import cores
+from svmqp._solvers.contract import Attempt, Claim, Limits
+from svmqp._solvers.polish import polished
+from svmqp._solvers.registry import SolverLike
+from svmqp._validation import number
+
+DEFAULT_CACHE_SIZE = 1024
+
+#: Receives the solver's name, the iteration and the gap as the solver estimates it.
+Watcher = Callable[[str, int, float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A solution, and why it is not certified if it is not."""
+
+    solution: Solution
+    complaint: str | None
+
+
+def solve(
+    problem: Problem,
+    solver: SolverLike = "auto",
+    form: str = "auto",
+    *,
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    solver_options: Mapping[str, Any] | None = None,
+    cache_size: float = DEFAULT_CACHE_SIZE,
+    verbose: bool = False,
+) -> Solution:
+    """Solve a problem, polish the answer and prove how near the optimum it is.
+
+    Parameters
+    ----------
+    problem : Problem
+    solver : str or Solver
+        A named solver is retried in other ways, but never swapped for another.
+    form : {"auto", "primal", "dual"}
+    tol : float
+        The relative gap to prove. An answer that misses it warns with ``UncertifiedWarning``.
+    time_limit : float, optional
+        Seconds, after which the best answer so far is returned.
+    solver_options : mapping, optional
+        Raw options, which override svmqp's settings for the solver.
+    cache_size : float
+        The most megabytes of kernel columns to keep.
+    verbose : bool
+        Show the gap on standard error as it closes.
+
+    Raises
+    ------
+    NotSeparableError
+        For a hard margin that does not exist.
+    UnsupportedProblem
+        If the solver cannot take the problem. The message names those that can.
+    """
+    limits = limits_of(tol, time_limit, solver_options)
+    working = with_cache(problem, cache_size)
+    outcome = pursue(working, solver, form, limits, Printer() if verbose else None)
+    if outcome.complaint:
+        warnings.warn(outcome.complaint, UncertifiedWarning, stacklevel=2)
+    return outcome.solution
+
+
+def limits_of(
+    tol: float, time_limit: float | None = None, options: Mapping[str, Any] | None = None
+) -> Limits:
+    """Checked limits, whose clock starts now."""
+    if number("tol", tol, above=0) >= 1:
+        raise InputError(f"tol is a relative gap, and must be below 1, not {tol:g}.")
+    if not isinstance(options, Mapping | None):
+        raise InputError(f"solver_options must be a dict, not {options!r}.")
+    unlimited = time_limit is None or time_limit == math.inf
+    seconds = math.inf if unlimited else number("time_limit", time_limit, above=0)
+    return Limits(tol=float(tol), options=options or {}, _deadline=time.perf_counter() + seconds)
+
+
+def with_cache(problem: Problem, cache_size: float) -> Problem:
+    """A copy for one job, so that what the job remembers cannot change a later one."""
+    size = number("cache_size", cache_size, above=0) * 2**20
+    return checked_problem(problem)._with_gram(problem._gram.remembering(size))
+
+
+class Printer:
+    """Prints a line when the gap has halved, and at least every few seconds."""
+
+    def __init__(self) -> None:
+        self.prefix, self.began = "", time.perf_counter()
+        self.shown_gap, self.shown_at = math.inf, self.began
+
+    def __call__(self, solver: str, iteration: int, gap: float) -> None:
+        now = time.perf_counter()
+        if gap < self.shown_gap / 2 or now > self.shown_at + 2 or iteration < 0:
+            self.shown_gap, self.shown_at = (math.inf if iteration < 0 else gap), now
+            stage = "proven" if iteration < 0 else f"iteration {iteration}"
+            line = f"{self.prefix}{solver}  {stage:<15}  gap {gap:.1e}  {now - self.began:.2f} s"
+            print(line, file=sys.stderr)
+
+
+class Judged(NamedTuple):
+    attempt: Attempt
+    seconds: float
+    proof: Proof | None
+
+
+def judged(problem: Problem, route: Route, limits: Limits) -> Judged:
+    """One run, and the proof for the solver's own answer."""
+    began = time.perf_counter()
+    attempt = route.solver.run(problem, route.form, limits)
+    seconds = time.perf_counter() - began
+    if not isinstance(attempt, Attempt):
+        kind = type(attempt).__name__
+        raise InputError(f"Solver {route.name} must return an Attempt(point), but returned {kind}.")
+    if attempt.point is None:
+        return Judged(attempt, seconds, None)
+    try:
+        point = checked_point(problem, attempt.point)
+    except InputError as error:
+        return Judged(replace(attempt, point=None, message=str(error)), seconds, None)
+    return Judged(attempt, seconds, recover(problem, point))
+
+
+def status_of(gap: float, limits: Limits) -> Status:
+    if gap <= limits.tol:
+        return Status.CERTIFIED
+    return Status.TIME_LIMIT if limits.seconds_left() <= 0 else Status.INACCURATE
+
+
+def pursue(
+    problem: Problem, solver: SolverLike, form: str, limits: Limits, watcher: Watcher | None = None
+) -> Outcome:
+    """``solve`` on checked settings, and without the warning."""
+    ways = routes(problem, solver, form)
+    best, winner, history = None, ways[0], list[tuple[int, float]]()
+    with cores.held():
+        if problem.penalty.hard:
+            refuse_inseparable(problem)
+        elif problem.penalty.F.slope(float(problem.weights.sum())) == 0:
+            # F is flat up to the slack that w = 0 leaves, so there is nothing to solve.
+            best, ways = recover(problem, Point(lam=np.zeros(problem.n))), []
+        for route in ways:
+            steps: list[tuple[int, float]] = []
+            report = _reporter(route.name, steps, watcher)
+            attempt, _, proof = judged(problem, route, replace(limits, report=report))
+            if proof is not None:
+                proof = polished(proof, limits, getattr(route.solver, "true_zeros", False))
+                if watcher:
+                    watcher(route.name, -1, proof.gap)
+                if best is None or (proof.gap, proof.upper) < (best.gap, best.upper):
+                    winner, history = route, steps
+                best = proof if best is None or proof.gap <= limits.tol else best.best_with(proof)
+            if limits.seconds_left() <= 0 or (best and best.gap <= limits.tol):
+                break
+            if problem.penalty.hard and route is ways[0] and not (best and best.upper < math.inf):
+                refuse_inseparable(problem, best.bound.lam if best else np.zeros(problem.n))
+        if best is None and limits.seconds_left() > 0 and attempt.claim != Claim.LIMIT:
+            cure = "Scale the features, or lower C" if solver == "auto" else "Use solver='auto'"
+            raise SolverFailure(
+                f"Solver {route.name} gave no answer ({attempt.message or attempt.claim}). "
+                f"That is its numerical failure, and no fact about the problem. {cure}."
+            )
+        if best is None or best.gap > limits.tol:
+            # An early iterate can be worse than no model at all.
+            nothing = recover(problem, Point(lam=np.zeros(problem.n)))
+            best = nothing if best is None else nothing.best_with(best)
+        status = status_of(best.gap, limits)
+        missed = status != Status.CERTIFIED
+        complaint = complaint_about(best, status, winner.name, limits.tol) if missed else None
+        solution = solution_of(
+            problem._with_gram(problem._gram.origin),
+            best,
+            status,
+            winner.name,
+            winner.form,
+            tuple(history),
+        )
+    return Outcome(solution, complaint)
+
+
+def _reporter(
+    name: str, steps: list[tuple[int, float]], watcher: Watcher | None
+) -> Callable[[int, float], None]:
+    def report(iteration: int, gap: float) -> None:
+        # A search on δ runs its solver several times, and each run counts from zero.
+        position = max(iteration, steps[-1][0] + 1) if steps else iteration
+        steps.append((position, gap))
+        if watcher:
+            watcher(name, position, gap)
+
+    return report

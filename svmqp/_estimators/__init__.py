@@ -1,0 +1,1 @@
+"""The scikit-learn estimators, many classes, and the search for settings."""

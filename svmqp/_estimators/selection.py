@@ -1,0 +1,126 @@
+"""Choosing the penalty, C and gamma by cross-validation."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import StratifiedKFold
+
+from svmqp._estimators.scaling import learn_scaling
+from svmqp._estimators.svm import SVM
+from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning
+from svmqp._kernels.kernel import Matrix
+from svmqp._penalties.penalties import PenaltyLike, resolve_penalty
+from svmqp._problem.problem import checked_C
+from svmqp._validation import number, whole
+
+Fold = tuple[np.ndarray, np.ndarray]  # The rows to fit on, and the rows to score.
+KERNELS_WITH_GAMMA = ("rbf", "poly")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One candidate over all folds. If a fit failed, it has ``failure`` and no figures."""
+
+    svm: SVM
+    accuracy: float | None = None  # Over all held-out rows.
+    deviation: float | None = None  # Between the folds.
+    relative_gap: float | None = None  # The widest.
+    failure: ValueError | None = None
+
+    def settings(self) -> dict[str, Any]:
+        """What was varied, with None for a setting that has no effect."""
+        penalty = resolve_penalty(self.svm.penalty)
+        return {
+            "penalty": penalty.name,
+            "C": None if penalty.hard else self.svm.C,
+            "gamma": self.svm.gamma if self.svm.kernel in KERNELS_WITH_GAMMA else None,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    folds: int
+    trials: tuple[Trial, ...]
+
+    @property
+    def best(self) -> Trial:
+        """The most accurate. A tie goes to the smallest C, and then to the first."""
+        scored = [trial for trial in self.trials if trial.accuracy is not None]
+        return min(scored, key=lambda trial: (-(trial.accuracy or 0), _strength(trial.svm)))
+
+
+def _strength(svm: SVM) -> float:
+    return math.inf if resolve_penalty(svm.penalty).hard else svm.C
+
+
+def candidates(
+    base: SVM, penalties: Sequence[PenaltyLike], Cs: Sequence[float], gammas: Sequence[float | str]
+) -> list[SVM]:
+    """Each combination that gives another model: the hard margin has no C, for one."""
+    Cs = list(dict.fromkeys(map(checked_C, Cs)))
+    gammas = [g if isinstance(g, str) else number("gamma", g, above=0) for g in gammas]
+    gammas = list(dict.fromkeys(gammas if base.kernel in KERNELS_WITH_GAMMA else gammas[:1]))
+    return [
+        clone(base).set_params(penalty=penalty, C=C, gamma=gamma)
+        for penalty in penalties
+        for C, gamma in product(Cs[:1] if resolve_penalty(penalty).hard else Cs, gammas)
+    ]
+
+
+def stratified_folds(codes: np.ndarray, count: int) -> list[Fold]:
+    """Shuffled with a fixed seed. ``codes`` are the rows' class numbers."""
+    sizes = np.sort(np.bincount(codes))
+    if whole("The number of folds", count, least=2) > sizes[-1]:
+        raise InputError(
+            f"{count} folds need a class of {count} rows, and the largest has {sizes[-1]}. "
+            "Use fewer folds."
+        )
+    if sizes[-2] < 2:
+        raise InputError("Cross-validation needs two classes of two rows or more. Add rows.")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        return list(StratifiedKFold(count, shuffle=True, random_state=0).split(codes, codes))
+
+
+def cross_validate(
+    svms: Sequence[SVM],
+    X: Matrix,
+    codes: np.ndarray,
+    folds: Sequence[Fold],
+    scale: str | None = None,
+    progress: Callable[[float, float, str], None] = lambda done, total, text: None,
+) -> Selection:
+    """Score each candidate on each fold, with a scaling learnt from that fold's training rows."""
+    right, gaps = np.zeros((2, len(svms), len(folds)))
+    failures: dict[int, ValueError] = {}
+    for turn, (train, test) in enumerate(folds):
+        rows = learn_scaling(X, scale, train).apply(X) if scale else X
+        rows = rows[:, train] if svms[0].kernel == "precomputed" else rows
+        for index, svm in enumerate(svms):
+            if index in failures:
+                continue
+            progress(turn * len(svms) + index, right.size, f"fold {turn + 1} of {len(folds)}")
+            try:
+                with warnings.catch_warnings(action="ignore", category=UncertifiedWarning):
+                    fitted = clone(svm).fit(rows[train], codes[train])
+                right[index, turn] = (fitted.predict(rows[test]) == codes[test]).sum()
+                gaps[index, turn] = fitted.certificate_.relative_gap
+            except (InputError, SolverFailure) as error:
+                failures[index] = error
+    if len(failures) == len(svms):
+        raise failures[0]
+    deviations = (right / [len(test) for _, test in folds]).std(axis=1)
+    figures = np.column_stack([right.sum(axis=1) / len(codes), deviations, gaps.max(axis=1)])
+    trials = (
+        Trial(svm, failure=failures[index]) if index in failures else Trial(svm, *row)
+        for index, (svm, row) in enumerate(zip(svms, figures.tolist(), strict=True))
+    )
+    return Selection(len(folds), tuple(trials))

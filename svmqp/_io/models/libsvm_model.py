@@ -1,0 +1,140 @@
+"""C-SVC models as LIBSVM's svm-train writes them."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp._estimators.multiclass import class_pairs
+from svmqp._estimators.svm import SVM
+from svmqp._exceptions import InputError
+from svmqp._io import limits
+from svmqp._io.libsvm import parse_pairs
+from svmqp._io.source import Source, load, quoted
+from svmqp._kernels.kernel import Kernel, Matrix
+
+#: svm-train prints the support vectors' features with this many significant digits.
+DIGITS = 8
+KERNELS = {"linear": "linear", "polynomial": "poly", "rbf": "rbf", "precomputed": "precomputed"}
+CURE = "Copy the file again, or run svm-train again."
+
+
+@dataclass(frozen=True, eq=False)
+class LibsvmModel:
+    """The file's content. Each pair's score favours its first label, and subtracts ``rho``."""
+
+    kernel: Kernel
+    labels: tuple[str, ...]
+    n_support: np.ndarray
+    dual_coef: np.ndarray
+    rho: np.ndarray
+    vectors: Matrix  # Column j holds the index j.
+
+    def as_svm(self, C: float, class_weight: np.ndarray, base: int, width: int) -> SVM:
+        """An estimator that can score rows, for data with this index base and width."""
+        svm, count, vectors = SVM(C=C), len(self.labels), self.vectors
+        sign = -1.0 if count == 2 else 1.0  # With one pair, SVM's score favours the second class.
+        svm.dual_coef_, svm.intercept_ = sign * self.dual_coef, -sign * self.rho
+        svm.n_support_, svm.class_weight_ = self.n_support, class_weight
+        svm._kernel, svm._coef = self.kernel, None
+        if self.kernel.is_precomputed:
+            svm.support_ = vectors[:, [0]].toarray().ravel().clip(0, 2**31).astype(int) - 1
+            return svm
+        if (
+            vectors.nnz
+            and not base <= vectors.indices.min() <= vectors.indices.max() < base + width
+        ):
+            raise InputError(
+                "This is not the model's training data: the support vectors have features that it "
+                "lacks. Give the very file that svm-train was given."
+            )
+        shape = vectors.shape[0], width
+        vectors = sp.csr_array((vectors.data, vectors.indices - base, vectors.indptr), shape)
+        svm.support_, svm.support_vectors_ = np.arange(shape[0]), vectors
+        if self.kernel.is_linear:
+            own = np.split(svm.support_, np.cumsum(self.n_support)[:-1])
+            sums = [svm.dual_coef_[:, rows] @ vectors[rows] for rows in own]
+            svm._coef = np.array([sums[i][j - 1] + sums[j][i] for i, j in class_pairs(count)])
+        return svm
+
+
+def read_libsvm_model(path: str | os.PathLike[str]) -> LibsvmModel:
+    source = load(path, "utf-8")
+    lines = [line.strip() for line in source.lines]
+    start = lines.index("SV") + 1 if "SV" in lines else len(lines)
+    header = _Header(source, lines[:start])
+    if (kind := header.word("svm_type")) != "c_svc":
+        raise source.error(f"the model is a {quoted(kind)}. Only C-SVC (-s 0) can be checked.", 1)
+    kernel = _kernel(header)
+    (count,) = header.numbers("nr_class", 1, int)
+    if not 2 <= count <= limits.MAX_CLASSES:
+        raise source.error(f"nr_class is {count}. Train on 2 to {limits.MAX_CLASSES:,} classes.")
+    labels, sizes = header.numbers("label", count, int), header.numbers("nr_sv", count, int)
+    rho = header.numbers("rho", math.comb(count, 2), float)
+    numbers = [number for number, line in enumerate(lines, 1) if number > start and line]
+    # svm-train ends every line, so a last one without its end has been cut.
+    if lines[-1] or min(sizes) < 0 or not 0 < len(numbers) == sum(sizes):
+        raise source.error(f"the model is truncated: it should have {sum(sizes)} vectors. {CURE}")
+    if len(set(labels)) < count:
+        raise source.error(f"a label is listed twice. {CURE}")
+    rows = [lines[number - 1].split(None, count - 1) for number in numbers]
+    coefficients = [
+        _numbers(source, number, row[: count - 1], count - 1, float)
+        for number, row in zip(numbers, rows, strict=True)
+    ]
+    vectors = parse_pairs(source, np.array(numbers), ["".join(row[count - 1 :]) for row in rows])
+    vectors.eliminate_zeros()
+    dual_coef, names = np.array(coefficients).T, tuple(map(str, labels))
+    return LibsvmModel(kernel, names, np.array(sizes), dual_coef, np.array(rho), vectors)
+
+
+class _Header:
+    """The lines above "SV", each a key and its values."""
+
+    def __init__(self, source: Source, lines: list[str]) -> None:
+        rows = enumerate(map(str.split, lines), 1)
+        self.source, self.rows = source, {row[0]: (line, row[1:]) for line, row in rows if row}
+
+    def word(self, key: str) -> str:
+        return " ".join(self._row(key)[1])
+
+    def numbers(self, key: str, count: int, kind: type) -> list:
+        return _numbers(self.source, *self._row(key), count, kind)
+
+    def _row(self, key: str) -> tuple[int, list[str]]:
+        if key not in self.rows:
+            raise self.source.error(f"the model is truncated or damaged: it has no {key}. {CURE}")
+        return self.rows[key]
+
+
+def _kernel(header: _Header) -> Kernel:
+    name = KERNELS.get(header.word("kernel_type"))
+    if name is None:
+        raise header.source.error(
+            f"no gap can be proven for the kernel {quoted(header.word('kernel_type'))}, which "
+            "need not give a convex problem. Train with -t 0, 1, 2 or 4."
+        )
+    if name not in ("rbf", "poly"):
+        return Kernel(name)
+    (gamma,), degree, coef0 = header.numbers("gamma", 1, float), 3, 0.0
+    if name == "poly":
+        (degree,), (coef0,) = header.numbers("degree", 1, int), header.numbers("coef0", 1, float)
+    if gamma <= 0 or degree < 0:
+        raise header.source.error(f"gamma must be positive, and the degree not negative. {CURE}")
+    return Kernel(name, gamma, degree, coef0)
+
+
+def _numbers(source: Source, line: int, words: list[str], count: int, kind: type) -> list:
+    try:
+        values = [kind(word) for word in words]
+    except ValueError:
+        values = []
+    if len(values) != count or not all(abs(value) < 1e150 for value in values):
+        raise source.error(
+            f"the model is truncated or damaged: expected {count} numbers. {CURE}", line
+        )
+    return values

@@ -1,0 +1,149 @@
+"""An SVM together with the way from a data file to its features."""
+
+from __future__ import annotations
+
+import copy
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.utils.extmath import row_norms
+
+from svmqp._certificate.certificate import Certificate
+from svmqp._driver.summary import Summary
+from svmqp._estimators.scaling import Scaling
+from svmqp._estimators.svm import SVM
+from svmqp._exceptions import InputError
+from svmqp._io.dataset import Dataset
+from svmqp._io.layout import Format, Layout
+from svmqp._io.reader import read
+from svmqp._io.tables.frames import read_frame
+from svmqp._kernels.kernel import Matrix
+from svmqp._problem.inputs import checked_rows
+from svmqp._resources import slices
+
+_BLOCK_CELLS = 2**24
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FileModel:
+    """A model that was fitted on a data file.
+
+    Its methods take rows as a ``Dataset`` from `read`, as a ``DataFrame`` with the training
+    file's columns, or as a matrix like ``Dataset.X``: one-hot encoded, and not yet scaled.
+
+    Attributes
+    ----------
+    svm : SVM
+        Fitted on the scaled features. Its labels are positions in ``classes_``.
+    layout : Layout
+        The training file's columns, categories and labels.
+    scaling : Scaling or None
+    """
+
+    svm: SVM
+    layout: Layout
+    scaling: Scaling | None = None
+
+    def __repr__(self) -> str:
+        scaling = self.scaling and self.scaling.kind
+        return f"FileModel({self.svm!r}, classes={self.layout.classes}, scaling={scaling!r})"
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels as text: numbers by value, then words. Of two, the second is positive."""
+        return np.array(self.layout.classes, dtype=object)
+
+    @property
+    def certificate_(self) -> Certificate:
+        return self.svm.certificate_
+
+    def summary(self) -> Summary:
+        return self.svm.summary()
+
+    def read(
+        self, path: str | os.PathLike[str], *, missing: str | None = None, encoding: str = "utf-8"
+    ) -> Dataset:
+        """Read a file as the training file was read, by default with its rule for missing cells."""
+        rule = missing or self.layout.missing
+        return read(path, layout=self.layout, missing=rule, encoding=encoding)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's label, spelled as in the training file."""
+        return self.classes_[self._in_blocks(SVM.predict, X)]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Scores as from ``SVM``, with the classes in the order of ``classes_``."""
+        return self._in_blocks(SVM.decision_function, X)
+
+    def _labels_and_scores(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Both from one pass over the kernel."""
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            return self.classes_[(scores > 0).astype(int)], scores
+        # A class's score is its number of wins, give or take less than a third.
+        ranks = scores if self.svm.break_ties else scores.round()
+        return self.classes_[ranks.argmax(axis=1)], scores
+
+    def _features(self, X: Any) -> Matrix:
+        """The rows as ``svm`` takes them, without any features that training did not have."""
+        return self._scaled(self._matrix(X))
+
+    def _matrix(self, X: Any) -> Matrix:
+        if isinstance(X, pd.DataFrame) and self.layout.format is Format.TABLE:
+            X = read_frame(X, self.layout)
+            for notice in X.notices:
+                warnings.warn(notice, stacklevel=4)
+        if isinstance(X, Dataset):
+            if (X.layout.columns, X.layout.base) != (self.layout.columns, self.layout.base):
+                raise InputError(f"{X.path} was read in another way. Use the model's read method.")
+            X, wider_is_fine = X.X, self.layout.format is Format.LIBSVM
+        else:
+            wider_is_fine = self.layout.format is Format.LIBSVM and sp.issparse(X)
+        X = checked_rows(X, self.svm._kernel)
+        if X.shape[1] < self.layout.width or (X.shape[1] > self.layout.width and not wider_is_fine):
+            raise InputError(
+                f"X has {X.shape[1]} columns, and the model takes {self.layout.width}. "
+                "Read the file with the model's read method."
+            )
+        return X
+
+    def _scaled(self, X: Matrix) -> Matrix:
+        # Counting from the end leaves out the serial numbers of LIBSVM's precomputed kernels.
+        if X.shape[1] != self.svm.n_features_in_:
+            X = X[:, self.layout.width - self.svm.n_features_in_ : self.layout.width]
+        return self.scaling.apply(X) if self.scaling else X
+
+    def _in_blocks(self, method: Callable[[SVM, Matrix], np.ndarray], X: Any) -> np.ndarray:
+        X, width = self._matrix(X), self.layout.width
+        # Features that are zero in every support vector vanish from a dot product. They add
+        # their squared length to a distance, so one more column can stand for them all.
+        widen = X.shape[1] > width and self.svm._kernel.name == "rbf"
+        svm = _with_zero_column(self.svm) if widen else self.svm
+        shifts = self.scaling and self.scaling.centre.any()  # That makes sparse rows dense.
+        cells = len(svm.intercept_) + (width if shifts else 0)  # for each row
+        results = []
+        for block in slices(X.shape[0], max(_BLOCK_CELLS // cells, 1)):
+            rows = self._scaled(X[block])
+            if widen:
+                rows = _beside(rows, row_norms(X[block, width:]))
+            results.append(method(svm, rows))
+        return np.concatenate(results)
+
+
+def _with_zero_column(svm: SVM) -> SVM:
+    wider, vectors = copy.copy(svm), svm.support_vectors_
+    wider.support_vectors_ = _beside(vectors, np.zeros(vectors.shape[0]))
+    wider.n_features_in_ += 1
+    return wider
+
+
+def _beside(X: Matrix, column: np.ndarray) -> Matrix:
+    if sp.issparse(X):
+        return sp.hstack([X, sp.csr_array(column[:, None])], format="csr")
+    return np.column_stack([X, column])

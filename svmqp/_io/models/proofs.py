@@ -1,0 +1,55 @@
+"""Each pair's certificate and summary in a model file.
+
+Every key is spelled out, so that renaming a field in the code cannot change the format.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from svmqp._certificate.certificate import Certificate, Residuals
+from svmqp._driver.summary import Facts
+from svmqp._io.models.fields import Fields, storable
+
+BOUNDS = ("primal", "dual", "gap", "relative_gap")
+RESIDUALS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
+WORDS = ("status", "solver", "form")
+COUNTS = ("on_margin", "inside", "misclassified")
+
+
+def facts_to_json(facts: Facts) -> dict[str, Any]:
+    proof = facts.certificate
+    return {
+        "classes": list(facts.classes),
+        "rows": int(facts.rows),
+        **{key: str(getattr(facts, key)) for key in WORDS},
+        **{key: storable(getattr(proof, key)) for key in BOUNDS},
+        "residuals": {key: storable(getattr(proof.residuals, key)) for key in RESIDUALS},
+        "margin": storable(facts.margin),
+        "delta": None if facts.delta is None else storable(facts.delta),
+        "b": storable(facts.b),
+        "b_low": storable(facts.b_interval[0]),
+        "b_high": storable(facts.b_interval[1]),
+        **{key: int(getattr(facts, key)) for key in COUNTS},
+        "history": [f"{step} {float(gap)!r}" for step, gap in facts.history],
+    }
+
+
+def facts_from_json(pair: Fields) -> Facts:
+    residuals = Residuals(**{key: pair.part("residuals").bound(key) for key in RESIDUALS})
+    steps = map(str.split, pair.items("history", str))
+    with pair.judging("history"):
+        history = tuple((int(step), float(gap)) for step, gap in steps)
+    plain: dict[str, Any] = {key: pair.get(key, str) for key in WORDS}
+    plain |= {key: pair.count(key) for key in COUNTS}
+    return Facts(
+        classes=tuple(pair.items("classes", str, 2)),
+        rows=pair.count("rows", least=1),
+        certificate=Certificate(**{key: pair.bound(key) for key in BOUNDS}, residuals=residuals),
+        margin=pair.bound("margin"),
+        delta=None if pair.values.get("delta", "") is None else pair.bound("delta"),
+        b=pair.bound("b"),
+        b_interval=(pair.bound("b_low"), pair.bound("b_high")),
+        history=history,
+        **plain,
+    )

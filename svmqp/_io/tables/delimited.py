@@ -1,0 +1,104 @@
+"""Tables separated by commas, semicolons, tabs, bars or runs of spaces."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from statistics import mode
+from typing import NamedTuple
+
+from svmqp._io.cells import clean, is_number
+from svmqp._io.layout import Layout
+from svmqp._io.source import Source, listed
+from svmqp._io.table import Row, Table, check_size, split_rows, to_columns
+from svmqp._io.tables.header import find_header
+
+# In order of preference: a comma may be a decimal mark, and a space may be part of a word.
+SEPARATORS = "\t;,| "
+SAMPLE_LINES = 60
+SAMPLE_CHARACTERS = 100_000  # of each line
+QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')  # no separator hides in here
+INDEX_NAMES = ("", "Unnamed: 0", "rownames", "row.names")
+
+
+class Trial(NamedTuple):
+    """How well one separator splits the top of the file."""
+
+    separator: str
+    width: int
+    regular_rows: int
+    numbers: int
+    leftovers: bool  # other separators remain inside words
+
+
+def read_delimited(source: Source, layout: Layout | None) -> Table:
+    """Find the separator and the header, and split the file into columns."""
+    trial = _best_trial(source.lines, layout)
+    check_size(source, trial.width, trial.width * sum(map(bool, source.lines)))
+    rows = split_rows(source, _trimmed(source.lines, trial.separator), delimiter=trial.separator)
+    if not rows:
+        raise source.error("every cell is empty. Export the data again.")
+    header = find_header(source, rows, layout)
+    if header.start and not header.found and trial.separator != " ":
+        _refuse_unfit_header(source, rows[header.start - 1], rows[header.start])
+    if skipped := [row.line for row in rows[: header.start - header.found]]:
+        lines = f"line{'s' * (len(skipped) > 1)} {listed(skipped)}"
+        source.notice(f"skipped {lines}, above the table.")
+    columns = to_columns(source, header.names, rows[header.start :])
+    row_names = header.found and header.names[0] in INDEX_NAMES
+    return Table(source, columns, header.found, trial.separator, row_names)
+
+
+def _refuse_unfit_header(source: Source, above: Row, first: Row) -> None:
+    """Catch rows that outgrow their header, as unquoted decimal commas make them do."""
+    names = list(filter(None, map(clean, above.cells)))
+    if above.line + 1 == first.line and len(names) > 1 and not any(map(is_number, names)):
+        raise source.error(
+            f"the header has {len(names)} names, but the next row has {len(first.cells)} cells. "
+            "Name every column and quote cells that hold the separator; or, if this is a title, "
+            "leave a blank line below it.",
+            above.line,
+        )
+
+
+def _best_trial(lines: list[str], layout: Layout | None) -> Trial:
+    # csv.Sniffer gives up at a title row, and takes decimal commas for the separator.
+    filled = (line for line in lines if line.strip(SEPARATORS) and line[:2] != "# ")
+    sample = [QUOTED.sub("text", line[:SAMPLE_CHARACTERS]) for line in islice(filled, SAMPLE_LINES)]
+    *marks, spaces = (_try(sample, separator) for separator in SEPARATORS)
+    if layout and layout.width == 1 and layout.decimal == "," and spaces.width == 1:
+        # A lone column of decimal commas is not two columns.
+        marks = [trial for trial in marks if trial.separator != "," or not spaces.numbers]
+    if not (usable := [trial for trial in marks if trial.width > 1]):
+        return spaces
+    best = max(usable, key=lambda trial: (trial.numbers, trial.regular_rows))
+    gains = (spaces.numbers - best.numbers, spaces.regular_rows - best.regular_rows)
+    # At a tie with commas, every comma is inside a number.
+    better = min(gains) >= 0 and (max(gains) > 0 or best.separator == ",")
+    return spaces if better and spaces.width > 1 and not spaces.leftovers else best
+
+
+def _try(sample: list[str], separator: str) -> Trial:
+    reader = csv.reader(_trimmed(sample, separator), delimiter=separator, skipinitialspace=True)
+    try:
+        rows = list(reader) or [[]]
+    except csv.Error:
+        rows = [[]]
+    widths = [len(row) for row in rows]
+    width = mode(reversed(widths))
+    cells = [clean(cell) for row in rows[len(rows) // 2 :][-10:] for cell in row[:200]]
+    words = [cell for cell in cells if not _is_one_number(cell)]
+    leftovers = any(mark in word for word in words for mark in ",;|")
+    return Trial(separator, width, widths.count(width), len(cells) - len(words), leftovers)
+
+
+def _is_one_number(cell: str) -> bool:
+    return is_number(cell) and not re.search(r",$|,.*,| ", cell)
+
+
+def _trimmed(lines: Iterable[str], separator: str) -> Iterator[str]:
+    if separator == " ":
+        return (line.replace("\t", " ").strip() for line in lines)
+    return (line.rstrip(" ") for line in lines)

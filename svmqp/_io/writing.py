@@ -1,0 +1,49 @@
+"""Writing a file whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+from svmqp._exceptions import InputError
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that cannot be written, before any work is spent on its content."""
+    target = os.path.realpath(path)
+    folder = os.path.dirname(target)
+    if os.path.isdir(target):
+        raise InputError(f"{path}: this is a folder. Give a file name.")
+    if not os.path.isdir(folder):
+        raise InputError(f"{path}: the folder {folder} does not exist. Create it first.")
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        raise InputError(f"{path}: there is no permission to write here. Choose another path.")
+
+
+def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
+    """After a failure or an interruption, the path holds what it held before."""
+    check_writable(path)
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            Path(path).write_bytes(content)  # A device or a pipe must not be replaced.
+        else:
+            _replace(Path(os.path.realpath(path)), content)
+    except OSError as error:
+        cause = f"cannot be written ({error.strerror})"
+        raise InputError(f"{path}: {cause}. Choose another path.") from error
+
+
+def _replace(target: Path, content: bytes) -> None:
+    draft = target.with_name(f".svmqp-{uuid.uuid4().hex}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)

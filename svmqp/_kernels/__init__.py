@@ -1,0 +1,1 @@
+"""Kernels: tiles of K, the cache, the compiled loops and prediction."""

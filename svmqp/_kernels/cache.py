@@ -1,0 +1,101 @@
+"""What one job remembers of K: some columns, and its last product."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from svmqp._kernels.columns import Columns
+from svmqp._resources import EPS, affordable
+
+if TYPE_CHECKING:
+    from svmqp._kernels.gram import Gram
+
+# The rounding that updates may pile up, in roundings of a score of one, and as a multiple of what a
+# fresh product would have.
+_HARMLESS_WEAR, _WEAR_FACTOR = 3e5, 3
+_SMALLEST_CACHED = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """scores = K β. The rounding in score i is in proportion to sqrt(K_ii)·magnitude."""
+
+    beta: np.ndarray
+    scores: np.ndarray
+    magnitude: float
+
+
+class Memory:
+    """A product near the last one, or near a multiple of it, costs only the columns that differ.
+
+    Solvers and the certificate share it. A solver can only ask for products, never supply one.
+    """
+
+    def __init__(self, gram: Gram, cache_bytes: float) -> None:
+        self.gram, self.cache_bytes = gram, cache_bytes
+        self.last = self.nothing = Product(np.zeros(gram.n), np.zeros(gram.n), 0.0)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """Whole columns, in half of the cache."""
+        return Columns(self.gram, None, self._half())
+
+    @cached_property
+    def spare(self) -> np.ndarray:
+        """The other half, for a solver's own columns on fewer rows."""
+        return self._half()
+
+    def _half(self) -> np.ndarray:
+        """Memory is taken only as it is written. Small problems would not repay the bookkeeping."""
+        n = self.gram.n
+        wanted = min(self.cache_bytes / 2, 8 * n * n) if n >= _SMALLEST_CACHED else 0
+        return np.empty(int(affordable(wanted) / 8))
+
+    def product(self, beta: np.ndarray) -> Product:
+        start = self._nearest(beta)
+        columns = np.flatnonzero(beta != start.beta)
+        change = beta[columns] - start.beta[columns]
+        if not len(columns):
+            self.last = start
+            return start
+        added = float(np.abs(change) @ self.gram.lengths[columns])
+        # The last term is for the addition itself: |score i| ≤ sqrt(K_ii)·‖w‖.
+        magnitude = start.magnitude + added + math.sqrt(abs(start.beta @ start.scores)) / 2
+        scores = start.scores + self.columns.times(columns, change)
+        self.last = Product(beta.copy(), scores, magnitude)
+        return self.last
+
+    def _nearest(self, beta: np.ndarray) -> Product:
+        start, lengths = self.last, self.gram.lengths
+        terms, changes = np.count_nonzero(beta), np.count_nonzero(beta != start.beta)
+        if changes > max(terms / 2, 512):
+            scaled = self._scaled_towards(beta)
+            if (fewer := np.count_nonzero(beta != scaled.beta)) < changes:
+                start, changes = scaled, fewer
+        allowed = _WEAR_FACTOR * (np.abs(beta) @ lengths) * self._longest + _HARMLESS_WEAR
+        worn = not start.magnitude * self._longest <= allowed  # NaN is worn too.
+        return self.nothing if worn or changes > 0.9 * terms else start
+
+    def _scaled_towards(self, beta: np.ndarray) -> Product:
+        """The multiple of the last product that agrees with most of β, as after a move of δ."""
+        last = self.last
+        common = np.flatnonzero(beta * last.beta > 0)
+        if not len(common):
+            return last
+        factor = float(np.median(beta[common] / last.beta[common]))
+        scaled = last.beta * factor
+        difference = np.abs(beta - scaled)
+        same = difference <= 8 * EPS * np.abs(beta)
+        # What is passed over counts as rounding, as does the scaling.
+        passed = (difference * same / EPS + np.abs(scaled)) @ self.gram.lengths
+        magnitude = last.magnitude * factor + float(passed)
+        return Product(np.where(same, beta, scaled), last.scores * factor, magnitude)
+
+    @cached_property
+    def _longest(self) -> float:
+        return float(self.gram.lengths.max())

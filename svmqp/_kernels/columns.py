@@ -1,0 +1,124 @@
+"""Columns of K on a fixed set of rows, with a cache of bounded size."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from svmqp._resources import even_slices, slices, spread
+
+if TYPE_CHECKING:
+    from svmqp._kernels.gram import Gram
+
+# Nanoseconds an entry. Keeping one is dear because the first write to fresh memory is slow.
+KEEPING_COST, READING_COST = 25.0, 0.4
+# Below this many nanoseconds, waking another thread costs more than it saves.
+_SHARED_WORK = 2e5
+_TILE_COLUMNS = 384
+
+
+class Columns:
+    """K[rows, j] for any j. ``rows`` is None for all of them, and ``space`` holds the cache."""
+
+    def __init__(
+        self, gram: Gram, rows: np.ndarray | None = None, space: np.ndarray | None = None
+    ) -> None:
+        self.gram, self.rows = gram, rows
+        self.space = np.empty(0) if space is None else space
+        self.height = height = gram.n if rows is None else len(rows)
+        # The split does not depend on the cores, so neither does the rounding.
+        count = 1 if height < 512 else 2 * math.ceil(height / 2048)
+        self.parts = even_slices(height, count)
+        self.sides = [gram.side(part if rows is None else rows[part]) for part in self.parts]
+        lines = min(len(self.space) // height, height)
+        self.store = self.space[: lines * height].reshape(lines, height)
+        self.slots = np.full(gram.n, -1)
+        self.owners = np.full(lines, -1)
+        self.last_used, self.clock = np.zeros(lines, dtype=int), 0
+        self.spent = np.zeros(gram.n)
+        #: A column is kept once this many nanoseconds an entry have been spent on it.
+        self.keeping_cost = KEEPING_COST
+        #: An estimate of the nanoseconds spent so far, which is the same on every run.
+        self.work = 0.0
+
+    def narrowed(self, positions: np.ndarray) -> Columns:
+        """The columns of some of these rows, on those rows. It takes over this one's space."""
+        from svmqp._kernels.loops import gather
+
+        assert self.rows is not None
+        other = Columns(self.gram, self.rows[positions], self.space)
+        slots = self.slots[self.rows[positions]]
+        # In ascending order, no line is overwritten before it has been read.
+        slots = np.sort(slots[slots >= 0])
+        gather(self.store, slots, positions, other.store)
+        other.owners[: len(slots)], other.last_used[: len(slots)] = self.owners[slots], 1
+        other.slots[self.owners[slots]] = np.arange(len(slots))
+        other.spent, other.clock = self.spent, 1
+        return other
+
+    def times(self, columns: np.ndarray, beta: np.ndarray) -> np.ndarray:
+        """K[rows, columns] @ beta, for distinct columns. With no cache, beta may be a matrix."""
+        held = self.slots[columns] >= 0
+        old_slots, old_beta = self.slots[columns[held]], beta[held]
+        columns, beta = columns[~held], beta[~held]
+        new_slots = self._admit(columns, old_slots)
+        chunks = [
+            (self.gram.side(columns[some]), beta[some], new_slots[some])
+            for some in slices(len(columns), _TILE_COLUMNS)
+        ]
+        result = np.zeros((self.height, *beta.shape[1:]))
+        store = self.store
+        if len(old_slots):
+            from svmqp._kernels.loops import add_lines
+
+        def fill(job: tuple[slice, Any]) -> None:
+            part, side = job
+            if len(old_slots):
+                add_lines(store, old_slots, old_beta, part.start, result[part])
+            for chunk, factors, slots in chunks:
+                self.gram.accumulate(chunk, side, factors, result[part], store, slots, part.start)
+
+        work = self.height * (len(columns) * self.gram.entry_cost + len(old_slots) * READING_COST)
+        self.work += work
+        spread(fill, list(zip(self.parts, self.sides, strict=True)), worth_it=work > _SHARED_WORK)
+        kept = new_slots >= 0
+        self.slots[columns[kept]], self.owners[new_slots[kept]] = new_slots[kept], columns[kept]
+        return result
+
+    def square(self, positions: np.ndarray) -> np.ndarray:
+        """K on the rows at these positions."""
+        from svmqp._kernels.loops import gather
+
+        index = positions if self.rows is None else self.rows[positions]
+        slots = self.slots[index]
+        missing = np.flatnonzero(slots < 0)
+        # Reading scattered entries is no quicker than computing cheap ones.
+        if len(missing) > 0.7 * len(index) or self.gram.entry_cost < 2.5:
+            self.work += len(index) ** 2 * self.gram.entry_cost
+            side = self.gram.side(index)
+            # Given one array twice, NumPy computes a triangle and mirrors it, which is slow too.
+            return self.gram.tile(side, side if self.gram.entry_cost > 8 else self.gram.side(index))
+        K = np.empty((len(index), len(index)))
+        gather(self.store, slots, positions, K)
+        if len(missing):
+            K[missing] = self.gram.block(index[missing], index)
+        self.work += len(index) * (len(index) + len(missing) * self.gram.entry_cost)
+        return K
+
+    def _admit(self, columns: np.ndarray, in_use: np.ndarray) -> np.ndarray:
+        """A slot for each column that has earned one, and −1 for the others."""
+        self.clock += 1
+        self.last_used[in_use] = self.clock
+        self.spent[columns] += self.gram.entry_cost
+        earned = np.flatnonzero(self.spent[columns] >= self.keeping_cost)
+        earned = earned[: len(self.owners) - len(in_use)]
+        slots = np.full(len(columns), -1)
+        if len(earned):
+            taken = np.argsort(self.last_used, kind="stable")[: len(earned)]
+            evicted = self.owners[taken]
+            evicted = evicted[evicted >= 0]
+            self.slots[evicted], self.spent[evicted] = -1, 0.0
+            slots[earned], self.last_used[taken], self.owners[taken] = taken, self.clock, -1
+        return slots

@@ -1,0 +1,177 @@
+"""The linear kernel's Gram matrix, held as the rows themselves."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.extmath import row_norms
+
+from svmqp._kernels.dots import Dots, triple
+from svmqp._kernels.gram import Expansion, Gram
+from svmqp._kernels.kernel import Matrix, dense
+from svmqp._resources import EPS, even_slices, slices, spread
+
+_BLOCK_ENTRIES, _CACHED_ENTRIES = 2**20, 2**16
+_COMPILED_ENTRIES = 20_000
+
+
+def far_centre(X: Matrix) -> np.ndarray:
+    """The median of each column that lies far from zero for its spread, and zero for the others.
+
+    Only such columns lose digits. Leaving the rest alone avoids a copy of most dense data, and
+    keeps sparse data sparse, since a far column is nearly full.
+    """
+    sample = X[:: max(1, X.shape[0] // 128)]
+    columns = np.arange(X.shape[1])
+    if sp.issparse(X):
+        filled = np.bincount(sample.indices, minlength=X.shape[1])
+        columns = np.flatnonzero(filled > sample.shape[0] / 2)
+        sample = sample[:, columns].toarray()
+    median = np.sort(sample, axis=0)[len(sample) // 2]
+    reach = np.sort(np.abs(sample - median), axis=0)[int(0.9 * len(sample))]
+    centre = np.zeros(X.shape[1])
+    centre[columns] = np.where(np.abs(median) > 16 * reach, median, 0.0)
+    return centre
+
+
+def shifted(X: Matrix, centre: np.ndarray) -> Matrix:
+    if not centre.any():
+        return X
+    if sp.issparse(X):
+        offsets = sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(centre[None, :])
+        return (X - offsets).sorted_indices()
+    return X - centre
+
+
+class LinearGram(Gram):
+    """K = ZZᵀ for Z = X − centre. Since yᵀλ = 0, the shift changes b and nothing else."""
+
+    def __init__(self, X: Matrix, centre: np.ndarray | None = None) -> None:
+        self.centre = far_centre(X) if centre is None else centre
+        self.Z = shifted(X, self.centre)
+        self.n, self.d = X.shape
+        self.sparse = sp.issparse(X)
+        self.dots = Dots(self.Z)
+        self.entry_cost = self.dots.cost
+
+    def side(self, index: np.ndarray | slice) -> Matrix:
+        return self.dots.side(index)
+
+    def tile(self, left: Matrix, right: Matrix) -> np.ndarray:
+        return self.dots.tile(left, right)
+
+    @cached_property
+    def diagonal(self) -> np.ndarray:
+        return row_norms(self.Z, squared=True)
+
+    @cached_property
+    def _blocks(self) -> list[slice]:
+        pairs = self.n * self.d // _BLOCK_ENTRIES
+        return even_slices(self.n, max(2 * pairs, 1))
+
+    def scores(self, w: np.ndarray) -> np.ndarray:
+        """Z w."""
+        if self.sparse or len(self._blocks) == 1:
+            return self.Z @ w
+        return np.concatenate(spread(lambda rows: self.Z[rows] @ w, self._blocks))
+
+    def combine(self, beta: np.ndarray) -> np.ndarray:
+        """Zᵀ β."""
+        if self.sparse or len(self._blocks) == 1:
+            return self._transposed @ beta
+        return np.sum(spread(lambda rows: self.Z[rows].T @ beta[rows], self._blocks), axis=0)
+
+    def moments(self, weights: np.ndarray) -> np.ndarray:
+        """[Z, 1]ᵀ diag(weights) [Z, 1]."""
+        result = np.empty((self.d + 1, self.d + 1))
+        way = self._dense_moments if self.dots.crowded else self._sparse_moments
+        result[:-1, :-1], result[-1, :-1] = way(weights)
+        result[:-1, -1], result[-1, -1] = result[-1, :-1], weights.sum()
+        return result
+
+    def _dense_moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        roots = np.sqrt(weights)
+
+        def of_share(share: slice) -> tuple[np.ndarray, np.ndarray]:
+            second, first = np.zeros((self.d, self.d)), np.zeros(self.d)
+            for rows in slices(share.stop, max(_CACHED_ENTRIES // self.d, 4 * self.d), share.start):
+                scaled = self.side(rows) * roots[rows, None]
+                second += scaled.T @ scaled
+                first += roots[rows] @ scaled
+            return second, first
+
+        # Each share holds a d × d sum, so there are few of them.
+        count = min(len(self._blocks), 2 if self.d > 1000 else 8)
+        seconds, firsts = zip(*spread(of_share, even_slices(self.n, count)), strict=True)
+        return np.sum(seconds, axis=0), np.sum(firsts, axis=0)
+
+    def _sparse_moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.Z.nnz < _COMPILED_ENTRIES:
+            return dense(self._transposed @ (self.Z * weights[:, None])), self.combine(weights)
+        from svmqp._kernels.loops import sparse_moments
+
+        lower = np.zeros((self.d, self.d))
+        sparse_moments(triple(self.Z), weights, lower)
+        return lower + np.tril(lower, -1).T, self.combine(weights)
+
+    @cached_property
+    def _transposed(self) -> Matrix:
+        return self.Z.T
+
+    @cached_property
+    def reach(self) -> np.ndarray:
+        """The largest magnitude in each column of Z."""
+        if not self.sparse:
+            # NumPy reduces short rows slowly, so fold many into one.
+            fold = max(min(1024 // self.d, self.n), 1)
+            folded = self.Z[: self.n // fold * fold].reshape(-1, fold * self.d)
+            ends = [folded.max(axis=0), folded.min(axis=0), self.Z[-fold:].ravel()]
+            return np.abs(ends).reshape(-1, self.d).max(axis=0)
+        reach = np.zeros(self.d)
+        # Without the view, an array that was once pickled takes a path that is 30 times slower.
+        np.maximum.at(reach, self.Z.indices, np.abs(self.Z.data).view(np.float64))
+        return reach
+
+    def expand(self, beta: np.ndarray) -> Expansion:
+        w = self.combine(beta)
+        norm, norm_error = self.norm_of_combination(w, beta)
+        return Expansion(self.scores(w), self._score_error(w), norm, norm_error)
+
+    def norm_of_combination(self, w: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
+        """‖w‖² and its rounding, for w = Zᵀβ."""
+        terms = np.count_nonzero(beta)
+        # No column's Σ|z β| exceeds its reach times Σ|β|.
+        error = EPS * (1 + math.sqrt(terms) / 16) * np.abs(beta).sum() * self.reach
+        return float(w @ w), float(error @ (2 * np.abs(w) + error))
+
+    def evaluate(self, w: np.ndarray) -> Expansion:
+        """An explicit w, with scores on the centred rows."""
+        norm = float(w @ w)
+        return Expansion(self.scores(w), self._score_error(w), norm, 2 * EPS * norm)
+
+    def _score_error(self, w: np.ndarray) -> np.ndarray:
+        terms = np.diff(self.Z.indptr).max() if self.sparse else self.d
+        # Hölder's and Cauchy's bounds on |z_i|·|w|: each is loose where the other is tight.
+        magnitude = np.minimum(self.reach @ np.abs(w), self.lengths * math.sqrt(w @ w))
+        return EPS * (1 + math.sqrt(terms) / 4) * magnitude
+
+    def offset(self, w: np.ndarray, b: float) -> float:
+        """<w, centre> + b with one rounding: its terms cancel when the data is far from zero."""
+        far = np.flatnonzero(self.centre)
+        if not len(far):
+            return b
+        terms = [p * q for p in _halves(self.centre[far]) for q in _halves(w[far])]
+        return math.fsum([b, *np.concatenate(terms).tolist()])
+
+    def subset(self, rows: np.ndarray) -> LinearGram:
+        return LinearGram(self.Z[rows], np.zeros(self.d))
+
+
+def _halves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Dekker's split into two 26-bit parts, whose products are exact."""
+    scaled = values * (2**27 + 1)
+    high = scaled - (scaled - values)
+    return high, values - high

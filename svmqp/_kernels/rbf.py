@@ -1,0 +1,88 @@
+"""The RBF kernel's Gram matrix."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+from sklearn.utils.extmath import row_norms
+
+from svmqp._kernels.dots import COMPILED_ROWS, Dots, triple
+from svmqp._kernels.gram import Gram
+from svmqp._kernels.kernel import Matrix, dense
+from svmqp._kernels.linear import far_centre, shifted
+from svmqp._resources import EPS
+
+# ‖x‖² + ‖z‖² − 2<x, z> is fast, and loses about γ‖x‖² roundings. Past this, subtract the rows.
+_LARGEST_EXPONENT = 1e5
+_SMALL_WORK = 2e6
+_WIDEST_SUBTRACTED, _WIDEST_FUSED = 20_000, 150
+
+
+class _Side(NamedTuple):
+    rows: Matrix
+    exponents: np.ndarray
+
+
+class RbfGram(Gram):
+    def __init__(self, X: Matrix, gamma: float) -> None:
+        self.n, self.gamma = X.shape[0], gamma
+        Z = shifted(X, far_centre(X))
+        self.exponents = gamma * row_norms(Z, squared=True)
+        lossy = self.exponents.max() > _LARGEST_EXPONENT
+        narrow = not sp.issparse(X) or X.shape[1] <= _WIDEST_SUBTRACTED
+        self.subtracts = narrow and (lossy or self.n**2 * X.shape[1] < _SMALL_WORK)
+        self.dots = Dots(X if self.subtracts else Z)
+        self.entry_cost = 1 + (X.shape[1] / 2 if self.subtracts else self.dots.cost)
+        if not self.subtracts:
+            # K_ij is negligible unless the two rows are near, and then their norms are alike.
+            self.entry_error = EPS * (3 + 4 * self.dots.roundings * self.exponents)
+        # On wide rows the product is most of the work, and BLAS is best left to block it.
+        short = self.dots.by_panel or (self.dots.crowded and X.shape[1] <= _WIDEST_FUSED)
+        self.fused = short and self.n >= COMPILED_ROWS and not self.subtracts
+
+    @cached_property
+    def diagonal(self) -> np.ndarray:
+        return np.ones(self.n)
+
+    def side(self, index: np.ndarray | slice) -> _Side:
+        return _Side(self.dots.side(index), self.exponents[index])
+
+    def tile(self, left: _Side, right: _Side) -> np.ndarray:
+        if self.subtracts:
+            values = cdist(dense(left.rows), dense(right.rows), "sqeuclidean")
+            values *= -self.gamma
+        else:
+            values = self.dots.tile(left.rows, right.rows)
+            if self.n >= COMPILED_ROWS:
+                from svmqp._kernels.loops import gaussian
+
+                gaussian(values, 2 * self.gamma, left.exponents, right.exponents)
+                return values
+            values *= 2 * self.gamma
+            values -= left.exponents[:, None]
+            values -= right.exponents
+        # Below the clip, exp gives denormal numbers, which are slow and add nothing.
+        return np.exp(np.clip(values, -300.0, 0.0, out=values), out=values)
+
+    def accumulate(
+        self,
+        left: _Side,
+        right: _Side,
+        factors: np.ndarray,
+        out: np.ndarray,
+        store: np.ndarray,
+        slots: np.ndarray,
+        offset: int,
+    ) -> None:
+        if not self.fused or factors.ndim > 1:
+            return super().accumulate(left, right, factors, out, store, slots, offset)
+        from svmqp._kernels.loops import dense_gaussian_sums, sparse_gaussian_sums
+
+        job = 2 * self.gamma, left.exponents, right.exponents, factors, out, store, slots, offset
+        if self.dots.crowded:
+            return dense_gaussian_sums(left.rows, right.rows, job)
+        return sparse_gaussian_sums(triple(left.rows), triple(right.rows), left.rows.shape[1], job)

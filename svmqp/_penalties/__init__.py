@@ -1,0 +1,1 @@
+"""The penalties on the slacks, and the outer function F."""

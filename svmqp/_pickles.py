@@ -1,0 +1,49 @@
+"""Keeps pickles loadable. A pickle names each class by its module, and private modules move."""
+
+from __future__ import annotations
+
+import sys
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+from typing import Any, TypeVar
+
+Class = TypeVar("Class", bound=type)
+
+#: Each module that a released pickle may name, and where its classes are now.
+_MOVED: dict[str, dict[str, str]] = {
+    "_tools.estimator": {"SVM": "SVM"},
+    "_terms.kernels": {"Kernel": "_kernels.kernel.Kernel"},
+    "_terms.outer": {
+        **{name: name for name in ("Power", "Exp", "Huber")},
+        "UserOuter": "_penalties.outer.UserOuter",
+    },
+    "_terms.penalties": {"General": "General", "Penalty": "_penalties.penalties.Penalty"},
+    "_proof.certificate": {
+        "Certificate": "Certificate",
+        "Residuals": "_certificate.certificate.Residuals",
+    },
+    "_solve.summary": {"Summary": "_driver.summary.Summary", "Facts": "_driver.summary.Facts"},
+}
+
+
+def public(cls: Class) -> Class:
+    """Name a class as ``svmqp.Name`` in pickles and tracebacks, wherever it is defined."""
+    cls.__module__ = "svmqp"
+    return cls
+
+
+def register_old_modules() -> None:
+    """Stand in for the moved modules. They import nothing until a pickle asks for a class."""
+    for old, places in _MOVED.items():
+        module = sys.modules[f"svmqp.{old}"] = ModuleType(f"svmqp.{old}")
+        vars(module)["__getattr__"] = partial(_find, places)
+        package = module.__name__.rpartition(".")[0]
+        vars(sys.modules.setdefault(package, ModuleType(package)))["__path__"] = []
+
+
+def _find(places: dict[str, str], name: str) -> Any:
+    if name not in places:
+        raise AttributeError(name)
+    module, _, attribute = f"svmqp.{places[name]}".rpartition(".")
+    return getattr(import_module(module), attribute)

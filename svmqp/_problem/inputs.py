@@ -1,0 +1,107 @@
+"""Checks on rows, labels and weights."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import check_array
+
+from svmqp._exceptions import InputError
+from svmqp._kernels.kernel import KernelLike, Matrix
+
+_LARGEST_VALUE = 1e100
+
+
+def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
+    """X as a C-ordered float64 array or a canonical CSR array. The caller's X is never changed."""
+    try:
+        X = check_array(
+            X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite=False
+        )
+    except ValueError as error:
+        raise InputError(f"X must be a table of numbers. {error}") from error
+    if sp.issparse(X):
+        X = sp.csr_array(X)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    # Entries of K are already products of two values.
+    largest = _LARGEST_VALUE ** (2 if getattr(kernel, "name", kernel) == "precomputed" else 1)
+    values = X.data if sp.issparse(X) else X.ravel()
+    if values.size and not (-largest < values.min() and values.max() < largest):
+        first = int(np.argmin(np.abs(values) < largest))
+        row, column = (
+            (np.searchsorted(X.indptr, first, side="right") - 1, X.indices[first])
+            if sp.issparse(X)
+            else divmod(first, X.shape[1])
+        )
+        place = f"at row {row}, column {column} (counting from 0)"
+        if np.isfinite(values[first]):
+            raise InputError(f"X holds {values[first]:g} {place}, which would overflow. Scale it.")
+        found = "NaN" if np.isnan(values[first]) else "infinity"
+        raise InputError(f"X contains {found} {place}. Impute it, or drop the row.")
+    return X
+
+
+def checked_labels(y: Any, n: int) -> np.ndarray:
+    if y is None:
+        raise InputError("y is None. Give one label for each row.")
+    y = np.asarray(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        y = y[:, 0]
+    if y.ndim != 1:
+        raise InputError(f"y should be a 1d array of labels, but has shape {y.shape}.")
+    if len(y) != n:
+        raise InputError(
+            f"X and y have inconsistent lengths: {n} rows and {len(y)} labels. "
+            "Give one label for each row."
+        )
+    if y.dtype.kind in "fO":
+        from pandas import isna
+
+        if (missing := isna(y)).any():
+            raise InputError(f"y contains NaN or None at row {missing.argmax()}. Drop that row.")
+    if y.dtype.kind == "f" and (endless := np.isinf(y)).any():
+        raise InputError(f"y contains infinity at row {endless.argmax()}. Drop that row.")
+    return y
+
+
+def checked_weights(sample_weight: Any, n: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n)
+    try:
+        s = np.array(np.asarray(sample_weight), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers. {error}") from error
+    if s.ndim == 0:
+        s = np.full(n, s)
+    if s.shape != (n,):
+        raise InputError(
+            f"sample_weight has shape {s.shape}. Give one weight for each of {n} rows."
+        )
+    if not np.isfinite(s).all():
+        raise InputError("sample_weight contains NaN or infinity. Give each row a finite weight.")
+    if s.max() >= _LARGEST_VALUE:
+        raise InputError(f"sample_weight holds {s.max():g}, which would overflow. Scale it.")
+    if (s < 0).any():
+        raise InputError(
+            f"sample_weight is negative at row {np.argmax(s < 0)}, so the problem is not convex. "
+            "Use weights of zero or more."
+        )
+    if not s.any():
+        raise InputError("All sample weights are zero. Give each class a row of positive weight.")
+    return s
+
+
+def weighted_classes(y: np.ndarray, s: np.ndarray) -> np.ndarray:
+    """The sorted labels that have a row of positive weight: two at least."""
+    try:
+        classes = np.unique(y[s > 0])
+    except TypeError as error:
+        raise InputError("y mixes labels of different types. Convert them all to text.") from error
+    if len(classes) < 2:
+        cause = "y has" if s.all() else "Without the rows of zero weight, y has"
+        raise InputError(f"{cause} only one class ({classes[0]}). A classifier needs at least two.")
+    return classes

@@ -1,1 +1,0 @@
-"""From a problem to a certified solution: the choice of solver, retries and polish."""

@@ -1,0 +1,118 @@
+"""The outer loop: ask a method for more accuracy, check the gap, move δ, and know when to stop."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from svmqp._certificate.certificate import Proof, examine, lifted
+from svmqp._certificate.point import Point
+from svmqp._certificate.upper import Model
+from svmqp._problem.problem import Problem
+from svmqp._resources import cores
+from svmqp._solvers.ascent.multipliers import Multipliers
+from svmqp._solvers.contract import Attempt, Claim, Limits, iteration_limit
+from svmqp._solvers.delta import DeltaSteering
+
+# Accuracies are violations of the KKT conditions, in units of the margin. A check touches every
+# row, so checks are few: the first is late, unless δ has yet to be found.
+_ROUGH_ACCURACY, _FIRST_ACCURACY, _FINEST_ACCURACY = 0.5, 3e-3, 1e-15
+# Work is in estimated nanoseconds, so that every run stops at the same point.
+_WORK_BETWEEN_CHECKS = 2e9
+
+
+class Method(Protocol):
+    #: The violation when it was last seen.
+    violation: float
+
+    @property
+    def work(self) -> float: ...
+
+    def sweep_cost(self) -> float:
+        """The work of bringing every row up to date."""
+
+    def rounds(self, accuracy: float) -> Iterator[None]:
+        """Improve the multipliers, yielding often, until the violation is about ``accuracy``."""
+
+    def point(self) -> Point: ...
+
+
+def climb(
+    problem: Problem, build: Callable[[Multipliers], Method], limits: Limits, budget: float
+) -> Attempt:
+    most, iteration = iteration_limit(limits, 10**9), 0
+    with cores.held(), np.errstate(all="ignore"):
+        dual = Multipliers(problem, limits.start)
+        method, steering = build(dual), DeltaSteering(problem)
+        best: tuple[Proof, Point] | None = None
+        patience, fixed_delta = _Patience(problem.n), problem.penalty.F.is_linear
+        accuracy = max(_FIRST_ACCURACY, limits.tol) if fixed_delta else _ROUGH_ACCURACY
+        gap_per_violation = 0.1
+        while True:
+            between = max(min(_WORK_BETWEEN_CHECKS, patience.span), 2 * method.sweep_cost())
+            next_check = min(method.work + between, budget)
+            finished = iteration < most and limits.seconds_left() > 0
+            for _ in method.rounds(accuracy) if finished else ():
+                iteration += 1
+                if method.work > next_check or iteration >= most or limits.seconds_left() <= 0:
+                    finished = False
+                    break
+                if iteration % (1 + iteration // 50) == 0:  # Keeps a long run's history short.
+                    limits.report(iteration, min(gap_per_violation * method.violation, 1.0))
+            point = method.point()
+            plain = examine(problem, point)
+            proof = lifted(plain)
+            limits.report(iteration, min(proof.gap, 1.0))
+            if 0 < method.violation < math.inf:
+                gap_per_violation = min(proof.gap / method.violation, 1.0)
+            if best is None or not proof.gap > best[0].gap:
+                best = proof, point
+            spent = iteration >= most or method.work > budget or limits.seconds_left() <= 0
+            if proof.gap <= limits.tol or spent or patience.lost(proof.gap, method):
+                break
+            if finished:
+                accuracy = _next_accuracy(method.violation, accuracy, limits.tol / proof.gap)
+                if not fixed_delta:
+                    enough = _steer(dual, steering, plain.model)
+                    accuracy = max(accuracy, enough, min(method.violation, 1) / 300)
+    proof, point = best
+    claim = Claim.LIMIT if limits.seconds_left() <= 0 else Claim.INACCURATE
+    claim = Claim.OPTIMAL if proof.gap <= limits.tol else claim
+    return Attempt(point, claim, proof.bound.value, iteration)
+
+
+def _next_accuracy(violation: float, accuracy: float, shortfall: float) -> float:
+    """The gap falls about as the violation does."""
+    level = min(violation, accuracy)
+    share = max(shortfall / 2, 0.1 if level > 0.1 else 1e-5)
+    return max(level * share, _FINEST_ACCURACY)
+
+
+def _steer(dual: Multipliers, steering: DeltaSteering, model: Model) -> float:
+    """Move δ, and return an accuracy that is enough to judge the move."""
+    before = delta = dual.delta
+    u = dual.total_slack(model.margins)
+    if u == 0 and not dual.power:  # Every δ down to the largest λ/s gives this same model.
+        delta *= float(np.max(np.abs(dual.beta) / dual.price)) or 1.0
+    dual.move(steering.step(delta, u))
+    return min(math.log(dual.delta / before) ** 2 / 2, _ROUGH_ACCURACY)
+
+
+class _Patience:
+    """Runs out when the gap has not halved in much work, or in many checks."""
+
+    def __init__(self, n: int) -> None:
+        self.span = 5e8 + 2e5 * n
+        self.gap, self.work, self.checks = math.inf, 0.0, 0
+
+    def lost(self, gap: float, method: Method) -> bool:
+        self.checks += 1
+        if gap < self.gap / 2:
+            self.gap, self.work, self.checks = gap, method.work, 0
+        least = max(self.span, 30 * method.sweep_cost())
+        allowed = min(max(2 * self.work, least), 4 * least)
+        idle = method.work - self.work
+        return idle > allowed or (self.checks > 40 and idle < self.checks * self.span / 100)

@@ -1,1 +1,0 @@
-"""The terms of a problem: errors, penalties and kernels."""

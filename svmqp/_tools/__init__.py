@@ -1,1 +1,0 @@
-"""What users ask for: the estimator, compare, audit, separability and path."""

@@ -1,0 +1,80 @@
+"""Which solver ``auto`` picks for each shape, and what a small fit is spared."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from svmqp import Problem, solve
+from svmqp._driver import routes
+from tests.cases import assert_same_optimum, calls_of, scattered
+
+
+def order(n, d, kernel, form="auto"):
+    problem = Problem(sp.eye_array(n, d, format="csr"), np.arange(n) % 2, kernel=kernel)
+    return [f"{route.name} {route.form}" for route in routes.routes(problem, "auto", form)]
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "kernel", "expected"),
+    [
+        (100, 5, "linear", ["interior primal", "interior dual"]),
+        (50, 1000, "linear", ["interior dual", "interior primal"]),
+        (100_000, 50, "linear", ["interior primal", "coordinate dual"]),
+        (50, 100_000, "linear", ["interior dual", "coordinate dual"]),
+        (1000, 2000, "linear", ["coordinate dual", "interior dual", "interior primal"]),
+        (20_000, 1000, "linear", ["coordinate dual", "interior primal"]),
+        (20_000, 50_000, "linear", ["coordinate dual"]),
+        (100, 5, "rbf", ["interior dual", "interior primal"]),
+        (1000, 5, "rbf", ["smo dual", "interior dual", "interior primal"]),
+        (1000, 5, "poly", ["smo dual", "interior dual", "interior primal"]),
+        (20_000, 5, "rbf", ["smo dual"]),
+    ],
+)
+def test_the_shape_decides_the_order_of_solvers(n, d, kernel, expected):
+    assert order(n, d, kernel) == expected
+
+
+@pytest.mark.parametrize(
+    ("kernel", "form", "expected"),
+    [
+        ("rbf", "primal", ["interior primal"]),
+        ("rbf", "dual", ["smo dual", "interior dual"]),
+        ("linear", "primal", ["interior primal"]),
+        ("linear", "dual", ["coordinate dual", "interior dual"]),
+    ],
+)
+def test_a_form_that_was_asked_for_is_kept(kernel, form, expected):
+    assert order(1000, 5, kernel, form) == expected
+
+
+def test_a_system_that_will_not_fit_in_memory_is_left_out(monkeypatch):
+    monkeypatch.setattr("svmqp._solvers.interior.solver.memory_shortage", lambda _: "is too large")
+    assert order(1000, 5, "rbf") == ["smo dual"]
+
+
+def test_smo_gives_way_to_interior_on_an_ill_conditioned_problem(monkeypatch):
+    problem = Problem(*scattered(350, 2, noise=2), C=1e5, kernel="rbf", gamma=0.5)
+    monkeypatch.setattr("svmqp._driver.solve.polished", lambda proof, *_: proof)
+    runs = calls_of(monkeypatch, routes.Smo, "run")
+    solution = solve(problem)
+    assert (len(runs), solution.solver) == (1, "interior")
+    assert_same_optimum(solution, solve(problem, "interior"))
+
+
+def test_a_small_fit_does_not_import_numba():
+    script = """
+import sys
+import numpy as np, scipy.sparse as sp
+from svmqp import SVM
+X = np.random.default_rng(0).normal(size=(200, 40))
+X[X < 1] = 0
+for rows in (X, sp.csr_array(X)):
+    for kernel in ("linear", "rbf", "poly"):
+        SVM(kernel=kernel).fit(rows, np.arange(200) % 2).predict(rows)
+print([name for name in ("numba", "cvxpy", "scipy") if name in sys.modules])
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.stdout.strip() == "['scipy']", result.stderr

@@ -1,0 +1,91 @@
+"""``path`` against separate fits."""
+
+import numpy as np
+import pytest
+
+from svmqp import InputError, Problem, UncertifiedWarning, path, plots, solve
+from svmqp._kernels.cache import Memory
+from tests.cases import BUILT_IN, assert_same_optimum, calls_of, scattered, true_objective
+from tests.reference import PENALTIES, blobs, gram
+
+CS = [1.0, 0.01, 5.0, 1.0, 0.2]
+SMALL = Problem(*blobs())
+
+
+def assert_like_separate_fits(problem, name, Cs, K=None, **options):
+    solutions = path(problem, Cs, **options)
+    assert [each.problem.C for each in solutions] == list(Cs)
+    for C, each in zip(Cs, solutions, strict=True):
+        assert_same_optimum(each, solve(problem.replace(C=C)))
+        assert true_objective(each, name, K) == pytest.approx(each.certificate.primal, rel=1e-9)
+
+
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "hard"])
+def test_a_warm_started_path_has_the_optima_of_separate_fits(name):
+    X, y = blobs(60)
+    weights = np.random.default_rng(0).uniform(0.2, 2, 60)
+    problem = Problem(X, y, PENALTIES[name][0], kernel="rbf", gamma=0.3, sample_weight=weights)
+    assert_like_separate_fits(problem, name, CS, gram(X, X, "rbf", gamma=0.3), solver="smo")
+
+
+@pytest.mark.parametrize("name", ["l1", "squared_sum", "squared_hinge"])
+@pytest.mark.parametrize("solver", ["coordinate", "interior", "clarabel"])
+def test_other_solvers_follow_a_linear_path(name, solver):
+    assert_like_separate_fits(SMALL.replace(penalty=name), name, CS, solver=solver)
+
+
+@pytest.mark.parametrize(
+    ("name", "cache_size"), [("l1", 100), ("l1", 0.5), ("squared_sum", 100), ("squared_hinge", 100)]
+)
+def test_a_shared_cache_changes_no_optimum(name, cache_size):
+    X, y = scattered(1100, 8)
+    problem, K = Problem(X, y, name, kernel="rbf", gamma=0.1), gram(X, X, "rbf", gamma=0.1)
+    Cs = np.divide(CS, 100 if name == "squared_sum" else 1)
+    assert_like_separate_fits(problem, name, Cs, K, cache_size=cache_size)
+
+
+def test_one_cache_serves_the_path_and_no_solution_keeps_it_alive(monkeypatch):
+    products = calls_of(monkeypatch, Memory, "product")
+    solutions = path(Problem(*blobs(), kernel="rbf"), CS, solver="smo")
+    (shared,) = {memory for memory, _ in products if memory.cache_bytes}
+    assert all(each.problem._gram.memory is not shared for each in solutions)
+
+
+def test_the_table_and_the_plot_show_every_C():
+    solutions = path(SMALL, iter(CS))
+    frame = solutions.to_frame()
+    assert list(frame["C"]) == CS
+    assert list(frame["primal"]) == [solutions[k].certificate.primal for k in range(len(solutions))]
+    assert repr(solutions).count("certified") == len(CS)
+    assert set(plots.path(solutions).lines[0].get_xdata()) == set(CS)
+
+
+def test_out_of_time_there_is_one_warning_and_a_model_for_every_C():
+    with pytest.warns(UncertifiedWarning, match="of 4 solutions missed tol") as caught:
+        solutions = path(Problem(*scattered(1000, 8), kernel="rbf"), CS, time_limit=1e-9)
+    assert [each.filename for each in caught] == [__file__]
+    assert [each.status for each in solutions] == ["time_limit"] * len(CS)
+
+
+@pytest.mark.parametrize(
+    "Cs", [[], [1, 0], [-1], [np.nan], [np.inf], [1e200], ["1"], [[1, 2]], [1, None], None], ids=str
+)
+def test_bad_Cs_are_refused(Cs):
+    with pytest.raises(InputError, match=r"^Cs? "):
+        path(SMALL, Cs)
+
+
+@pytest.mark.parametrize(
+    ("problem", "options", "message"),
+    [
+        (SMALL.replace(penalty="hard"), {}, "does not depend on C"),
+        (blobs(), {}, "Expected a Problem"),
+        (SMALL, {"solver": "simplex"}, "no solver"),
+        (SMALL, {"tol": 2}, "tol"),
+        (SMALL, {"cache_size": 0}, "cache_size"),
+        (SMALL, {"time_limit": -1}, "time_limit"),
+    ],
+)
+def test_other_bad_input_is_refused(problem, options, message):
+    with pytest.raises(InputError, match=message):
+        path(problem, CS, **options)
