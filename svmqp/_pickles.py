@@ -23,7 +23,10 @@ _MOVED: dict[str, dict[str, str]] = {
         "Certificate": "Certificate",
         "Residuals": "_certificate.certificate.Residuals",
     },
-    "_solve.summary": {"Summary": "_driver.summary.Summary", "Facts": "_driver.summary.Facts"},
+    "_solve.summary": {
+        "Summary": "_driver.summary.Summary",
+        "Facts": "_driver.summary.PairSummary",
+    },
 }
 
 

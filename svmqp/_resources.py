@@ -99,7 +99,7 @@ class _Cores:
 cores = _Cores()
 
 
-def spread(
+def parallel_map(
     work: Callable[[Item], Result], items: Sequence[Item], worth_it: bool = True
 ) -> list[Result]:
     """``work`` on each item, on all cores. ``work`` should release the GIL, and not spread."""

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._audit.fitted import Subject, subject_of
-from svmqp._certificate.certificate import Certificate, examine
-from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, pursue, with_cache
+from svmqp._audit.fitted import FittedModel, fitted_model_of
+from svmqp._certificate.certificate import Certificate, prove_as_given
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._driver.summary import enclosure
 from svmqp._estimators.multiclass import class_pairs, votes
 
@@ -90,25 +90,25 @@ def audit(
     time_limit : float, optional
         Seconds for finding the optimum.
     """
-    return audit_subject(subject_of(model, X, y, sample_weight), tol, time_limit)
+    return audit_fitted(fitted_model_of(model, X, y, sample_weight), tol, time_limit)
 
 
-def audit_subject(subject: Subject, tol: float, time_limit: float | None) -> Audit:
+def audit_fitted(fitted: FittedModel, tol: float, time_limit: float | None) -> Audit:
     limits_of(tol)
     limits = limits_of(tol / 10, time_limit)
     findings, best_scores = [], []
-    for part in subject.parts:
+    for part in fitted.parts:
         problem = with_cache(part.problem, DEFAULT_CACHE_SIZE)
-        objective = part.objective or examine(problem, part.point).upper
-        best = pursue(problem, "auto", "auto", limits).solution
+        objective = part.objective or prove_as_given(problem, part.point).upper
+        best = run_routes(problem, "auto", "auto", limits).solution
         proof = best.certificate
         floor = 0.0 if problem.penalty.hard else problem._cost(0.0)
         excess = _excess(objective - floor, proof.dual - floor)
         findings.append(Finding(part.name, objective, proof, excess))
         # Where b is not unique, the optimum that is nearest to the model's b is the fair one.
         b = float(np.clip(part.point.b or 0.0, *best.b_interval))
-        best_scores.append(best.decision_function(subject.X) + best.b - b)
-    differing = _winners(subject, np.column_stack(best_scores)) != subject.predicted
+        best_scores.append(best.decision_function(fitted.X) + best.b - b)
+    differing = _winners(fitted, np.column_stack(best_scores)) != fitted.predicted
     worst = max(findings, key=lambda finding: finding.excess)
     count = int(differing.sum())
     verdict = _verdict(worst, len(findings), count, len(differing), tol)
@@ -119,7 +119,7 @@ def audit_subject(subject: Subject, tol: float, time_limit: float | None) -> Aud
         count,
         verdict,
         (*findings,),
-        subject.notes,
+        fitted.notes,
     )
 
 
@@ -129,14 +129,14 @@ def _excess(objective: float, lower: float) -> float:
     return math.inf if objective > 0 else 0.0
 
 
-def _winners(subject: Subject, scores: np.ndarray) -> np.ndarray:
+def _winners(fitted: FittedModel, scores: np.ndarray) -> np.ndarray:
     """The optimal model's classes, with each tie going to the class that was predicted."""
-    lean = _TIE * np.eye(subject.class_count)[subject.predicted]
-    if subject.one_against_rest and subject.class_count > 2:
+    lean = _TIE * np.eye(fitted.class_count)[fitted.predicted]
+    if fitted.one_against_rest and fitted.class_count > 2:
         return (scores + lean).argmax(axis=1)
-    first, second = np.array(class_pairs(subject.class_count)).T
+    first, second = np.array(class_pairs(fitted.class_count)).T
     scores = scores + lean[:, second] - lean[:, first]
-    return votes(-scores, subject.class_count, subject.break_ties).argmax(axis=1)
+    return votes(-scores, fitted.class_count, fitted.break_ties).argmax(axis=1)
 
 
 def _share(excess: float) -> str:

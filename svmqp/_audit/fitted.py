@@ -15,7 +15,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp._certificate.point import Point
-from svmqp._estimators.multiclass import Task, class_pairs, task_of
+from svmqp._estimators.multiclass import TrainingSet, class_pairs, training_set
 from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._kernels.grams import gram_of
@@ -25,7 +25,7 @@ from svmqp._problem.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Subproblem:
     """A binary problem, and the model as a point in it, or its ``objective`` if it is none."""
 
     name: str
@@ -35,8 +35,8 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
-    parts: list[Part]
+class FittedModel:
+    parts: list[Subproblem]
     X: Matrix  # As the parts' solutions take it.
     predicted: np.ndarray  # The model's class numbers on X.
     class_count: int
@@ -45,7 +45,7 @@ class Subject:
     notes: tuple[str, ...] = ()
 
 
-def subject_of(model: Any, X: Any, y: Any, sample_weight: Any) -> Subject:
+def fitted_model_of(model: Any, X: Any, y: Any, sample_weight: Any) -> FittedModel:
     while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
         if not isinstance(model, Pipeline):
             model = model.best_estimator_
@@ -92,7 +92,7 @@ def _other_data(evidence: str) -> InputError:
     )
 
 
-def _one_against_one(model: SVM | SVC, X: Matrix, y: np.ndarray, s: np.ndarray) -> Subject:
+def _one_against_one(model: SVM | SVC, X: Matrix, y: np.ndarray, s: np.ndarray) -> FittedModel:
     settings: Any = SimpleNamespace(**model.get_params(deep=False))
     if isinstance(model, SVM):
         settings.kernel = model._kernel
@@ -101,82 +101,84 @@ def _one_against_one(model: SVM | SVC, X: Matrix, y: np.ndarray, s: np.ndarray) 
         if model.kernel in ("rbf", "poly"):
             settings.kernel = Kernel(model.kernel, model._gamma, model.degree, model.coef0)
         settings.class_weight = dict(zip(model.classes_.tolist(), model.class_weight_, strict=True))
-    task = task_of(settings, X, y, s)
-    if len(task.classes) != len(model.classes_):
+    data = training_set(settings, X, y, s)
+    if len(data.classes) != len(model.classes_):
         raise _other_data(
-            f"it has {len(task.classes)} classes, and the model {len(model.classes_)}"
+            f"it has {len(data.classes)} classes, and the model {len(model.classes_)}"
         )
-    support = _support_rows(model, task)
-    parts = pair_parts(task, model, support, tuple(map(str, task.classes)))
+    support = _support_rows(model, data)
+    parts = pair_parts(data, model, support, tuple(map(str, data.classes)))
     predicted = np.searchsorted(model.classes_, model.predict(_as_fitted(model, X)))
-    subject = Subject(parts, X, predicted, len(task.classes), break_ties=model.break_ties)
+    fitted = FittedModel(parts, X, predicted, len(data.classes), break_ties=model.break_ties)
     if model.support_vectors_.size or np.array_equal(support, model.support_):
-        return subject
+        return fitted
     note = (
         "SVC numbers its support vectors after dropping the rows of zero weight, and so predicts "
         "from the wrong columns of a precomputed or callable kernel. Drop those rows, and refit."
     )
-    parts = [_as_it_predicts(part, task, support, model.support_) for part in parts]
-    return replace(subject, parts=parts, notes=(note,))
+    parts = [_as_it_predicts(part, data, support, model.support_) for part in parts]
+    return replace(fitted, parts=parts, notes=(note,))
 
 
-def _as_it_predicts(part: Part, task: Task, meant: np.ndarray, used: np.ndarray) -> Part:
+def _as_it_predicts(
+    part: Subproblem, data: TrainingSet, meant: np.ndarray, used: np.ndarray
+) -> Subproblem:
     """The part with the objective of a model whose coefficients sit on the wrong rows."""
-    problem, beta = part.problem, np.zeros(len(task.y))
+    problem, beta = part.problem, np.zeros(len(data.y))
     beta[problem.rows] = part.point.beta
     misplaced = np.bincount(used, beta[meant], minlength=len(beta))
-    w = gram_of(task.X, task.kernel).expand(misplaced)
+    w = gram_of(data.X, data.kernel).expand(misplaced)
     margins = problem.y * (w.scores[problem.rows] - part.point.b)
     slack = problem.penalty.total_slack(margins, problem.weights)
     return replace(part, objective=w.norm / 2 + problem._cost(slack))
 
 
 def pair_parts(
-    task: Task, model: SVM | SVC, support: np.ndarray | None, names: tuple[str, ...]
-) -> list[Part]:
+    data: TrainingSet, model: SVM | SVC, support: np.ndarray | None, names: tuple[str, ...]
+) -> list[Subproblem]:
     """The model on each pair of classes. Given its support vectors' rows, it has λ as well."""
-    count = len(task.classes)
+    count = len(data.classes)
     # Scores favour a pair's second class here, and its first in a multiclass SVC.
     sign = 1.0 if count == 2 else -1.0
     # Not ``coef_`` of an SVM, which a model read from another program's file cannot answer.
     coef = model._coef if isinstance(model, SVM) else getattr(model, "coef_", None)
     parts = []
     for number, (first, second) in enumerate(class_pairs(count)):
-        problem, b = task.problem((first, second)), -sign * float(model.intercept_[number])
+        problem, b = data.problem((first, second)), -sign * float(model.intercept_[number])
         point = Point(w=None if coef is None else sign * dense(coef)[number], b=b)
         if support is not None:
-            line = np.where(task.codes[support] == first, second - 1, first)
-            beta = np.zeros(len(task.y))
+            line = np.where(data.codes[support] == first, second - 1, first)
+            beta = np.zeros(len(data.y))
             beta[support] = sign * dense(model.dual_coef_)[line, np.arange(len(support))]
             point = replace(point, beta=beta[problem.rows], lam=np.abs(beta[problem.rows]))
-        parts.append(Part(f"{names[first]} vs {names[second]}", problem, point))
+        parts.append(Subproblem(f"{names[first]} vs {names[second]}", problem, point))
     return parts
 
 
-def _support_rows(model: SVM | SVC, task: Task) -> np.ndarray:
+def _support_rows(model: SVM | SVC, data: TrainingSet) -> np.ndarray:
     """The support vectors' rows in X, checked against the vectors that the model kept."""
     support = model.support_
     if isinstance(model, SVC):  # It numbers them after dropping the rows of zero weight.
-        kept = np.flatnonzero(task.weights)
+        kept = np.flatnonzero(data.weights)
         support = kept[support] if support.max(initial=0) < len(kept) else support
-    matches = support.max(initial=0) < len(task.y) and np.array_equal(
-        task.codes[support], np.repeat(np.arange(len(task.classes)), model.n_support_)
+    matches = support.max(initial=0) < len(data.y) and np.array_equal(
+        data.codes[support], np.repeat(np.arange(len(data.classes)), model.n_support_)
     )
     if matches and model.support_vectors_.size:
-        matches = not (sp.csr_array(model.support_vectors_) != sp.csr_array(task.X[support])).nnz
+        matches = not (sp.csr_array(model.support_vectors_) != sp.csr_array(data.X[support])).nnz
     if not matches:
         raise _other_data("its support vectors are not the rows that it numbers in X")
     if isinstance(model, SVC):
-        if model.shape_fit_[0] != len(task.y):
-            raise _other_data(f"X has {len(task.y)} rows, and fit had {model.shape_fit_[0]}")
-        ceiling = model.C * task.weights[support] * (1 + 1e-6)
+        if model.shape_fit_[0] != len(data.y):
+            raise _other_data(f"X has {len(data.y)} rows, and fit had {model.shape_fit_[0]}")
+        ceiling = model.C * data.weights[support] * (1 + 1e-6)
         if (np.abs(dense(model.dual_coef_)) > ceiling).any():
             raise _other_data("its multipliers exceed C times the weights")
     return support
 
 
 def _as_fitted(model: Any, X: Matrix) -> Any:
-    """X in the container that the model's own ``predict`` accepts without complaint."""
+    """X in the container that the model's own ``predict`` accepts without warning."""
     if hasattr(model, "feature_names_in_"):
         import pandas as pd
 
@@ -188,7 +190,7 @@ def _as_fitted(model: Any, X: Matrix) -> Any:
     return X
 
 
-def _one_against_rest(model: LinearSVC, X: Matrix, y: np.ndarray, s: np.ndarray) -> Subject:
+def _one_against_rest(model: LinearSVC, X: Matrix, y: np.ndarray, s: np.ndarray) -> FittedModel:
     """LinearSVC has no free intercept.
 
     Beside its mirror image (−x, −y), every row pulls b both ways, so that b = 0 is optimal, and
@@ -222,6 +224,6 @@ def _one_against_rest(model: LinearSVC, X: Matrix, y: np.ndarray, s: np.ndarray)
         weights = s * np.where(own, weight[code], weight[0] if len(classes) == 2 else 1.0)
         labels, weights = np.append(own, ~own), np.tile(weights / 2, 2)
         problem = Problem(mirrored, labels, penalty, model.C, sample_weight=weights)
-        parts.append(Part(f"{classes[code]} vs the rest", problem, Point(w=w, b=0.0)))
+        parts.append(Subproblem(f"{classes[code]} vs the rest", problem, Point(w=w, b=0.0)))
     X = checked_rows(X, "linear")
-    return Subject(parts, X, predicted, len(classes), one_against_rest=True, notes=(note,))
+    return FittedModel(parts, X, predicted, len(classes), one_against_rest=True, notes=(note,))

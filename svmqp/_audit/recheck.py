@@ -11,11 +11,11 @@ from types import SimpleNamespace
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._audit.audit import Audit, Finding, audit_subject
-from svmqp._audit.fitted import Part, Subject, pair_parts
-from svmqp._certificate.certificate import Certificate, examine, relative_gap
+from svmqp._audit.audit import Audit, Finding, audit_fitted
+from svmqp._audit.fitted import FittedModel, Subproblem, pair_parts
+from svmqp._certificate.certificate import Certificate, prove_as_given, relative_gap
 from svmqp._driver.solve import limits_of
-from svmqp._estimators.multiclass import Task, task_of, votes
+from svmqp._estimators.multiclass import TrainingSet, training_set, votes
 from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix
@@ -65,22 +65,22 @@ def recheck(
     limits_of(tol, time_limit)
     settings = SimpleNamespace(**model.get_params(deep=False))
     settings.kernel, settings.class_weight = model._kernel, dict(enumerate(model.class_weight_))
-    task = task_of(settings, X, codes, None)
-    parts = pair_parts(task, model, _locate_support(model, task, digits), names)
+    data = training_set(settings, X, codes, None)
+    parts = pair_parts(data, model, _locate_support(model, data, digits), names)
     pairs = list(map(_own_bounds, combinations(names, 2), parts))
     if all(pair.relative_gap <= tol for pair in pairs):
         return Recheck(tuple(pairs), tol, None)
     # A wide gap may be the fault of the multipliers alone. Only the optimum can tell.
-    audit = audit_subject(_subject(model, task, parts), tol, time_limit)
+    audit = audit_fitted(_fitted(model, data, parts), tol, time_limit)
     return Recheck(tuple(map(_tightened, pairs, parts, audit.findings)), tol, audit)
 
 
-def _own_bounds(classes: tuple[str, str], part: Part) -> Bounds:
-    proof = examine(part.problem, part.point)
+def _own_bounds(classes: tuple[str, str], part: Subproblem) -> Bounds:
+    proof = prove_as_given(part.problem, part.point)
     return Bounds(classes, proof.upper, proof.gap, proof.certificate())
 
 
-def _tightened(own: Bounds, part: Part, finding: Finding) -> Bounds:
+def _tightened(own: Bounds, part: Subproblem, finding: Finding) -> Bounds:
     # Under a time limit, the search may end short of what the model itself proves.
     found = finding.certificate
     lower, upper = max(own.optimum.dual, found.dual), min(own.primal, found.primal)
@@ -89,21 +89,21 @@ def _tightened(own: Bounds, part: Part, finding: Finding) -> Bounds:
     return Bounds(own.classes, own.primal, relative_gap(part.problem, own.primal, lower), optimum)
 
 
-def _subject(model: SVM, task: Task, parts: list[Part]) -> Subject:
-    scores, count = model._pair_scores(task.X), len(task.classes)
+def _fitted(model: SVM, data: TrainingSet, parts: list[Subproblem]) -> FittedModel:
+    scores, count = model._pair_scores(data.X), len(data.classes)
     predicted = votes(-scores if count == 2 else scores, count, model.break_ties).argmax(axis=1)
-    return Subject(parts, task.X, predicted, count, break_ties=model.break_ties)
+    return FittedModel(parts, data.X, predicted, count, break_ties=model.break_ties)
 
 
-def _locate_support(model: SVM, task: Task, digits: int | None) -> np.ndarray:
+def _locate_support(model: SVM, data: TrainingSet, digits: int | None) -> np.ndarray:
     """Give each support vector a row of its own, with the same class and the same features."""
-    own_codes = np.repeat(np.arange(len(task.classes)), model.n_support_)
-    if task.kernel.is_precomputed:
-        rows = np.where(model.support_ < len(task.codes), model.support_, -1)
-        rows[task.codes[rows] != own_codes] = -1
+    own_codes = np.repeat(np.arange(len(data.classes)), model.n_support_)
+    if data.kernel.is_precomputed:
+        rows = np.where(model.support_ < len(data.codes), model.support_, -1)
+        rows[data.codes[rows] != own_codes] = -1
     else:
         free = defaultdict(list)
-        for row, key in enumerate(_keys(task.X, task.codes, digits)):
+        for row, key in enumerate(_keys(data.X, data.codes, digits)):
             free[key].append(row)
         wanted = _keys(model.support_vectors_, own_codes, digits)
         rows = np.array([free[key].pop() if free[key] else -1 for key in wanted], dtype=int)

@@ -9,7 +9,7 @@ import numpy as np
 
 from svmqp._certificate.lower import Bound, feasible, lower_bound
 from svmqp._certificate.point import Point, checked_point
-from svmqp._certificate.upper import Model, model_of, stretched, upper_bound
+from svmqp._certificate.upper import Model, model_of, rescaled, upper_bound
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
 
@@ -82,7 +82,7 @@ class Proof:
         """Whether the allowance for rounding explains much of the gap, or alone exceeds ``tol``."""
         problem, lam = self.problem, self.bound.lam
         rounding = self.model.expansion.norm_error + float(lam @ self.model.margin_error)
-        rounding += problem._gram.expand(problem.y * lam).norm_error
+        rounding += problem.gram.expand(problem.y * lam).norm_error
         return rounding > min((self.upper - self.bound.value) / 30, tol * abs(self.upper))
 
     def best_with(self, other: Proof) -> Proof:
@@ -116,10 +116,10 @@ def certify(problem: Problem, point: Point) -> Certificate:
     >>> certify(problem, Point(w=[0.5], b=0.0, lam=[0.25, 0.25])).relative_gap < 1e-12
     True
     """
-    return examine(problem, checked_point(checked_problem(problem), point)).certificate()
+    return prove_as_given(problem, checked_point(checked_problem(problem), point)).certificate()
 
 
-def examine(problem: Problem, point: Point) -> Proof:
+def prove_as_given(problem: Problem, point: Point) -> Proof:
     """The proof for a point's own model."""
     with np.errstate(over="ignore", invalid="ignore"):
         model = model_of(problem, point)
@@ -131,18 +131,18 @@ def examine(problem: Problem, point: Point) -> Proof:
         return Proof(problem, model, upper_bound(problem, model), bound, repair)
 
 
-def recover(problem: Problem, point: Point) -> Proof:
+def prove_adjusted(problem: Problem, point: Point) -> Proof:
     """The proof for the model that a point leads to: the best b, and a stretch where that helps."""
-    return lifted(examine(problem, replace(point, b=None)))
+    return with_best_scale(prove_as_given(problem, replace(point, b=None)))
 
 
-def lifted(proof: Proof) -> Proof:
-    """The proof with its model stretched, if that helps. Its slack then says nothing about δ."""
+def with_best_scale(proof: Proof) -> Proof:
+    """The proof with its model rescaled, if that helps. Its slack then says nothing about δ."""
     problem = proof.problem
     if proof.gap <= _SETTLED and not problem.penalty.hard:
         return proof
     with np.errstate(over="ignore", invalid="ignore"):
-        model = stretched(problem, proof.model)
+        model = rescaled(problem, proof.model)
         other = replace(proof, model=model, upper=upper_bound(problem, model))
     return other if problem.penalty.hard or other.gap < proof.gap / 2 else proof
 
@@ -150,19 +150,19 @@ def lifted(proof: Proof) -> Proof:
 def _residuals(proof: Proof) -> Residuals:
     problem, model, lam = proof.problem, proof.model, proof.bound.lam
     penalty, beta = problem.penalty, problem.y * proof.bound.lam
-    if linear := problem._linear:
+    if linear := problem.linear:
         distance = float(np.linalg.norm(model.coefficients - linear.combine(beta)))
     elif np.array_equal(beta, model.coefficients):
         distance = 0.0
     else:
-        scores = problem._gram.expand(beta).scores - model.expansion.scores
+        scores = problem.gram.expand(beta).scores - model.expansion.scores
         distance = math.sqrt(max((beta - model.coefficients) @ scores, 0.0))
     xi = np.maximum(1 - model.margins, 0)
     slackness = float(lam @ np.maximum(model.margins - 1, 0))
     if proof.bound.delta is not None:
         with np.errstate(over="ignore", invalid="ignore"):
-            price = proof.bound.delta * penalty.sigma * problem.weights * xi ** (penalty.sigma - 1)
-            slackness += float(np.abs(price - lam) @ xi)
+            slope = proof.bound.delta * penalty.sigma * problem.weights * xi ** (penalty.sigma - 1)
+            slackness += float(np.abs(slope - lam) @ xi)
     return Residuals(
         stationarity=_ratio(distance, max(math.sqrt(model.expansion.norm), distance)),
         primal_feasibility=float(xi.max()) if penalty.hard else 0.0,

@@ -46,9 +46,9 @@ def refuse_inseparable(problem: Problem, lam: np.ndarray | None = None) -> None:
 
 
 def _witness(problem: Problem, weights: np.ndarray) -> Witness:
-    distance = math.sqrt(problem._gram.expand(problem.y * weights).norm)
+    distance = math.sqrt(problem.gram.expand(problem.y * weights).norm)
     point = problem.X.T @ (weights / 2) if problem.kernel.is_linear else None
-    spread = np.zeros(problem._given_rows)
+    spread = np.zeros(problem.given_rows)
     spread[problem.rows] = weights
     return Witness(spread, point, distance)
 
@@ -98,7 +98,7 @@ def _features(problem: Problem, order: np.ndarray, thorough: bool) -> np.ndarray
     width = math.comb(d + kernel.degree, d) if monomials else d
     if not (kernel.is_linear or (monomials and width <= _MOST_MONOMIALS)):
         rows = order[: _MOST_KERNEL_ROWS if thorough else _QUICK_COLUMNS]
-        features = StoredGram(problem._gram.square(rows)).factor().features
+        features = StoredGram(problem.gram.square(rows)).factor().features
         return features if features.shape[1] < len(rows) else None
     if not thorough and width > _QUICK_COLUMNS:
         return None

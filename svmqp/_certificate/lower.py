@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp._penalties.tangent import balance
+from svmqp._penalties.tangent import find_tangent
 from svmqp._problem.problem import Problem
 from svmqp._resources import EPS, UNDERFLOW
 
@@ -41,10 +41,10 @@ def feasible(problem: Problem, lam: np.ndarray, delta: float | None = None) -> n
 def lower_bound(problem: Problem, lam: np.ndarray, slack_guess: float = 1.0) -> Bound:
     """The dual's value at a feasible λ and its best δ, with every rounding counted against it."""
     beta = problem.y * lam
-    if linear := problem._linear:
+    if linear := problem.linear:
         norm, error = linear.norm_of_combination(linear.combine(beta), beta)
     else:
-        expansion = problem._gram.expand(beta)
+        expansion = problem.gram.expand(beta)
         norm, error = expansion.norm, expansion.norm_error
     return bound_from_norm(problem, lam, norm + error, slack_guess)
 
@@ -69,13 +69,13 @@ def _penalty_term(problem: Problem, lam: np.ndarray, slack_guess: float) -> tupl
     ratio = lam / (penalty.sigma * s)
     largest = float(ratio.max())
     if penalty.sigma == 1 or largest == 0:
-        tangent = balance(penalty.F, lambda u: largest / C, slack_guess)
+        tangent = find_tangent(penalty.F, lambda u: largest / C, slack_guess)
         delta = C * tangent.slope
         return delta, C * tangent.conjugate if largest <= delta * (1 + 4 * EPS) else math.inf
     q = penalty.q
     length = largest * float(s @ (ratio / largest) ** q) ** (1 / q)
     # At the best δ the dual's own total slack, u = (length / δ)^q, meets δ = C·F′(u).
-    tangent = balance(penalty.F, lambda u: length / C / u ** (1 / q), slack_guess)
+    tangent = find_tangent(penalty.F, lambda u: length / C / u ** (1 / q), slack_guess)
     delta = C * tangent.slope
     if delta == 0 or q * math.log(length / delta) > 700:
         return delta, math.inf

@@ -27,19 +27,19 @@ class Model:
 
 
 def model_of(problem: Problem, point: Point) -> Model:
-    linear = problem._linear
+    linear = problem.linear
     coefficients = point.w
     if coefficients is None:
         beta = problem.y * point.lam if point.beta is None else point.beta
         coefficients = linear.combine(beta) if linear else beta
-    expansion = linear.evaluate(coefficients) if linear else problem._gram.expand(coefficients)
+    expansion = linear.evaluate(coefficients) if linear else problem.gram.expand(coefficients)
     return _placed(problem, coefficients, expansion, point.b)
 
 
 def _placed(
     problem: Problem, coefficients: np.ndarray, expansion: Expansion, b: float | None
 ) -> Model:
-    linear = problem._linear
+    linear = problem.linear
     low, high = interval = (0.0, 0.0) if b is not None else best_interval(problem, expansion.scores)
     middle = (low + high) / 2
     if b is not None:
@@ -68,12 +68,12 @@ def upper_bound(problem: Problem, model: Model) -> float:
     return half_norm + cost + 4 * EPS * (half_norm + abs(cost))
 
 
-def stretched(problem: Problem, model: Model) -> Model:
+def rescaled(problem: Problem, model: Model) -> Model:
     """The model times the factor that lifts its rows out of the margin, where that pays.
 
     At a large C, a violation the size of a rounding error costs far more than a slightly longer w.
     """
-    linear = problem._linear
+    linear = problem.linear
     # A product with the caller's uncentred rows, as in prediction, rounds by about this much more.
     far = EPS * float(np.abs(linear.centre) @ np.abs(model.coefficients)) if linear else 0.0
     margins = model.margins - 2 * model.margin_error - far

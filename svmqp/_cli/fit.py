@@ -107,6 +107,6 @@ def fit(
         from svmqp._cli.fit_plot import draw
 
         draw(rows, training, plot)
-    if training.complaint:
-        notify(with_flags(training.complaint))
+    if training.warning:
+        notify(with_flags(training.warning))
         raise Exit(1)

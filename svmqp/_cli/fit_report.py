@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from svmqp._cli.messages import aligned, finite, printable, with_flags
-from svmqp._driver.summary import Facts
-from svmqp._estimators.selection import KERNELS_WITH_GAMMA, Selection, Trial
+from svmqp._driver.summary import PairSummary
+from svmqp._estimators.selection import KERNELS_WITH_GAMMA, Candidate, Selection
 from svmqp._io.dataset import Dataset
 from svmqp._io.models.training import Training
 
@@ -47,7 +47,7 @@ def as_dict(data: Dataset, training: Training, saved: Path | None) -> dict[str, 
     }
 
 
-def _proof(pair: Facts) -> dict[str, Any]:
+def _proof(pair: PairSummary) -> dict[str, Any]:
     proof = pair.certificate
     return {
         "status": pair.status,
@@ -92,7 +92,7 @@ def setting_text(value: str | float | None) -> str:
     return "-" if value is None else value if isinstance(value, str) else f"{value:g}"
 
 
-def _figures(trial: Trial) -> tuple[str, str, str]:
+def _figures(trial: Candidate) -> tuple[str, str, str]:
     if trial.failure:
         return "failed", "-", "-"
     return f"{trial.accuracy:.2%}", f"{trial.deviation:.2%}", f"{trial.relative_gap:.1e}"

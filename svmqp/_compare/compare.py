@@ -14,7 +14,7 @@ import psutil
 
 from svmqp._compare.agreement import Agreement, agreement
 from svmqp._compare.entrants import Entrant, entrants, named_penalties
-from svmqp._compare.runs import Run, plain, rehearse, run_once
+from svmqp._compare.runs import Run, plain, run_once, warm_up
 from svmqp._compare.table import table, verdict
 from svmqp._compare.workers.job import Budget, job_of, packed_problem
 from svmqp._compare.workers.worker import Worker
@@ -134,13 +134,13 @@ def _runner(
 ) -> Iterator[Callable[[Problem, Entrant, str], Run]]:
     """Only another process can be stopped at a deadline."""
     if time_limit is None or time_limit == math.inf:
-        rehearsed = set()
+        warmed_up = set()
 
         def run_here(problem: Problem, entrant: Entrant, form: str) -> Run:
-            # A user's object may count its calls, so only the built-in solvers rehearse here.
-            if isinstance(entrant.solver, str) and (entrant, form) not in rehearsed:
-                rehearsed.add((entrant, form))
-                rehearse(problem, entrant, form, tol)
+            # A user's object may count its calls, so only the built-in solvers warm up here.
+            if isinstance(entrant.solver, str) and (entrant, form) not in warmed_up:
+                warmed_up.add((entrant, form))
+                warm_up(problem, entrant, form, tol)
             return run_once(problem, entrant, form, tol)
 
         yield run_here

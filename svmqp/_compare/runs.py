@@ -22,7 +22,14 @@ from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._compare.entrants import Entrant
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.solution import Status
-from svmqp._driver.solve import DEFAULT_CACHE_SIZE, judged, limits_of, pursue, status_of, with_cache
+from svmqp._driver.solve import (
+    DEFAULT_CACHE_SIZE,
+    judged,
+    limits_of,
+    run_routes,
+    status_of,
+    with_cache,
+)
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure, UnsupportedProblem
 from svmqp._problem.problem import Problem, take_rows
 from svmqp._solvers.contract import Attempt, Claim, Limits, Solver, name_of
@@ -30,8 +37,8 @@ from svmqp._solvers.contract import Attempt, Claim, Limits, Solver, name_of
 #: Wraps the solver's own work, which a hard time limit applies to.
 OnClock = Callable[[], AbstractContextManager[Any]]
 
-_REHEARSAL_ROWS = 12  # Of each class.
-_REHEARSAL_SECONDS = 0.25
+_WARM_UP_ROWS = 12  # Of each class.
+_WARM_UP_SECONDS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,18 +130,18 @@ def run_once(
         return replace(run, message=f"{type(error).__name__}: {error}")
 
 
-def rehearse(
+def warm_up(
     problem: Problem, entrant: Entrant, form: str, tol: float, on_clock: OnClock = nullcontext
 ) -> None:
     """Run on a few rows, so that the timed run finds its code loaded and compiled."""
-    sides = [np.flatnonzero(problem.y == side)[:_REHEARSAL_ROWS] for side in (-1, 1)]
+    sides = [np.flatnonzero(problem.y == side)[:_WARM_UP_ROWS] for side in (-1, 1)]
     rows = np.sort(np.concatenate(sides))
     X = take_rows(problem.X, rows, problem.kernel)
-    # The hard margin's search for a witness could end the rehearsal before the solver ran.
+    # The hard margin's search for a witness could end the warm-up before the solver ran.
     penalty = "l1" if problem.penalty.hard else problem.penalty
     with suppress(InputError):
         sample = Problem(X, problem.y[rows], penalty, problem.C, problem.kernel)
-        run_once(sample, entrant, form, tol, _REHEARSAL_SECONDS, on_clock)
+        run_once(sample, entrant, form, tol, _WARM_UP_SECONDS, on_clock)
 
 
 def _as_users_get_it(
@@ -142,7 +149,7 @@ def _as_users_get_it(
 ) -> Run:
     with on_clock():
         began = time.perf_counter()
-        outcome = pursue(with_cache(problem, DEFAULT_CACHE_SIZE), "auto", "auto", start())
+        outcome = run_routes(with_cache(problem, DEFAULT_CACHE_SIZE), "auto", "auto", start())
         seconds = time.perf_counter() - began
     found, proven = outcome.solution, outcome.solution.certificate
     coefficients = found.beta if found.w is None else found.w
@@ -155,7 +162,7 @@ def _as_users_get_it(
         seconds=seconds,
         solve_seconds=seconds,
         route=f"{found.solver} {found.form}",
-        message=outcome.complaint or "",
+        message=outcome.warning or "",
         _answer=Answer(coefficients, problem.y * found._margins + found.b, found._margins),
     )
 

@@ -9,7 +9,7 @@ from svmqp._driver.solution import Status
 from svmqp._exceptions import InputError
 
 
-def complaint_about(proof: Proof, status: Status, solver: str, tol: float) -> str:
+def diagnosis_of(proof: Proof, status: Status, solver: str, tol: float) -> str:
     problem, model = proof.problem, proof.model
     slack = problem.penalty.total_slack(model.margins, problem.weights)
     steepness = slack * problem.penalty.F.growth(slack)

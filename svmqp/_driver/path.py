@@ -9,7 +9,7 @@ from typing import Any
 
 from svmqp._certificate.point import Point
 from svmqp._driver.solution import Solution
-from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, pursue, with_cache
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._problem.problem import Problem, checked_C
 from svmqp._solvers.registry import SolverLike
@@ -73,14 +73,14 @@ def path(
         raise InputError("The hard margin does not depend on C. Use a soft penalty for a path.")
     problems = [shared.replace(C=checked_C(C)) for C in listed("Cs", Cs)]
     solved: dict[float, Solution] = {}
-    complaints, start = [], None
+    misses, start = [], None
     for each in sorted({each.C: each for each in problems}.values(), key=lambda each: each.C):
-        outcome = pursue(each, solver, "auto", replace(limits, start=start))
+        outcome = run_routes(each, solver, "auto", replace(limits, start=start))
         solved[each.C] = last = outcome.solution
         start = Point(w=last.w, b=last.b, lam=last.lam, delta=last.delta)
-        if outcome.complaint:
-            complaints.append(f"At C={each.C:g}: {outcome.complaint}")
-    if complaints:
-        message = f"{len(complaints)} of {len(solved)} solutions missed tol. {complaints[0]}"
+        if outcome.warning:
+            misses.append(f"At C={each.C:g}: {outcome.warning}")
+    if misses:
+        message = f"{len(misses)} of {len(solved)} solutions missed tol. {misses[0]}"
         warnings.warn(message, UncertifiedWarning, stacklevel=2)
     return Path(tuple(solved[each.C] for each in problems))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from svmqp._driver.solution import Solution
-from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, pursue, with_cache
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._exceptions import NotSeparableError, Witness
 from svmqp._kernels.kernel import KernelLike
 from svmqp._problem.problem import Problem
@@ -70,7 +70,7 @@ def separability(
     limits = limits_of(1e-6, time_limit)
     problem = Problem(X, y, "hard", kernel=kernel, gamma=gamma, degree=degree, coef0=coef0)
     try:
-        model = pursue(with_cache(problem, DEFAULT_CACHE_SIZE), "auto", "auto", limits).solution
+        model = run_routes(with_cache(problem, DEFAULT_CACHE_SIZE), "auto", "auto", limits).solution
     except NotSeparableError as error:
         return Separability(False, witness=error.witness)
     if math.isfinite(model.certificate.primal):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from svmqp._certificate.certificate import Certificate, Proof
-from svmqp._driver.summary import Facts, Summary
+from svmqp._driver.summary import PairSummary, Summary
 from svmqp._exceptions import InputError
 from svmqp._kernels.predict import kernel_scores
 from svmqp._pickles import public
@@ -99,7 +99,7 @@ class Solution:
     def decision_function(self, X: Any) -> np.ndarray:
         """f(x) for each row. With a precomputed kernel, X is K(new rows, the caller's rows)."""
         X, problem = checked_rows(X, self.problem.kernel), self.problem
-        width = problem._given_rows if problem.kernel.is_precomputed else problem.X.shape[1]
+        width = problem.given_rows if problem.kernel.is_precomputed else problem.X.shape[1]
         if X.shape[1] != width:
             raise InputError(f"X has {X.shape[1]} columns, and the problem has {width}.")
         if self.w is not None:
@@ -116,11 +116,13 @@ class Solution:
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table."""
         problem = self.problem
-        return Summary(problem.penalty.name, problem.C, str(problem.kernel), (self._facts(),))
+        return Summary(
+            problem.penalty.name, problem.C, str(problem.kernel), (self._pair_summary(),)
+        )
 
-    def _facts(self) -> Facts:
+    def _pair_summary(self) -> PairSummary:
         kinds, problem = self.kinds, self.problem
-        return Facts(
+        return PairSummary(
             classes=(str(problem.classes[0]), str(problem.classes[1])),
             rows=problem.n,
             status=str(self.status),

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp._certificate.certificate import Proof, recover
+from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._certificate.point import Point, checked_point
-from svmqp._driver.diagnosis import complaint_about
+from svmqp._driver.diagnosis import diagnosis_of
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.solution import Solution, Status, solution_of
 from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning
@@ -37,7 +37,7 @@ class Outcome:
     """A solution, and why it is not certified if it is not."""
 
     solution: Solution
-    complaint: str | None
+    warning: str | None
 
 
 def solve(
@@ -79,9 +79,9 @@ def solve(
     """
     limits = limits_of(tol, time_limit, solver_options)
     working = with_cache(problem, cache_size)
-    outcome = pursue(working, solver, form, limits, Printer() if verbose else None)
-    if outcome.complaint:
-        warnings.warn(outcome.complaint, UncertifiedWarning, stacklevel=2)
+    outcome = run_routes(working, solver, form, limits, Printer() if verbose else None)
+    if outcome.warning:
+        warnings.warn(outcome.warning, UncertifiedWarning, stacklevel=2)
     return outcome.solution
 
 
@@ -101,7 +101,7 @@ def limits_of(
 def with_cache(problem: Problem, cache_size: float) -> Problem:
     """A copy for one job, so that what the job remembers cannot change a later one."""
     size = number("cache_size", cache_size, above=0) * 2**20
-    return checked_problem(problem)._with_gram(problem._gram.remembering(size))
+    return checked_problem(problem).with_gram(problem.gram.with_cache(size))
 
 
 class Printer:
@@ -140,7 +140,7 @@ def judged(problem: Problem, route: Route, limits: Limits) -> Judged:
         point = checked_point(problem, attempt.point)
     except InputError as error:
         return Judged(replace(attempt, point=None, message=str(error)), seconds, None)
-    return Judged(attempt, seconds, recover(problem, point))
+    return Judged(attempt, seconds, prove_adjusted(problem, point))
 
 
 def status_of(gap: float, limits: Limits) -> Status:
@@ -149,7 +149,7 @@ def status_of(gap: float, limits: Limits) -> Status:
     return Status.TIME_LIMIT if limits.seconds_left() <= 0 else Status.INACCURATE
 
 
-def pursue(
+def run_routes(
     problem: Problem, solver: SolverLike, form: str, limits: Limits, watcher: Watcher | None = None
 ) -> Outcome:
     """``solve`` on checked settings, and without the warning."""
@@ -160,7 +160,7 @@ def pursue(
             refuse_inseparable(problem)
         elif problem.penalty.F.slope(float(problem.weights.sum())) == 0:
             # F is flat up to the slack that w = 0 leaves, so there is nothing to solve.
-            best, ways = recover(problem, Point(lam=np.zeros(problem.n))), []
+            best, ways = prove_adjusted(problem, Point(lam=np.zeros(problem.n))), []
         for route in ways:
             steps: list[tuple[int, float]] = []
             report = _reporter(route.name, steps, watcher)
@@ -184,20 +184,20 @@ def pursue(
             )
         if best is None or best.gap > limits.tol:
             # An early iterate can be worse than no model at all.
-            nothing = recover(problem, Point(lam=np.zeros(problem.n)))
+            nothing = prove_adjusted(problem, Point(lam=np.zeros(problem.n)))
             best = nothing if best is None else nothing.best_with(best)
         status = status_of(best.gap, limits)
         missed = status != Status.CERTIFIED
-        complaint = complaint_about(best, status, winner.name, limits.tol) if missed else None
+        warning = diagnosis_of(best, status, winner.name, limits.tol) if missed else None
         solution = solution_of(
-            problem._with_gram(problem._gram.origin),
+            problem.with_gram(problem.gram.origin),
             best,
             status,
             winner.name,
             winner.form,
             tuple(history),
         )
-    return Outcome(solution, complaint)
+    return Outcome(solution, warning)
 
 
 def _reporter(

@@ -13,7 +13,7 @@ _MOST_PAIRS_SHOWN = 15
 
 
 @dataclass(frozen=True)
-class Facts:
+class PairSummary:
     """What is worth keeping of one pair's solution once its data is gone."""
 
     classes: tuple[str, str]
@@ -43,7 +43,7 @@ class Summary:
     penalty: str
     C: float
     kernel: str
-    pairs: tuple[Facts, ...]
+    pairs: tuple[PairSummary, ...]
 
     def __repr__(self) -> str:
         return "\n\n".join("\n".join(_aligned(table)) for table in self._tables())
@@ -87,11 +87,11 @@ def enclosure(proof: Certificate, digits: int) -> str:
     return f"between {low:.{digits}g} and {high:.{digits}g}"
 
 
-def _versus(pair: Facts) -> str:
+def _versus(pair: PairSummary) -> str:
     return " vs ".join(pair.classes)
 
 
-def _pair_row(pair: Facts) -> tuple[str, ...]:
+def _pair_row(pair: PairSummary) -> tuple[str, ...]:
     certified = pair.status == "certified"
     return (
         _versus(pair),
@@ -105,7 +105,7 @@ def _pair_row(pair: Facts) -> tuple[str, ...]:
     )
 
 
-def _binary(pair: Facts) -> list[tuple[str, ...]]:
+def _binary(pair: PairSummary) -> list[tuple[str, ...]]:
     proof, (low, high) = pair.certificate, pair.b_interval
     unique, interval = high - low <= 1e-6, f", or any value from {low:.6g} to {high:.6g}"
     rows: list[tuple[str, ...]] = [
@@ -129,7 +129,7 @@ def _binary(pair: Facts) -> list[tuple[str, ...]]:
     ]
 
 
-def _error_bound(pair: Facts) -> str:
+def _error_bound(pair: PairSummary) -> str:
     return f"{math.ceil(1000 * pair.support / pair.rows) / 10:.1f}%"
 
 

@@ -14,8 +14,8 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.utils.validation import column_or_1d
 
-from svmqp._driver.solve import Printer, Watcher, pursue, with_cache
-from svmqp._driver.summary import Facts
+from svmqp._driver.solve import Printer, Watcher, run_routes, with_cache
+from svmqp._driver.summary import PairSummary
 from svmqp._exceptions import InputError, NotSeparableError
 from svmqp._kernels.kernel import Kernel, Matrix, resolve_kernel
 from svmqp._penalties.penalties import Penalty, resolve_penalty
@@ -31,7 +31,7 @@ from svmqp._solvers.contract import Limits
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class TrainingSet:
     """Checked rows of any number of classes, with gamma and the class weights resolved once."""
 
     X: Matrix
@@ -48,29 +48,29 @@ class Task:
         return np.flatnonzero((self.codes == pair[0]) | (self.codes == pair[1]))
 
     def problem(self, pair: tuple[int, int]) -> Problem:
-        """The pair's problem, whose ``rows`` are numbered as in the task."""
+        """The pair's problem, whose ``rows`` are numbered as in the data."""
         rows = self.rows(pair)
         X, s = take_rows(self.X, rows, self.kernel), self.weights[rows]
         problem = Problem(X, self.codes[rows], self.penalty, self.C, self.kernel, sample_weight=s)
-        problem.rows, problem._given_rows = rows, len(self.y)
+        problem.rows, problem.given_rows = rows, len(self.y)
         problem.classes = self.classes[list(pair)]
         return problem
 
 
 @dataclass(frozen=True, eq=False)
 class PairFit:
-    facts: Facts
+    summary: PairSummary
     support: np.ndarray
     beta: np.ndarray
     w: np.ndarray | None
-    complaint: str | None
+    warning: str | None
 
 
 def class_pairs(count: int) -> list[tuple[int, int]]:
     return list(combinations(range(count), 2))
 
 
-def task_of(settings: Any, X: Any, y: Any, sample_weight: Any) -> Task:
+def training_set(settings: Any, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
     """``settings`` has ``SVM``'s parameters as attributes."""
     penalty, C = resolve_penalty(settings.penalty), checked_C(settings.C)
     X = checked_rows(X, settings.kernel)
@@ -86,7 +86,9 @@ def task_of(settings: Any, X: Any, y: Any, sample_weight: Any) -> Task:
     if not class_weight.all():
         classes, class_weight = weighted_classes(y, s), class_weight[class_weight > 0]
         codes = np.searchsorted(classes, y)
-    return Task(X, y, classes, np.where(s > 0, codes, -1), s, class_weight, penalty, C, kernel)
+    return TrainingSet(
+        X, y, classes, np.where(s > 0, codes, -1), s, class_weight, penalty, C, kernel
+    )
 
 
 def _class_weight(setting: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -108,13 +110,15 @@ def _class_weight(setting: Any, classes: np.ndarray, totals: np.ndarray) -> np.n
         ) from None
 
 
-def fit_pairs(task: Task, settings: Any, limits: Limits, watcher: Watcher | None) -> list[PairFit]:
-    pairs = class_pairs(len(task.classes))
+def fit_pairs(
+    data: TrainingSet, settings: Any, limits: Limits, watcher: Watcher | None
+) -> list[PairFit]:
+    pairs = class_pairs(len(data.classes))
     jobs = min(effective_n_jobs(settings.n_jobs), len(pairs))
     # Wall-clock time, unlike the performance counter, means the same in another process.
     end = time.time() + limits.seconds_left()
     fit = partial(
-        _fit_pair, task, settings.solver, settings.form, settings.cache_size, limits, watcher, end
+        _fit_pair, data, settings.solver, settings.form, settings.cache_size, limits, watcher, end
     )
     turns = [math.ceil((len(pairs) - done) / jobs) for done in range(len(pairs))]
     if jobs == 1:
@@ -124,7 +128,7 @@ def fit_pairs(task: Task, settings: Any, limits: Limits, watcher: Watcher | None
 
 
 def _fit_pair(
-    task: Task,
+    data: TrainingSet,
     solver: Any,
     form: str,
     cache_size: float,
@@ -137,23 +141,23 @@ def _fit_pair(
     # A pair may take a few times its fair share, but must leave time for those after it.
     allowed = (end - time.time()) * min(3 / (turns_left + 2), 1.0)
     limits = replace(limits, _deadline=time.perf_counter() + allowed)
-    problem = task.problem(pair)
-    if isinstance(watcher, Printer) and len(task.classes) > 2:
+    problem = data.problem(pair)
+    if isinstance(watcher, Printer) and len(data.classes) > 2:
         watcher.prefix = f"{problem.classes[0]} against {problem.classes[1]}  "
     try:
-        outcome = pursue(with_cache(problem, cache_size), solver, form, limits, watcher)
+        outcome = run_routes(with_cache(problem, cache_size), solver, form, limits, watcher)
     except NotSeparableError as error:
-        if len(task.classes) > 2:
+        if len(data.classes) > 2:
             error.args = (f"Classes {problem.classes[0]} and {problem.classes[1]}: {error}",)
         raise
     solution = outcome.solution
     support = solution.support
     return PairFit(
-        solution._facts(),
+        solution._pair_summary(),
         problem.rows[support],
         solution.beta[support],
         solution.w,
-        outcome.complaint,
+        outcome.warning,
     )
 
 

@@ -26,7 +26,7 @@ KERNELS_WITH_GAMMA = ("rbf", "poly")
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Candidate:
     """One candidate over all folds. If a fit failed, it has ``failure`` and no figures."""
 
     svm: SVM
@@ -48,10 +48,10 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class Selection:
     folds: int
-    trials: tuple[Trial, ...]
+    trials: tuple[Candidate, ...]
 
     @property
-    def best(self) -> Trial:
+    def best(self) -> Candidate:
         """The most accurate. A tie goes to the smallest C, and then to the first."""
         scored = [trial for trial in self.trials if trial.accuracy is not None]
         return min(scored, key=lambda trial: (-(trial.accuracy or 0), _strength(trial.svm)))
@@ -120,7 +120,7 @@ def cross_validate(
     deviations = (right / [len(test) for _, test in folds]).std(axis=1)
     figures = np.column_stack([right.sum(axis=1) / len(codes), deviations, gaps.max(axis=1)])
     trials = (
-        Trial(svm, failure=failures[index]) if index in failures else Trial(svm, *row)
+        Candidate(svm, failure=failures[index]) if index in failures else Candidate(svm, *row)
         for index, (svm, row) in enumerate(zip(svms, figures.tolist(), strict=True))
     )
     return Selection(len(folds), tuple(trials))

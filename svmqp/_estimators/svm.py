@@ -15,7 +15,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, Printer, Watcher, limits_of
 from svmqp._driver.summary import Summary
-from svmqp._estimators.multiclass import PairFit, Task, class_pairs, fit_pairs, task_of, votes
+from svmqp._estimators.multiclass import (
+    PairFit,
+    TrainingSet,
+    class_pairs,
+    fit_pairs,
+    training_set,
+    votes,
+)
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._kernels.kernel import KernelLike, Matrix, dense
 from svmqp._kernels.predict import kernel_scores
@@ -140,47 +147,47 @@ class SVM(ClassifierMixin, BaseEstimator):
             raise InputError(f"n_jobs must be a count, or -1 for all cores, not {self.n_jobs!r}.")
         if y is None:
             raise InputError("SVM requires y to be passed, but the target y is None.")
-        task = task_of(self, X, y, sample_weight)
+        data = training_set(self, X, y, sample_weight)
         try:
-            check_classification_targets(task.y)
+            check_classification_targets(data.y)
         except ValueError as error:
             raise InputError(f"{error} Give the classes as whole numbers or as text.") from error
-        fits = fit_pairs(task, self, limits, watcher)
+        fits = fit_pairs(data, self, limits, watcher)
         # Nothing is stored before this point, so a failed fit leaves an earlier one whole.
         validate_data(self, X, skip_check_array=True)
-        self.n_features_in_ = task.X.shape[1]
-        self._store(task, fits)
-        missed = [fit for fit in fits if fit.complaint]
+        self.n_features_in_ = data.X.shape[1]
+        self._store(data, fits)
+        missed = [fit for fit in fits if fit.warning]
         if missed:
-            worst = max(missed, key=lambda fit: fit.facts.certificate.relative_gap)
+            worst = max(missed, key=lambda fit: fit.summary.certificate.relative_gap)
             among = (
                 f" This is the worst of {len(missed)} such pairs of classes, out of {len(fits)}."
             )
-            message = f"{worst.complaint}{among if len(fits) > 1 else ''}"
+            message = f"{worst.warning}{among if len(fits) > 1 else ''}"
             warnings.warn(message, UncertifiedWarning, stacklevel=3)
         return self
 
-    def _store(self, task: Task, fits: list[PairFit]) -> None:
-        count = len(task.classes)
+    def _store(self, data: TrainingSet, fits: list[PairFit]) -> None:
+        count = len(data.classes)
         support = np.flatnonzero(np.bincount(np.concatenate([fit.support for fit in fits])))
-        support = support[np.argsort(task.codes[support], kind="stable")]
-        position = np.zeros(len(task.y), dtype=int)
+        support = support[np.argsort(data.codes[support], kind="stable")]
+        position = np.zeros(len(data.y), dtype=int)
         position[support] = np.arange(len(support))
         # SVC's pairs score the first class as positive, except when there is only one pair.
         sign = 1.0 if count == 2 else -1.0
         self.dual_coef_ = np.zeros((count - 1, len(support)))
         for (first, second), fit in zip(class_pairs(count), fits, strict=True):
-            line = np.where(task.codes[fit.support] == first, second - 1, first)
+            line = np.where(data.codes[fit.support] == first, second - 1, first)
             self.dual_coef_[line, position[fit.support]] = sign * fit.beta
-        self.intercept_ = -sign * np.array([fit.facts.b for fit in fits])
-        self._coef = sign * np.array([fit.w for fit in fits]) if task.kernel.is_linear else None
-        self.classes_, self.class_weight_ = task.classes, task.class_weight
+        self.intercept_ = -sign * np.array([fit.summary.b for fit in fits])
+        self._coef = sign * np.array([fit.w for fit in fits]) if data.kernel.is_linear else None
+        self.classes_, self.class_weight_ = data.classes, data.class_weight
         self.support_ = support.astype(np.int32)
-        self.support_vectors_ = np.empty((0, 0)) if task.kernel.is_precomputed else task.X[support]
-        self.n_support_ = np.bincount(task.codes[support], minlength=count).astype(np.int32)
-        self._kernel = task.kernel
-        pairs = tuple(fit.facts for fit in fits)
-        self._adopt(Summary(task.penalty.name, task.C, str(task.kernel), pairs))
+        self.support_vectors_ = np.empty((0, 0)) if data.kernel.is_precomputed else data.X[support]
+        self.n_support_ = np.bincount(data.codes[support], minlength=count).astype(np.int32)
+        self._kernel = data.kernel
+        pairs = tuple(fit.summary for fit in fits)
+        self._adopt(Summary(data.penalty.name, data.C, str(data.kernel), pairs))
 
     def _adopt(self, summary: Summary) -> None:
         self._summary = summary

@@ -81,7 +81,7 @@ def _squared_norm(problem: Problem, beta: Any) -> Any:
     """βᵀKβ: through a factor when the rank is low, which is both faster and more accurate."""
     if problem.kernel.is_linear:
         return cp.sum_squares(problem.X.T @ beta)
-    features = problem._gram.factor().features
+    features = problem.gram.factor().features
     if 2 * features.shape[1] <= problem.n:
         return cp.sum_squares(features.T @ beta)
     return cp.quad_form(beta, cp.psd_wrap(features @ features.T))

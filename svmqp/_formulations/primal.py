@@ -47,7 +47,7 @@ def primal(problem: Problem, *, power_cones: bool = False) -> Primal:
     """
     require_declarable(problem)
     y, s, C, penalty = problem.y, problem.weights, problem.C, problem.penalty
-    X = problem.X if problem.kernel.is_linear else problem._gram.factor().features
+    X = problem.X if problem.kernel.is_linear else problem.gram.factor().features
 
     w = cp.Variable(X.shape[1], name="w")
     b = cp.Variable(name="b")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # The rounding that updates may pile up, in roundings of a score of one, and as a multiple of what a
 # fresh product would have.
-_HARMLESS_WEAR, _WEAR_FACTOR = 3e5, 3
+_HARMLESS_ERROR, _ERROR_FACTOR = 3e5, 3
 _SMALLEST_CACHED = 400
 
 
@@ -30,7 +30,7 @@ class Product:
     magnitude: float
 
 
-class Memory:
+class KernelCache:
     """A product near the last one, or near a multiple of it, costs only the columns that differ.
 
     Solvers and the certificate share it. A solver can only ask for products, never supply one.
@@ -77,9 +77,9 @@ class Memory:
             scaled = self._scaled_towards(beta)
             if (fewer := np.count_nonzero(beta != scaled.beta)) < changes:
                 start, changes = scaled, fewer
-        allowed = _WEAR_FACTOR * (np.abs(beta) @ lengths) * self._longest + _HARMLESS_WEAR
-        worn = not start.magnitude * self._longest <= allowed  # NaN is worn too.
-        return self.nothing if worn or changes > 0.9 * terms else start
+        allowed = _ERROR_FACTOR * (np.abs(beta) @ lengths) * self._longest + _HARMLESS_ERROR
+        inexact = not start.magnitude * self._longest <= allowed  # NaN is inexact too.
+        return self.nothing if inexact or changes > 0.9 * terms else start
 
     def _scaled_towards(self, beta: np.ndarray) -> Product:
         """The multiple of the last product that agrees with most of β, as after a move of δ."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from svmqp._resources import even_slices, slices, spread
+from svmqp._resources import even_slices, parallel_map, slices
 
 if TYPE_CHECKING:
     from svmqp._kernels.gram import Gram
@@ -82,7 +82,9 @@ class Columns:
 
         work = self.height * (len(columns) * self.gram.entry_cost + len(old_slots) * READING_COST)
         self.work += work
-        spread(fill, list(zip(self.parts, self.sides, strict=True)), worth_it=work > _SHARED_WORK)
+        parallel_map(
+            fill, list(zip(self.parts, self.sides, strict=True)), worth_it=work > _SHARED_WORK
+        )
         kept = new_slots >= 0
         self.slots[columns[kept]], self.owners[new_slots[kept]] = new_slots[kept], columns[kept]
         return result

@@ -12,7 +12,7 @@ from svmqp._kernels.kernel import Matrix, dense, dots
 #: On fewer rows, compiled loops do not repay the import of numba.
 COMPILED_ROWS = 1000
 # Past this share of entries, BLAS on dense rows beats any sparse loop.
-_CROWDED = 0.3
+_MOSTLY_FILLED = 0.3
 _WIDEST_PANEL = 1000
 
 
@@ -21,26 +21,28 @@ def triple(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return X.data, X.indices, X.indptr
 
 
-def is_crowded(X: Matrix) -> bool:
-    return not sp.issparse(X) or X.nnz > _CROWDED * X.shape[0] * X.shape[1]
+def is_mostly_filled(X: Matrix) -> bool:
+    return not sp.issparse(X) or X.nnz > _MOSTLY_FILLED * X.shape[0] * X.shape[1]
 
 
 class Dots:
     def __init__(self, X: Matrix) -> None:
         self.X, (n, d) = X, X.shape
-        self.crowded = is_crowded(X)
-        self.by_panel = not self.crowded and d <= _WIDEST_PANEL and n >= COMPILED_ROWS
+        self.as_dense = is_mostly_filled(X)
+        self.by_panel = not self.as_dense and d <= _WIDEST_PANEL and n >= COMPILED_ROWS
         terms = int(np.diff(X.indptr).max()) if sp.issparse(X) else d
         #: The rounding in one product, as a multiple of eps·‖x‖·‖z‖.
         self.roundings = 1 + math.sqrt(terms) / 8
         #: Roughly the nanoseconds for one product.
-        self.cost = 0.3 + (0.045 * d if self.crowded else X.nnz / n * (0.1 if self.by_panel else 1))
+        self.cost = 0.3 + (
+            0.045 * d if self.as_dense else X.nnz / n * (0.1 if self.by_panel else 1)
+        )
 
     def side(self, index: np.ndarray | slice) -> Matrix:
-        return dense(self.X[index]) if self.crowded else self.X[index]
+        return dense(self.X[index]) if self.as_dense else self.X[index]
 
     def tile(self, left: Matrix, right: Matrix) -> np.ndarray:
-        if self.crowded:
+        if self.as_dense:
             return left @ right.T
         if not self.by_panel:
             return np.ascontiguousarray(dots(left, right))

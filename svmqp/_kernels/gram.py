@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from svmqp._kernels.cache import Memory
-from svmqp._resources import EPS, LONG_EPS, cores, slices, spread
+from svmqp._kernels.cache import KernelCache
+from svmqp._resources import EPS, LONG_EPS, cores, parallel_map, slices
 
 _TILE = 256
 # Scores that may be off by this much are summed again in long double, up to this many entries of K.
@@ -54,7 +54,7 @@ class Gram(ABC):
     entry_error: np.ndarray | float = EPS
     #: Roughly the nanoseconds that one entry takes.
     entry_cost = 20.0
-    _memory: Memory | None = None
+    _cache: KernelCache | None = None
 
     @abstractmethod
     def side(self, index: np.ndarray | slice) -> Any:
@@ -100,30 +100,30 @@ class Gram(ABC):
             K[part, : part.stop] = self.block(rows[part], rows[: part.stop])
             K[: part.start, part] = K[part, : part.start].T
 
-        spread(fill, slices(len(rows), _TILE // 2)[::-1])
+        parallel_map(fill, slices(len(rows), _TILE // 2)[::-1])
         return K
 
     def matrix(self) -> np.ndarray:
         return self.square(np.arange(self.n))
 
-    def remembering(self, cache_bytes: float) -> Self:
+    def with_cache(self, cache_bytes: float) -> Self:
         """A view for one job, which keeps columns and its last product."""
         view = copy.copy(self)
-        view._memory = Memory(self.origin, cache_bytes)
+        view._cache = KernelCache(self.origin, cache_bytes)
         return view
 
     @property
-    def memory(self) -> Memory:
-        return self._memory or Memory(self, 0)
+    def cache(self) -> KernelCache:
+        return self._cache or KernelCache(self, 0)
 
     @property
     def origin(self) -> Gram:
         """This matrix without whatever a job has remembered."""
-        return self._memory.gram if self._memory else self
+        return self._cache.gram if self._cache else self
 
     def expand(self, beta: np.ndarray) -> Expansion:
         """w = Σ β_i φ(x_i)."""
-        product = self.memory.product(beta)
+        product = self.cache.product(beta)
         scores, terms = product.scores, np.flatnonzero(beta)
         # |K_ij| ≤ sqrt(K_ii K_jj) bounds |K||β|. Sums of m terms lose about sqrt(m) roundings.
         roundings = 2 + math.sqrt(len(terms)) / 16

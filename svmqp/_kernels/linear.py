@@ -12,7 +12,7 @@ from sklearn.utils.extmath import row_norms
 from svmqp._kernels.dots import Dots, triple
 from svmqp._kernels.gram import Expansion, Gram
 from svmqp._kernels.kernel import Matrix, dense
-from svmqp._resources import EPS, even_slices, slices, spread
+from svmqp._resources import EPS, even_slices, parallel_map, slices
 
 _BLOCK_ENTRIES, _CACHED_ENTRIES = 2**20, 2**16
 _COMPILED_ENTRIES = 20_000
@@ -31,9 +31,9 @@ def far_centre(X: Matrix) -> np.ndarray:
         columns = np.flatnonzero(filled > sample.shape[0] / 2)
         sample = sample[:, columns].toarray()
     median = np.sort(sample, axis=0)[len(sample) // 2]
-    reach = np.sort(np.abs(sample - median), axis=0)[int(0.9 * len(sample))]
+    deviation = np.sort(np.abs(sample - median), axis=0)[int(0.9 * len(sample))]
     centre = np.zeros(X.shape[1])
-    centre[columns] = np.where(np.abs(median) > 16 * reach, median, 0.0)
+    centre[columns] = np.where(np.abs(median) > 16 * deviation, median, 0.0)
     return centre
 
 
@@ -76,18 +76,18 @@ class LinearGram(Gram):
         """Z w."""
         if self.sparse or len(self._blocks) == 1:
             return self.Z @ w
-        return np.concatenate(spread(lambda rows: self.Z[rows] @ w, self._blocks))
+        return np.concatenate(parallel_map(lambda rows: self.Z[rows] @ w, self._blocks))
 
     def combine(self, beta: np.ndarray) -> np.ndarray:
         """Zᵀ β."""
         if self.sparse or len(self._blocks) == 1:
             return self._transposed @ beta
-        return np.sum(spread(lambda rows: self.Z[rows].T @ beta[rows], self._blocks), axis=0)
+        return np.sum(parallel_map(lambda rows: self.Z[rows].T @ beta[rows], self._blocks), axis=0)
 
     def moments(self, weights: np.ndarray) -> np.ndarray:
         """[Z, 1]ᵀ diag(weights) [Z, 1]."""
         result = np.empty((self.d + 1, self.d + 1))
-        way = self._dense_moments if self.dots.crowded else self._sparse_moments
+        way = self._dense_moments if self.dots.as_dense else self._sparse_moments
         result[:-1, :-1], result[-1, :-1] = way(weights)
         result[:-1, -1], result[-1, -1] = result[-1, :-1], weights.sum()
         return result
@@ -105,7 +105,7 @@ class LinearGram(Gram):
 
         # Each share holds a d × d sum, so there are few of them.
         count = min(len(self._blocks), 2 if self.d > 1000 else 8)
-        seconds, firsts = zip(*spread(of_share, even_slices(self.n, count)), strict=True)
+        seconds, firsts = zip(*parallel_map(of_share, even_slices(self.n, count)), strict=True)
         return np.sum(seconds, axis=0), np.sum(firsts, axis=0)
 
     def _sparse_moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -122,7 +122,7 @@ class LinearGram(Gram):
         return self.Z.T
 
     @cached_property
-    def reach(self) -> np.ndarray:
+    def column_max(self) -> np.ndarray:
         """The largest magnitude in each column of Z."""
         if not self.sparse:
             # NumPy reduces short rows slowly, so fold many into one.
@@ -130,10 +130,10 @@ class LinearGram(Gram):
             folded = self.Z[: self.n // fold * fold].reshape(-1, fold * self.d)
             ends = [folded.max(axis=0), folded.min(axis=0), self.Z[-fold:].ravel()]
             return np.abs(ends).reshape(-1, self.d).max(axis=0)
-        reach = np.zeros(self.d)
+        column_max = np.zeros(self.d)
         # Without the view, an array that was once pickled takes a path that is 30 times slower.
-        np.maximum.at(reach, self.Z.indices, np.abs(self.Z.data).view(np.float64))
-        return reach
+        np.maximum.at(column_max, self.Z.indices, np.abs(self.Z.data).view(np.float64))
+        return column_max
 
     def expand(self, beta: np.ndarray) -> Expansion:
         w = self.combine(beta)
@@ -143,8 +143,8 @@ class LinearGram(Gram):
     def norm_of_combination(self, w: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
         """‖w‖² and its rounding, for w = Zᵀβ."""
         terms = np.count_nonzero(beta)
-        # No column's Σ|z β| exceeds its reach times Σ|β|.
-        error = EPS * (1 + math.sqrt(terms) / 16) * np.abs(beta).sum() * self.reach
+        # No column's Σ|z β| exceeds its largest |z| times Σ|β|.
+        error = EPS * (1 + math.sqrt(terms) / 16) * np.abs(beta).sum() * self.column_max
         return float(w @ w), float(error @ (2 * np.abs(w) + error))
 
     def evaluate(self, w: np.ndarray) -> Expansion:
@@ -155,7 +155,7 @@ class LinearGram(Gram):
     def _score_error(self, w: np.ndarray) -> np.ndarray:
         terms = np.diff(self.Z.indptr).max() if self.sparse else self.d
         # Hölder's and Cauchy's bounds on |z_i|·|w|: each is loose where the other is tight.
-        magnitude = np.minimum(self.reach @ np.abs(w), self.lengths * math.sqrt(w @ w))
+        magnitude = np.minimum(self.column_max @ np.abs(w), self.lengths * math.sqrt(w @ w))
         return EPS * (1 + math.sqrt(terms) / 4) * magnitude
 
     def offset(self, w: np.ndarray, b: float) -> float:

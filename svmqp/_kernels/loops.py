@@ -17,7 +17,7 @@ _PANEL, _LINES = 128, 24
 
 
 @compiled
-def _two_to_the(x: float) -> float:
+def _exp2(x: float) -> float:
     """In a form that LLVM vectorises. Below the clip lie denormal numbers, which are slow."""
     x = min(max(x, -430.0), 0.0)
     rounded = x + _ROUNDER
@@ -38,7 +38,7 @@ def gaussian(dots: np.ndarray, scale: float, left: np.ndarray, right: np.ndarray
     for i in range(len(left)):
         line, own = dots[i], left[i]
         for j in range(len(right)):
-            line[j] = _two_to_the((scale * line[j] - own - right[j]) * (1 / math.log(2)))
+            line[j] = _exp2((scale * line[j] - own - right[j]) * (1 / math.log(2)))
 
 
 @compiled
@@ -87,7 +87,7 @@ def _absorb(dots: np.ndarray, top: int, first: int, job: tuple) -> None:
     for i in range(len(dots)):
         line, own, factor = dots[i], left[top + i], factors[top + i]
         for j in range(width):
-            line[j] = _two_to_the((scale * line[j] - own - others[j]) * (1 / math.log(2)))
+            line[j] = _exp2((scale * line[j] - own - others[j]) * (1 / math.log(2)))
             sums[j] += factor * line[j]
         _carry(sums, i + 1, len(dots), out[first:])
         if slots[top + i] >= 0:

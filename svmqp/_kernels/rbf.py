@@ -41,7 +41,7 @@ class RbfGram(Gram):
             # K_ij is negligible unless the two rows are near, and then their norms are alike.
             self.entry_error = EPS * (3 + 4 * self.dots.roundings * self.exponents)
         # On wide rows the product is most of the work, and BLAS is best left to block it.
-        short = self.dots.by_panel or (self.dots.crowded and X.shape[1] <= _WIDEST_FUSED)
+        short = self.dots.by_panel or (self.dots.as_dense and X.shape[1] <= _WIDEST_FUSED)
         self.fused = short and self.n >= COMPILED_ROWS and not self.subtracts
 
     @cached_property
@@ -83,6 +83,6 @@ class RbfGram(Gram):
         from svmqp._kernels.loops import dense_gaussian_sums, sparse_gaussian_sums
 
         job = 2 * self.gamma, left.exponents, right.exponents, factors, out, store, slots, offset
-        if self.dots.crowded:
+        if self.dots.as_dense:
             return dense_gaussian_sums(left.rows, right.rows, job)
         return sparse_gaussian_sums(triple(left.rows), triple(right.rows), left.rows.shape[1], job)

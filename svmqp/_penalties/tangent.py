@@ -23,7 +23,7 @@ class Tangent:
     conjugate: float
 
 
-def balance(F: Outer, wanted: Callable[[float], float], guess: float) -> Tangent:
+def find_tangent(F: Outer, wanted: Callable[[float], float], guess: float) -> Tangent:
     """The tangent at the u where F′(u) = wanted(u), for a ``wanted`` that does not increase.
 
     The result mixes the exact tangents on either side of the root. It is therefore a valid bound

@@ -68,12 +68,12 @@ def _view(model: Solution | SVM, X: Any, y: Any) -> _View:
 
 
 def _title(summary: Summary) -> str:
-    facts = summary.pairs[0]
-    strength = "" if facts.delta is None else f", C = {summary.C:g}"
-    if facts.delta not in (None, summary.C):
-        strength += f", δ = {facts.delta:.3g}"
-    gap = facts.certificate.relative_gap
-    return literal(f"{summary.penalty}{strength}\n{facts.support} support vectors, gap {gap:.0e}")
+    pair = summary.pairs[0]
+    strength = "" if pair.delta is None else f", C = {summary.C:g}"
+    if pair.delta not in (None, summary.C):
+        strength += f", δ = {pair.delta:.3g}"
+    gap = pair.certificate.relative_gap
+    return literal(f"{summary.penalty}{strength}\n{pair.support} support vectors, gap {gap:.0e}")
 
 
 def boundary(model: Solution | SVM, X: Any = None, y: Any = None, ax: Axes | None = None) -> Axes:

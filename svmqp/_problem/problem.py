@@ -81,8 +81,8 @@ class Problem:
         self.X = take_rows(X, self.rows, self.kernel)
         self.y = np.where(y[self.rows] == self.classes[1], 1.0, -1.0)
         self.weights = s[self.rows]
-        self._given_rows = len(y)
-        self._gram: Gram = checked_gram(self.X, self.kernel)
+        self.given_rows = len(y)
+        self.gram: Gram = checked_gram(self.X, self.kernel)
 
     def __repr__(self) -> str:
         return (
@@ -107,31 +107,31 @@ class Problem:
         """K on the problem's rows, as a new n × n array."""
         if self.kernel.is_linear:
             return LinearGram(self.X, np.zeros(self.X.shape[1])).matrix()
-        return self._gram.matrix()
+        return self.gram.matrix()
 
     @property
-    def _linear(self) -> LinearGram | None:
-        return self._gram if isinstance(self._gram, LinearGram) else None
+    def linear(self) -> LinearGram | None:
+        return self.gram if isinstance(self.gram, LinearGram) else None
 
     def _cost(self, total_slack: float) -> float:
         return self.C * self.penalty.F.value(total_slack)
 
-    def _plain(self, delta: float) -> Problem:
+    def with_delta(self, delta: float) -> Problem:
         """δ·Σ s ξ^σ in place of the penalty."""
         other = self.replace(penalty=self.penalty.plain())
         other.C = delta
         return other
 
-    def _with_gram(self, gram: Gram) -> Problem:
+    def with_gram(self, gram: Gram) -> Problem:
         other = copy.copy(self)
-        other._gram = gram
+        other.gram = gram
         return other
 
-    def _on_features(
+    def on_features(
         self, Z: Matrix, y: np.ndarray | None = None, weights: np.ndarray | None = None
     ) -> Problem:
         """The same penalty with the linear kernel on rows Z, which are used as they are."""
-        other = self._with_gram(LinearGram(Z, np.zeros(Z.shape[1])))
+        other = self.with_gram(LinearGram(Z, np.zeros(Z.shape[1])))
         other.X, other.kernel = Z, Kernel("linear")
         if y is not None and weights is not None:
             other.y, other.weights, other.rows = y, weights, np.arange(len(y))

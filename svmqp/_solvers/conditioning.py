@@ -18,11 +18,11 @@ def conditioned(problem: Problem, form: str, scale: float) -> Restated:
     explicit = Restated(problem, lambda point: point)
     if not problem.kernel.is_linear and form == "primal":
         explicit = on_factor(problem)
-    if linear := explicit.problem._linear:
+    if linear := explicit.problem.linear:
         Z = linear.Z if linear.sparse else linear.Z - linear.Z.mean(axis=0)
-        scaled = problem._on_features(Z * math.sqrt(scale))
+        scaled = problem.on_features(Z * math.sqrt(scale))
     else:
-        scaled = problem._with_gram(StoredGram(problem._gram.matrix() * scale))
+        scaled = problem.with_gram(StoredGram(problem.gram.matrix() * scale))
 
     def back(point: Point) -> Point:
         return explicit.back(

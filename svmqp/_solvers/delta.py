@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmqp._certificate.certificate import Proof, examine, lifted
-from svmqp._penalties.tangent import balance
+from svmqp._certificate.certificate import Proof, prove_as_given, with_best_scale
+from svmqp._penalties.tangent import find_tangent
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Attempt, Claim, Limits
 
@@ -74,9 +74,11 @@ class DeltaSteering:
             return max(delta + (u - other) / self.drop, 0.0) / self.C
 
         half = delta / self.C / 2
-        slope = balance(self.F, on_line, u).slope if self.drop else 0.0
+        slope = find_tangent(self.F, on_line, u).slope if self.drop else 0.0
         if slope < half:  # The line is trusted only nearby. With no slack, halve δ until there is.
-            slope = balance(self.F, on_power, u).slope if u > 0 else max(half, self.F.slope(0.0))
+            slope = (
+                find_tangent(self.F, on_power, u).slope if u > 0 else max(half, self.F.slope(0.0))
+            )
         move = math.log(max(self.C * slope / delta, 1e-300))
         target = here + min(max(move, -_LONGEST_STEP), _LONGEST_STEP)
         low, high = self.bracket
@@ -98,13 +100,13 @@ def search_delta(
     best: tuple[Proof, Attempt] | None = None
     iterations, setup, idle = 0, 0.0, 0
     for _ in range(_MOST_SOLVES):
-        attempt = run(problem._plain(delta), form, replace(limits, tol=limits.tol / 10))
+        attempt = run(problem.with_delta(delta), form, replace(limits, tol=limits.tol / 10))
         iterations, setup = iterations + (attempt.iterations or 0), setup + attempt.setup_seconds
         if attempt.point is None:
             break
         point = replace(attempt.point, delta=delta)
-        plain = examine(problem, replace(point, b=None))
-        proof = lifted(plain)
+        plain = prove_as_given(problem, replace(point, b=None))
+        proof = with_best_scale(plain)
         u = problem.penalty.total_slack(plain.model.margins, problem.weights)
         # Far from the root the gap stays near one, and then only a failed solve is a bad sign.
         travelling = proof.gap > 0.5 and attempt.claim == Claim.OPTIMAL
@@ -139,4 +141,7 @@ def _reported(
         return None
     if form == "primal":
         return plain - delta * u + problem._cost(u)
-    return plain - problem.C * balance(problem.penalty.F, lambda _: delta / problem.C, u).conjugate
+    return (
+        plain
+        - problem.C * find_tangent(problem.penalty.F, lambda _: delta / problem.C, u).conjugate
+    )

@@ -24,7 +24,7 @@ class Restated:
 
 def on_factor(problem: Problem) -> Restated:
     """A kernel problem on the rows of Φ, where K = ΦΦᵀ."""
-    factor = problem._gram.factor()
+    factor = problem.gram.factor()
 
     def back(point: Point) -> Point:
         beta, rank = np.zeros(problem.n), len(factor.pivots)
@@ -34,14 +34,14 @@ def on_factor(problem: Problem) -> Restated:
         beta[factor.pivots] = solve_triangular(triangle, point.w, lower=True, trans="T")
         return replace(point, w=None, beta=beta, b=None)
 
-    return Restated(problem._on_features(factor.features), back)
+    return Restated(problem.on_features(factor.features), back)
 
 
 def on_row_space(problem: Problem) -> Restated:
     """Wide data in n coordinates. Unlike ZZᵀ, this keeps columns of very different scales."""
-    linear = problem._linear
+    linear = problem.linear
     assert linear is not None
-    columns = np.argsort(-linear.reach)[: max(np.count_nonzero(linear.reach), 1)]
+    columns = np.argsort(-linear.column_max)[: max(np.count_nonzero(linear.column_max), 1)]
     with cores.lent():
         basis, triangle, order = qr(dense(linear.Z[:, columns]).T, mode="economic", pivoting=True)
     features = np.ascontiguousarray(triangle.T[np.argsort(order)])
@@ -51,4 +51,4 @@ def on_row_space(problem: Problem) -> Restated:
         w[columns] = basis @ point.w
         return replace(point, w=w, b=None)
 
-    return Restated(problem._on_features(features), back)
+    return Restated(problem.on_features(features), back)

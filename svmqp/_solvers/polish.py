@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmqp._certificate.certificate import Proof, recover
+from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._resources import memory_shortage
 from svmqp._solvers.contract import Limits
@@ -34,12 +34,14 @@ def polished(proof: Proof, limits: Limits, already_definite: bool) -> Proof:
             return proof
         snapped = active.point()
         try:
-            exact = recover(problem, active.solved(limits))
+            exact = prove_adjusted(problem, active.solved(limits))
         except (np.linalg.LinAlgError, MemoryError):
             exact = proof
         if exact is not proof and exact.gap <= max(proof.gap, min(_EXACT, limits.tol)):
             return exact
-        rough = min(recover(problem, snapped), exact, key=lambda each: (each is proof, each.gap))
+        rough = min(
+            prove_adjusted(problem, snapped), exact, key=lambda each: (each is proof, each.gap)
+        )
     return rough if rough.gap <= max(proof.gap, limits.tol) else proof
 
 
@@ -93,7 +95,7 @@ class _ActiveSet:
         return self.point()
 
     def _newton(self) -> None:
-        problem, linear = self.problem, self.problem._linear
+        problem, linear = self.problem, self.problem.linear
         if not self.free.any():  # Something has to fix b and absorb any imbalance.
             nearest = np.argmin(np.abs(self.margins - 1))
             self.free[nearest], self.full[nearest] = True, False
@@ -101,13 +103,13 @@ class _ActiveSet:
         system, lam = self._system(rows), self.lam.copy()
         xi, D, lam[rows] = self._slack_line(rows, lam[rows])
         fixed = np.where(self.free, 0.0, self.y * lam)
-        pull = linear.combine(fixed) if linear else 0.0
+        pinned_w = linear.combine(fixed) if linear else 0.0
         if isinstance(system, TallSystem):
-            model, margins = self.model - pull, self.margins[rows]
+            model, margins = self.model - pinned_w, self.margins[rows]
         else:
             model = system.first_model(lam[rows])
-            margins = self.y[rows] * (problem._gram.expand(self.y * lam).scores[rows] - self.b)
-        stiffness = min(float(problem._gram.diagonal[rows].mean()) or np.inf, 1 / self.scale)
+            margins = self.y[rows] * (problem.gram.expand(self.y * lam).scores[rows] - self.b)
+        stiffness = min(float(problem.gram.diagonal[rows].mean()) or np.inf, 1 / self.scale)
         system.factor(D + _PROXIMITY * stiffness / self.s[rows] * self.s[rows].min())
         R, moved = 1 - xi - margins, np.zeros_like(model)
         for _ in range(3):
@@ -117,13 +119,15 @@ class _ActiveSet:
             self.b += step.b
         self.lam = lam
         if linear:
-            self.model = (self.model if isinstance(system, TallSystem) else model + pull) + moved
+            self.model = (
+                self.model if isinstance(system, TallSystem) else model + pinned_w
+            ) + moved
             self.margins = self.y * (linear.scores(self.model) - self.b)
         else:
-            self.margins = self.y * (problem._gram.expand(self.y * lam).scores - self.b)
+            self.margins = self.y * (problem.gram.expand(self.y * lam).scores - self.b)
 
     def _system(self, rows: np.ndarray) -> System:
-        linear = self.problem._linear
+        linear = self.problem.linear
         tall = linear is not None and linear.d <= max(len(rows), 200)
         size = linear.d if linear and tall else len(rows)
         if size > _LARGEST_SYSTEM or memory_shortage(24 * size**2):
@@ -131,7 +135,7 @@ class _ActiveSet:
         if linear and tall:
             return TallSystem(linear.subset(rows), self.y[rows])
         return WideSystem(
-            self.problem._gram.square(rows), self.y[rows], linear and linear.subset(rows)
+            self.problem.gram.square(rows), self.y[rows], linear and linear.subset(rows)
         )
 
     def _slack_line(
@@ -141,12 +145,12 @@ class _ActiveSet:
         sigma = self.penalty.sigma
         if sigma == 1:
             return 0.0, 0.0, lam
-        price = self.delta * sigma * self.s[rows]
+        cost = self.delta * sigma * self.s[rows]
         if sigma <= 2:
-            ratio, power = np.maximum(lam / price, 0), self.penalty.q - 1
-            return ratio**power, power * ratio ** (power - 1) / price, lam
+            ratio, power = np.maximum(lam / cost, 0), self.penalty.q - 1
+            return ratio**power, power * ratio ** (power - 1) / cost, lam
         xi = np.maximum(1 - self.margins[rows], _ON_LIMIT)
-        lam = np.maximum(price * xi ** (sigma - 1), 1e-200)
+        lam = np.maximum(cost * xi ** (sigma - 1), 1e-200)
         return xi, xi / lam / (sigma - 1), lam
 
     def _release(self, before: np.ndarray) -> bool:

@@ -50,10 +50,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_records_of_this_machine(
             sockets = [each for process in family for each in process.net_connections()]
             assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
             solving = held_at(tmp_path)
-            warden = solving.parent()
-            assert warden.parent().pid in {nanny.pid for nanny in cluster.workers.values()}
-            warden.parent().kill()
-            eventually(lambda: has_ended(solving) and has_ended(warden))
+            supervisor = solving.parent()
+            assert supervisor.parent().pid in {nanny.pid for nanny in cluster.workers.values()}
+            supervisor.parent().kill()
+            eventually(lambda: has_ended(solving) and has_ended(supervisor))
         finally:
             (tmp_path / "shut").unlink()
         running.result()

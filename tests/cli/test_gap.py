@@ -33,7 +33,7 @@ def test_a_saved_model_proves_itself_in_any_row_order(svmqp, monkeypatch, argume
     fitted = svmqp(f"fit {arguments} -o model --json").json
     lines = (svmqp.folder / arguments.split()[0]).read_text().splitlines()
     svmqp.write("reversed", "\n".join(lines[::-1]))
-    monkeypatch.delattr(recheck, "audit_subject")  # No solver is needed.
+    monkeypatch.delattr(recheck, "audit_fitted")  # No solver is needed.
     checked = svmqp("gap model reversed --json").json
     assert checked["notices"] == []
     for old, new in zip(fitted["pairs"], checked["pairs"], strict=True):

@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_info
 
 from svmqp import Attempt, Point
 
-#: A worker's rehearsal has no more rows than this.
-REHEARSAL_ROWS = 24
+#: A worker's warm-up has no more rows than this.
+WARM_UP_ROWS = 24
 
 
 class Honest:
@@ -46,11 +46,11 @@ class Liar(Honest):
 class Doing(Honest):
     """Does ``act(problem)`` on the real problem, and then answers honestly unless that did."""
 
-    def __init__(self, name, act, in_rehearsal=False):
-        self.name, self.act, self.in_rehearsal = name, act, in_rehearsal
+    def __init__(self, name, act, in_warm_up=False):
+        self.name, self.act, self.in_warm_up = name, act, in_warm_up
 
     def run(self, problem, form, limits):
-        acts = self.in_rehearsal or problem.n > REHEARSAL_ROWS
+        acts = self.in_warm_up or problem.n > WARM_UP_ROWS
         result = self.act(problem) if acts else None
         return super().run(problem, form, limits) if result is None else result
 
@@ -64,10 +64,10 @@ def crash(problem):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def kill_the_warden(problem):
+def kill_the_supervisor(problem):
     """What the system does when it runs short of memory and picks the watching process."""
     parent = psutil.Process().parent()
-    assert "warden" in " ".join(parent.cmdline())
+    assert "supervisor" in " ".join(parent.cmdline())
     parent.kill()
     time.sleep(600)
 
@@ -94,7 +94,7 @@ class Compiling(Honest):
     compiled = None
 
     def run(self, problem, form, limits):
-        fresh = problem.n > REHEARSAL_ROWS and self.compiled is None
+        fresh = problem.n > WARM_UP_ROWS and self.compiled is None
         if fresh:
             self.compiled = numba.njit(lambda x: x + 1)
             self.compiled(1.0)
@@ -108,7 +108,7 @@ class Gated(Honest):
 
     def run(self, problem, form, limits):
         gate = Path(os.environ["GATE"])
-        if problem.n > REHEARSAL_ROWS:
+        if problem.n > WARM_UP_ROWS:
             with open(gate / "runs", "a") as log:
                 print(problem.C, file=log)
             if problem.C == 3 and (gate / "shut").exists():

@@ -22,7 +22,7 @@ def one_run(solver, problem=PROBLEM, **options):
 
 
 def answering(attempt):
-    return Doing("fixed", lambda problem: attempt, in_rehearsal=True)
+    return Doing("fixed", lambda problem: attempt, in_warm_up=True)
 
 
 @pytest.fixture(scope="module")

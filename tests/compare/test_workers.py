@@ -38,19 +38,19 @@ def test_a_worker_gives_the_answer_that_this_process_does(run):
     assert (there.primal, there.dual) == pytest.approx((here.primal, here.dual), rel=1e-12)
 
 
-@pytest.mark.parametrize("in_rehearsal", [False, True])
-def test_a_crash_is_a_row_and_the_next_run_is_sound(run, in_rehearsal):
-    crashed = run(Doing("crash", outsiders.crash, in_rehearsal))
+@pytest.mark.parametrize("in_warm_up", [False, True])
+def test_a_crash_is_a_row_and_the_next_run_is_sound(run, in_warm_up):
+    crashed = run(Doing("crash", outsiders.crash, in_warm_up))
     assert crashed.status == "failed" and "signal 9" in crashed.message
     assert run(Honest()).status == "certified"
 
 
-def test_a_crash_in_the_rehearsal_alone_does_not_count(run):
+def test_a_crash_in_the_warm_up_alone_does_not_count(run):
     def crash_when_small(problem):
-        if problem.n <= outsiders.REHEARSAL_ROWS:
+        if problem.n <= outsiders.WARM_UP_ROWS:
             outsiders.crash(problem)
 
-    assert run(Doing("shy", crash_when_small, in_rehearsal=True)).status == "certified"
+    assert run(Doing("shy", crash_when_small, in_warm_up=True)).status == "certified"
 
 
 def test_a_run_past_its_memory_is_killed(run):
@@ -82,7 +82,10 @@ def test_code_that_a_worker_cannot_import_is_an_error(run):
 
 
 def test_losing_the_watching_process_is_a_row_too(run):
-    assert run(Doing("lost", outsiders.kill_the_warden)).message == "The worker process was killed."
+    assert (
+        run(Doing("lost", outsiders.kill_the_supervisor)).message
+        == "The worker process was killed."
+    )
     assert run(Honest()).status == "certified"
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from svmqp import InputError, Problem, UncertifiedWarning, path, plots, solve
-from svmqp._kernels.cache import Memory
+from svmqp._kernels.cache import KernelCache
 from tests.cases import BUILT_IN, assert_same_optimum, calls_of, scattered, true_objective
 from tests.reference import PENALTIES, blobs, gram
 
@@ -45,10 +45,10 @@ def test_a_shared_cache_changes_no_optimum(name, cache_size):
 
 
 def test_one_cache_serves_the_path_and_no_solution_keeps_it_alive(monkeypatch):
-    products = calls_of(monkeypatch, Memory, "product")
+    products = calls_of(monkeypatch, KernelCache, "product")
     solutions = path(Problem(*blobs(), kernel="rbf"), CS, solver="smo")
     (shared,) = {memory for memory, _ in products if memory.cache_bytes}
-    assert all(each.problem._gram.memory is not shared for each in solutions)
+    assert all(each.problem.gram.cache is not shared for each in solutions)
 
 
 def test_the_table_and_the_plot_show_every_C():

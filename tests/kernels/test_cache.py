@@ -22,7 +22,7 @@ def grams(kernel):
     if kernel == "precomputed":
         X = K.astype(float)
         K = X.astype(np.longdouble)
-    return Problem(X, y, kernel=kernel, **SHAPE)._gram, K
+    return Problem(X, y, kernel=kernel, **SHAPE).gram, K
 
 
 def changed(beta, action, rng):
@@ -55,8 +55,8 @@ ACTIONS = ["step", "drop", "scale", "scale_most", "last_bits", "spike", "cap", "
 @given(seed=st.integers(0, 2**32 - 1), lines=st.sampled_from([0, 20, N]))
 def test_every_product_in_a_sequence_is_within_its_allowance(kernel, seed, lines):
     (gram, K), rng = grams(kernel), np.random.default_rng(seed)
-    gram = gram.remembering(16 * N * lines)
-    gram.memory.columns.keeping_cost = 0.0
+    gram = gram.with_cache(16 * N * lines)
+    gram.cache.columns.keeping_cost = 0.0
     beta = rng.normal(size=N) * (rng.random(N) < 0.8)
     for action in rng.choice(ACTIONS, 14):
         beta[:] = changed(beta, action, rng)  # In place, as a solver does it.
@@ -69,8 +69,8 @@ def test_every_product_in_a_sequence_is_within_its_allowance(kernel, seed, lines
 def test_a_long_sum_from_the_cache_stays_within_the_allowance():
     # With sorted classes and a flat kernel, the partial sums are far larger than the result.
     X, y = scattered(2000, 3)[0], np.repeat([-1.0, 1.0], 1000)
-    gram = Problem(X, y, kernel="rbf", gamma=1e-3)._gram.remembering(2**27)
-    gram.memory.columns.keeping_cost = 0.0
+    gram = Problem(X, y, kernel="rbf", gamma=1e-3).gram.with_cache(2**27)
+    gram.cache.columns.keeping_cost = 0.0
     gram.expand(np.random.default_rng(0).normal(size=2000))
     expansion = gram.expand(0.1 * y)
     scores = (exact_gram(X, "rbf", 1e-3) * (0.1 * y)).sum(axis=1)
@@ -79,20 +79,20 @@ def test_a_long_sum_from_the_cache_stays_within_the_allowance():
 
 @pytest.mark.parametrize("factor", [1.0, 1.7])
 def test_a_product_near_a_multiple_of_the_last_costs_only_what_differs(factor, monkeypatch):
-    memory = grams("rbf")[0].remembering(0).memory
+    remembered = grams("rbf")[0].with_cache(0).cache
     beta = np.random.default_rng(0).normal(size=N)
-    memory.product(beta)
+    remembered.product(beta)
     beta *= factor
     beta[[3, 500]] = 1.0
     products = calls_of(monkeypatch, Columns, "times")
-    memory.product(beta)
+    remembered.product(beta)
     assert [list(columns) for _, columns, _ in products] == [[3, 500]]
 
 
 @pytest.mark.parametrize("spike", [1e12, np.nan])
 def test_a_product_that_is_huge_or_not_finite_spoils_no_later_one(spike):
     plain, beta = grams("rbf")[0], np.random.default_rng(0).normal(size=N)
-    gram = plain.remembering(0)
+    gram = plain.with_cache(0)
     gram.expand(np.append(spike, beta[1:]))
     later, fresh = gram.expand(beta), plain.expand(beta)
     assert np.array_equal(later.scores, fresh.scores)

@@ -12,7 +12,7 @@ from tests.reference import gram
 
 X, y = scattered(600, 40)
 K = gram(X, X, "rbf", gamma=0.02)
-GRAM = Problem(X, y, kernel="rbf", gamma=0.02)._gram
+GRAM = Problem(X, y, kernel="rbf", gamma=0.02).gram
 
 
 def some(rng, among, most):

@@ -38,7 +38,7 @@ def test_the_compiled_exp_stays_between_zero_and_one():
 
 def share_of_stated_error(X, kernel, storage=np.asarray, count=150):
     """The worst error among the first rows' entries, over the error that is stated for it."""
-    matrix = Problem(storage(X), np.arange(len(X)) % 2, kernel=kernel, **SHAPE)._gram
+    matrix = Problem(storage(X), np.arange(len(X)) % 2, kernel=kernel, **SHAPE).gram
     K, rows = exact_gram(X[:count], kernel, **SHAPE), np.arange(count)
     lengths = np.sqrt(np.diag(K))
     error = np.abs(matrix.block(rows, rows) - K) / np.outer(lengths, lengths)
@@ -69,7 +69,7 @@ def test_tiles_of_long_rows_are_within_their_stated_error(kernel):
 def test_compiled_sums_keep_the_columns_that_they_add(storage):
     X, y = scattered(1111, 30, filled=0.2)
     K, beta = gram(X, X, "rbf", **SHAPE), np.random.default_rng(0).normal(size=1111)
-    matrix = Problem(storage(X), y, kernel="rbf", **SHAPE)._gram
+    matrix = Problem(storage(X), y, kernel="rbf", **SHAPE).gram
     columns = Columns(matrix, None, np.full(1111 * 401, np.nan))
     columns.keeping_cost = 0.0
     for _ in ("computed", "partly read"):
@@ -87,7 +87,7 @@ def test_moments_equal_the_plain_sum(case):
     Z, weights = np.c_[X - linear.centre, np.ones(n)], np.random.default_rng(0).random(n)
     np.testing.assert_allclose(linear.moments(weights), Z.T * weights @ Z, 0, 1e-12 * n)
     np.testing.assert_allclose(linear.combine(weights), weights @ Z[:, :-1], 0, 1e-12 * n)
-    assert np.array_equal(linear.reach, np.abs(Z[:, :-1]).max(axis=0))
+    assert np.array_equal(linear.column_max, np.abs(Z[:, :-1]).max(axis=0))
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from svmqp import SVM, Exp, General, Huber, InputError, Power, Problem, UncertifiedWarning, solve
 from svmqp._penalties.penalties import resolve_penalty
-from svmqp._penalties.tangent import balance
+from svmqp._penalties.tangent import find_tangent
 from tests.reference import PENALTIES, SOFT, blobs
 
 X, y = blobs()
@@ -42,12 +42,12 @@ def test_the_conjugate_is_the_supremum_over_a_grid(name):
     u=st.floats(0, 1e3),
 )
 def test_a_tangent_lies_below_F_wherever_the_search_starts(name, slope, guess, u):
-    tangent = balance(outer(name), lambda _: slope, guess)
+    tangent = find_tangent(outer(name), lambda _: slope, guess)
     assert tangent.slope * u - tangent.conjugate <= PENALTIES[name][1](u) * (1 + 1e-14) + 1e-290
 
 
 def test_at_a_kink_the_tangent_has_the_slope_that_was_asked_for():
-    tangent = balance(outer("own_kinked"), lambda _: 2.0, 1.0)
+    tangent = find_tangent(outer("own_kinked"), lambda _: 2.0, 1.0)
     assert (tangent.slope, tangent.conjugate) == pytest.approx((2.0, 2.0 * 5 - 5), rel=1e-9)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmqp._bench.report import figures, finding
-from svmqp._bench.report.scores import LEVELS, SHIFT_SECONDS, Contender, Scores, Trial, grouped
+from svmqp._bench.report.scores import LEVELS, SHIFT_SECONDS, Contender, Scores, Timing, grouped
 from svmqp._bench.results.records import Case
 from svmqp._driver.solution import Status
 
@@ -50,7 +50,7 @@ def as_html(scores: Scores) -> str:
     )
 
 
-def _shortfalls(scores: Scores) -> list[tuple[Contender, Case, Trial]]:
+def _shortfalls(scores: Scores) -> list[tuple[Contender, Case, Timing]]:
     """The false claims first."""
     every = ((who, c, scores.trial(c, who)) for who in scores.contenders for c in scores.cases)
     short = [(who, c, t) for who, c, t in every if t.false_claims or not (t.certified or t.refused)]

@@ -38,7 +38,7 @@ class Contender(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Trial:
+class Timing:
     """One contender on one problem: the median time of its repeats, and their worst outcome."""
 
     runs: tuple[Run, ...]
@@ -74,7 +74,7 @@ class Score:
     """One contender on some problems."""
 
     contender: Contender
-    trials: tuple[Trial, ...]
+    trials: tuple[Timing, ...]
 
     @property
     def certified(self) -> int:
@@ -114,7 +114,7 @@ class Scores:
         self.settings: Settings = records[0].settings
         runs = grouped(records, lambda r: (r.case, Contender(r.run.solver, r.run.form)))
         self._trials = {
-            key: Trial(tuple(record.run for record in repeats), self.settings.hard_seconds)
+            key: Timing(tuple(record.run for record in repeats), self.settings.hard_seconds)
             for key, repeats in runs.items()
         }
         everyone = sorted({contender for _, contender in runs}, key=_place)
@@ -132,7 +132,7 @@ class Scores:
     def solvers(self) -> list[str]:
         return list(dict.fromkeys(each.solver for each in self.contenders if not each.is_auto))
 
-    def trial(self, case: Case, contender: Contender) -> Trial:
+    def trial(self, case: Case, contender: Contender) -> Timing:
         return self._trials[case, contender]
 
     def of(self, contender: Contender, cases: Iterable[Case]) -> Score:

@@ -1,4 +1,4 @@
-"""What passes between the caller, the warden and the process that solves."""
+"""What passes between the caller, the supervisor and the process that solves."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Job:
     budget: Budget
     #: The record so far, which a failure completes.
     run: Run
-    rehearse: bool = True
+    warm_up: bool = True
     keep_answer: bool = True
 
 
@@ -65,7 +65,7 @@ class Allowance:
     seconds: float
     resident: float
     on_clock: bool = False
-    rehearsing: bool = False
+    warming_up: bool = False
 
 
 def family(pid: int) -> list[psutil.Process]:

@@ -36,33 +36,33 @@ def serve(requests_fd: int, replies_fd: int, caller_pid: int) -> None:
             # A child that held these open would hide this process's death from the caller.
             os.register_at_fork(after_in_child=requests.close)
             os.register_at_fork(after_in_child=replies.close)
-        warden = _Warden(psutil.Process(caller_pid))
+        supervisor = _Supervisor(psutil.Process(caller_pid))
         reply: Any = "ready"
         try:
             while True:
                 pickle.dump(reply, replies)
                 replies.flush()
-                reply = warden.answer(pickle.load(requests))
+                reply = supervisor.answer(pickle.load(requests))
         finally:
-            warden.kill()
+            supervisor.kill()
 
 
-class _Warden:
+class _Supervisor:
     def __init__(self, caller: psutil.Process) -> None:
         self.caller = caller
         self.process: Any = None
         self.pipe: Any = None
         self.allowance = Allowance(OFF_CLOCK_SECONDS, math.inf)
-        self.died_rehearsing: set[bytes] = set()
+        self.died_warming_up: set[bytes] = set()
 
     def answer(self, job: Job) -> Run | InputError:
         if not (self.process and self.process.is_alive()):
             self._start()
-        rehearse = job.entrant not in self.died_rehearsing
-        reply = self._watch(replace(job, rehearse=rehearse))
-        if self.process is None and self.allowance.rehearsing:
+        warm_up = job.entrant not in self.died_warming_up
+        reply = self._watch(replace(job, warm_up=warm_up))
+        if self.process is None and self.allowance.warming_up:
             # A record must tell what the solver did with the real problem.
-            self.died_rehearsing.add(job.entrant)
+            self.died_warming_up.add(job.entrant)
             return self.answer(job)
         return reply
 
@@ -96,7 +96,7 @@ class _Warden:
         seconds = time.perf_counter() - since if self.allowance.on_clock else 0.0
         if breach is None:
             self.process.join(1)
-            breach = replace(job.run, message=_obituary(self.process.exitcode))
+            breach = replace(job.run, message=_exit_message(self.process.exitcode))
         self.kill()
         return replace(breach, seconds=seconds, solve_seconds=seconds)
 
@@ -122,7 +122,7 @@ def _resident(pid: int) -> int:
     return total
 
 
-def _obituary(code: int | None) -> str:
+def _exit_message(code: int | None) -> str:
     if code is None or code >= 0:
         return f"The worker process crashed, with exit status {code}."
     return f"The worker process died of signal {-code} ({signal.strsignal(-code)})."

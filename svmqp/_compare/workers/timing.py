@@ -1,7 +1,7 @@
 """The process that solves, and how it keeps loading and compiling off the clock.
 
-A solver's first job here is rehearsed on a few rows. Larger problems can reach code that the
-rehearsal did not, so a run during which anything was imported or compiled is done again.
+A solver's first job here is tried on a few rows. Larger problems can reach code that the
+warm-up did not, so a run during which anything was imported or compiled is done again.
 """
 
 from __future__ import annotations
@@ -21,24 +21,24 @@ import psutil
 from numba.core import event
 
 from svmqp._compare.entrants import Entrant
-from svmqp._compare.runs import Run, rehearse, run_once
+from svmqp._compare.runs import Run, run_once, warm_up
 from svmqp._compare.workers.job import Allowance, Budget, Job
 from svmqp._exceptions import InputError
 
 #: For each of loading, compiling and proving, unless the time limit is longer.
 OFF_CLOCK_SECONDS = 120.0
 _OFF_CLOCK_MEGABYTES = 1024.0
-_REHEARSAL_HARD_SECONDS = 5.0
+_WARM_UP_HARD_SECONDS = 5.0
 # Compiling can use up a run's soft limit, so that each try reaches only the next function.
 _MOST_TRIES = 6
 
 
-def solve_jobs(pipe: Connection, wardens_end: Connection) -> None:
-    wardens_end.close()
-    rehearsed: set[tuple[bytes, str]] = set()
+def solve_jobs(pipe: Connection, supervisors_end: Connection) -> None:
+    supervisors_end.close()
+    warmed_up: set[tuple[bytes, str]] = set()
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(_answer(pipe.recv(), pipe, rehearsed))
+            pipe.send(_answer(pipe.recv(), pipe, warmed_up))
 
 
 @cache
@@ -47,7 +47,7 @@ def _entrant(packed: bytes) -> Entrant:
     return pickle.loads(packed)
 
 
-def _answer(job: Job, pipe: Connection, rehearsed: set[tuple[bytes, str]]) -> Run | InputError:
+def _answer(job: Job, pipe: Connection, warmed_up: set[tuple[bytes, str]]) -> Run | InputError:
     began, form, budget = time.perf_counter(), job.run.form, job.budget
     try:
         entrant, problem = _entrant(job.entrant), pickle.loads(job.problem)
@@ -56,10 +56,10 @@ def _answer(job: Job, pipe: Connection, rehearsed: set[tuple[bytes, str]]) -> Ru
             f"A worker cannot load the solver {job.run.solver} or its problem "
             f"({type(error).__name__}: {error}). Install that code where the workers run."
         )
-    if job.rehearse and (job.entrant, form) not in rehearsed:
-        rehearsed.add((job.entrant, form))
-        with _Clock(pipe, budget, rehearsing=True).installed() as clock:
-            rehearse(problem, entrant, form, budget.tol, clock.running)
+    if job.warm_up and (job.entrant, form) not in warmed_up:
+        warmed_up.add((job.entrant, form))
+        with _Clock(pipe, budget, warming_up=True).installed() as clock:
+            warm_up(problem, entrant, form, budget.tol, clock.running)
     for _ in range(_MOST_TRIES):
         warmup = time.perf_counter() - began
         with _Clock(pipe, budget).installed() as clock:
@@ -71,10 +71,10 @@ def _answer(job: Job, pipe: Connection, rehearsed: set[tuple[bytes, str]]) -> Ru
 
 
 class _Clock(event.Listener):
-    """Tells the warden when the solver is at work. It stands still while numba compiles."""
+    """Tells the supervisor when the solver is at work. It stands still while numba compiles."""
 
-    def __init__(self, pipe: Connection, budget: Budget, rehearsing: bool = False) -> None:
-        self.pipe, self.budget, self.rehearsing = pipe, budget, rehearsing
+    def __init__(self, pipe: Connection, budget: Budget, warming_up: bool = False) -> None:
+        self.pipe, self.budget, self.warming_up = pipe, budget, warming_up
         self.loaded_code = False
         self.deadline: float | None = None
         self.lock = threading.Lock()
@@ -89,7 +89,7 @@ class _Clock(event.Listener):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        seconds = max(self.budget.hard_seconds, _REHEARSAL_HARD_SECONDS * self.rehearsing)
+        seconds = max(self.budget.hard_seconds, _WARM_UP_HARD_SECONDS * self.warming_up)
         modules, self.deadline = len(sys.modules), time.perf_counter() + seconds
         self._on_clock(self.deadline)
         try:
@@ -122,4 +122,4 @@ class _Clock(event.Listener):
 
     def _ask(self, seconds: float, megabytes: float, on_clock: bool) -> None:
         resident = psutil.Process().memory_info().rss + megabytes * 2**20
-        self.pipe.send(Allowance(seconds, resident, on_clock, self.rehearsing))
+        self.pipe.send(Allowance(seconds, resident, on_clock, self.warming_up))

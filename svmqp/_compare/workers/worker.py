@@ -30,18 +30,18 @@ class Worker:
     """Runs jobs one at a time, with the first one's thread count. Any thread may close it."""
 
     def __init__(self) -> None:
-        self._warden: subprocess.Popen[bytes] | None = None
+        self._supervisor: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         self._closed = False
 
     def run(self, job: Job) -> Run:
         """A time-out, a crash or a kill becomes a record. A job that cannot load raises."""
-        warden = self._started(job.budget.threads)
-        assert warden.stdin and warden.stdout
+        supervisor = self._started(job.budget.threads)
+        assert supervisor.stdin and supervisor.stdout
         try:
-            pickle.dump(job, warden.stdin)
-            warden.stdin.flush()
-            reply = pickle.load(warden.stdout)
+            pickle.dump(job, supervisor.stdin)
+            supervisor.stdin.flush()
+            reply = pickle.load(supervisor.stdout)
         except _LOST:
             self._stop()
             return replace(job.run, message="The worker process was killed.")
@@ -54,13 +54,13 @@ class Worker:
         self._stop()
 
     def _started(self, threads: int) -> subprocess.Popen[bytes]:
-        if self._warden and self._warden.poll() is None:
-            return self._warden
+        if self._supervisor and self._supervisor.poll() is None:
+            return self._supervisor
         self._stop()
         with self._lock:
             if self._closed:
                 raise SolverFailure("The worker is closed.")
-            self._warden = warden = subprocess.Popen(
+            self._supervisor = supervisor = subprocess.Popen(
                 [sys.executable, "-P", "-c", _START, str(os.getpid())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -68,25 +68,25 @@ class Worker:
                 # Some solvers catch Ctrl-C and report an error, which would be recorded as theirs.
                 start_new_session=True,
             )
-        assert warden.stdout
+        assert supervisor.stdout
         try:
-            pickle.load(warden.stdout)
+            pickle.load(supervisor.stdout)
         except _LOST:
             raise SolverFailure("A worker process ended as it started. Run again.") from None
-        return warden
+        return supervisor
 
     def _stop(self) -> None:
         with self._lock:
-            warden, self._warden = self._warden, None
-            if warden is None:
+            supervisor, self._supervisor = self._supervisor, None
+            if supervisor is None:
                 return
             if sys.platform == "win32":
-                kill_family(warden.pid)
+                kill_family(supervisor.pid)
             else:
-                # The group also holds the processes that a killed warden has orphaned.
+                # The group also holds the processes that a killed supervisor has orphaned.
                 with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(warden.pid, signal.SIGKILL)
-            with suppress(OSError), warden:
+                    os.killpg(supervisor.pid, signal.SIGKILL)
+            with suppress(OSError), supervisor:
                 pass  # Leaving closes the pipes and reaps the process.
 
 

@@ -16,7 +16,7 @@ from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io.models import terms
 from svmqp._io.models.fields import Fields
-from svmqp._io.models.proofs import facts_from_json, facts_to_json
+from svmqp._io.models.proofs import pair_from_json, pair_to_json
 from svmqp._kernels.kernel import Matrix
 from svmqp._penalties.penalties import resolve_penalty
 
@@ -51,7 +51,7 @@ def svm_to_json(svm: SVM) -> dict[str, Any]:
         "features": int(svm.n_features_in_),
         "feature_names": None if names is None else list(map(str, names)),
         "settings": _settings_to_json(svm),
-        "pairs": list(map(facts_to_json, summary.pairs)),
+        "pairs": list(map(pair_to_json, summary.pairs)),
     }
 
 
@@ -87,8 +87,8 @@ def svm_from_file(
     svm._kernel = terms.kernel_from_json(document.part("kernel"), svm.support_vectors_, function)
     svm.kernel = function or kind
     pairs = document.items("pairs", dict, len(svm.intercept_))
-    facts = tuple(facts_from_json(Fields(document.path, pair)) for pair in pairs)
-    svm._adopt(Summary(penalty.get("label", str), C, str(svm._kernel), facts))
+    summaries = tuple(pair_from_json(Fields(document.path, pair)) for pair in pairs)
+    svm._adopt(Summary(penalty.get("label", str), C, str(svm._kernel), summaries))
     return svm
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from svmqp._certificate.certificate import Certificate, Residuals
-from svmqp._driver.summary import Facts
+from svmqp._driver.summary import PairSummary
 from svmqp._io.models.fields import Fields, storable
 
 BOUNDS = ("primal", "dual", "gap", "relative_gap")
@@ -17,32 +17,32 @@ WORDS = ("status", "solver", "form")
 COUNTS = ("on_margin", "inside", "misclassified")
 
 
-def facts_to_json(facts: Facts) -> dict[str, Any]:
-    proof = facts.certificate
+def pair_to_json(pair: PairSummary) -> dict[str, Any]:
+    proof = pair.certificate
     return {
-        "classes": list(facts.classes),
-        "rows": int(facts.rows),
-        **{key: str(getattr(facts, key)) for key in WORDS},
+        "classes": list(pair.classes),
+        "rows": int(pair.rows),
+        **{key: str(getattr(pair, key)) for key in WORDS},
         **{key: storable(getattr(proof, key)) for key in BOUNDS},
         "residuals": {key: storable(getattr(proof.residuals, key)) for key in RESIDUALS},
-        "margin": storable(facts.margin),
-        "delta": None if facts.delta is None else storable(facts.delta),
-        "b": storable(facts.b),
-        "b_low": storable(facts.b_interval[0]),
-        "b_high": storable(facts.b_interval[1]),
-        **{key: int(getattr(facts, key)) for key in COUNTS},
-        "history": [f"{step} {float(gap)!r}" for step, gap in facts.history],
+        "margin": storable(pair.margin),
+        "delta": None if pair.delta is None else storable(pair.delta),
+        "b": storable(pair.b),
+        "b_low": storable(pair.b_interval[0]),
+        "b_high": storable(pair.b_interval[1]),
+        **{key: int(getattr(pair, key)) for key in COUNTS},
+        "history": [f"{step} {float(gap)!r}" for step, gap in pair.history],
     }
 
 
-def facts_from_json(pair: Fields) -> Facts:
+def pair_from_json(pair: Fields) -> PairSummary:
     residuals = Residuals(**{key: pair.part("residuals").bound(key) for key in RESIDUALS})
     steps = map(str.split, pair.items("history", str))
     with pair.judging("history"):
         history = tuple((int(step), float(gap)) for step, gap in steps)
     plain: dict[str, Any] = {key: pair.get(key, str) for key in WORDS}
     plain |= {key: pair.count(key) for key in COUNTS}
-    return Facts(
+    return PairSummary(
         classes=tuple(pair.items("classes", str, 2)),
         rows=pair.count("rows", least=1),
         certificate=Certificate(**{key: pair.bound(key) for key in BOUNDS}, residuals=residuals),

@@ -34,7 +34,7 @@ class Training:
     model: FileModel
     selection: Selection | None
     notices: tuple[str, ...]
-    complaint: str | None
+    warning: str | None
 
 
 def train(
@@ -65,11 +65,11 @@ def train(
             notices += _small_classes(codes, data.classes, folds)
         scaling = learn_scaling(X, scale) if scale else None
         svm = clone(selection.best.svm if selection else svms[0])
-        complaint = _fit(svm, scaling.apply(X) if scaling else X, codes, data.classes, progress)
+        warning = _fit(svm, scaling.apply(X) if scaling else X, codes, data.classes, progress)
     except NotSeparableError as error:
         _name_classes(error, data.classes)
         raise
-    return Training(FileModel(svm, data.layout, scaling), selection, tuple(notices), complaint)
+    return Training(FileModel(svm, data.layout, scaling), selection, tuple(notices), warning)
 
 
 def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, float] | str | None:

@@ -23,7 +23,7 @@ QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')  # no separator hides in he
 INDEX_NAMES = ("", "Unnamed: 0", "rownames", "row.names")
 
 
-class Trial(NamedTuple):
+class Split(NamedTuple):
     """How well one separator splits the top of the file."""
 
     separator: str
@@ -63,7 +63,7 @@ def _refuse_unfit_header(source: Source, above: Row, first: Row) -> None:
         )
 
 
-def _best_trial(lines: list[str], layout: Layout | None) -> Trial:
+def _best_trial(lines: list[str], layout: Layout | None) -> Split:
     # csv.Sniffer gives up at a title row, and takes decimal commas for the separator.
     filled = (line for line in lines if line.strip(SEPARATORS) and line[:2] != "# ")
     sample = [QUOTED.sub("text", line[:SAMPLE_CHARACTERS]) for line in islice(filled, SAMPLE_LINES)]
@@ -80,7 +80,7 @@ def _best_trial(lines: list[str], layout: Layout | None) -> Trial:
     return spaces if better and spaces.width > 1 and not spaces.leftovers else best
 
 
-def _try(sample: list[str], separator: str) -> Trial:
+def _try(sample: list[str], separator: str) -> Split:
     reader = csv.reader(_trimmed(sample, separator), delimiter=separator, skipinitialspace=True)
     try:
         rows = list(reader) or [[]]
@@ -91,7 +91,7 @@ def _try(sample: list[str], separator: str) -> Trial:
     cells = [clean(cell) for row in rows[len(rows) // 2 :][-10:] for cell in row[:200]]
     words = [cell for cell in cells if not _is_one_number(cell)]
     leftovers = any(mark in word for word in words for mark in ",;|")
-    return Trial(separator, width, widths.count(width), len(cells) - len(words), leftovers)
+    return Split(separator, width, widths.count(width), len(cells) - len(words), leftovers)
 
 
 def _is_one_number(cell: str) -> bool:

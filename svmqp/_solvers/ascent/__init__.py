@@ -1,1 +1,1 @@
-"""The native solvers that climb the dual a few multipliers at a time."""
+"""The native solvers that ascend the dual, a few multipliers at a time."""

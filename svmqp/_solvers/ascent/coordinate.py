@@ -17,7 +17,7 @@ from svmqp._certificate.point import Point
 from svmqp._kernels.dots import triple
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
-from svmqp._solvers.ascent.outer_loop import climb
+from svmqp._solvers.ascent.outer_loop import ascend
 from svmqp._solvers.contract import Attempt, Limits
 
 # The weight of the augmented term, as a share of a row's mean ‖x‖².
@@ -40,13 +40,13 @@ class Coordinate:
         return None if form == "dual" else "it works on the dual only"
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
-        return climb(problem, _Sweeps, limits, self.budget)
+        return ascend(problem, _Sweeps, limits, self.budget)
 
 
 class _Sweeps:
     def __init__(self, dual: Multipliers) -> None:
-        assert dual.problem._linear is not None
-        self.dual, self.linear = dual, dual.problem._linear
+        assert dual.problem.linear is not None
+        self.dual, self.linear = dual, dual.problem.linear
         self.rows = triple(sp.csr_array(self.linear.Z))
         self.least_stiffness = _STIFFNESS * float(self.linear.diagonal.mean()) or 1.0
         self.stiffness = self.least_stiffness
@@ -64,7 +64,7 @@ class _Sweeps:
         from svmqp._solvers.ascent.steps import coordinate_steps
 
         dual, n = self.dual, self.linear.n
-        table = np.column_stack([dual.y, dual.low, dual.high, dual.price, self.linear.diagonal])
+        table = np.column_stack([dual.y, dual.low, dual.high, dual.cost, self.linear.diagonal])
         w, order = self.linear.combine(dual.beta), np.arange(n)
         low, high = -math.inf, math.inf  # While b stays here, rows were rightly set aside.
         while True:
@@ -85,13 +85,13 @@ class _Sweeps:
             if staying < len(order):
                 low, high = max(low, self.b - self.violation), min(high, self.b + self.violation)
             self.b -= self.stiffness * imbalance
-            lopsided = abs(imbalance) / (np.abs(dual.beta).sum() or 1.0)
-            self.violation = max(worst, lopsided)
+            relative_imbalance = abs(imbalance) / (np.abs(dual.beta).sum() or 1.0)
+            self.violation = max(worst, relative_imbalance)
             order = order[:staying]
             if not low <= self.b <= high:
                 order, low, high = np.arange(n), -math.inf, math.inf
             # While every row is at a bound only b can move, and at a small C it would crawl.
-            factor = 2.0 if worst == 0 and lopsided > accuracy else 0.5
+            factor = 2.0 if worst == 0 and relative_imbalance > accuracy else 0.5
             self.stiffness = max(self.stiffness * factor, self.least_stiffness)
             yield
             if not self.violation > accuracy:

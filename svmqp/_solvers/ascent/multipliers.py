@@ -15,7 +15,7 @@ _LARGEST_SLACK = 1e6
 
 
 class Multipliers:
-    """``low`` ≤ β ≤ ``high``. For σ > 1, a multiplier pays for the slack (λ / price)^power."""
+    """``low`` ≤ β ≤ ``high``. For σ > 1, a multiplier pays for the slack (λ / cost)^power."""
 
     def __init__(self, problem: Problem, start: Point | None) -> None:
         self.problem, self.y, penalty = problem, problem.y, problem.penalty
@@ -33,8 +33,8 @@ class Multipliers:
 
     def _bound(self, delta: float) -> None:
         self.delta, problem = delta, self.problem
-        self.price = problem.penalty.sigma * delta * problem.weights
-        ceiling = self.price if problem.penalty.boxed else math.inf
+        self.cost = problem.penalty.sigma * delta * problem.weights
+        ceiling = self.cost if problem.penalty.boxed else math.inf
         self.high = np.where(self.y > 0, ceiling, 0.0)
         self.low = np.where(self.y > 0, 0.0, -ceiling)
 
@@ -42,16 +42,16 @@ class Multipliers:
         delta = None if self.problem.penalty.hard else self.delta
         return Point(w=w, lam=np.abs(self.beta), delta=delta)
 
-    def pulls(self, scores: np.ndarray) -> np.ndarray:
+    def gradient(self, scores: np.ndarray) -> np.ndarray:
         """The dual's gradient in β. At the optimum it is −b wherever β is not at a bound."""
         if not self.power:
             return self.y - scores
-        return self.y * (1 - (np.abs(self.beta) / self.price) ** self.power) - scores
+        return self.y * (1 - (np.abs(self.beta) / self.cost) ** self.power) - scores
 
-    def movable(self, pulls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The pulls of the rows whose β may rise, and of those whose β may fall."""
-        rising = np.where(self.beta < self.high, pulls, -np.inf)
-        return rising, np.where(self.beta > self.low, pulls, np.inf)
+    def movable(self, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient of the rows whose β may rise, and of those whose β may fall."""
+        rising = np.where(self.beta < self.high, gradient, -np.inf)
+        return rising, np.where(self.beta > self.low, gradient, np.inf)
 
     def free(self, rows: np.ndarray | slice) -> np.ndarray:
         return (self.beta[rows] > self.low[rows]) & (self.beta[rows] < self.high[rows])
@@ -59,32 +59,32 @@ class Multipliers:
     def on(self, rows: np.ndarray) -> Multipliers:
         """A copy that holds only these rows."""
         part = copy.copy(self)
-        part.y, part.beta, part.price = self.y[rows], self.beta[rows], self.price[rows]
+        part.y, part.beta, part.cost = self.y[rows], self.beta[rows], self.cost[rows]
         part.low, part.high = self.low[rows], self.high[rows]
         return part
 
     def total_slack(self, margins: np.ndarray) -> float:
         """u, without the slack that rows have only because the solve is unfinished."""
-        paid = np.abs(self.beta) * (1 - margins)  # At the optimum this is σ δ s ξ^σ.
+        products = np.abs(self.beta) * (1 - margins)  # At the optimum this is σ δ s ξ^σ.
         if not self.power:
-            paid = np.maximum(paid[~self.free(slice(None))], 0)
-        return max(float(paid.sum()), 0.0) / (self.problem.penalty.sigma * self.delta)
+            products = np.maximum(products[~self.free(slice(None))], 0)
+        return max(float(products.sum()), 0.0) / (self.problem.penalty.sigma * self.delta)
 
     def move(self, delta: float) -> None:
         """Change δ. Scaling λ with it suits rows with slack, and upsets rows on the margin."""
         lam, ratio = np.abs(self.beta), delta / self.delta
-        slack = lam * (lam / self.price) ** self.power if self.power else lam * (lam >= self.price)
+        slack = lam * (lam / self.cost) ** self.power if self.power else lam * (lam >= self.cost)
         self._bound(delta)
         if self.power:
             if slack.sum() > lam.sum() / 3:
                 self.beta = self.beta * ratio
-            # With σ near 1, a λ left above its price would stand for a slack that overflows.
-            room = np.power(_LARGEST_SLACK, 1 / self.power) / np.max(np.abs(self.beta) / self.price)
+            # With σ near 1, a λ left above its cost would stand for a slack that overflows.
+            room = np.power(_LARGEST_SLACK, 1 / self.power) / np.max(np.abs(self.beta) / self.cost)
             if room < 1:
                 self.beta = self.beta * room
-        elif np.count_nonzero(lam * ratio >= self.price * (1 - 1e-12)) > np.count_nonzero(lam) / 3:
+        elif np.count_nonzero(lam * ratio >= self.cost * (1 - 1e-12)) > np.count_nonzero(lam) / 3:
             scaled = np.clip(self.beta * ratio, self.low, self.high)
-            self.beta = np.where(slack > 0, self.y * self.price, scaled)
+            self.beta = np.where(slack > 0, self.y * self.cost, scaled)
         else:
             self._clip()
 

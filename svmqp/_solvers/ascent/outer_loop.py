@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from svmqp._certificate.certificate import Proof, examine, lifted
+from svmqp._certificate.certificate import Proof, prove_as_given, with_best_scale
 from svmqp._certificate.point import Point
 from svmqp._certificate.upper import Model
 from svmqp._problem.problem import Problem
@@ -40,7 +40,7 @@ class Method(Protocol):
     def point(self) -> Point: ...
 
 
-def climb(
+def ascend(
     problem: Problem, build: Callable[[Multipliers], Method], limits: Limits, budget: float
 ) -> Attempt:
     most, iteration = iteration_limit(limits, 10**9), 0
@@ -63,8 +63,8 @@ def climb(
                 if iteration % (1 + iteration // 50) == 0:  # Keeps a long run's history short.
                     limits.report(iteration, min(gap_per_violation * method.violation, 1.0))
             point = method.point()
-            plain = examine(problem, point)
-            proof = lifted(plain)
+            plain = prove_as_given(problem, point)
+            proof = with_best_scale(plain)
             limits.report(iteration, min(proof.gap, 1.0))
             if 0 < method.violation < math.inf:
                 gap_per_violation = min(proof.gap / method.violation, 1.0)
@@ -96,7 +96,7 @@ def _steer(dual: Multipliers, steering: DeltaSteering, model: Model) -> float:
     before = delta = dual.delta
     u = dual.total_slack(model.margins)
     if u == 0 and not dual.power:  # Every δ down to the largest λ/s gives this same model.
-        delta *= float(np.max(np.abs(dual.beta) / dual.price)) or 1.0
+        delta *= float(np.max(np.abs(dual.beta) / dual.cost)) or 1.0
     dual.move(steering.step(delta, u))
     return min(math.log(dual.delta / before) ** 2 / 2, _ROUGH_ACCURACY)
 

@@ -12,7 +12,7 @@ from svmqp._certificate.point import Point
 from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
-from svmqp._solvers.ascent.outer_loop import climb
+from svmqp._solvers.ascent.outer_loop import ascend
 from svmqp._solvers.contract import Attempt, Limits
 
 _WORKING_SET = 512
@@ -34,22 +34,22 @@ class Smo:
         return None if form == "dual" else "it works on the dual only"
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
-        return climb(problem, _Decomposition, limits, self.budget)
+        return ascend(problem, _Decomposition, limits, self.budget)
 
 
 class _Decomposition:
     """``part``, ``scores`` and ``columns`` are on the rows that have not been set aside."""
 
     def __init__(self, dual: Multipliers) -> None:
-        self.dual, self.gram = dual, dual.problem._gram
-        self.memory = self.gram.memory
-        self.columns = self.memory.columns
+        self.dual, self.gram = dual, dual.problem.gram
+        self.cache = self.gram.cache
+        self.columns = self.cache.columns
         self.violation, self.other_work = math.inf, -self.columns.work
 
     @property
     def work(self) -> float:
         shrunk = 0.0 if self.columns.rows is None else self.columns.work
-        return self.other_work + self.memory.columns.work + shrunk
+        return self.other_work + self.cache.columns.work + shrunk
 
     def sweep_cost(self) -> float:
         return self.gram.n * np.count_nonzero(self.dual.beta) * self.gram.entry_cost
@@ -59,11 +59,11 @@ class _Decomposition:
 
     def rounds(self, accuracy: float) -> Iterator[None]:
         earlier, kept = self.columns, np.empty(0, dtype=int)
-        self.part, self.scores = self.dual, self.memory.product(self.dual.beta).scores
-        self._use(self.memory.columns)
+        self.part, self.scores = self.dual, self.cache.product(self.dual.beta).scores
+        self._use(self.cache.columns)
         while True:
-            pulls = self.part.pulls(self.scores)
-            rising, falling = self.part.movable(pulls)
+            gradient = self.part.gradient(self.scores)
+            rising, falling = self.part.movable(gradient)
             top, bottom = rising.max(), falling.min()
             self.violation = float(top - bottom)
             if not self.violation > accuracy:
@@ -72,13 +72,13 @@ class _Decomposition:
                 kept = kept[:0]
                 continue
             chosen = _working_set(rising, falling, kept)
-            if not self._improved(chosen, pulls[chosen], accuracy):
+            if not self._improved(chosen, gradient[chosen], accuracy):
                 return
             # Without some of the newest free rows, one set would undo the work of the last.
             kept = chosen[self.part.free(chosen)][: len(chosen) // 2]
             yield
 
-    def _improved(self, chosen: np.ndarray, pulls: np.ndarray, accuracy: float) -> bool:
+    def _improved(self, chosen: np.ndarray, gradient: np.ndarray, accuracy: float) -> bool:
         from svmqp._solvers.ascent.steps import pair_steps
 
         part, rows = self.part, self.columns.rows
@@ -86,11 +86,11 @@ class _Decomposition:
         steps = pair_steps(
             self.columns.square(chosen),
             part.y[chosen],
-            pulls,
+            gradient,
             beta,
             part.low[chosen],
             part.high[chosen],
-            part.price[chosen],
+            part.cost[chosen],
             part.power,
             max(accuracy / 2, 0 if whole else _INNER_SHARE * self.violation),
             (200 if whole else 30) * len(chosen),
@@ -99,7 +99,7 @@ class _Decomposition:
         moved = beta != before
         part.beta[chosen] = beta
         if rows is None:
-            self.scores = self.memory.product(part.beta).scores
+            self.scores = self.cache.product(part.beta).scores
         else:
             self.dual.beta[rows[chosen]] = beta
             self.scores += self.columns.times(rows[chosen[moved]], (beta - before)[moved])
@@ -118,7 +118,7 @@ class _Decomposition:
         elif earlier.rows is not None and np.count_nonzero(active[earlier.rows]) == count:
             columns = earlier.narrowed(np.flatnonzero(active[earlier.rows]))
         else:
-            columns = Columns(self.gram, positions, self.memory.spare)
+            columns = Columns(self.gram, positions, self.cache.spare)
         self._use(columns)
         self.part, self.scores = self.part.on(positions), self.scores[positions]
         # Once most rows are free, little will be set aside, and their columns will be used often.

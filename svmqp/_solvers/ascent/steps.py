@@ -19,44 +19,44 @@ def _ranked(value: float, number: int) -> int:
 
 
 @compiled
-def _slack(lam: float, price: float, power: float) -> tuple[float, float]:
+def _slack(lam: float, cost: float, power: float) -> tuple[float, float]:
     """ξ and dξ/dλ."""
     if power == 1:
-        return lam / price, 1 / price
+        return lam / cost, 1 / cost
     if power == 0 or lam <= 0:
         return 0.0, 0.0
-    xi = (lam / price) ** 2 if power == 2 else (lam / price) ** power
+    xi = (lam / cost) ** 2 if power == 2 else (lam / cost) ** power
     return xi, power * xi / lam
 
 
 @compiled
-def _alone(lam: float, sign: float, xi: float, pull: float, price: float, power: float) -> float:
-    """The step at which one row's slack would absorb all of ``pull``."""
-    if xi + sign * pull < 0:
+def _alone(lam: float, sign: float, xi: float, slope: float, cost: float, power: float) -> float:
+    """The step at which one row's slack would absorb all of ``slope``."""
+    if xi + sign * slope < 0:
         return lam
-    step = sign * (price * (xi + sign * pull) ** (1 / power) - lam)
+    step = sign * (cost * (xi + sign * slope) ** (1 / power) - lam)
     return step if step > 1e-9 * lam else np.inf
 
 
 @compiled
 def _length(
-    pull: float, curve: float, room: float, first: tuple, second: tuple, power: float
+    slope: float, curve: float, room: float, first: tuple, second: tuple, power: float
 ) -> float:
-    """The best step along a line. ``first`` and ``second`` are (λ, ±1, price) of each row."""
-    (a, sign_a, price_a), (b, sign_b, price_b) = first, second
-    (xi_a, bend_a), (xi_b, bend_b) = _slack(a, price_a, power), _slack(b, price_b, power)
+    """The best step along a line. ``first`` and ``second`` are (λ, ±1, cost) of each row."""
+    (a, sign_a, cost_a), (b, sign_b, cost_b) = first, second
+    (xi_a, bend_a), (xi_b, bend_b) = _slack(a, cost_a, power), _slack(b, cost_b, power)
     if power == 0 or power == 1:
-        return min(pull / (curve + bend_a + abs(sign_b) * bend_b), room)
+        return min(slope / (curve + bend_a + abs(sign_b) * bend_b), room)
     # Each term alone bounds the step, which puts Newton's method at the right scale for any σ.
-    low, high = 0.0, min(pull / curve, room, _alone(a, sign_a, xi_a, pull, price_a, power))
+    low, high = 0.0, min(slope / curve, room, _alone(a, sign_a, xi_a, slope, cost_a, power))
     if sign_b:
-        high = min(high, _alone(b, sign_b, xi_b, pull, price_b, power))
+        high = min(high, _alone(b, sign_b, xi_b, slope, cost_b, power))
     step = high
     for _ in range(40):
-        new_a, bend_a = _slack(a + sign_a * step, price_a, power)
-        new_b, bend_b = _slack(b + sign_b * step, price_b, power)
-        left = pull - curve * step - sign_a * (new_a - xi_a) - sign_b * (new_b - xi_b)
-        if abs(left) <= 0.02 * pull or (left > 0 and step == high):
+        new_a, bend_a = _slack(a + sign_a * step, cost_a, power)
+        new_b, bend_b = _slack(b + sign_b * step, cost_b, power)
+        left = slope - curve * step - sign_a * (new_a - xi_a) - sign_b * (new_b - xi_b)
+        if abs(left) <= 0.02 * slope or (left > 0 and step == high):
             return step
         low, high = (step, high) if left > 0 else (low, step)
         step += left / (curve + bend_a + abs(sign_b) * bend_b)
@@ -69,11 +69,11 @@ def _length(
 def pair_steps(
     K: np.ndarray,
     y: np.ndarray,
-    pulls: np.ndarray,
+    gradient: np.ndarray,
     beta: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
-    price: np.ndarray,
+    cost: np.ndarray,
     power: float,
     accuracy: float,
     most: int,
@@ -84,7 +84,7 @@ def pair_steps(
     # Zero where β may rise, or fall, and infinite where it may not.
     no_rise, no_fall = np.empty(size), np.empty(size)
     for k in range(size):
-        xi[k], bend = _slack(abs(beta[k]), price[k], power)
+        xi[k], bend = _slack(abs(beta[k]), cost[k], power)
         curves[k] = K[k, k] + bend
         no_rise[k] = 0.0 if beta[k] < high[k] else np.inf
         no_fall[k] = 0.0 if beta[k] > low[k] else np.inf
@@ -92,30 +92,30 @@ def pair_steps(
     for step in range(most):
         first, second, best = K[i], K[j], _LOWEST
         for k in range(size):
-            pulls[k] -= length * (first[k] - second[k])
-            best = max(best, _ranked(pulls[k] - no_rise[k], k))
+            gradient[k] -= length * (first[k] - second[k])
+            best = max(best, _ranked(gradient[k] - no_rise[k], k))
         i = best & _NUMBER_BITS
-        first, top, own, best, violators = K[i], pulls[i] - no_rise[i], curves[i], _LOWEST, 0
+        first, top, own, best, violators = K[i], gradient[i] - no_rise[i], curves[i], _LOWEST, 0
         least = _FLAT * K[i, i] + 1e-300
         for k in range(size):
-            pull = max(top - pulls[k] - no_fall[k], 0.0)
-            violators += pull > accuracy
-            gain = pull * pull / max(own + curves[k] - 2 * first[k], least)
+            slope = max(top - gradient[k] - no_fall[k], 0.0)
+            violators += slope > accuracy
+            gain = slope * slope / max(own + curves[k] - 2 * first[k], least)
             best = max(best, _ranked(gain, k))
         j = best & _NUMBER_BITS
-        if violators == 0 or not top - pulls[j] - no_fall[j] > 0:
+        if violators == 0 or not top - gradient[j] - no_fall[j] > 0:
             return step
         curve = max(K[i, i] + K[j, j] - 2 * first[j], least)
         rise, fall = high[i] - beta[i], beta[j] - low[j]
-        rows = (abs(beta[i]), y[i], price[i]), (abs(beta[j]), -y[j], price[j])
-        length = _length(top - pulls[j], curve, min(rise, fall), rows[0], rows[1], power)
+        rows = (abs(beta[i]), y[i], cost[i]), (abs(beta[j]), -y[j], cost[j])
+        length = _length(top - gradient[j], curve, min(rise, fall), rows[0], rows[1], power)
         if not 0 < length < 1e140:
             return step
         beta[i] = high[i] if length == rise else min(beta[i] + length, high[i])
         beta[j] = low[j] if length == fall else max(beta[j] - length, low[j])
         for k in (i, j):
-            slack, bend = _slack(abs(beta[k]), price[k], power)
-            pulls[k] -= y[k] * (slack - xi[k])
+            slack, bend = _slack(abs(beta[k]), cost[k], power)
+            gradient[k] -= y[k] * (slack - xi[k])
             xi[k], curves[k] = slack, K[k, k] + bend
             no_rise[k] = 0.0 if beta[k] < high[k] else np.inf
             no_fall[k] = 0.0 if beta[k] > low[k] else np.inf
@@ -137,28 +137,30 @@ def coordinate_steps(
 ) -> tuple[int, float, float]:
     """One step on each row in ``order``, for the dual plus b·Σβ − ½·stiffness·(Σβ)².
 
-    A line of ``table`` is y, low, high, price and ‖x‖². Rows that are pressed against a bound by
+    A line of ``table`` is y, low, high, cost and ‖x‖². Rows that are pressed against a bound by
     more than ``far`` leave ``order``. Returns how many stay, the worst violation and the new Σβ.
     """
     values, features, starts = rows
     staying, worst = 0, 0.0
     for row in order:
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        y, low, high, price = table[row, 0], table[row, 1], table[row, 2], table[row, 3]
+        y, low, high, cost = table[row, 0], table[row, 1], table[row, 2], table[row, 3]
         old, score = beta[row], 0.0
         for at in range(first, last):
             score += values[at] * w[np.uint64(features[at])]
-        pull = y * (1 - _slack(abs(old), price, power)[0]) - score + b - stiffness * imbalance
-        sign, room = (1.0, high - old) if pull > 0 else (-1.0, old - low)
-        if room > 0 or abs(pull) < far:
+        slope = y * (1 - _slack(abs(old), cost, power)[0]) - score + b - stiffness * imbalance
+        sign, room = (1.0, high - old) if slope > 0 else (-1.0, old - low)
+        if room > 0 or abs(slope) < far:
             order[staying] = row
             staying += 1
-        if room <= 0 or pull == 0:
+        if room <= 0 or slope == 0:
             continue
-        worst = max(worst, abs(pull))
-        moving = abs(old), sign * y, price
-        length = _length(abs(pull), table[row, 4] + stiffness, room, moving, (0.0, 0.0, 1.0), power)
-        beta[row] = (high if pull > 0 else low) if length >= room else old + sign * length
+        worst = max(worst, abs(slope))
+        moving = abs(old), sign * y, cost
+        length = _length(
+            abs(slope), table[row, 4] + stiffness, room, moving, (0.0, 0.0, 1.0), power
+        )
+        beta[row] = (high if slope > 0 else low) if length >= room else old + sign * length
         change = beta[row] - old
         imbalance += change
         for at in range(first, last):

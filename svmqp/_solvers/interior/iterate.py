@@ -83,15 +83,15 @@ class Iterate:
         """Take one step, and return its length."""
         self._linearise()
         predictor = self._direction(-self.products, refine=False)
-        reach = min(self._reach(predictor), 1.0)
+        longest = min(self._longest_step(predictor), 1.0)
         crossed = predictor.primal * predictor.dual
-        predicted = (1 - reach) * self.complementarity + reach**2 * float(crossed.sum())
+        predicted = (1 - longest) * self.complementarity + longest**2 * float(crossed.sum())
         centring = min(max(predicted / self.complementarity, 0.0), 1.0) ** 3
         mu = centring * self.complementarity / (len(self.primal) * self.shares.sum())
         # After a very short predictor, its second-order term is more noise than guidance.
-        crossed *= min(10 * reach, 1.0)
+        crossed *= min(10 * longest, 1.0)
         direction = self._direction(mu * self.shares - self.products - crossed, refine)
-        length = min(0.995 * self._reach(direction), 1.0)
+        length = min(0.995 * self._longest_step(direction), 1.0)
         self.primal = self.primal + length * direction.primal
         self.dual = self.dual + length * direction.dual
         self.model = self.model + length * direction.step.model
@@ -101,7 +101,7 @@ class Iterate:
         return length
 
     def _linearise(self) -> None:
-        """Reduce to Δm + D Δλ = R, through Δξ = give·(Δλ − price·Δδ − unpaid + …)."""
+        """Eliminate Δξ, Δt and Δγ, which leaves Δm + D Δλ = R."""
         (t, *slack), (lam, *slack_dual), sigma = self.primal, self.dual, self.penalty.sigma
         self.shortfall = 1 + t - self.margins
         if not self.soft:
@@ -109,50 +109,54 @@ class Iterate:
             return
         xi, gamma = slack[0], slack_dual[0]
         self.shortfall -= xi
-        paid = lam + gamma
+        multiplier_sum = lam + gamma
         if sigma == 1:
-            self.gradient = self.price = self.s
-            self.unpaid = self.delta * self.s - paid
-            self.give = xi / gamma
+            self.gradient = self.sum_per_delta = self.s
+            self.residual = self.delta * self.s - multiplier_sum
+            self.inverse_curvature = xi / gamma
         else:
             self.gradient = sigma * self.s * xi ** (sigma - 1)
-            self.price = paid / self.delta
-            self.unpaid = paid * np.log(np.maximum(self.gradient / self.price, 1e-300))
-            self.give = xi / (gamma + (sigma - 1) * paid)
-        self.system.factor(t / lam + self.give)
+            self.sum_per_delta = multiplier_sum / self.delta
+            self.residual = multiplier_sum * np.log(
+                np.maximum(self.gradient / self.sum_per_delta, 1e-300)
+            )
+            self.inverse_curvature = xi / (gamma + (sigma - 1) * multiplier_sum)
+        self.system.factor(t / lam + self.inverse_curvature)
         if self.moves_delta:
             F = self.penalty.F
             self.growth = F.growth(self.u)
             wanted = min(max(self.problem.C * F.slope(self.u), 1e-300), 1e300)
             self.delta_error = math.log(wanted) - math.log(self.delta)
-            self.per_delta = self.system.solve(self.give * self.price, 0.0, 0.0)
-            self.xi_per_delta = self.give * (self.per_delta.lam - self.price)
+            self.per_delta = self.system.solve(
+                self.inverse_curvature * self.sum_per_delta, 0.0, 0.0
+            )
+            self.xi_per_delta = self.inverse_curvature * (self.per_delta.lam - self.sum_per_delta)
 
     def _direction(self, targets: np.ndarray, refine: bool) -> _Direction:
         """The Newton direction that changes λt and γξ by ``targets``."""
         lam, primal, dual = self.dual[0], np.empty_like(self.primal), np.empty_like(self.dual)
         R, delta = self.shortfall + targets[0] / lam, 0.0
         if self.soft:
-            push = self.give * (targets[1] / self.primal[1] - self.unpaid)
+            push = self.inverse_curvature * (targets[1] / self.primal[1] - self.residual)
             R -= push
         step = self.system.solve(R, lam, self.model)
         if self.moves_delta:
-            moved = self.growth * (self.gradient @ (push + self.give * step.lam))
+            moved = self.growth * (self.gradient @ (push + self.inverse_curvature * step.lam))
             stiffness = 1 / self.delta + self.growth * abs(self.gradient @ self.xi_per_delta)
             delta = float((self.delta_error + moved) / stiffness)
             step = step.plus(self.per_delta, delta)
-            shift = delta * self.give * self.price
+            shift = delta * self.inverse_curvature * self.sum_per_delta
             R, push = R + shift, push - shift
         if refine:
             step = self.system.refined(step, R, lam, self.model)
         dual[0] = step.lam
         primal[0] = (targets[0] - self.primal[0] * step.lam) / lam
         if self.soft:
-            primal[1] = push + self.give * step.lam
+            primal[1] = push + self.inverse_curvature * step.lam
             dual[1] = (targets[1] - self.dual[1] * primal[1]) / self.primal[1]
         return _Direction(step, primal, dual, delta)
 
-    def _reach(self, direction: _Direction) -> float:
+    def _longest_step(self, direction: _Direction) -> float:
         """The longest step that keeps every variable positive."""
         fastest = -min(
             (direction.primal / self.primal).min(),
@@ -164,4 +168,4 @@ class Iterate:
 
 def _hard_start(problem: Problem) -> float:
     """λ has the scale 1/K, and it is quicker to come down to it than to climb."""
-    return 1e4 / max(float(problem._gram.diagonal.mean()), 1e-200)
+    return 1e4 / max(float(problem.gram.diagonal.mean()), 1e-200)

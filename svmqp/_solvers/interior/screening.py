@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._certificate.certificate import recover
+from svmqp._certificate.certificate import prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._kernels.linear import LinearGram
 from svmqp._problem.problem import Problem
@@ -50,10 +50,10 @@ def screened(run: Run, problem: Problem, limits: Limits) -> Attempt:
 
 def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attempt:
     """Solve a sample, then a wide band roughly, then narrow ones until no row is misplaced."""
-    linear, boxed = problem._linear, problem.penalty.boxed
+    linear, boxed = problem.linear, problem.penalty.boxed
     assert linear is not None
     rows, weights = _sample(problem, int(_SAMPLE * unit))
-    sample = problem._on_features(linear.Z[rows], problem.y[rows], weights)
+    sample = problem.on_features(linear.Z[rows], problem.y[rows], weights)
     # The sample's gap says nothing of the problem's.
     attempt = run(sample, replace(limits, tol=_SAMPLE_TOL, report=lambda i, _: limits.report(i, 1)))
     assert attempt.point is not None
@@ -61,9 +61,9 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
     if attempt.claim != Claim.OPTIMAL:
         return unfinished
     placed = _excess(problem, attempt)
-    doubt = _doubt(linear, sample, placed[rows], attempt)
+    uncertainty = _uncertainty(linear, sample, placed[rows], attempt)
     size, rough = _WIDE_BAND * unit, boxed
-    near = _nearest(placed / doubt, size)
+    near = _nearest(placed / uncertainty, size)
     for _ in range(_MOST_ROUNDS):
         if not boxed:
             near |= placed < 0
@@ -76,7 +76,7 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
         attempt = _on_band(run, problem, near, inside, own)
         assert attempt.point is not None
         if attempt.claim != Claim.OPTIMAL:  # It may have missed only the extra digits.
-            if recover(problem, attempt.point).gap <= limits.tol:
+            if prove_adjusted(problem, attempt.point).gap <= limits.tol:
                 return replace(attempt, claim=Claim.OPTIMAL)
             break
         excess = _excess(problem, attempt)
@@ -85,9 +85,11 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
             return attempt
         if np.count_nonzero(wrong) > size / 4:  # The band was too thin to hold the model.
             size *= 2
-            near |= _nearest(placed / doubt, size)
+            near |= _nearest(placed / uncertainty, size)
         else:
-            near = wrong | _nearest(excess / doubt, _NARROW_BAND * unit) | (near & (not rough))
+            near = (
+                wrong | _nearest(excess / uncertainty, _NARROW_BAND * unit) | (near & (not rough))
+            )
             placed, rough = excess, False
             unfinished = Attempt(attempt.point, Claim.LIMIT)
     return unfinished
@@ -107,15 +109,17 @@ def _sample(problem: Problem, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _excess(problem: Problem, attempt: Attempt) -> np.ndarray:
     """How far each row is outside the margin."""
-    assert problem._linear is not None and attempt.point is not None
-    return problem.y * (problem._linear.scores(attempt.point.w) - attempt.point.b) - 1
+    assert problem.linear is not None and attempt.point is not None
+    return problem.y * (problem.linear.scores(attempt.point.w) - attempt.point.b) - 1
 
 
-def _doubt(linear: LinearGram, sample: Problem, excess: np.ndarray, attempt: Attempt) -> np.ndarray:
+def _uncertainty(
+    linear: LinearGram, sample: Problem, excess: np.ndarray, attempt: Attempt
+) -> np.ndarray:
     """In proportion to the error in each row's score: √(zᵀH⁻¹z), by a few random probes."""
-    assert sample._linear is not None and attempt.point is not None
-    price = attempt.point.delta or float(attempt.point.lam.max())
-    curvature = sample._linear.moments(price * sample.weights / (1 + 4 * excess**2))
+    assert sample.linear is not None and attempt.point is not None
+    delta = attempt.point.delta or float(attempt.point.lam.max())
+    curvature = sample.linear.moments(delta * sample.weights / (1 + 4 * excess**2))
     cholesky = Cholesky(curvature, np.append(np.ones(linear.d), 0.0))
     probes = cholesky.inverse_root(np.random.default_rng(0).normal(size=(linear.d + 1, _PROBES)))
     errors = linear.scores(probes[:-1]) + probes[-1]
@@ -132,7 +136,7 @@ def _on_band(
     run: Run, problem: Problem, near: np.ndarray, inside: np.ndarray, limits: Limits
 ) -> Attempt:
     """Solve on the near rows and the means of the others, and give λ on all rows."""
-    linear, y, s, rows = problem._linear, problem.y, problem.weights, np.flatnonzero(near)
+    linear, y, s, rows = problem.linear, problem.y, problem.weights, np.flatnonzero(near)
     assert linear is not None
     groups = [s * (inside & (y == label)) for label in (-1, 1)]
     # The outside rows' means cost nothing, and keep both classes in the problem.
@@ -148,7 +152,7 @@ def _on_band(
         if linear.sparse
         else np.vstack([Z, means])
     )
-    band = problem._on_features(Z, np.append(y[rows], labels), np.append(s[rows], totals))
+    band = problem.on_features(Z, np.append(y[rows], labels), np.append(s[rows], totals))
     attempt = run(band, limits)
     assert attempt.point is not None
     lam = attempt.point.lam[len(rows) :] @ shares

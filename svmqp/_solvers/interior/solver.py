@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmqp._certificate.certificate import recover
+from svmqp._certificate.certificate import prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores, memory_shortage
@@ -42,7 +42,7 @@ class Interior:
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         limits = replace(limits, start=None)  # Only a start that screening has centred helps.
         with cores.held():
-            linear = problem._linear
+            linear = problem.linear
             if form == "dual":
                 return _with_any_F(problem, form, limits)
             if linear and linear.d <= problem.n:
@@ -56,8 +56,8 @@ class Interior:
 def expected_work(problem: Problem, size: int) -> float:
     """Roughly the nanoseconds of a solve whose system has this size."""
     step = size**3 / 120 + 10 * size**2
-    if problem._linear and size < problem.n:
-        step += problem.n * size * problem._linear.dots.cost
+    if problem.linear and size < problem.n:
+        step += problem.n * size * problem.linear.dots.cost
     return 25 * step
 
 
@@ -65,19 +65,21 @@ def _with_any_F(problem: Problem, form: str, limits: Limits) -> Attempt:
     attempt = _follow_path(problem, form, limits)
     if attempt.claim != Claim.INACCURATE or problem.penalty.F.is_linear:
         return attempt
-    first = attempt.point and recover(problem, attempt.point)
+    first = attempt.point and prove_adjusted(problem, attempt.point)
     if first and first.gap < 0.1 and first.limited_by_rounding(limits.tol):
         return attempt
     # Newton's method on δ can fail where F has a kink or a wall. The search cannot.
     searched = search_delta(_follow_path, problem, form, limits)
-    proofs = {each: recover(problem, each.point) for each in (attempt, searched) if each.point}
+    proofs = {
+        each: prove_adjusted(problem, each.point) for each in (attempt, searched) if each.point
+    }
     return min(proofs, key=lambda each: (proofs[each].gap, proofs[each].upper), default=attempt)
 
 
 def _system(problem: Problem, form: str) -> System:
-    if form == "dual" or problem._linear is None:
-        return WideSystem(problem._gram.matrix(), problem.y, problem._linear)
-    return TallSystem(problem._linear, problem.y)
+    if form == "dual" or problem.linear is None:
+        return WideSystem(problem.gram.matrix(), problem.y, problem.linear)
+    return TallSystem(problem.linear, problem.y)
 
 
 def _follow_path(problem: Problem, form: str, limits: Limits) -> Attempt:
@@ -92,7 +94,7 @@ def _follow_path(problem: Problem, form: str, limits: Limits) -> Attempt:
             point = _point(iterate)
             out_of_time = iteration == most or limits.seconds_left() <= 0
             if estimate <= 5 * target or estimate < 1e-9 or out_of_time:
-                proof = recover(problem, point)
+                proof = prove_adjusted(problem, point)
                 idle, checks = (0 if proof.gap < best_gap / 2 else idle + 1), checks + 1
                 if best is None or proof.gap <= best_gap:
                     best, best_gap = point, proof.gap
