@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -19,6 +18,7 @@ from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning
 from svmqp._kernels.kernel import Matrix
 from svmqp._penalties.penalties import PenaltyLike, resolve_penalty
 from svmqp._problem.problem import checked_C
+from svmqp._threadsafe import silenced
 from svmqp._validation import number, whole
 
 Fold = tuple[np.ndarray, np.ndarray]  # The rows to fit on, and the rows to score.
@@ -85,8 +85,7 @@ def stratified_folds(codes: np.ndarray, count: int) -> list[Fold]:
         )
     if sizes[-2] < 2:
         raise InputError("Cross-validation needs two classes of two rows or more. Add rows.")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
+    with silenced(UserWarning):  # Of classes with fewer rows than folds, which the caller reports.
         return list(StratifiedKFold(count, shuffle=True, random_state=0).split(codes, codes))
 
 
@@ -109,7 +108,7 @@ def cross_validate(
                 continue
             progress(turn * len(svms) + index, right.size, f"fold {turn + 1} of {len(folds)}")
             try:
-                with warnings.catch_warnings(action="ignore", category=UncertifiedWarning):
+                with silenced(UncertifiedWarning):
                     fitted = clone(svm).fit(rows[train], codes[train])
                 right[index, turn] = (fitted.predict(rows[test]) == codes[test]).sum()
                 gaps[index, turn] = fitted.certificate_.relative_gap

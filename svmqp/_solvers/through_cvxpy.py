@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import _thread
+import threading
 import time
-import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
@@ -16,6 +18,7 @@ from svmqp._solvers.backends import Backend
 from svmqp._solvers.conditioning import conditioned
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.delta import first_delta, search_delta
+from svmqp._threadsafe import sigint, silenced
 
 _CLAIMS = {
     "optimal": Claim.OPTIMAL,
@@ -96,18 +99,14 @@ class CvxpySolver:
         program, setup = declared.program, 0.0
         options = self.backend.settings(limits.tol) | dict(limits.options)
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # They doubt the accuracy, which is measured later.
+            with silenced():  # cvxpy's warnings doubt the accuracy, which is measured later.
                 data, chain, inverse = program.get_problem_data(self.name.upper(), solver_opts={})
                 setup = time.perf_counter() - began
                 raw = self._call(program, chain, data, options, limits)
                 program.unpack_results(raw, chain, inverse)
         except Exception as error:
-            for option in limits.options:
-                if option in str(error) or isinstance(error, TypeError):
-                    raise InputError(f"{self.name} rejects its options: {error}") from error
-            message = f"{type(error).__name__}: {str(error).split('. ')[0]}"
-            return Attempt(None, Claim.ERROR, setup_seconds=setup, message=message)
+            self._check_options(limits.options)
+            return Attempt(None, Claim.ERROR, setup_seconds=setup, message=_first_sentence(error))
         claim = _CLAIMS.get(program.status, Claim.INFEASIBLE)
         iterations = program.solver_stats.num_iters
         if claim == Claim.INFEASIBLE:
@@ -118,12 +117,7 @@ class CvxpySolver:
         backend = self.backend
 
         def call(**extra: Any) -> Any:
-            options_now = options | extra
-            verbose = options_now.pop("verbose", False)
-            raw = chain.solve_via_data(program, data, False, verbose, options_now)
-            if backend.interrupted(raw):
-                raise KeyboardInterrupt
-            return raw
+            return self._call_once(program, chain, data, options | extra)
 
         left = limits.seconds_left()
         if left == float("inf"):
@@ -137,6 +131,46 @@ class CvxpySolver:
         fit = int(limits.seconds_left() / ((left - limits.seconds_left()) / 3))
         most = min(fit, options[backend.iteration_option])
         return call(**{backend.iteration_option: most}) if fit > 2 else raw
+
+    def _call_once(self, program: Any, chain: Any, data: Any, options: dict) -> Any:
+        verbose = options.pop("verbose", False)
+        with sigint.kept():
+            raw = chain.solve_via_data(program, data, False, verbose, options)
+        if self.backend.interrupted(raw):
+            if threading.current_thread() is not threading.main_thread():
+                _thread.interrupt_main()  # The solver took a Ctrl-C that was meant for it.
+            raise KeyboardInterrupt
+        return raw
+
+    def _check_options(self, options: Mapping[str, Any]) -> None:
+        """After a failure: an option is to blame if it alone spoils a trivial program."""
+        if not options or self._trivial_failure({}):
+            return
+        for name, value in options.items():
+            if error := self._trivial_failure({name: value}):
+                raise InputError(
+                    f"{self.name} rejects its options: with {name!r} set to {value!r} it fails "
+                    f"even on a trivial problem ({_first_sentence(error)}). "
+                    "Correct it, or leave it out."
+                ) from error
+
+    def _trivial_failure(self, options: dict) -> Exception | None:
+        import cvxpy as cp
+
+        x = cp.Variable(2)
+        program = cp.Problem(cp.Minimize(cp.sum_squares(x)), [x >= 1])
+        try:
+            with silenced():
+                data, chain, inverse = program.get_problem_data(self.name.upper(), solver_opts={})
+                raw = self._call_once(program, chain, data, self.backend.settings(1e-6) | options)
+                program.unpack_results(raw, chain, inverse)
+        except Exception as error:
+            return error
+        return None
+
+
+def _first_sentence(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split()).split('. ')[0][:200]}"
 
 
 def _point(declared: Any) -> Point:

@@ -130,6 +130,16 @@ def test_an_unknown_option_is_named(solver):
         solve(PLAIN, solver, solver_options={"nonsense": 1})
 
 
+@pytest.mark.parametrize("value", [-1, "many"])
+@pytest.mark.parametrize(
+    ("solver", "option"),
+    [("osqp", "max_iter"), ("piqp", "max_iter"), ("scs", "max_iters"), ("clarabel", "max_iter")],
+)
+def test_a_bad_value_is_blamed_on_its_option(solver, option, value):
+    with pytest.raises(InputError, match=f"{solver} rejects its options: with '{option}' set to"):
+        solve(PLAIN, solver, solver_options={"verbose": False, option: value})
+
+
 @pytest.mark.parametrize(
     ("solver", "option"), [("osqp", "max_iter"), ("piqp", "max_iter"), ("scs", "max_iters")]
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import time
 import uuid
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ from svmqp._bench.running.site import Finished, finish
 from svmqp._compare.workers.job import Job
 from svmqp._compare.workers.worker import Worker
 from svmqp._exceptions import InputError, SolverFailure
+from svmqp._threadsafe import silenced
 
 CONNECT_SECONDS = 10.0
 #: How long a cluster may have no worker before the benchmark gives up.
@@ -60,9 +60,8 @@ class Cluster:
         return sum(threads.values())
 
     def submit(self, job: Job) -> Future[Finished]:
-        with _talking(), warnings.catch_warnings():
-            # Dask advises scattering large data, but scattered data is lost with its worker.
-            warnings.filterwarnings("ignore", "Sending large graph")
+        # Dask advises scattering large data, but scattered data is lost with its worker.
+        with _talking(), silenced(UserWarning):
             return self._executor.submit(_run, self._token, job)
 
     def result(self, future: Future[Finished], job: Job) -> Finished:
