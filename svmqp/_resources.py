@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
+import joblib
 import numpy as np
 import psutil
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
@@ -21,16 +24,55 @@ EPS = sys.float_info.epsilon
 LONG_EPS = float(np.finfo(np.longdouble).eps)
 #: A sum of squares below this may have lost its digits.
 UNDERFLOW = 1e-280
+# Bytes that are not worth the time of a look at the limits.
+_NEGLIGIBLE = 2**24
+# For cgroup v2 and v1: the limit, the usage, and the file cache in it that the kernel would drop.
+_CGROUP_FILES = {
+    "": ("memory.max", "memory.current", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+}
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def free_memory() -> float:
+    """The bytes that this process can still take: within the machine, its container and ulimit."""
+    return max(min(psutil.virtual_memory().available, *_left_by_cgroups(), *_left_by_rlimits()), 0)
+
+
+def _left_by_rlimits() -> Iterator[float]:
+    yield math.inf
+    if hasattr(psutil, "RLIMIT_AS"):  # Other systems than Linux and FreeBSD do not enforce them.
+        process = psutil.Process()
+        for kind, used in ((psutil.RLIMIT_AS, "vms"), (psutil.RLIMIT_DATA, "data")):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield limit - getattr(process.memory_info(), used)
+
+
+def _left_by_cgroups(root: Path = Path("/")) -> Iterator[float]:
+    """A group's ancestors limit it too. In a container, the top of the mount is its own group."""
+    lines = []
+    with suppress(OSError):
+        lines = (root / "proc/self/cgroup").read_text().splitlines()
+    for _, controller, path in (line.split(":", 2) for line in lines):
+        if controller not in _CGROUP_FILES:
+            continue
+        limit, usage, reclaimable = _CGROUP_FILES[controller]
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents):
+            folder = root / "sys/fs/cgroup" / controller / group
+            with suppress(OSError, ValueError):  # No such group, or a limit of "max".
+                left = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                yield left + int(stat.get(reclaimable, 0))
+
+
 def memory_shortage(needed: float) -> str | None:
     """Say why ``needed`` bytes will not fit, or None if they will."""
-    if needed < 2**27:
+    if needed < _NEGLIGIBLE:
         return None
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if needed < 0.8 * free:
         return None
     return f"needs about {needed / 2**30:,.1f} GB of memory, and {free / 2**30:,.1f} GB is free"
@@ -38,7 +80,7 @@ def memory_shortage(needed: float) -> str | None:
 
 def affordable(wanted: float) -> float:
     """``wanted`` bytes, or fewer if they would take over a third of the free memory."""
-    return wanted if wanted < 2**27 else min(wanted, psutil.virtual_memory().available / 3)
+    return wanted if wanted < _NEGLIGIBLE else min(wanted, free_memory() / 3)
 
 
 def slices(count: int, step: int, first: int = 0) -> list[slice]:
@@ -52,6 +94,13 @@ def even_slices(count: int, parts: int) -> list[slice]:
 @cache
 def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
+
+
+def _threads_asked_for() -> int:
+    """For a BLAS that threadpoolctl cannot see, such as Apple's Accelerate."""
+    names = ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
+    texts = (os.environ.get(name, "").partition(",")[0].strip() for name in names)
+    return min([joblib.cpu_count(), *(int(t) for t in texts if t.isdecimal() and int(t))])
 
 
 @cache
@@ -78,7 +127,7 @@ class _Cores:
         with self.lock:
             if self.holders == 0:
                 allowed = [library.num_threads for library in _blas().lib_controllers]
-                self.count = min(allowed, default=os.cpu_count() or 1)
+                self.count = min(allowed) if allowed else _threads_asked_for()
                 self.limiter = _blas().limit(limits=1)
             self.holders += 1
         try:

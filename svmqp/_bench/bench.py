@@ -10,6 +10,8 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from joblib import cpu_count
+
 from svmqp._bench.report import finding, terminal
 from svmqp._bench.report.page import as_html
 from svmqp._bench.report.scores import Scores
@@ -159,7 +161,7 @@ def run_suite(
             notices = [*plan.notices]
             if store.records:
                 notices.append(f"{len(store.records)} of the {total} runs are already done.")
-            if tasks and not scheduler and jobs * plan.settings.threads > (os.cpu_count() or 1):
+            if tasks and not scheduler and jobs * plan.settings.threads > cpu_count():
                 notices.append("There are more threads than cores, so the times will be too long.")
             for notice in notices:
                 announce(notice)

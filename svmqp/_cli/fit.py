@@ -52,6 +52,9 @@ def fit(
     time_limit: Annotated[
         float | None, Option(help="Seconds for each fit, after which its best model is kept.")
     ] = None,
+    cache_size: Annotated[
+        float, Option(help="The most megabytes of kernel values to keep. Less, if less is free.")
+    ] = 1024,
     label: options.Label = None,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
@@ -76,7 +79,7 @@ def fit(
     from svmqp._io.models.training import class_weights, train
 
     base = SVM(kernel=kernel, degree=degree, coef0=coef0, solver=solver, form=form, tol=tol)
-    base.set_params(time_limit=time_limit)
+    base.set_params(time_limit=time_limit, cache_size=cache_size)
     svms = fit_settings.models_to_try(base, penalty or [], C or [], gamma or [], F, sigma, cv)
     scaling = fit_settings.scaling(scale, scale_range)
     fit_settings.check_targets(data, output, plot)

@@ -19,7 +19,7 @@ from svmqp._kernels.kernel import resolve_kernel
 from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import resolve_solver
-from svmqp._validation import choice, whole
+from svmqp._validation import choice, number, whole
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 
@@ -84,6 +84,7 @@ def _same_file(first: Path, second: Path) -> bool:
 
 def _check_fixed_settings(svm: SVM) -> None:
     limits_of(svm.tol, svm.time_limit)
+    number("--cache-size", svm.cache_size, above=0)
     choice("form", svm.form, ("auto", *FORMS))
     resolve_kernel(svm.kernel, "auto", svm.degree, svm.coef0, np.ones((1, 1)), np.ones(1))
     if str(svm.solver).lower() != "auto":

@@ -37,7 +37,8 @@ def about(path: Path | None) -> Iterator[None]:
         raise
     except MemoryError as error:
         raise InputError(
-            f"{path}: there is not enough memory. Use fewer rows, features or classes."
+            f"{path}: there is not enough memory. Use fewer rows, features or classes, or for a "
+            "kernel fit lower --cache-size."
         ) from error
 
 

@@ -10,8 +10,6 @@ from functools import lru_cache
 from html import escape
 from typing import Any
 
-import psutil
-
 from svmqp._compare.agreement import Agreement, agreement
 from svmqp._compare.entrants import Entrant, entrants, named_penalties
 from svmqp._compare.runs import Run, plain, run_once, warm_up
@@ -21,7 +19,7 @@ from svmqp._compare.workers.worker import Worker
 from svmqp._driver.solve import limits_of
 from svmqp._penalties.penalties import PenaltyLike
 from svmqp._problem.problem import Problem, checked_problem
-from svmqp._resources import cores
+from svmqp._resources import cores, free_memory
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import COMPARED, SolverLike
 from svmqp._validation import listed
@@ -146,7 +144,7 @@ def _runner(
         yield run_here
         return
     with cores.held() as threads:
-        budget = Budget(tol, time_limit, 0.9 * psutil.virtual_memory().available / 2**20, threads)
+        budget = Budget(tol, time_limit, 0.9 * free_memory() / 2**20, threads)
     pack = lru_cache(1)(packed_problem)
     with closing(Worker()) as worker:
         yield lambda problem, who, form: worker.run(job_of(problem, who, form, budget, pack))

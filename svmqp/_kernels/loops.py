@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+
+def compiled(function: Callable[..., Any]) -> Any:
+    jit = partial(njit, function, nogil=True, error_model="numpy", fastmath={"contract"})
+    try:
+        return jit(cache=True)
+    except RuntimeError:  # No folder for the cache is writable, so each process compiles anew.
+        return jit()
+
 
 # The series of 2^x, which is exact to rounding for |x| ≤ ½.
 _SERIES = tuple(math.log(2) ** power / math.factorial(power) for power in range(13))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from datetime import UTC, datetime
 from functools import lru_cache
+
+from joblib import cpu_count
 
 from svmqp._bench.results.records import Record
 from svmqp._bench.running.cluster import Cluster
@@ -23,7 +24,7 @@ _POLL_SECONDS = 0.5
 
 
 def check_site(jobs: int, scheduler: str | None) -> None:
-    most = MAX_JOBS_A_CORE * (os.cpu_count() or 1)
+    most = MAX_JOBS_A_CORE * cpu_count()
     if whole("jobs", jobs, least=1) > most:
         raise InputError(f"jobs must be {most} or fewer on this machine, not {jobs}.")
     if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
