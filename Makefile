@@ -1,10 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := build/lowest
+TESTS ?= -m "not slow"
 
-.PHONY: demo test lint
+.PHONY: demo check test lint test-lowest
 
 demo: .venv/installed
 	$(BIN)/svmqp compare
+
+check: lint
+	$(BIN)/pytest -q -n 2 $(TESTS)
 
 test: .venv/installed
 	$(BIN)/pytest -q -n 2
@@ -14,6 +19,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Each dependency at the lower bound that pyproject.toml gives it.
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
+	$(LOWEST)/bin/pytest -q $(TESTS)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

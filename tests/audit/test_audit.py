@@ -27,6 +27,7 @@ def weights_for(labels):
     return np.random.default_rng(0).integers(0, 4, len(labels)).astype(float)
 
 
+@pytest.mark.slow
 def test_svc_stops_short_on_raw_breast_cancer():
     X, y = breast_cancer()
     model = SVC(kernel="linear").fit(X, y)

@@ -14,6 +14,8 @@ from tests.bench.made_up import keys, stored
 from tests.compare.outsiders import Gated, eventually, has_ended, held_at
 from tests.reference import blobs
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.usefixtures("no_page")
 

@@ -21,6 +21,7 @@ def block(page, language, holding):
 
 
 @pytest.mark.usefixtures("no_workers", "no_page")
+@pytest.mark.slow
 def test_the_manuals_solver_appears_in_both_commands_as_they_are_written(svmqp_here, tmp_path):
     (tmp_path / "mine.py").write_text(block(COMPARE, "python", "class Libsvm"))
     compare, bench = (line.split()[1:] for line in block(COMPARE, "sh", "mine:").splitlines())

@@ -76,6 +76,7 @@ def page(result):
     return Page(result.report)
 
 
+@pytest.mark.slow
 def test_the_page_opens_with_who_is_certified_most_and_then_fastest(result, page):
     assert next(attrs["id"] for _, attrs in page.tags if "id" in attrs) == "finding"
     # sqrt((0.03 + 0.01)(0.15 + 0.01)) − 0.01, and sqrt((0.001 + 0.01)(5 + 0.01)) − 0.01.
@@ -121,6 +122,7 @@ def test_the_page_fetches_nothing_and_its_pictures_are_whole(result, page):
         assert ElementTree.fromstring(base64.b64decode(encoded)).tag.endswith("svg")
 
 
+@pytest.mark.slow
 def test_the_order_of_the_records_does_not_matter(result, tmp_path):
     again = bench(write(tmp_path, RECORDS[::-1]), report_only=True)
     for name in ("report.html", "results.csv"):
@@ -136,6 +138,7 @@ def test_the_csv_has_every_record_at_full_precision(result):
     assert written == sorted(each["dual"] or 0 for each in RECORDS)
 
 
+@pytest.mark.slow
 def test_users_names_stay_text(tmp_path):
     names = [
         '<script>alert("x")</script>',
@@ -165,6 +168,7 @@ def test_users_names_stay_text(tmp_path):
 
 @settings(max_examples=20)
 @given(st.lists(st.text(min_size=1, max_size=120), min_size=3, max_size=3))
+@pytest.mark.slow
 def test_the_summary_is_printable_and_fits_in_100_columns(names):
     solver, penalty, kernel = names
     text = summary(scores_of(*(record(s, penalty=penalty, kernel=kernel) for s in (solver, "b"))))

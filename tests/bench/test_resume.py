@@ -31,6 +31,7 @@ def test_a_finished_benchmark_runs_nothing_again(tmp_path):
 
 @settings(max_examples=20)
 @given(share=st.floats(0, 1), zeros=st.sampled_from([0, 0, 9]))
+@pytest.mark.slow
 def test_a_file_cut_anywhere_resumes_to_each_record_once(tmp_path_factory, share, zeros):
     out = tmp_path_factory.mktemp("cut")
     bench(out, **SMALL)
@@ -131,6 +132,7 @@ def test_a_fingerprint_follows_helpers_and_constants_and_nothing_else():
     assert of(step=1, unused=0) == of(step=1, unused=5) != of(step=2, unused=0)
 
 
+@pytest.mark.slow
 def test_a_fingerprint_is_the_same_in_another_process():
     code = SCRIPT.format(step=1, unused=0) + (
         "from svmqp._bench.suites.fingerprint import fingerprint; print(fingerprint(solver))"

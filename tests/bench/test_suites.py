@@ -163,6 +163,7 @@ _DATA_KEYS = ["generate", "bundled", "file", "arrays", "rows", "features", "name
 
 @settings(max_examples=300)
 @given(key=st.sampled_from([*DEFAULTS, "data", *_DATA_KEYS]), value=_VALUES)
+@pytest.mark.slow
 def test_any_value_under_any_key_gives_a_plan_or_a_message(tmp_path_factory, key, value):
     source = "" if key in _DATA_KEYS[:4] else 'generate = "spheres"\n'
     text = f"{key} = {value}\n" + ("" if key == "data" else f"[[data]]\n{source}")

@@ -55,6 +55,7 @@ kernels = st.sampled_from(["linear", "rbf"])
     delta=st.none() | numbers,
     size=st.sampled_from([1e-30, 1e-3, 0.1, 1, 1e3, 1e30]),
 )
+@pytest.mark.slow
 def test_any_bad_point_bounds_the_optimum(name, kernel, beta, lam, b, delta, size):
     point = Point(beta=beta * size, lam=lam * size, b=b, delta=delta)
     assert_encloses(certify(problem_of(name, kernel), point), optimum_of(name, kernel))
@@ -63,6 +64,7 @@ def test_any_bad_point_bounds_the_optimum(name, kernel, beta, lam, b, delta, siz
 @pytest.mark.parametrize("name", PENALTIES)
 @settings(max_examples=20)
 @given(kernel=kernels, noise=vectors, size=st.sampled_from([1e-5, 1e-3, 1e-1]), grow=st.booleans())
+@pytest.mark.slow
 def test_a_point_near_the_optimum_does_not_pass_it(name, kernel, noise, size, grow):
     """An unrepaired dual is above the optimum here, and not at a wild point."""
     lam = solution_of(name, kernel).lam * (1 + size * grow) + size * noise

@@ -17,6 +17,8 @@ from tests.compare.command import svmqp_here as svmqp_here
 from tests.compare.outsiders import eventually, has_ended, held_at
 from tests.reference import blobs
 
+pytestmark = pytest.mark.slow
+
 GATED = "bench rows --out out --solver tests.compare.outsiders:Gated --penalty l1 --form dual"
 GATED += " --C 1 --C 2 --C 3 --C 4 --C 5 --C 6 --tol 1e-5 --time-limit 300"
 

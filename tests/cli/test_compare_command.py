@@ -12,6 +12,7 @@ from tests.reference import blobs
 QUICKLY = ("--solver", "interior", "--form", "primal", "--time-limit", "inf", "--json")
 
 
+@pytest.mark.slow
 def test_with_no_file_every_penalty_meets_every_solver(svmqp_here):
     status, out, err = svmqp_here("compare")
     assert status == 0 and "wine" in err
@@ -27,6 +28,7 @@ def test_with_no_file_every_penalty_meets_every_solver(svmqp_here):
     assert "Verdict: " in blocks[-1]
 
 
+@pytest.mark.slow
 def test_a_solver_in_the_working_folder_is_judged_and_its_noise_stays_out_of_the_json(
     svmqp_here, tmp_path
 ):

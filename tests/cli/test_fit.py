@@ -240,6 +240,7 @@ def test_a_label_cannot_steer_the_terminal(svmqp):
         (3, 3, "", ["of 30 training rows right", "$a^$"]),
     ],
 )
+@pytest.mark.slow
 def test_plot_shows_the_users_words_as_they_are(svmqp, features, classes, flags, words):
     rows, labels = clusters(30, features, classes)
     header = ",".join([*["$x_$", "v", "w"][:features], "y"])

@@ -174,6 +174,7 @@ def test_unusable_libsvm_models(svmqp, old, new, message):
     assert message in refusal
 
 
+@pytest.mark.slow
 def test_truncated_libsvm_models(svmqp):
     text = (SVM_TRAIN / "rbf3.model").read_text()
     for length in [*range(20, len(text), 97), len(text) - 3, text.rindex("\n", 0, -1) + 1]:

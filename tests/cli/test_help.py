@@ -12,6 +12,7 @@ from tests.io.models.commands import Shell
 COMMANDS = typer.main.get_command(app).commands
 
 
+@pytest.mark.slow
 def test_help_loads_no_numerical_library():
     """Their imports take seconds, and are all that could make help slow."""
     command = [sys.executable, "-X", "importtime", "-m", "svmqp", "--help"]

@@ -51,6 +51,7 @@ def test_columns_are_matched_and_labels_are_optional(svmqp, text, last_notice):
     assert result.err.rstrip().endswith(last_notice)
 
 
+@pytest.mark.slow
 def test_lines_match_rows_when_cells_are_missing(svmqp):
     svmqp("fit table.csv -o model --drop id")
     svmqp.write("new.csv", "size,city\n9,Bern\n?,Bern\n1,Bern\n")

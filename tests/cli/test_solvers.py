@@ -27,6 +27,7 @@ def test_the_table_lists_every_solver_within_100_columns(svmqp_here):
         ("kernels", {"kernel": "poly"}),
     ],
 )
+@pytest.mark.slow
 def test_the_table_tells_what_the_solvers_then_do(svmqp_here, kind, settings):
     runs = compare(Problem(*blobs(n=12, distance=8), **settings), list(SOLVERS), tol=1e-3).runs
     for row in json.loads(svmqp_here("solvers", "--json").out):

@@ -30,6 +30,7 @@ def everything():
     return compare(PROBLEM, penalties=["l1", "squared_sum", General(sigma=1.5)])
 
 
+@pytest.mark.slow
 def test_every_solver_meets_every_penalty_in_both_forms(everything):
     cells = [(run.penalty, run.solver, run.form) for run in everything.runs]
     assert len(set(cells)) == len(cells) == 3 * len(COMPARED) * 2
@@ -165,6 +166,7 @@ def test_a_solver_that_rewrites_the_problem_is_judged_on_the_real_one():
 
 @settings(max_examples=25)
 @given(st.lists(st.floats(-1, 5), min_size=40, max_size=40), st.floats(-1e3, 1e3))
+@pytest.mark.slow
 def test_no_invented_answer_passes_or_moves_the_bounds_past_the_optimum(lam, reported):
     truth = one_run(Honest())
     run = one_run(answering(Attempt(Point(lam=lam), "optimal", reported)))
@@ -214,6 +216,7 @@ def test_things_with_one_name_stay_apart():
 
 @settings(max_examples=25)
 @given(st.text(max_size=150), st.text(max_size=300))
+@pytest.mark.slow
 def test_a_solvers_own_words_stay_text_within_the_width(name, message):
     attempt = Attempt(None, "error", message=f"\x1b[2J<b>{message}")
     result = compare(PROBLEM, [Doing(f"\x07{name}", lambda problem: attempt)], forms="dual")

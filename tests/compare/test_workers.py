@@ -13,6 +13,8 @@ from tests.compare import outsiders
 from tests.compare.outsiders import Compiling, Doing, Honest
 from tests.reference import blobs
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the faults are POSIX calls")
 
 PROBLEM = Problem(*blobs())

@@ -64,6 +64,7 @@ def test_smo_gives_way_to_interior_on_an_ill_conditioned_problem(monkeypatch):
     assert_same_optimum(solution, solve(problem, "interior"))
 
 
+@pytest.mark.slow
 def test_a_small_fit_does_not_import_numba():
     script = """
 import sys

@@ -27,6 +27,7 @@ def separable_by_linear_program(X, y):
 
 @settings(max_examples=60)
 @given(seed=st.integers(0, 10**6), n=st.integers(2, 14), d=st.integers(1, 5), sparse=st.booleans())
+@pytest.mark.slow
 def test_the_answer_is_that_of_a_linear_program_and_its_evidence_holds(seed, n, d, sparse):
     # On a small grid, rows often repeat or line up, and the hulls just touch.
     X = np.random.default_rng(seed).integers(-2, 3, (n, d)).astype(float)

@@ -45,6 +45,7 @@ def test_the_hard_margin_has_no_C():
 
 
 @pytest.mark.parametrize("penalty", ["l1", "squared_sum"])
+@pytest.mark.slow
 def test_the_leave_one_out_bound_holds(penalty):
     X, y = blobs(24, distance=3)
     bound = re.search(r"at most (\S+)%", repr(SVM(penalty).fit(X, y).summary()))[1]

@@ -54,6 +54,7 @@ def test_each_pair_has_its_certificate_and_the_worst_leads():
     assert model.certificate_.relative_gap == max(c.relative_gap for c in model.certificates_)
 
 
+@pytest.mark.slow
 def test_pairs_fitted_in_other_processes_give_the_same_model():
     own = General(lambda u: u + 0.1 * u**2)
     serial, parallel = (SVM(own, kernel="rbf", n_jobs=n).fit(ROWS, LABELS) for n in (None, 2))

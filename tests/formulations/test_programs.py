@@ -25,6 +25,7 @@ def value_of(declared, solver="CLARABEL"):
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "precomputed", laplacian])
 @pytest.mark.parametrize("name", PENALTIES)
+@pytest.mark.slow
 def test_primal_equals_dual(name, kernel):
     X, y = blobs_for(name, n=20)
     rows = gram(X, X, "rbf") if kernel == "precomputed" else X

@@ -176,6 +176,7 @@ QUICK = settings(
     classes=st.sampled_from([("0", "1"), ("да", "нет"), ("a, b", 'say "c"'), ("是", "否")]),
     header=st.booleans(),
 )
+@pytest.mark.slow
 def test_what_csv_writes_is_read_back_exactly(read_text, rows, separator, classes, header):
     labels = [classes[i % 2] for i in range(len(rows))]
     text = io.StringIO()
@@ -192,6 +193,7 @@ PIECES = [*"012a,,;\t \n\n\n\"':.?#-{", "1:2", "NA", "@relation r\n", "@attribut
 @seed(0)
 @QUICK
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+@pytest.mark.slow
 def test_any_text_is_read_or_refused(read_text, text):
     for layout in (None, read_text("x,y\n1,a\n2,b\n").layout, read_text("1 1:2\n").layout):
         try:

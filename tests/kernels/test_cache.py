@@ -53,6 +53,7 @@ ACTIONS = ["step", "drop", "scale", "scale_most", "last_bits", "spike", "cap", "
 @settings(max_examples=5)
 @example(seed=1557, lines=0)  # One term is nearly all of the sum.
 @given(seed=st.integers(0, 2**32 - 1), lines=st.sampled_from([0, 20, N]))
+@pytest.mark.slow
 def test_every_product_in_a_sequence_is_within_its_allowance(kernel, seed, lines):
     (gram, K), rng = grams(kernel), np.random.default_rng(seed)
     gram = gram.with_cache(16 * N * lines)
@@ -66,6 +67,7 @@ def test_every_product_in_a_sequence_is_within_its_allowance(kernel, seed, lines
 
 
 @needs_long_double
+@pytest.mark.slow
 def test_a_long_sum_from_the_cache_stays_within_the_allowance():
     # With sorted classes and a flat kernel, the partial sums are far larger than the result.
     X, y = scattered(2000, 3)[0], np.repeat([-1.0, 1.0], 1000)

@@ -28,6 +28,7 @@ def some(rng, among, most):
     keeping_cost=st.sampled_from([0.0, 5.0]),
     whole=st.booleans(),
 )
+@pytest.mark.slow
 def test_no_sequence_of_uses_leaves_a_stale_column(seed, lines, keeping_cost, whole):
     rng = np.random.default_rng(seed)
     rows = np.arange(600) if whole else np.flatnonzero(rng.random(600) < 0.93)

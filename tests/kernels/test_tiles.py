@@ -66,6 +66,7 @@ def test_tiles_of_long_rows_are_within_their_stated_error(kernel):
 
 
 @pytest.mark.parametrize("storage", [np.asarray, csr], ids=["dense", "sparse"])
+@pytest.mark.slow
 def test_compiled_sums_keep_the_columns_that_they_add(storage):
     X, y = scattered(1111, 30, filled=0.2)
     K, beta = gram(X, X, "rbf", **SHAPE), np.random.default_rng(0).normal(size=1111)

@@ -46,6 +46,7 @@ def test_a_tangent_lies_below_F_wherever_the_search_starts(name, slope, guess, u
     assert tangent.slope * u - tangent.conjugate <= PENALTIES[name][1](u) * (1 + 1e-14) + 1e-290
 
 
+@pytest.mark.slow
 def test_at_a_kink_the_tangent_has_the_slope_that_was_asked_for():
     tangent = find_tangent(outer("own_kinked"), lambda _: 2.0, 1.0)
     assert (tangent.slope, tangent.conjugate) == pytest.approx((2.0, 2.0 * 5 - 5), rel=1e-9)

@@ -30,6 +30,7 @@ def legend_of(ax):
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("estimator", [False, True])
+@pytest.mark.slow
 def test_the_boundary_the_margins_and_the_kinds_are_where_the_model_has_them(ax, kernel, estimator):
     solution = solve(Problem(X, y, kernel=kernel))
     given = (SVM(kernel=kernel).fit(X, y), sp.csr_array(X), y) if estimator else (solution,)

@@ -29,6 +29,7 @@ def test_coordinate_agrees_with_interior(name):
 
 
 @pytest.mark.parametrize("prepared", [frozen, lambda X: csr(X, np.int64)], ids=["read_only", "64"])
+@pytest.mark.slow
 def test_the_storage_of_the_rows_changes_nothing(prepared):
     X, y = text(300, 2000)
     plain, other = (solve(Problem(rows, y), "coordinate") for rows in (X, prepared(X)))

@@ -41,6 +41,7 @@ def test_native_solvers_reach_the_cvxpy_optimum(kernel, name, seed):
 
 
 @pytest.mark.parametrize(("kernel", "name"), [("linear", "own"), ("rbf", "own_kinked")])
+@pytest.mark.slow
 def test_they_reach_it_with_an_F_written_in_cvxpy(kernel, name):
     assert_cvxpy_optimum(kernel, name, seed=4)
 

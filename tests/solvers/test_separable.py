@@ -29,6 +29,7 @@ def hard_margin(solver):
 @pytest.mark.parametrize("C", [30, 1e3, 1e8])
 @pytest.mark.parametrize("name", PENALTIES)
 @pytest.mark.parametrize("solver", SETUPS)
+@pytest.mark.slow
 def test_delta_settles_below_the_hard_margins_largest_multiplier(solver, name, C):
     (X, y), kernel = SETUPS[solver]
     problem = Problem(X, y, PENALTIES[name], C, **kernel)

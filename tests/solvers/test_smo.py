@@ -56,6 +56,7 @@ INPUTS = {
 
 
 @pytest.mark.parametrize("case", INPUTS)
+@pytest.mark.slow
 def test_smo_agrees_with_svc(case):
     theirs, ours, prepared = INPUTS[case]
     K, value, scores = libsvm(theirs)

@@ -100,6 +100,7 @@ def edits(value):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
+@pytest.mark.slow
 def test_an_edited_document_is_refused_or_usable(path, sample):
     refused = 0
     for document in edits(json.loads(members(sample)["model.json"])):

@@ -40,6 +40,7 @@ def reloaded(model, path, **functions):
     shape=st.sampled_from(["ovr", "ovo"]),
     seed=st.integers(0, 100),
 )
+@pytest.mark.slow
 def test_scores_are_identical_after_loading(path, penalty, kernel, classes, container, shape, seed):
     rows, labels = clusters(32, 4, classes, seed=seed)
     rows = rbf_kernel(rows, rows[:20], gamma=0.02) if kernel == "precomputed" else rows
@@ -96,6 +97,7 @@ def test_uncertified_model_with_an_infinite_bound(path):
     assert reloaded(model, path).summary() == model.summary()
 
 
+@pytest.mark.slow
 def test_own_F_is_needed_only_beyond_prediction(path):
     def F(u):
         return u + 0.1 * u**2
