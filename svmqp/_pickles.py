@@ -36,6 +36,14 @@ def public(cls: Class) -> Class:
     return cls
 
 
+def upgraded_state(state: dict[str, Any]) -> dict[str, Any]:
+    """An ``SVM``'s attributes under today's names."""
+    state = {name: value for name, value in state.items() if name != "certificates_"}
+    if "_kernel" in state:
+        state["kernel_"] = state.pop("_kernel")
+    return state
+
+
 def register_old_modules() -> None:
     """Stand in for the moved modules. They import nothing until a pickle asks for a class."""
     for old, places in _MOVED.items():

@@ -13,7 +13,6 @@ from svmqp._audit.fitted import FittedModel, fitted_model_of
 from svmqp._certificate.certificate import Certificate, prove_as_given
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._driver.summary import enclosure
-from svmqp._estimators.multiclass import class_pairs, votes
 
 # The margin is at a score of one, so a score or a lead below this is rounding.
 _TIE = 1e-6
@@ -131,12 +130,10 @@ def _excess(objective: float, lower: float) -> float:
 
 def _winners(fitted: FittedModel, scores: np.ndarray) -> np.ndarray:
     """The optimal model's classes, with each tie going to the class that was predicted."""
-    lean = _TIE * np.eye(fitted.class_count)[fitted.predicted]
-    if fitted.one_against_rest and fitted.class_count > 2:
-        return (scores + lean).argmax(axis=1)
-    first, second = np.array(class_pairs(fitted.class_count)).T
-    scores = scores + lean[:, second] - lean[:, first]
-    return votes(-scores, fitted.class_count, fitted.break_ties).argmax(axis=1)
+    layout = fitted.layout
+    negative, positive = (side == fitted.predicted[:, None] for side in layout.pairs.T)
+    scores = scores + _TIE * positive - _TIE * negative
+    return layout.votes(layout.sign * scores, fitted.break_ties).argmax(axis=1)
 
 
 def _share(excess: float) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,15 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp._certificate.point import Point
-from svmqp._estimators.multiclass import TrainingSet, class_pairs, training_set
-from svmqp._estimators.svm import SVM
+from svmqp._estimators.base import BaseSVM
+from svmqp._estimators.settings import settings_of
+from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._kernels.grams import gram_of
 from svmqp._kernels.kernel import Kernel, Matrix, dense
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights
 from svmqp._problem.problem import Problem
+from svmqp._problem.svc_layout import SVCLayout, vector_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +40,7 @@ class FittedModel:
     parts: list[Subproblem]
     X: Matrix  # As the parts' solutions take it.
     predicted: np.ndarray  # The model's class numbers on X.
-    class_count: int
-    one_against_rest: bool = False
+    layout: SVCLayout
     break_ties: bool = False
     notes: tuple[str, ...] = ()
 
@@ -52,7 +52,7 @@ def fitted_model_of(model: Any, X: Any, y: Any, sample_weight: Any) -> FittedMod
             continue
         _require_fitted(model)
         X, model = (model[:-1].transform(X) if len(model) > 1 else X), model[-1]
-    if not isinstance(model, SVM | SVC | LinearSVC):
+    if not isinstance(model, BaseSVM | SVC | LinearSVC):
         raise InputError(
             "audit takes a fitted SVC, LinearSVC or SVM, alone or at the end of a Pipeline, "
             f"and not {type(model).__name__}."
@@ -92,24 +92,24 @@ def _other_data(evidence: str) -> InputError:
     )
 
 
-def _one_against_one(model: SVM | SVC, X: Matrix, y: np.ndarray, s: np.ndarray) -> FittedModel:
-    settings: Any = SimpleNamespace(**model.get_params(deep=False))
-    if isinstance(model, SVM):
-        settings.kernel = model._kernel
+def _one_against_one(model: BaseSVM | SVC, X: Matrix, y: np.ndarray, s: np.ndarray) -> FittedModel:
+    weights = dict(zip(model.classes_.tolist(), model.class_weight_, strict=True))
+    if isinstance(model, BaseSVM):
+        settings = settings_of(model, kernel=model.kernel_)
     else:
-        settings.penalty, settings.C = ("hard", 1.0) if np.isinf(model.C) else ("l1", model.C)
+        settings = settings_of(model, class_weight=weights, nu=None)
         if model.kernel in ("rbf", "poly"):
-            settings.kernel = Kernel(model.kernel, model._gamma, model.degree, model.coef0)
-        settings.class_weight = dict(zip(model.classes_.tolist(), model.class_weight_, strict=True))
+            kernel = Kernel(model.kernel, model._gamma, model.degree, model.coef0)
+            settings = replace(settings, kernel=kernel)
     data = training_set(settings, X, y, s)
     if len(data.classes) != len(model.classes_):
         raise _other_data(
             f"it has {len(data.classes)} classes, and the model {len(model.classes_)}"
         )
     support = _support_rows(model, data)
-    parts = pair_parts(data, model, support, tuple(map(str, data.classes)))
+    parts = pair_parts(data, model, support)
     predicted = np.searchsorted(model.classes_, model.predict(_as_fitted(model, X)))
-    fitted = FittedModel(parts, X, predicted, len(data.classes), break_ties=model.break_ties)
+    fitted = FittedModel(parts, X, predicted, data.layout, model.break_ties)
     if model.support_vectors_.size or np.array_equal(support, model.support_):
         return fitted
     note = (
@@ -134,35 +134,29 @@ def _as_it_predicts(
 
 
 def pair_parts(
-    data: TrainingSet, model: SVM | SVC, support: np.ndarray | None, names: tuple[str, ...]
+    data: TrainingSet, model: BaseSVM | SVC, support: np.ndarray | None
 ) -> list[Subproblem]:
-    """The model on each pair of classes. Given its support vectors' rows, it has λ as well."""
-    count = len(data.classes)
-    # Scores favour a pair's second class here, and its first in a multiclass SVC.
-    sign = 1.0 if count == 2 else -1.0
-    # Not ``coef_`` of an SVM, which a model read from another program's file cannot answer.
-    coef = model._coef if isinstance(model, SVM) else getattr(model, "coef_", None)
-    parts = []
-    for number, (first, second) in enumerate(class_pairs(count)):
-        problem, b = data.problem((first, second)), -sign * float(model.intercept_[number])
-        point = Point(w=None if coef is None else sign * dense(coef)[number], b=b)
+    """The model in each binary problem. Given its support vectors' rows, it has λ as well."""
+    layout, parts = data.layout, []
+    coef = layout.sign * dense(model.coef_) if data.kernel.is_linear else None
+    for number, b in enumerate(layout.b(model).tolist()):
+        problem, point = data.problem(number), Point(w=None if coef is None else coef[number], b=b)
         if support is not None:
-            line = np.where(data.codes[support] == first, second - 1, first)
-            beta = np.zeros(len(data.y))
-            beta[support] = sign * dense(model.dual_coef_)[line, np.arange(len(support))]
+            beta, (own, values) = np.zeros(len(data.y)), layout.beta(model, number)
+            beta[support[own]] = values
             point = replace(point, beta=beta[problem.rows], lam=np.abs(beta[problem.rows]))
-        parts.append(Subproblem(f"{names[first]} vs {names[second]}", problem, point))
+        parts.append(Subproblem(" vs ".join(data.sides(number)), problem, point))
     return parts
 
 
-def _support_rows(model: SVM | SVC, data: TrainingSet) -> np.ndarray:
+def _support_rows(model: BaseSVM | SVC, data: TrainingSet) -> np.ndarray:
     """The support vectors' rows in X, checked against the vectors that the model kept."""
     support = model.support_
     if isinstance(model, SVC):  # It numbers them after dropping the rows of zero weight.
         kept = np.flatnonzero(data.weights)
         support = kept[support] if support.max(initial=0) < len(kept) else support
     matches = support.max(initial=0) < len(data.y) and np.array_equal(
-        data.codes[support], np.repeat(np.arange(len(data.classes)), model.n_support_)
+        data.codes[support], vector_classes(model)
     )
     if matches and model.support_vectors_.size:
         matches = not (sp.csr_array(model.support_vectors_) != sp.csr_array(data.X[support])).nnz
@@ -226,4 +220,6 @@ def _one_against_rest(model: LinearSVC, X: Matrix, y: np.ndarray, s: np.ndarray)
         problem = Problem(mirrored, labels, penalty, model.C, sample_weight=weights)
         parts.append(Subproblem(f"{classes[code]} vs the rest", problem, Point(w=w, b=0.0)))
     X = checked_rows(X, "linear")
-    return FittedModel(parts, X, predicted, len(classes), one_against_rest=True, notes=(note,))
+    return FittedModel(
+        parts, X, predicted, SVCLayout(len(classes), len(classes) > 2), notes=(note,)
+    )

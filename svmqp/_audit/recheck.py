@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations, pairwise
-from types import SimpleNamespace
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,10 +14,13 @@ from svmqp._audit.audit import Audit, Finding, audit_fitted
 from svmqp._audit.fitted import FittedModel, Subproblem, pair_parts
 from svmqp._certificate.certificate import Certificate, prove_as_given, relative_gap
 from svmqp._driver.solve import limits_of
-from svmqp._estimators.multiclass import TrainingSet, training_set, votes
+from svmqp._estimators.scoring import binary_scores
+from svmqp._estimators.settings import settings_of
 from svmqp._estimators.svm import SVM
+from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix
+from svmqp._problem.svc_layout import vector_classes
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,11 @@ def recheck(
     The rows may come in any order. ``digits`` says to how many the support vectors were rounded.
     """
     limits_of(tol, time_limit)
-    settings = SimpleNamespace(**model.get_params(deep=False))
-    settings.kernel, settings.class_weight = model._kernel, dict(enumerate(model.class_weight_))
-    data = training_set(settings, X, codes, None)
-    parts = pair_parts(data, model, _locate_support(model, data, digits), names)
-    pairs = list(map(_own_bounds, combinations(names, 2), parts))
+    weights = dict(enumerate(model.class_weight_))
+    settings = settings_of(model, kernel=model.kernel_, class_weight=weights)
+    data = training_set(settings, X, codes, None, names)
+    parts = pair_parts(data, model, _locate_support(model, data, digits))
+    pairs = [_own_bounds(data.sides(number), part) for number, part in enumerate(parts)]
     if all(pair.relative_gap <= tol for pair in pairs):
         return Recheck(tuple(pairs), tol, None)
     # A wide gap may be the fault of the multipliers alone. Only the optimum can tell.
@@ -90,14 +92,13 @@ def _tightened(own: Bounds, part: Subproblem, finding: Finding) -> Bounds:
 
 
 def _fitted(model: SVM, data: TrainingSet, parts: list[Subproblem]) -> FittedModel:
-    scores, count = model._pair_scores(data.X), len(data.classes)
-    predicted = votes(-scores if count == 2 else scores, count, model.break_ties).argmax(axis=1)
-    return FittedModel(parts, data.X, predicted, count, break_ties=model.break_ties)
+    predicted = data.layout.votes(binary_scores(model, data.X), model.break_ties).argmax(axis=1)
+    return FittedModel(parts, data.X, predicted, data.layout, model.break_ties)
 
 
 def _locate_support(model: SVM, data: TrainingSet, digits: int | None) -> np.ndarray:
     """Give each support vector a row of its own, with the same class and the same features."""
-    own_codes = np.repeat(np.arange(len(data.classes)), model.n_support_)
+    own_codes = vector_classes(model)
     if data.kernel.is_precomputed:
         rows = np.where(model.support_ < len(data.codes), model.support_, -1)
         rows[data.codes[rows] != own_codes] = -1

@@ -27,8 +27,8 @@ def as_text(training: Training, saved: Path | None) -> str:
 
 def as_dict(data: Dataset, training: Training, saved: Path | None) -> dict[str, Any]:
     model, selection = training.model, training.selection
-    svm, summary, kernel = model.svm, model.summary(), model.svm._kernel
-    worst = max(summary.pairs, key=lambda pair: pair.certificate.relative_gap)
+    svm, summary, kernel = model.svm, model.summary(), model.svm.kernel_
+    worst = summary.worst
     return {
         "rows": data.X.shape[0],
         "features": data.n_features,

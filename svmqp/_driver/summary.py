@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from html import escape
@@ -43,7 +44,12 @@ class Summary:
     penalty: str
     C: float
     kernel: str
-    pairs: tuple[PairSummary, ...]
+    pairs: Sequence[PairSummary]
+
+    @property
+    def worst(self) -> PairSummary:
+        """The pair with the widest gap."""
+        return max(self.pairs, key=lambda pair: pair.certificate.relative_gap)
 
     def __repr__(self) -> str:
         return "\n\n".join("\n".join(_aligned(table)) for table in self._tables())
@@ -59,7 +65,7 @@ class Summary:
         )
 
     def _tables(self) -> list[list[tuple[str, ...]]]:
-        worst = max(self.pairs, key=lambda pair: pair.certificate.relative_gap)
+        worst = self.worst
         strength = "" if worst.delta is None else f", C = {self.C:g}"
         head = [("problem", f"{self.penalty}{strength}, kernel {self.kernel}")]
         if len(self.pairs) == 1:

@@ -12,9 +12,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
+from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.scaling import learn_scaling
 from svmqp._estimators.svm import SVM
-from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning
+from svmqp._exceptions import InputError, SolverFailure
 from svmqp._kernels.kernel import Matrix
 from svmqp._penalties.penalties import PenaltyLike, resolve_penalty
 from svmqp._problem.problem import checked_C
@@ -93,6 +94,7 @@ def cross_validate(
     svms: Sequence[SVM],
     X: Matrix,
     codes: np.ndarray,
+    classes: tuple[str, ...],
     folds: Sequence[Fold],
     scale: str | None = None,
     progress: Callable[[float, float, str], None] = lambda done, total, text: None,
@@ -103,13 +105,13 @@ def cross_validate(
     for turn, (train, test) in enumerate(folds):
         rows = learn_scaling(X, scale, train).apply(X) if scale else X
         rows = rows[:, train] if svms[0].kernel == "precomputed" else rows
+        names = tuple(classes[code] for code in np.unique(codes[train]))
         for index, svm in enumerate(svms):
             if index in failures:
                 continue
             progress(turn * len(svms) + index, right.size, f"fold {turn + 1} of {len(folds)}")
             try:
-                with silenced(UncertifiedWarning):
-                    fitted = clone(svm).fit(rows[train], codes[train])
+                fit_model(fitted := clone(svm), rows[train], codes[train], names=names)
                 right[index, turn] = (fitted.predict(rows[test]) == codes[test]).sum()
                 gaps[index, turn] = fitted.certificate_.relative_gap
             except (InputError, SolverFailure) as error:

@@ -83,6 +83,8 @@ def resolve_penalty(penalty: PenaltyLike) -> Penalty:
             "penalty='l2' could mean two things: 'squared_hinge' is C·Σξ², and 'squared_sum' is "
             "½C·(Σξ)². Choose one. The term ½‖w‖² is always there."
         )
+    if isinstance(penalty, str) and penalty == "hinge":
+        return NAMED["l1"]
     try:
         return NAMED[choice("penalty", penalty, NAMED)]
     except InputError as error:

@@ -15,6 +15,7 @@ from scipy.spatial import KDTree
 from svmqp._driver.solution import Solution, kinds_of
 from svmqp._driver.solve import solve
 from svmqp._driver.summary import Summary
+from svmqp._estimators.scoring import binary_scores, checked_input
 from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import dense
@@ -50,7 +51,7 @@ def _view(model: Solution | SVM, X: Any, y: Any) -> _View:
         return _View(X, y, model._margins, model.support, model.kinds, score, model.summary())
     if X is None or y is None:
         raise InputError("An SVM does not keep its rows. Pass the X and y that it was fitted on.")
-    X = model._checked(X)
+    X = checked_input(model, X)
     if len(model.classes_) > 2:
         raise InputError("This plot shows two classes. Fit one pair, or use plots.convergence.")
     y = checked_labels(y, X.shape[0])
@@ -59,7 +60,7 @@ def _view(model: Solution | SVM, X: Any, y: Any) -> _View:
         raise InputError("X and y must be the rows and labels that the model was fitted on.")
 
     def scores(rows: Any) -> np.ndarray:
-        return model._pair_scores(rows)[:, 0]
+        return binary_scores(model, rows)[:, 0]
 
     signs = np.where(y == model.classes_[1], 1.0, -1.0)
     values = signs * scores(X)

@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp._driver.summary import Summary
+from svmqp._estimators.fitting import set_arrays, set_summary
 from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io.models import terms
@@ -46,7 +47,7 @@ def svm_to_json(svm: SVM) -> dict[str, Any]:
     return {
         "penalty": {**_penalty_to_json(svm), "label": summary.penalty},
         "C": summary.C,
-        "kernel": terms.kernel_to_json(svm._kernel, svm.support_vectors_),
+        "kernel": terms.kernel_to_json(svm.kernel_, svm.support_vectors_),
         "classes": _classes_to_json(svm.classes_),
         "features": int(svm.n_features_in_),
         "feature_names": None if names is None else list(map(str, names)),
@@ -63,7 +64,7 @@ def svm_to_arrays(svm: SVM) -> dict[str, np.ndarray]:
         "dual_coef": svm.dual_coef_,
         "intercept": svm.intercept_,
     }
-    if svm._kernel.is_linear:
+    if svm.kernel_.is_linear:
         arrays["coef"] = svm.coef_
     vectors: Matrix = svm.support_vectors_
     if not sp.issparse(vectors):
@@ -83,16 +84,17 @@ def svm_from_file(
         names = document.items("feature_names", str, svm.n_features_in_)
         svm.feature_names_in_ = np.array(names, dtype=object)
     kind = document.part("kernel").get("name", str)
-    _restore_arrays(svm, arrays, kind)
-    svm._kernel = terms.kernel_from_json(document.part("kernel"), svm.support_vectors_, function)
+    stored = _stored_arrays(svm, arrays, kind)
+    kernel = terms.kernel_from_json(document.part("kernel"), stored["vectors"], function)
+    set_arrays(svm, kernel, **stored)
     svm.kernel = function or kind
     pairs = document.items("pairs", dict, len(svm.intercept_))
     summaries = tuple(pair_from_json(Fields(document.path, pair)) for pair in pairs)
-    svm._adopt(Summary(penalty.get("label", str), C, str(svm._kernel), summaries))
+    set_summary(svm, Summary(penalty.get("label", str), C, str(svm.kernel_), summaries))
     return svm
 
 
-def _restore_arrays(svm: SVM, arrays: Fields, kernel: str) -> None:
+def _stored_arrays(svm: SVM, arrays: Fields, kernel: str) -> dict[str, Any]:
     count, width = len(svm.classes_), svm.n_features_in_
     pairs = count * (count - 1) // 2
     support, sizes = (
@@ -100,19 +102,23 @@ def _restore_arrays(svm: SVM, arrays: Fields, kernel: str) -> None:
         arrays.array("n_support", count, whole=True),
     )
     arrays.require(sum(sizes.tolist()) == len(support), "n_support")
-    svm.support_, svm.n_support_ = support.astype(np.int32), sizes.astype(np.int32)
     svm.class_weight_ = arrays.array("class_weight", count)
     arrays.require((svm.class_weight_ > 0).all(), "class_weight")
-    svm.dual_coef_ = arrays.array("dual_coef", count - 1, len(support))
-    svm.intercept_ = arrays.array("intercept", pairs)
-    svm._coef = arrays.array("coef", pairs, width) if kernel == "linear" else None
     if kernel == "precomputed":
         arrays.require((support < width).all(), "support")
-        svm.support_vectors_ = arrays.array("vectors", 0, 0)
+        vectors = arrays.array("vectors", 0, 0)
     elif "vectors_data" in arrays.values:
-        svm.support_vectors_ = _sparse_vectors(arrays, (len(support), width))
+        vectors = _sparse_vectors(arrays, (len(support), width))
     else:
-        svm.support_vectors_ = arrays.array("vectors", len(support), width)
+        vectors = arrays.array("vectors", len(support), width)
+    return {
+        "support": support,
+        "vectors": vectors,
+        "n_support": sizes,
+        "dual_coef": arrays.array("dual_coef", count - 1, len(support)),
+        "intercept": arrays.array("intercept", pairs),
+        "coef": arrays.array("coef", pairs, width) if kernel == "linear" else None,
+    }
 
 
 def _sparse_vectors(arrays: Fields, shape: tuple[int, int]) -> Matrix:

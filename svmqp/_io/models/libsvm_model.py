@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._estimators.multiclass import class_pairs
+from svmqp._estimators.fitting import set_arrays
 from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io import limits
 from svmqp._io.libsvm import parse_pairs
 from svmqp._io.source import Source, load, quoted
 from svmqp._kernels.kernel import Kernel, Matrix
+from svmqp._problem.svc_layout import SVCLayout
 
 #: svm-train prints the support vectors' features with this many significant digits.
 DIGITS = 8
@@ -36,14 +37,33 @@ class LibsvmModel:
 
     def as_svm(self, C: float, class_weight: np.ndarray, base: int, width: int) -> SVM:
         """An estimator that can score rows, for data with this index base and width."""
-        svm, count, vectors = SVM(C=C), len(self.labels), self.vectors
-        sign = -1.0 if count == 2 else 1.0  # With one pair, SVM's score favours the second class.
-        svm.dual_coef_, svm.intercept_ = sign * self.dual_coef, -sign * self.rho
-        svm.n_support_, svm.class_weight_ = self.n_support, class_weight
-        svm._kernel, svm._coef = self.kernel, None
+        layout, coef = SVCLayout(len(self.labels)), None
+        # LIBSVM's scores favour the first class of every pair, as if each sign were flipped.
+        dual_coef, intercept = -layout.sign * self.dual_coef, layout.sign * self.rho
         if self.kernel.is_precomputed:
-            svm.support_ = vectors[:, [0]].toarray().ravel().clip(0, 2**31).astype(int) - 1
-            return svm
+            vectors = np.empty((0, 0))
+            support = self.vectors[:, [0]].toarray().ravel().clip(0, 2**31).astype(int) - 1
+        else:
+            vectors, support = self._features(base, width), np.arange(self.n_support.sum())
+        if self.kernel.is_linear:
+            by_class = np.split(support, np.cumsum(self.n_support)[:-1])
+            coef = layout.join(np.array([dual_coef[:, own] @ vectors[own] for own in by_class]))
+        svm = SVM(C=C)
+        svm.class_weight_ = class_weight
+        set_arrays(
+            svm,
+            self.kernel,
+            support=support,
+            vectors=vectors,
+            n_support=self.n_support,
+            dual_coef=dual_coef,
+            intercept=intercept,
+            coef=coef,
+        )
+        return svm
+
+    def _features(self, base: int, width: int) -> Matrix:
+        vectors = self.vectors
         if (
             vectors.nnz
             and not base <= vectors.indices.min() <= vectors.indices.max() < base + width
@@ -53,13 +73,7 @@ class LibsvmModel:
                 "lacks. Give the very file that svm-train was given."
             )
         shape = vectors.shape[0], width
-        vectors = sp.csr_array((vectors.data, vectors.indices - base, vectors.indptr), shape)
-        svm.support_, svm.support_vectors_ = np.arange(shape[0]), vectors
-        if self.kernel.is_linear:
-            own = np.split(svm.support_, np.cumsum(self.n_support)[:-1])
-            sums = [svm.dual_coef_[:, rows] @ vectors[rows] for rows in own]
-            svm._coef = np.array([sums[i][j - 1] + sums[j][i] for i, j in class_pairs(count)])
-        return svm
+        return sp.csr_array((vectors.data, vectors.indices - base, vectors.indptr), shape)
 
 
 def read_libsvm_model(path: str | os.PathLike[str]) -> LibsvmModel:

@@ -105,7 +105,7 @@ class FileModel:
             X, wider_is_fine = X.X, self.layout.format is Format.LIBSVM
         else:
             wider_is_fine = self.layout.format is Format.LIBSVM and sp.issparse(X)
-        X = checked_rows(X, self.svm._kernel)
+        X = checked_rows(X, self.svm.kernel_)
         if X.shape[1] < self.layout.width or (X.shape[1] > self.layout.width and not wider_is_fine):
             raise InputError(
                 f"X has {X.shape[1]} columns, and the model takes {self.layout.width}. "
@@ -123,7 +123,7 @@ class FileModel:
         X, width = self._matrix(X), self.layout.width
         # Features that are zero in every support vector vanish from a dot product. They add
         # their squared length to a distance, so one more column can stand for them all.
-        widen = X.shape[1] > width and self.svm._kernel.name == "rbf"
+        widen = X.shape[1] > width and self.svm.kernel_.name == "rbf"
         svm = _with_zero_column(self.svm) if widen else self.svm
         shifts = self.scaling and self.scaling.centre.any()  # That makes sparse rows dense.
         cells = len(svm.intercept_) + (width if shifts else 0)  # for each row

@@ -88,7 +88,7 @@ def _layout(stored: Fields, svm: SVM) -> Layout:
     with stored.judging("layout"):
         layout = Layout.from_json(stored.values)
     # LIBSVM starts each row of a precomputed kernel with its serial number.
-    spare = (0, 1) if svm._kernel.is_precomputed and layout.base == 0 else (0,)
+    spare = (0, 1) if svm.kernel_.is_precomputed and layout.base == 0 else (0,)
     stored.require(layout.width - svm.n_features_in_ in spare, "layout")
     numbered = svm.classes_.tolist() == list(range(len(layout.classes)))
     stored.require(numbered and svm.classes_.dtype.kind == "i", "classes")

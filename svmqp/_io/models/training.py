@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-import re
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.base import clone
 
 from svmqp._driver.solve import Watcher
+from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.scaling import can_shift, learn_scaling
 from svmqp._estimators.selection import Selection, cross_validate, stratified_folds
+from svmqp._estimators.subproblems import Hooks
 from svmqp._estimators.svm import SVM
-from svmqp._exceptions import InputError, NotSeparableError, UncertifiedWarning
+from svmqp._exceptions import InputError
 from svmqp._io import limits
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named
@@ -54,21 +54,15 @@ def train(
     selection, notices = None, []
     if scale and not can_shift(X):
         notices.append("The features are divided but not shifted, to keep them sparse.")
-    try:
-        if folds is not None:
-            splits = stratified_folds(codes, folds)
-            selection = cross_validate(svms, X, codes, splits, scale, progress)
-            for trial in selection.trials:
-                _name_classes(trial.failure, data.classes)
-            if any((trial.relative_gap or 0) > trial.svm.tol for trial in selection.trials):
-                notices.append("Some folds were not certified, so their accuracy may be off.")
-            notices += _small_classes(codes, data.classes, folds)
-        scaling = learn_scaling(X, scale) if scale else None
-        svm = clone(selection.best.svm if selection else svms[0])
-        warning = _fit(svm, scaling.apply(X) if scaling else X, codes, data.classes, progress)
-    except NotSeparableError as error:
-        _name_classes(error, data.classes)
-        raise
+    if folds is not None:
+        splits = stratified_folds(codes, folds)
+        selection = cross_validate(svms, X, codes, data.classes, splits, scale, progress)
+        if any((trial.relative_gap or 0) > trial.svm.tol for trial in selection.trials):
+            notices.append("Some folds were not certified, so their accuracy may be off.")
+        notices += _small_classes(codes, data.classes, folds)
+    scaling = learn_scaling(X, scale) if scale else None
+    svm = clone(selection.best.svm if selection else svms[0])
+    warning = _fit(svm, scaling.apply(X) if scaling else X, codes, data.classes, progress)
     return Training(FileModel(svm, data.layout, scaling), selection, tuple(notices), warning)
 
 
@@ -134,17 +128,7 @@ def _fit(
     pairs = math.comb(len(classes), 2)
     # Other processes cannot report to this one's bar.
     watcher = _watcher(progress, pairs, svm.tol) if svm.n_jobs in (None, 1) or pairs == 1 else None
-    with warnings.catch_warnings(record=True, action="always", category=UncertifiedWarning) as seen:
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        svm._fit(X, codes, None, watcher)
-    summary = svm.summary()
-    named = (
-        replace(pair, classes=(classes[int(pair.classes[0])], classes[int(pair.classes[1])]))
-        for pair in summary.pairs
-    )
-    svm._adopt(replace(summary, pairs=tuple(named)))
-    missed = (each for each in seen if issubclass(each.category, UncertifiedWarning))
-    return next((str(each.message) for each in missed), None)
+    return fit_model(svm, X, codes, hooks=Hooks(watcher), names=classes).warning
 
 
 def _watcher(progress: Progress, pairs: int, tol: float) -> Watcher:
@@ -159,13 +143,6 @@ def _watcher(progress: Progress, pairs: int, tol: float) -> Watcher:
         done = min(done + (iteration < 0 and gap <= tol), pairs - 1)
 
     return watch
-
-
-def _name_classes(error: ValueError | None, classes: tuple[str, ...]) -> None:
-    """Put labels in place of the class numbers that the estimator knows."""
-    if error and (found := re.match(r"Classes (\d+) and (\d+)", str(error))):
-        first, second = (classes[int(code)] for code in found.groups())
-        error.args = (f"Classes {first} and {second}{str(error)[found.end() :]}",)
 
 
 def _small_classes(codes: np.ndarray, classes: tuple[str, ...], folds: int) -> list[str]:

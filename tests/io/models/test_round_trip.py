@@ -14,6 +14,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.pipeline import make_pipeline
 
 from svmqp import SVM, Exp, General, Huber, InputError, Power, UncertifiedWarning, audit, load, save
+from svmqp._estimators.fitting import set_summary
 from svmqp._kernels.kernel import dense
 from tests.io.models.commands import SVM_TRAIN, VERSION_1, Shell, clusters
 
@@ -93,7 +94,7 @@ def test_uncertified_model_with_an_infinite_bound(path):
         model = SVM(tol=1e-17).fit(X, y)
     (pair,) = model.summary().pairs
     pair = replace(pair, certificate=replace(pair.certificate, primal=np.inf), margin=np.inf)
-    model._adopt(replace(model.summary(), pairs=(pair,)))
+    set_summary(model, replace(model.summary(), pairs=(pair,)))
     assert reloaded(model, path).summary() == model.summary()
 
 

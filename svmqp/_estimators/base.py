@@ -1,0 +1,163 @@
+"""What the estimators share. Each of them adds its parameters, and little else."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from svmqp._certificate.certificate import Certificate
+from svmqp._driver.summary import Summary
+from svmqp._estimators.fitting import fit_model
+from svmqp._estimators.scoring import binary_scores, checked_input
+from svmqp._exceptions import InputError, UncertifiedWarning
+from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
+from svmqp._problem.svc_layout import SVCLayout
+from svmqp._validation import choice
+
+
+class BaseSVM(BaseEstimator):
+    """One or more binary problems, solved, certified, and kept in ``SVCLayout``."""
+
+    #: Whether scikit-learn has a class of this name, whose conventions then hold.
+    _follows_sklearn = True
+
+    kernel: KernelLike
+    tol: float
+    kernel_: Kernel
+    classes_: np.ndarray
+    class_weight_: np.ndarray
+    support_: np.ndarray
+    support_vectors_: Matrix
+    n_support_: np.ndarray
+    dual_coef_: Matrix
+    intercept_: np.ndarray
+    n_features_in_: int
+    n_iter_: Any
+    shape_fit_: tuple[int, ...]
+    fit_status_: int
+    certificate_: Certificate
+    solver_: str
+    _coef: np.ndarray | None
+    _summary: Summary
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "intercept_")
+
+    def _check_parameters(self) -> None:
+        """Check those that ``Settings`` lacks."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit and certify. A fit that misses ``tol`` warns with ``UncertifiedWarning``.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, d)
+            K(X, X) for a precomputed kernel. A callable kernel takes any sequence.
+        y : array of shape (n,)
+        sample_weight : array of shape (n,), optional
+            Each row's slack counts this many times.
+
+        Returns
+        -------
+        self
+        """
+        if warning := fit_model(self, X, y, sample_weight).warning:
+            warnings.warn(warning, UncertifiedWarning, stacklevel=2)
+        return self
+
+    @property
+    def coef_(self) -> Matrix:
+        """The weights, a line for each binary problem. For the linear kernel only."""
+        check_is_fitted(self)
+        if self._coef is None:
+            raise AttributeError("coef_ exists only for the linear kernel.")
+        if not self._follows_sklearn:
+            return self._coef
+        coef: Any = sp.csr_array(self._coef) if sp.issparse(self.dual_coef_) else self._coef.view()
+        (coef.data if sp.issparse(coef) else coef).flags.writeable = False
+        return coef
+
+    @property
+    def certificates_(self) -> list[Certificate]:
+        """One for each binary problem, in the order of ``intercept_``."""
+        return [pair.certificate for pair in self.summary().pairs]
+
+    def summary(self) -> Summary:
+        """The bounds, the margin and the support vectors, as text and as a notebook table.
+
+        Returns
+        -------
+        Summary
+        """
+        check_is_fitted(self)
+        return self._summary
+
+
+class BaseClassifier(ClassifierMixin, BaseSVM):
+    decision_function_shape: str
+    break_ties: bool
+
+    def _check_parameters(self) -> None:
+        choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
+
+    @property
+    def predict_proba(self) -> Any:
+        """Absent: the model gives scores, which ``CalibratedClassifierCV`` makes probabilities."""
+        raise AttributeError(no_probabilities(self))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Score rows as scikit-learn's ``SVC`` does.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (m, d)
+
+        Returns
+        -------
+        ndarray
+            Of shape (m,) for two classes, and positive for the second. For more, of shape
+            (m, classes), or (m, pairs) if ``decision_function_shape="ovo"``.
+        """
+        scores = binary_scores(self, checked_input(self, X))
+        if len(self.classes_) == 2:
+            return scores[:, 0]
+        if self.decision_function_shape == "ovo":
+            return scores
+        return SVCLayout.of(self).votes(scores, break_ties=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Classify rows.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
+        scores = binary_scores(self, checked_input(self, X))
+        if self._follows_sklearn and self.break_ties and self.decision_function_shape == "ovo":
+            raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
+        if len(self.classes_) == 2:
+            return self.classes_[(scores[:, 0] > 0).astype(int)]
+        return self.classes_[SVCLayout.of(self).votes(scores, self.break_ties).argmax(axis=1)]
+
+
+def no_probabilities(model: BaseSVM) -> str:
+    name = type(model).__name__
+    return (
+        f"{name} gives scores, not probabilities. "
+        f"Wrap it in CalibratedClassifierCV({name}(...), ensemble=False)."
+    )

@@ -1,0 +1,106 @@
+"""From an estimator's input to its binary problems."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from svmqp._estimators.settings import Settings
+from svmqp._exceptions import InputError
+from svmqp._kernels.kernel import Kernel, Matrix, resolve_kernel
+from svmqp._penalties.penalties import Penalty, resolve_penalty
+from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights, weighted_classes
+from svmqp._problem.problem import Problem, checked_C, take_rows
+from svmqp._problem.svc_layout import REST, SVCLayout
+from svmqp._validation import choice
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Checked rows of any number of classes, with gamma and the class weights resolved once."""
+
+    settings: Settings
+    X: Matrix
+    y: np.ndarray
+    classes: np.ndarray
+    codes: np.ndarray  # Each row's position in ``classes``, or −1 if it has no weight.
+    weights: np.ndarray
+    class_weight: np.ndarray
+    penalty: Penalty
+    C: float
+    kernel: Kernel
+    layout: SVCLayout
+    names: tuple[str, ...]  # The classes, as summaries and messages spell them.
+
+    def sides(self, number: int) -> tuple[str, str]:
+        """The names of a problem's negative and positive class."""
+        first, second = self.layout.pairs[number]
+        return "the rest" if first == REST else self.names[first], self.names[second]
+
+    def problem(self, number: int) -> Problem:
+        """One of ``layout``'s problems, whose ``rows`` are numbered as in the data."""
+        rows, positive = self.layout.members(number, self.codes), self.layout.pairs[number, 1]
+        X, y, s = take_rows(self.X, rows, self.kernel), self.codes[rows], self.weights[rows]
+        problem = Problem(X, y == positive, self.penalty, self.C, self.kernel, sample_weight=s)
+        problem.rows, problem.given_rows = rows, len(self.y)
+        problem.classes = np.array(self.sides(number))
+        return problem
+
+
+def training_set(
+    settings: Settings, X: Any, y: Any, sample_weight: Any, names: tuple[str, ...] | None = None
+) -> TrainingSet:
+    penalty, C = resolve_penalty(settings.penalty), checked_C(settings.C)
+    against_rest = choice("multi_class", settings.multi_class, ("ovo", "ovr")) == "ovr"
+    X = checked_rows(X, settings.kernel)
+    if np.asarray(y).ndim == 2:
+        y = column_or_1d(y, warn=True)
+    y = checked_labels(y, X.shape[0])
+    s = checked_weights(sample_weight, len(y))
+    counted = np.ones_like(s) if settings.follows_sklearn else s
+    shape = settings.gamma, settings.degree, settings.coef0
+    kernel = resolve_kernel(settings.kernel, *shape, X, counted)
+    classes, class_weight, s = _weighted(settings.class_weight, y, s, counted)
+    codes = np.where(s > 0, np.searchsorted(classes, y), -1)
+    layout = SVCLayout(len(classes), against_rest and len(classes) > 2)
+    names = names or tuple(map(str, classes))
+    return TrainingSet(
+        settings, X, y, classes, codes, s, class_weight, penalty, C, kernel, layout, names
+    )
+
+
+def _weighted(
+    setting: Any, y: np.ndarray, s: np.ndarray, counted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The classes that have weight, their class weights, and each row's whole weight."""
+    classes = weighted_classes(y, s)
+    codes = np.searchsorted(classes, y).clip(max=len(classes) - 1)
+    totals = np.bincount(codes, counted * (classes[codes] == y))
+    class_weight = _class_weight(setting, classes, totals)
+    s = s * class_weight[codes]
+    if not class_weight.all():
+        classes = weighted_classes(y, s)
+    return classes, class_weight[class_weight > 0], s
+
+
+def _class_weight(setting: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    if setting is None:
+        return np.ones(len(classes))
+    if isinstance(setting, str) and setting == "balanced":
+        return totals.sum() / (len(classes) * totals)
+    if not isinstance(setting, Mapping):
+        raise InputError(f"class_weight must be a dict, 'balanced' or None, not {setting!r}.")
+    labels = classes.tolist()
+    # A fold may lack a class, so a spare key is a mistake only when a class has no key.
+    if (spare := set(setting) - set(labels)) and set(labels) - set(setting):
+        raise InputError(f"class_weight names {spare.pop()!r}, which is not among {labels}.")
+    try:
+        return checked_weights([setting.get(label, 1.0) for label in labels], len(labels))
+    except InputError:
+        raise InputError(
+            f"Each class_weight must be finite and not negative, and not all zero: {setting!r}."
+        ) from None
