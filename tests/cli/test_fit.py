@@ -168,7 +168,7 @@ def test_a_failed_or_interrupted_fit_leaves_the_old_model(svmqp, monkeypatch):
     svmqp.write("clash.csv", "1,a\n1,b\n")
     before = {file: file.read_bytes() for file in svmqp.folder.iterdir()}
     assert "not separable" in svmqp.refusal("fit clash.csv -o model --penalty hard")
-    monkeypatch.setattr(SVM, "_store", interrupt)
+    monkeypatch.setattr("svmqp._estimators.fitting._store", interrupt)
     svmqp("fit data.csv -o model --C 5", code=130)
     assert {file: file.read_bytes() for file in svmqp.folder.iterdir()} == before
 
