@@ -1,6 +1,8 @@
 # The public interface. Each name is imported when it is first used.
 from . import plots as plots
 from ._audit.audit import audit as audit
+from ._audit.verify import Verification as Verification
+from ._audit.verify import verify as verify
 from ._bench.bench import bench as bench
 from ._certificate.certificate import Certificate as Certificate
 from ._certificate.certificate import certify as certify

@@ -1,0 +1,113 @@
+"""Each penalty P(ξ) in balls, and its side of the dual.
+
+P(ξ)                        λ ≥ 0 and       P*(λ) is at most
+C F(Σ s ξ)                  λ ≤ δ s         C F*(δ/C), for any δ ≥ 0
+C F(Σ s ξ^σ)                                C F*(δ/C) + (σ − 1) δ Σ s (λ / (σ δ s))^(σ/(σ−1))
+C × the k largest slacks    λ ≤ C s, Σλ ≤ C k   0
+any P ≥ gᵀξ − c             λ ≤ g           c
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+
+from svmqp._certificate.verify.products import balls, rationals
+
+INFINITY = arb("inf")
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """P(ξ) ≤ ``value(ξ)``. P*(λ) ≤ ``conjugate(λ)`` wherever λ ≤ ``box`` and Σλ ≤ ``budget``."""
+
+    value: Callable[[np.ndarray], arb]
+    conjugate: Callable[[np.ndarray], arb]
+    box: np.ndarray | None = None
+    budget: fmpq | None = None
+
+
+@dataclass(frozen=True)
+class Outer:
+    """F(u), and F*(t) for the t that it is asked about, which lie from ``least`` to ``most``."""
+
+    value: Callable[[arb], arb]
+    conjugate: Callable[[fmpq], arb]
+    least: fmpq | int = 0
+    most: fmpq | int | None = None
+
+
+def power(p: float) -> Outer:
+    """u^p / p."""
+    if p == 1:
+        return Outer(lambda u: u, lambda t: arb(0), 1, 1)
+    q = arb(p) / (arb(p) - 1)
+    return Outer(lambda u: raised(u, arb(p)) / p, lambda t: raised(arb(t), q) / q)
+
+
+def exp(scale: float) -> Outer:
+    """scale (e^(u/scale) − 1)."""
+    return Outer(
+        lambda u: INFINITY if u / scale > 1e4 else (u / scale).expm1() * scale,
+        lambda t: (arb(t).log() * t - (t - 1)) * scale,
+        least=1,
+    )
+
+
+def huber(threshold: float) -> Outer:
+    """u²/2 up to the threshold, and linear beyond."""
+    return Outer(
+        lambda u: u.min(threshold) * (u - u.min(threshold) / 2),
+        lambda t: arb(t * t / 2),
+        most=rationals(threshold),
+    )
+
+
+def general(F: Outer, sigma: float, C: float, s: np.ndarray, delta: float) -> Penalty:
+    """C F(Σ s ξ^σ). Any δ gives a true bound, and the model's own a tight one."""
+    slope = max(rationals(delta) / rationals(C), F.least)
+    slope = slope if F.most is None else min(slope, F.most)
+    box, weights, exponent = rationals(s) * rationals(C) * slope, balls(s), arb(sigma)
+
+    def value(xi: np.ndarray) -> arb:
+        u = weights @ (xi if sigma == 1 else raised(xi, exponent))
+        return F.value(u) * C
+
+    def conjugate(lam: np.ndarray) -> arb:
+        term = F.conjugate(fmpq(slope)) * C
+        if sigma == 1 or slope == 0:
+            return term
+        powers = raised(balls(lam / box) / exponent, exponent / (exponent - 1))
+        return term + (exponent - 1) * (balls(box) @ powers)
+
+    return Penalty(value, conjugate, box if sigma == 1 or slope == 0 else None)
+
+
+def top_k(k: float, C: float, s: np.ndarray) -> Penalty:
+    """The k largest slacks sum to at most k t + Σ s max(0, ξ − t), for any t ≥ 0."""
+
+    def value(xi: np.ndarray) -> arb:
+        t = kth_largest(xi, s, k).max(0) if k <= s.sum() else arb(0)
+        return (t * k + balls(s) @ positive(xi - t)) * C
+
+    return Penalty(value, lambda lam: arb(0), rationals(s) * rationals(C), rationals([C, k]).prod())
+
+
+def kth_largest(values: np.ndarray, s: np.ndarray, k: float) -> arb:
+    """An exact number near the k-th largest value, counting each s times. No bound rests on it."""
+    middles = np.array([x.mid() for x in values])
+    order = np.argsort(-middles)
+    return middles[order[np.searchsorted(np.cumsum(s[order])[:-1], k)]]
+
+
+def _raised(x: arb, p: arb) -> arb:
+    """x^p, for a ball whose true value is known not to be negative."""
+    return x**p if x > 0 else arb(0).union(x.upper() ** p)
+
+
+raised: Any = np.frompyfunc(_raised, 2, 1)
+positive: Any = np.frompyfunc(lambda x: x.max(0), 1, 1)

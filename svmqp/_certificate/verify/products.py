@@ -1,0 +1,135 @@
+"""Products with the data and with the kernel matrix, as arrays of balls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from flint import arb, arb_mat, ctx, fmpq
+from joblib import Parallel, delayed
+
+TILE = 512
+PARALLEL_ENTRIES = 4_000_000  # Fewer do not pay for starting processes.
+
+balls: Any = np.frompyfunc(arb, 1, 1)
+rationals: Any = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 1)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """K by its name and settings. For a user's own, ``given(rows, columns)`` has its values."""
+
+    name: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+    given: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+
+
+def times(X: Any, v: np.ndarray) -> np.ndarray:
+    """X v, for a dense or sparse X of floats."""
+    result = np.full(X.shape[0], arb(0))
+    step = max(TILE**2 * X.shape[0] // max(X.size, 1), 1)
+    column = arb_mat(len(v), 1, list(v))
+    for start in range(0, X.shape[0] if X.size else 0, step):
+        part, rows = result[start : start + step], X[start : start + step]
+        if sp.issparse(X):
+            rows = rows.tocoo()
+            np.add.at(part, rows.row, balls(rows.data) * v[rows.col])
+        else:
+            part[:] = (arb_mat(rows.tolist()) * column).entries()
+    return result
+
+
+def kernel_times(
+    kernel: Kernel, X: Any, V: np.ndarray, jobs: int, show: Callable[[float], None]
+) -> np.ndarray:
+    """K V, for a V of rationals with one line for each row of X."""
+    used = (V != 0).any(axis=1)
+    support, others = _split(np.flatnonzero(used)), _split(np.flatnonzero(~used))
+    # Our own kernels are symmetric, so a tile among the support vectors serves its mirror too.
+    tiles = [
+        (rows, columns, not kernel.given and j < i < len(support))
+        for i, rows in enumerate(support + others)
+        for j, columns in enumerate(support)
+        if kernel.given or j <= i
+    ]
+    tasks = (
+        delayed(_given_tile)(kernel.given(rows, columns), V[columns])
+        if kernel.given
+        else delayed(_tile)(kernel, X[rows], X[columns], V[rows], V[columns], mirror, ctx.prec)
+        for rows, columns, mirror in tiles
+    )
+    spread = len(V) * used.sum() >= PARALLEL_ENTRIES and not kernel.given
+    results = Parallel(jobs if spread else 1, return_as="generator")(tasks)
+    KV = np.full(V.shape, arb(0))
+    for done, ((rows, columns, _), sums) in enumerate(zip(tiles, results, strict=True), 1):
+        for place, packed in zip((rows, columns), sums, strict=False):
+            KV[place] += np.array([arb(*ball) for ball in packed]).reshape(len(place), -1)
+        show(done / len(tiles))
+    return KV
+
+
+def _split(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + TILE] for start in range(0, len(rows), TILE)]
+
+
+def _given_tile(K: np.ndarray, V: np.ndarray) -> list[list[tuple]]:
+    return [_packed((arb_mat(K.tolist()) * arb_mat(V.tolist())).entries())]
+
+
+def _tile(
+    kernel: Kernel, A: Any, B: Any, U: np.ndarray, V: np.ndarray, mirror: bool, bits: int
+) -> list[list[tuple]]:
+    """K(A, B) V, and K(B, A) U if ``mirror``."""
+    ctx.prec = bits  # This may be another process.
+    gamma = arb(kernel.gamma)
+    if kernel.name == "rbf":
+        # exp(−γ‖a − b‖²) = exp(−γ‖a‖²) exp(2γ a·b) exp(−γ‖b‖²), and a ball cannot overflow.
+        entries = list(map(arb.exp, (_dots(A, B) * (2 * gamma)).entries()))
+        left, right = (np.exp(-gamma * squared_lengths(rows))[:, None] for rows in (A, B))
+    else:
+        base = np.array((_dots(A, B) * gamma).entries()) + arb(kernel.coef0)
+        entries, left, right = list(_whole_power(base, kernel.degree)), arb(1), arb(1)
+    K = arb_mat(len(U), len(V), entries)
+    sums = [left * np.array((K * arb_mat((right * V).tolist())).tolist())]
+    if mirror:
+        sums.append(right * np.array((arb_mat((left * U).T.tolist()) * K).tolist()).T)
+    return [_packed(each.ravel()) for each in sums]
+
+
+def _dots(A: Any, B: Any) -> arb_mat:
+    """A Bᵀ. Columns that are mostly zero add their few products one by one."""
+    if not sp.issparse(A):
+        return arb_mat(A.tolist()) * arb_mat(B.T.tolist())
+    shared = np.intersect1d(A.indices, B.indices)
+    A, B = A[:, shared].tocsc(), B[:, shared].tocsc()
+    full = np.diff(A.indptr) / A.shape[0] * np.diff(B.indptr) / B.shape[0] > 0.02
+    a, b, rest = balls(A.data), balls(B.data), np.full((A.shape[0], B.shape[0]), arb(0))
+    for column in np.flatnonzero(~full):
+        i, j = (slice(*each.indptr[column : column + 2]) for each in (A, B))
+        rest[A.indices[i, None], B.indices[j]] += a[i, None] * b[j]
+    dots = arb_mat(rest.tolist())
+    return dots + _dots(A[:, full].toarray(), B[:, full].toarray()) if full.any() else dots
+
+
+def squared_lengths(X: Any) -> np.ndarray:
+    rows = np.split(X.data, X.indptr[1:-1]) if sp.issparse(X) else X
+    lines = (arb_mat(1, len(row), row.tolist()) for row in rows)
+    return np.array([(line * line.transpose())[0, 0] for line in lines])
+
+
+def _whole_power(x: np.ndarray, degree: int) -> np.ndarray:
+    """Arb's own power gives NaN on a ball around zero."""
+    if degree < 2:
+        return x if degree else np.full(len(x), arb(1))
+    half = _whole_power(x, degree // 2)
+    return half * half * x if degree % 2 else half * half
+
+
+def _packed(values: Any) -> list[tuple]:
+    """Each ball's exact midpoint and radius, since balls cannot be pickled."""
+    return [(x.mid().man_exp(), x.rad().man_exp()) if x.is_finite() else ("nan",) for x in values]
