@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,18 @@ _OUTERS: dict[type, Callable[..., penalties.Outer]] = {
     Huber: lambda F: penalties.huber(float(F.threshold)),
 }
 _MOST_STRETCH = 1.02  # A fit may lengthen β by up to a hundredth, to lift rows out of the margin.
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """An estimator's training data."""
+
+    X: Any
+    targets: np.ndarray | None
+    codes: np.ndarray  # Each row's position in ``classes``, or −1 if it has no weight.
+    weights: np.ndarray
+    support: np.ndarray  # The support vectors' rows.
+    classes: Sequence[Any]
 
 
 def trusted(terms: Any) -> tuple[str, ...]:
@@ -56,11 +69,15 @@ def solution_claim(solution: Any) -> Claim:
     )
 
 
-def estimator_claims(
-    model: Any, terms: Any, X: Any, codes: np.ndarray, s: np.ndarray, support: np.ndarray
-) -> Iterator[Claim]:
-    """A claim for each binary problem. ``support`` has the support vectors' rows in X."""
-    layout = SVCLayout.of(model)
+def estimator_claims(model: Any, terms: Any, data: Rows) -> Iterator[Claim]:
+    """A claim for each binary problem."""
+    layout, X, codes, s, support = (
+        SVCLayout.of(model),
+        data.X,
+        data.codes,
+        data.weights,
+        data.support,
+    )
     deltas = [pair.delta for pair in model.summary().pairs] if hasattr(model, "_summary") else None
     for number, (_, positive) in enumerate(layout.pairs):
         rows = layout.members(number, codes)
@@ -80,9 +97,8 @@ def estimator_claims(
         yield _claim(terms, part, y, s[rows], delta, coefficients=beta, b=b, lam=lam)
 
 
-def problem_classes(model: Any) -> list[tuple[Any, ...]]:
+def problem_classes(model: Any, labels: Sequence[Any]) -> list[tuple[Any, ...]]:
     """Each binary problem's negative and positive class. Against the rest, only the latter."""
-    labels = model.classes_.tolist()
     pairs = SVCLayout.of(model).pairs
     return [tuple(labels[code] for code in pair if code != REST) for pair in pairs]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -11,7 +11,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp._audit.audit import Audit, Finding, audit_fitted
+from svmqp._audit.claims import Rows
 from svmqp._audit.fitted import FittedModel, Subproblem, pair_parts
+from svmqp._audit.verify import Verification, verify_estimator
 from svmqp._certificate.certificate import Certificate, prove_as_given, relative_gap
 from svmqp._driver.solve import limits_of
 from svmqp._estimators.scoring import binary_scores
@@ -30,16 +32,17 @@ class Bounds:
     classes: tuple[str, str]
     primal: float
     relative_gap: float
-    optimum: Certificate  # Its primal may be that of a better model.
+    optimum: Certificate | Verification  # Its primal may be that of a better model.
 
 
 @dataclass(frozen=True)
 class Recheck:
-    """``audit`` is None if the model's own multipliers proved ``tol``, so that no solver ran."""
+    """``audit`` is None if no solver ran, as when the model's own multipliers prove ``tol``."""
 
     pairs: tuple[Bounds, ...]
     tol: float
     audit: Audit | None
+    trusted: tuple[str, ...] | None = None  # None unless the second judge gave the bounds.
 
     @property
     def worst(self) -> Bounds:
@@ -65,9 +68,7 @@ def recheck(
     The rows may come in any order. ``digits`` says to how many the support vectors were rounded.
     """
     limits_of(tol, time_limit)
-    weights = dict(enumerate(model.class_weight_))
-    settings = settings_of(model, kernel=model.kernel_, class_weight=weights)
-    data = training_set(settings, X, codes, None, names)
+    data = _training_set(model, X, codes, names)
     parts = pair_parts(data, model, _locate_support(model, data, digits))
     pairs = [_own_bounds(data.sides(number), part) for number, part in enumerate(parts)]
     if all(pair.relative_gap <= tol for pair in pairs):
@@ -75,6 +76,33 @@ def recheck(
     # A wide gap may be the fault of the multipliers alone. Only the optimum can tell.
     audit = audit_fitted(_fitted(model, data, parts), tol, time_limit)
     return Recheck(tuple(map(_tightened, pairs, parts, audit.findings)), tol, audit)
+
+
+def recheck_rigorously(
+    model: SVM,
+    X: Matrix,
+    codes: np.ndarray,
+    names: tuple[str, ...],
+    tol: float,
+    digits: int | None,
+    show: Callable[[float], None],
+) -> Recheck:
+    """As ``recheck``, by the second judge, and from the model's own multipliers alone."""
+    data = _training_set(model, X, codes, names)
+    support = _locate_support(model, data, digits)
+    rows = Rows(data.X, None, data.codes, model.class_weight_[codes], support, names)
+    result = verify_estimator(model, rows, show)
+    pairs = (
+        Bounds(data.sides(number), pair.primal, pair.relative_gap, pair)
+        for number, pair in enumerate(result.pairs)
+    )
+    return Recheck(tuple(pairs), tol, None, result.trusted)
+
+
+def _training_set(model: SVM, X: Matrix, codes: np.ndarray, names: tuple[str, ...]) -> TrainingSet:
+    weights = dict(enumerate(model.class_weight_))
+    settings = settings_of(model, kernel=model.kernel_, class_weight=weights)
+    return training_set(settings, X, codes, None, names)
 
 
 def _own_bounds(classes: tuple[str, str], part: Subproblem) -> Bounds:

@@ -8,8 +8,7 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from types import SimpleNamespace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,11 +19,12 @@ from sklearn.pipeline import Pipeline
 from svmqp._audit import claims
 from svmqp._certificate.verify.bounds import Claim, enclose
 from svmqp._driver.solution import Solution
+from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._pickles import public
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights
-from svmqp._problem.svc_layout import vector_classes
+from svmqp._problem.svc_layout import SVCLayout, vector_classes
 from svmqp._resources import cores
 
 _QUIET_SECONDS = 1.0
@@ -135,23 +135,22 @@ def verify(
                 "Check another library's model with svmqp.audit, and a FileModel with "
                 "'svmqp gap --rigorous'."
             )
-        X, codes, s = _training_data(model, X, y, sample_weight)
-        return verify_estimator(model, X, codes, s, model.support_, show)
+        return verify_estimator(model, _training_data(model, X, y, sample_weight), show)
 
 
-def verify_estimator(
-    model: Any,
-    X: Any,
-    codes: np.ndarray,
-    s: np.ndarray,
-    support: np.ndarray,
-    show: Callable[[float], None],
-) -> Verification:
-    """``codes`` are the rows' class numbers, and ``support`` the support vectors' rows."""
-    terms = SimpleNamespace(penalty=resolve_penalty(model.penalty), C=model.C, kernel=model._kernel)
-    parts = claims.estimator_claims(model, terms, X, codes, s, support)
-    certificates = getattr(model, "certificates_", [])
-    return _judged(terms, parts, claims.problem_classes(model), certificates, show)
+def verify_estimator(model: Any, data: claims.Rows, show: Callable[[float], None]) -> Verification:
+    settings = settings_of(model, kernel=model.kernel_)
+    terms = replace(settings, penalty=resolve_penalty(settings.penalty))
+    parts, classes = (
+        claims.estimator_claims(model, terms, data),
+        claims.problem_classes(model, data.classes),
+    )
+    return _judged(terms, parts, classes, getattr(model, "certificates_", []), show)
+
+
+def fitted_rows(model: Any) -> int:
+    """The number of rows of positive weight that an estimator was fitted on."""
+    return sum(pair.rows for pair in model.summary().pairs) // SVCLayout.of(model).lines
 
 
 def _judged(
@@ -203,33 +202,30 @@ def _require_fitted(model: Any) -> None:
         raise InputError("The model is not fitted. Call fit first.")
 
 
-def _training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
-    """The rows, their class numbers (−1 without weight) and their weights."""
+def _training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> claims.Rows:
     if X is None:
         raise InputError("An estimator does not keep its training data. Call verify(model, X, y).")
     names = list(getattr(model, "feature_names_in_", []))
     if names and list(getattr(X, "columns", names)) != names:
         raise _other_data("its columns have other names, or are in another order")
-    X = checked_rows(X, model._kernel)
+    X = checked_rows(X, model.kernel_)
     if X.shape[1] != model.n_features_in_:
         raise _other_data(f"X has {X.shape[1]} columns, and the model {model.n_features_in_}")
-    if model._kernel.name == "precomputed" and X.shape[0] != X.shape[1]:
+    if model.kernel_.name == "precomputed" and X.shape[0] != X.shape[1]:
         raise _other_data(f"the kernel matrix has shape {X.shape}, and is not square")
     y, s = checked_labels(y, X.shape[0]), checked_weights(sample_weight, X.shape[0])
     numbers = {label: number for number, label in enumerate(model.classes_.tolist())}
     codes = np.array([numbers.get(label, -1) for label in y.tolist()])
     s = s * np.append(model.class_weight_, 0)[codes]
     codes[s == 0] = -1
-    pairs = model.summary().pairs
-    rows, fitted = int((codes >= 0).sum()), sum(pair.rows for pair in pairs)
-    if rows != (fitted := fitted // (len(numbers) - 1)):
+    if (rows := int((codes >= 0).sum())) != (fitted := fitted_rows(model)):
         raise _other_data(f"{rows} rows have a weight and one of its classes, and fit had {fitted}")
     support, vectors = model.support_, model.support_vectors_
     if support.max(initial=0) >= len(codes) or (vectors.size and _differ(vectors, X[support])):
         raise _other_data("its support vectors are not the rows that it numbers in X")
     if not np.array_equal(codes[support], vector_classes(model)):
         raise _other_data("its support vectors have other labels in y")
-    return X, codes, s
+    return claims.Rows(X, None, codes, s, support, list(numbers))
 
 
 def _check_solution(solution: Solution, X: Any, y: Any, sample_weight: Any) -> None:

@@ -28,6 +28,10 @@ def gap(
     time_limit: Annotated[
         float | None, Option(help="Seconds for finding the optimum, if that is needed.")
     ] = None,
+    rigorous: Annotated[
+        bool,
+        Option("--rigorous", help="Prove both bounds in ball arithmetic. Slower; no solver runs."),
+    ] = False,
     missing: options.MissingAsTrained = None,
     encoding: options.Encoding = "utf-8",
     as_json: options.Json = False,
@@ -39,8 +43,10 @@ def gap(
     \b
     Examples:
       svmqp gap model.svmqp train.csv
+      svmqp gap model.svmqp train.csv --rigorous
       svmqp gap heart_scale.model heart_scale --C 1
     """
+    from svmqp._audit.saved import Request
     from svmqp._cli import gap_report
     from svmqp._driver.solve import limits_of
     from svmqp._io.models.gaps import open_check
@@ -49,8 +55,8 @@ def gap(
         limits_of(1e-6 if tol is None else tol, time_limit)
     check = open_check(model, data, C, class_weight or [], missing, encoding)
     notify(check.data.summary(), *check.data.notices)
-    with about(data), clean_stdout(), progress_bar():
-        checked = check.run(tol, time_limit)
+    with about(data), clean_stdout(), progress_bar() as show:
+        checked = check.run(Request(tol, time_limit, rigorous, lambda share: show(share, 1, "")))
     notify(*checked.notices)
     if as_json:
         print_json(gap_report.as_dict(check.data, checked))

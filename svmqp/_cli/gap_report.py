@@ -6,10 +6,10 @@ import textwrap
 from typing import Any
 
 from svmqp._audit.recheck import Bounds, Recheck
+from svmqp._audit.saved import Checked
 from svmqp._cli.messages import aligned, finite, printable
 from svmqp._driver.summary import enclosure
 from svmqp._io.dataset import Dataset
-from svmqp._io.models.gaps import Checked
 
 MOST_PAIRS_SHOWN = 15
 
@@ -25,11 +25,19 @@ def as_text(checked: Checked) -> str:
         ("optimum", enclosure(worst.optimum, 12)),
         ("relative gap", f"{worst.relative_gap:.1e}"),
     ]
+    if proof.trusted is not None:
+        head.append(("arithmetic", "balls, with no estimate of rounding"))
+        head += [("on trust", text) for text in proof.trusted or ["nothing"]]
     blocks = [aligned(head)]
     if len(proof.pairs) > 1:
         blocks.append(_pairs_table(proof))
     if proof.audit and not proof.certified:
         blocks.append(textwrap.fill(proof.audit.verdict, 99))
+    if proof.trusted is not None and not proof.certified:
+        blocks.append(
+            "The lower bound is that of the model's own multipliers, so the model may be nearer "
+            "the optimum.\nWithout --rigorous, a solver finds out."
+        )
     return printable("\n\n".join(blocks))
 
 
@@ -41,6 +49,8 @@ def as_dict(data: Dataset, checked: Checked) -> dict[str, Any]:
         "classes": list(data.classes),
         "certified": proof.certified,
         "tol": proof.tol,
+        "rigorous": proof.trusted is not None,
+        "trusted": proof.trusted,
         **_bounds(proof.worst),
         "differing_predictions": proof.audit and proof.audit.differing_predictions,
         "pairs": [{"classes": list(pair.classes), **_bounds(pair)} for pair in proof.pairs],

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from html import escape
+from typing import Any
 
 from svmqp._certificate.certificate import Certificate
 
@@ -84,7 +85,7 @@ class Summary:
         return [[*head], [columns, *map(_pair_row, shown)]]
 
 
-def enclosure(proof: Certificate, digits: int) -> str:
+def enclosure(proof: Any, digits: int) -> str:
     """Both bounds, rounded outwards so that they still hold as printed."""
     low, high = (
         float(Context(digits, rounding).create_decimal_from_float(bound))

@@ -29,12 +29,14 @@ def svmqp(tmp_path):
         "three.svm --penalty squared_sum",
     ],
 )
-def test_a_saved_model_proves_itself_in_any_row_order(svmqp, monkeypatch, arguments):
+@pytest.mark.parametrize("flag", ["", "--rigorous"])
+def test_a_saved_model_proves_itself_in_any_row_order(svmqp, monkeypatch, arguments, flag):
     fitted = svmqp(f"fit {arguments} -o model --json").json
     lines = (svmqp.folder / arguments.split()[0]).read_text().splitlines()
     svmqp.write("reversed", "\n".join(lines[::-1]))
     monkeypatch.delattr(recheck, "audit_fitted")  # No solver is needed.
-    checked = svmqp("gap model reversed --json").json
+    checked = svmqp(f"gap model reversed --json {flag}").json
+    assert (checked["rigorous"], checked["trusted"]) == ((True, []) if flag else (False, None))
     assert checked["notices"] == []
     for old, new in zip(fitted["pairs"], checked["pairs"], strict=True):
         assert new["classes"] == old["classes"]
@@ -62,6 +64,31 @@ def test_the_stored_certificate_is_not_believed(svmqp):
     assert "records the objective" in report["notices"][0]
     assert "Not optimal" in svmqp("gap model data.csv", code=1).out
     assert "certified: the gap is within 0.5" in svmqp("gap model data.csv --tol 0.5").out
+
+
+def test_rigorous_needs_none_of_the_fast_code_and_shows_a_spoilt_model(svmqp, monkeypatch):
+    svmqp("fit data.csv --kernel rbf -o model")
+    monkeypatch.delattr(recheck, "prove_as_given")
+    monkeypatch.delattr("svmqp._kernels.rbf.RbfGram.__init__")
+    assert "on trust      nothing" in svmqp("gap model data.csv --rigorous").out
+    model = load(svmqp.folder / "model")
+    model.svm.intercept_ += 0.5
+    save(model, svmqp.folder / "model")
+    result = svmqp("gap model data.csv --rigorous", code=1)
+    assert "not certified" in result.out and "records the objective" in result.err
+
+
+@pytest.mark.parametrize(
+    "files", ["linear.model three.svm", "rbf.model two.svm", "gram.model gram.svm"]
+)
+def test_rigorous_agrees_on_the_objective_of_a_libsvm_model(svmqp, files):
+    fast, rigorous = (
+        svmqp(f"gap {files} --C 2 --tol 0.999 --json {flag}").json for flag in ("", "--rigorous")
+    )
+    for old, new in zip(fast["pairs"], rigorous["pairs"], strict=True):
+        assert new.pop("classes") == old.pop("classes")
+        assert new == pytest.approx(old, rel=1e-9, abs=1e-11)
+    assert bool(rigorous["trusted"]) == files.startswith("gram")
 
 
 def test_a_good_model_with_poor_multipliers_is_certified(svmqp):

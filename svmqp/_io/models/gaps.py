@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
-from svmqp._audit.recheck import Recheck, recheck
+from svmqp._audit.saved import Checked, Request, check_libsvm, check_saved
+from svmqp._audit.verify import fitted_rows
 from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
@@ -26,46 +26,23 @@ from svmqp._io.reader import read
 from svmqp._io.source import listed
 from svmqp._validation import number
 
-SAME_C = 1e-6  # Relative. Some builds of svm-train read C in single precision.
-SAME_OBJECTIVE = 1e-6  # Relative.
-
-
-@dataclass(frozen=True, eq=False)
-class Checked:
-    problem: str
-    rows: int
-    proof: Recheck
-    notices: tuple[str, ...]
-
 
 @dataclass(frozen=True, eq=False)
 class SavedCheck:
     model: FileModel
     data: Dataset
 
-    def run(self, tol: float | None, time_limit: float | None) -> Checked:
-        """By default, hold the model to the tolerance that it was fitted with."""
-        svm, summary, layout = self.model.svm, self.model.summary(), self.model.layout
+    def run(self, request: Request) -> Checked:
+        svm, layout = self.model.svm, self.model.layout
         codes = _codes(self.data, layout.classes)
         labelled = codes >= 0  # Training dropped the others.
         shape = int(labelled.sum()), self.data.X.shape[1]
-        rows = sum(pair.rows for pair in summary.pairs) // (len(layout.classes) - 1)
+        rows = fitted_rows(svm)
         if shape != (rows, layout.width):
             found = "{} rows of {} features".format(*shape)
             raise _other_data(f"it has {found}, and training had {rows} of {layout.width}")
-        X, tol = self.model._features(self.data)[labelled], svm.tol if tol is None else tol
-        proof = recheck(svm, X, codes[labelled], layout.classes, tol, time_limit)
-        notices = [
-            f"For {' vs '.join(new.classes)}, the model file records the objective "
-            f"{old.primal:.10g} and the gap {old.relative_gap:.1e}, and this is not what the rows "
-            "give. The rows or the model have changed, or the fit had sample weights."
-            for old, new in zip(svm.certificates_, proof.pairs, strict=True)
-            if not math.isclose(old.primal, new.primal, rel_tol=SAME_OBJECTIVE)
-            or new.relative_gap > old.relative_gap + SAME_OBJECTIVE
-        ]
-        strength = "" if summary.pairs[0].delta is None else f", C = {summary.C:g}"
-        problem = f"{summary.penalty}{strength}, kernel {summary.kernel}"
-        return Checked(problem, rows, proof, tuple(notices[:1]))
+        X = self.model._features(self.data)[labelled]
+        return check_saved(svm, X, codes[labelled], layout.classes, request)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,17 +54,14 @@ class LibsvmCheck:
     C: float
     weight_texts: Sequence[str]
 
-    def run(self, tol: float | None, time_limit: float | None) -> Checked:
+    def run(self, request: Request) -> Checked:
         model, data, C = self.model, self.data, self.C
         classes = tuple(class_named(label, data.classes) or label for label in model.labels)
         codes, setting = _codes(data, classes), class_weights(self.weight_texts, classes)
         weights = compute_class_weight(setting, classes=np.arange(len(classes)), y=codes)
-        doubts = _check_C(model, C, weights, classes)
         X = without_serial_numbers(data) if model.kernel.is_precomputed else data.X
         svm = model.as_svm(C, weights, data.layout.base, X.shape[1])
-        proof = recheck(svm, X, codes, classes, svm.tol if tol is None else tol, time_limit, DIGITS)
-        notices = () if proof.certified else doubts
-        return Checked(f"l1, C = {C:g}, kernel {model.kernel}", len(codes), proof, notices)
+        return check_libsvm(svm, X, codes, classes, DIGITS, request)
 
 
 def open_check(
@@ -121,28 +95,6 @@ def open_check(
             "Check it in Python: svmqp.audit(svmqp.load(path, F=...), X, y)."
         )
     return SavedCheck(*with_data(model, data_path, missing, encoding))
-
-
-def _check_C(
-    model: LibsvmModel, C: float, weights: np.ndarray, classes: tuple[str, ...]
-) -> tuple[str, ...]:
-    """Each multiplier is at most C times its class's weight, and most models reach that."""
-    cure = "Give svm-train's -c as --C, and each -wi as --class-weight."
-    by_class = np.split(np.abs(model.dual_coef), np.cumsum(model.n_support)[:-1], axis=1)
-    doubts = []
-    for name, ceiling, lam in zip(classes, C * weights, by_class, strict=True):
-        largest = float(lam.max(initial=0))
-        if largest > ceiling * (1 + SAME_C):
-            raise InputError(
-                f"The multipliers of class {name} reach {largest:.7g}, so its C was not "
-                f"{ceiling:g}. {cure}"
-            )
-        if largest < ceiling * (1 - SAME_C) and (lam == largest).sum() > 1:
-            doubts.append(
-                f"Several multipliers of class {name} stop at {largest:.7g}. Was that its C, and "
-                f"not {ceiling:g}? {cure}"
-            )
-    return tuple(doubts[:1])
 
 
 def _codes(data: Dataset, classes: tuple[str, ...]) -> np.ndarray:
