@@ -2,12 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from svmqp._pickles import public
+
+_as_flags = ContextVar("as_flags", default=False)
+
+
+def setting(name: str, value: str | float | None = None) -> str:
+    """A setting in a message, as its reader would type it: solver='auto', or --solver auto."""
+    text = "" if value is None else value if isinstance(value, str) else f"{value:g}"
+    if _as_flags.get():
+        return f"--{name.replace('_', '-')} {text}".rstrip()
+    return name if value is None else f"{name}={value!r}" if value == text else f"{name}={text}"
+
+
+@contextmanager
+def settings_as_flags() -> Iterator[None]:
+    token = _as_flags.set(True)
+    try:
+        yield
+    finally:
+        _as_flags.reset(token)
 
 
 @public
@@ -17,7 +39,22 @@ class InputError(ValueError):
 
 @public
 class UnsupportedProblem(InputError):
-    """A valid problem that the chosen solver cannot take."""
+    """A valid problem that the chosen solver cannot take.
+
+    Attributes
+    ----------
+    reason, cure : str
+        Why the solver refuses, and which solvers would not. They may be empty.
+    """
+
+    reason = cure = ""
+
+    @classmethod
+    def refused_by(cls, solver: str, reason: str, cure: str) -> UnsupportedProblem:
+        reason = f"{reason.rstrip('.')}."
+        error = cls(f"Solver {solver} cannot take this problem: {reason} {cure}")
+        error.reason, error.cure = reason, cure
+        return error
 
 
 @public
@@ -51,8 +88,22 @@ class Witness:
 
 @public
 class NotSeparableError(InputError):
-    """The hard margin has no solution. ``witness`` holds the evidence."""
+    """The hard margin has no solution.
+
+    Attributes
+    ----------
+    witness : Witness or None
+        The evidence.
+    classes : tuple or None
+        The two classes that overlap, if the data has more than two.
+    """
+
+    classes: tuple | None = None
 
     def __init__(self, message: str, witness: Witness | None = None) -> None:
         super().__init__(message)
-        self.witness = witness
+        self.witness, self._reason = witness, message
+
+    def name_classes(self, first: object, second: object) -> None:
+        self.classes = (first, second)
+        self.args = (f"Classes {first} and {second}: {self._reason}",)

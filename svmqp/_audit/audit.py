@@ -13,6 +13,7 @@ from svmqp._audit.fitted import FittedModel, fitted_model_of
 from svmqp._certificate.certificate import Certificate, prove_as_given
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._driver.summary import enclosure
+from svmqp._exceptions import setting
 
 # The margin is at a score of one, so a score or a lead below this is rounding.
 _TIE = 1e-6
@@ -150,7 +151,7 @@ def _verdict(worst: Finding, problems: int, differing: int, rows: int, tol: floa
     if worst.objective <= proof.primal + tol * abs(proof.primal) and proof.relative_gap > tol:
         return (
             f"Undecided: no better model was found{where}, but the optimum is proven only to a "
-            f"gap of {proof.relative_gap:.1e}. Raise time_limit or tol."
+            f"gap of {proof.relative_gap:.1e}. Raise {setting('time_limit')} or tol."
         )
     if worst.excess == math.inf and math.isfinite(worst.objective):  # The lower bound is zero.
         return f"Not optimal: another model has a lower objective{where}, {proof.primal:.6g}."

@@ -40,7 +40,7 @@ def refuse_inseparable(problem: Problem, lam: np.ndarray | None = None) -> None:
         raise NotSeparableError(
             "The rows are not separable with this kernel, so the hard margin has no solution: "
             f"a convex combination of each class, on {np.count_nonzero(weights)} rows in all, "
-            "gives the same point (see the error's witness). Use a soft penalty, such as 'l1'.",
+            "gives the same point. Use a soft penalty, such as 'l1'.",
             _witness(problem, weights),
         )
 

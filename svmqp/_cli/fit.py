@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from svmqp._cli import options
-from svmqp._cli.messages import about, with_flags
+from svmqp._cli.messages import about
 from svmqp._cli.output import clean_stdout, notify, print_json, progress_bar
 
 
@@ -111,5 +111,5 @@ def fit(
 
         draw(rows, training, plot)
     if training.warning:
-        notify(with_flags(training.warning))
+        notify(training.warning)
         raise Exit(1)

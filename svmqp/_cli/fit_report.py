@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from svmqp._cli.messages import aligned, finite, printable, with_flags
+from svmqp._cli.messages import aligned, finite, printable
 from svmqp._driver.summary import PairSummary
 from svmqp._estimators.selection import KERNELS_WITH_GAMMA, Candidate, Selection
 from svmqp._io.dataset import Dataset
@@ -65,7 +65,7 @@ def _selection_dict(selection: Selection) -> dict[str, Any]:
             "accuracy": trial.accuracy,
             "deviation": trial.deviation,
             "relative_gap": finite(trial.relative_gap),
-            "failure": trial.failure and with_flags(str(trial.failure)),
+            "failure": trial.failure and str(trial.failure),
         }
         for trial in selection.trials
     ]
@@ -81,7 +81,7 @@ def _selection_table(selection: Selection) -> str:
         mark = "best" if trial is best and len(settings) > 1 else ""
         rows.append((*(setting_text(values[name]) for name in names), *_figures(trial), mark))
     failures = {
-        f"{values['penalty']} failed: {with_flags(str(trial.failure))}": None
+        f"{values['penalty']} failed: {trial.failure}": None
         for trial, values in zip(selection.trials, settings, strict=True)
         if trial.failure
     }

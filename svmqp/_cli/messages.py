@@ -10,7 +10,6 @@ from pathlib import Path
 
 # Tabs and line ends are ours: the reader turns those in a cell into spaces.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_KEYWORD = re.compile(r"\b(solver|penalty|kernel|form|tol)='?(\w+(?:[-.]\w+)*)'?")
 
 
 def printable(text: str) -> str:
@@ -18,22 +17,16 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def with_flags(message: str) -> str:
-    """Name a setting as its flag: solver='auto' becomes --solver auto."""
-    message = _KEYWORD.sub(r"--\1 \2", message).replace("time_limit", "--time-limit")
-    return message.replace(" (see the error's witness)", "")  # Only Python has one to see.
-
-
 @contextmanager
 def about(path: Path | None) -> Iterator[None]:
-    """Name the file, and the flags, in errors from code that knows of neither."""
-    from svmqp._exceptions import InputError, SolverFailure
+    """Name the file in errors, and have all messages name settings as flags."""
+    from svmqp._exceptions import InputError, SolverFailure, settings_as_flags
 
     try:
-        yield
+        with settings_as_flags():
+            yield
     except (InputError, SolverFailure) as error:
-        message = with_flags(str(error))
-        error.args = (f"{path}: {message}" if path else message,)
+        error.args = (f"{path}: {error}" if path else str(error),)
         raise
     except MemoryError as error:
         raise InputError(

@@ -92,11 +92,13 @@ class Run:
     route: str | None = None
     message: str = ""
     _answer: Answer | None = field(default=None, repr=False, compare=False)
+    _reason: str = field(default="", repr=False, compare=False)  # These two make up a refusal.
+    _cure: str = field(default="", repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data. A bound that does not exist is None."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return {name: plain(value) for name, value in values.items() if name != "_answer"}
+        return {name: plain(value) for name, value in values.items() if not name.startswith("_")}
 
 
 def plain(value: Any) -> Any:
@@ -123,6 +125,7 @@ def run_once(
     except NotSeparableError as error:
         return replace(run, status=Status.NOT_SEPARABLE, message=str(error))
     except UnsupportedProblem as error:
+        run = replace(run, _reason=error.reason, _cure=error.cure)
         return replace(run, status=Status.UNSUPPORTED, message=str(error))
     except (InputError, SolverFailure) as error:
         return replace(run, message=str(error))

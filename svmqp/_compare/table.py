@@ -61,7 +61,7 @@ def _block(agreements: list[Agreement]) -> list[str]:
         for run, from_best in zip(each.runs, each.from_best, strict=True):
             if run.status == "unsupported" and any(other.claim for other in each.runs):
                 # The cure is the solver's other form, in the next row.
-                run = replace(run, message=run.message.split(" These can:")[0])
+                run = replace(run, _cure="")
             lines.append(_run_line(run, solver if run.form == first.form else "", from_best))
     paired = [_pair_line(each) for each in agreements if each.form_gap is not None]
     return [*lines, "", _PAIR_HEAD, *paired] if paired else lines
@@ -100,7 +100,7 @@ def _times(run: Run) -> str:
 
 def _without_answer(run: Run, solver: str, form: str) -> str:
     start = f"{solver:<10} {form:<6} {_status(run):<13} "
-    reason = run.message.split("cannot take this problem: ")[-1]
+    reason = f"{run._reason} {run._cure}" if run._reason else run.message
     return _wrapped(reason or "no answer", first=start, indent=len(start))
 
 

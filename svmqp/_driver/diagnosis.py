@@ -6,7 +6,7 @@ import math
 
 from svmqp._certificate.certificate import Proof
 from svmqp._driver.solution import Status
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, setting
 
 
 def diagnosis_of(proof: Proof, status: Status, solver: str, tol: float) -> str:
@@ -14,7 +14,10 @@ def diagnosis_of(proof: Proof, status: Status, solver: str, tol: float) -> str:
     slack = problem.penalty.total_slack(model.margins, problem.weights)
     steepness = slack * problem.penalty.F.growth(slack)
     if status == Status.TIME_LIMIT:
-        cause = "The time limit was reached, and this is the best model so far. Raise time_limit."
+        cause = (
+            "The time limit was reached, and this is the best model so far. "
+            f"Raise {setting('time_limit')}."
+        )
     elif proof.upper == math.inf and not problem.penalty.hard:
         raise InputError(
             f"The penalty {problem.penalty.name} overflows float64: the total slack is about "
@@ -37,5 +40,5 @@ def diagnosis_of(proof: Proof, status: Status, solver: str, tol: float) -> str:
         )
     else:
         cause = f"Solver {solver} stalled. Scale the features, lower C, or try another solver."
-    miss = f"the proven relative gap is {proof.gap:.1e}, above tol={tol:g}"
+    miss = f"the proven relative gap is {proof.gap:.1e}, above {setting('tol', tol)}"
     return f"Not certified: {miss}. {cause}"

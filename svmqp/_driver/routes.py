@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from svmqp._exceptions import UnsupportedProblem
+from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.smo import Smo
@@ -43,18 +43,17 @@ def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
         wanted = [Route(way, each) for way in (named, *retries) for each in forms]
     reasons = [route.solver.refusal(problem, route.form) for route in wanted]
     if all(reasons):
-        raise UnsupportedProblem(refusal_message(problem, label, str(reasons[0])))
+        raise UnsupportedProblem.refused_by(label, str(reasons[0]), _other_solvers(problem))
     return [route for route, reason in zip(wanted, reasons, strict=True) if not reason]
 
 
-def refusal_message(problem: Problem, name: str, reason: str) -> str:
+def _other_solvers(problem: Problem) -> str:
     able = []
     for other, solver in SOLVERS.items():
         forms = [form for form in FORMS if not solver.refusal(problem, form)]
         if forms:
-            able.append(other if len(forms) == 2 else f"{other} (form='{forms[0]}')")
-    cure = f"These can: {', '.join(able)}." if able else "No solver can; use fewer rows."
-    return f"Solver {name} cannot take this problem: {reason.rstrip('.')}. {cure}"
+            able.append(other if len(forms) == 2 else f"{other} ({setting('form', forms[0])})")
+    return f"These can: {', '.join(able)}." if able else "No solver can; use fewer rows."
 
 
 def _automatic(problem: Problem, forms: list[str]) -> list[Route]:

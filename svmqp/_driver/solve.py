@@ -18,7 +18,7 @@ from svmqp._certificate.point import Point, checked_point
 from svmqp._driver.diagnosis import diagnosis_of
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.solution import Solution, Status, solution_of
-from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning
+from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, setting
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores
 from svmqp._solvers.contract import Attempt, Claim, Limits
@@ -94,7 +94,7 @@ def limits_of(
     if not isinstance(options, Mapping | None):
         raise InputError(f"solver_options must be a dict, not {options!r}.")
     unlimited = time_limit is None or time_limit == math.inf
-    seconds = math.inf if unlimited else number("time_limit", time_limit, above=0)
+    seconds = math.inf if unlimited else number(setting("time_limit"), time_limit, above=0)
     return Limits(tol=float(tol), options=options or {}, _deadline=time.perf_counter() + seconds)
 
 
@@ -177,7 +177,8 @@ def run_routes(
             if problem.penalty.hard and route is ways[0] and not (best and best.upper < math.inf):
                 refuse_inseparable(problem, best.bound.lam if best else np.zeros(problem.n))
         if best is None and limits.seconds_left() > 0 and attempt.claim != Claim.LIMIT:
-            cure = "Scale the features, or lower C" if solver == "auto" else "Use solver='auto'"
+            automatic = f"Use {setting('solver', 'auto')}"
+            cure = "Scale the features, or lower C" if solver == "auto" else automatic
             raise SolverFailure(
                 f"Solver {route.name} gave no answer ({attempt.message or attempt.claim}). "
                 f"That is its numerical failure, and no fact about the problem. {cure}."

@@ -121,7 +121,7 @@ def _solve_one(
         outcome = run_routes(cached, settings.solver, settings.form, limits, hooks.watcher)
     except NotSeparableError as error:
         if several:
-            error.args = ("Classes {} and {}: {}".format(*data.sides(number), error),)
+            error.name_classes(*data.sides(number))
         raise
     solution = outcome.solution
     support, history = solution.support, solution.history

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import safe_sparse_dot
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, setting
 from svmqp._validation import choice, number, whole
 
 Matrix: TypeAlias = Any  # A float64 ndarray or CSR array.
@@ -103,7 +103,7 @@ def resolve_kernel(
     if kernel == "sigmoid":
         raise InputError(
             "The sigmoid kernel is not positive semidefinite, so the problem is not convex and no "
-            "gap can be proven. Use kernel='rbf'."
+            f"gap can be proven. Use {setting('kernel', 'rbf')}."
         )
     name = choice("kernel", kernel, KERNELS)
     if name in ("linear", "precomputed"):

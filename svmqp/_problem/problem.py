@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, setting
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.grams import checked_gram
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, resolve_kernel
@@ -145,7 +145,7 @@ def checked_problem(problem: Any) -> Problem:
 
 
 def checked_C(C: float) -> float:
-    cure = "For no slack at all, use penalty='hard'."
+    cure = f"For no slack at all, use {setting('penalty', 'hard')}."
     C = number("C", C, above=0, cure=cure)
     if not 1e-100 <= C <= 1e100:
         raise InputError(
