@@ -1,179 +1,161 @@
 """Seeded, awkward problems: does any fit crash, hang or carry a false certificate?
 
-python -m benchmarks.sweep [--count 2000] [--first 0] [--jobs 2]
+Each fit, certified or not, is held to the second judge. The families take turns, and the table is
+printed as it grows, so a run that is stopped still counts.
+
+python -m benchmarks.sweep [--count 10000] [--family NAME ...] [--first 0] [--jobs 2]
 """
 
 from __future__ import annotations
 
 import argparse
-import math
+import signal
 import time
 import warnings
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-import scipy.sparse as sp
+from flint import arb, ctx
 from joblib import Parallel, delayed
-from scipy.spatial.distance import cdist
 
 import svmqp
-from benchmarks import exact
+from benchmarks.families import FAMILIES, case, own_F
+from svmqp._audit.claims import solution_claim
+from svmqp._certificate.verify import penalties
+from svmqp._certificate.verify.bounds import Claim, above, enclose, objective
+from svmqp._certificate.verify.products import balls, rationals
 
-# A fit that reaches this limit counts as a hang.
-TIME_LIMIT = 60
-EXACT_ROWS = 40
-KERNELS = ("linear", "rbf", "poly", "precomputed", "callable")
-PENALTIES = ("hard", "l1", "squared_sum", "squared_hinge", "power", "exp", "huber", "own")
+TIME_LIMIT = 5.0
+GRACE = 30.0  # A fit that ends this many seconds after its time limit counts as a hang.
+SINGLE_ROWS = 8
 FAULTS = ("crash", "hang", "false certificate", "silent")
+UNSOLVABLE = ("not separable", "refused")
 
 
 @dataclass(frozen=True)
 class Result:
+    family: str
     seed: int
     kernel: str
-    penalty: str
     outcome: str
-    checked: bool = False
-    seconds: float = 0.0
     detail: str = ""
+    seconds: float = 0.0  # of the fit
+    cpu_seconds: float = 0.0  # of the fit and its check
 
 
-def rows(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    shape = random.choice(["small", "medium", "wide", "rare"], p=[0.5, 0.3, 0.12, 0.08])
-    n, d = {
-        "small": (random.integers(4, EXACT_ROWS), random.integers(1, 8)),
-        "medium": (random.integers(50, 400), random.integers(2, 30)),
-        "wide": (random.integers(4, 25), random.integers(100, 1000)),
-        "rare": (1001, random.integers(2, 10)),
-    }[shape]
-    positives = 1 if shape == "rare" else max(1, int(n * random.uniform(0.1, 0.6)))
-    y = random.permutation(np.where(np.arange(n) < positives, 1, -1))
-    direction = random.standard_normal(d)
-    apart = random.choice([0.0, 1.0, 3.0, 8.0]) * direction / np.linalg.norm(direction)
-    X = random.standard_normal((n, d)) + np.outer(y > 0, apart)
-    if random.random() < 0.15:
-        X = X.round()
-    if random.random() < 0.15:
-        X[:, random.integers(d)] = random.standard_normal()
-    if random.random() < 0.6:  # One scale for all columns, or one for each.
-        X *= 10 ** random.uniform(-6, 6, random.choice([1, d]))
-    if random.random() < 0.3:
-        X += random.choice([-1, 1], d) * 10 ** random.uniform(0, 8, random.choice([1, d]))
-    for sign, chance in ((1, 0.25), (-1, 0.15)):  # Repeated rows, then contradictory ones.
-        if random.random() < chance:
-            again = random.integers(n, size=random.integers(1, 2 + min(n // 5, 20)))
-            X, y = np.vstack([X, X[again]]), np.append(y, sign * y[again])
-    return X, y
-
-
-def case(seed: int) -> tuple[dict[str, Any], str, str, tuple[str, float]]:
-    """A problem's arguments, its kernel's and penalty's names, and its F for ``exact``."""
-    random = np.random.default_rng(seed)
-    X, y = rows(random)
-    weights = 10 ** random.uniform(-2, 2, len(y)) if random.random() < 0.2 else np.ones(len(y))
-    name, sigma = str(random.choice(PENALTIES)), random.choice([1, 1.01, 1.5, 2, 3, 7.3])
-    size = float(weights.sum() * 10 ** random.uniform(-1, 0))
-    power = float(random.choice([1, 1.5, 2, 3]))
-    F, penalty = {
-        "hard": (("hard", 1.0), name),
-        "l1": (("power", 1.0), name),
-        "squared_sum": (("power", 2.0), name),
-        "squared_hinge": (("power", 1.0), name),
-        "power": (("power", power), svmqp.General(svmqp.Power(power), sigma)),
-        "exp": (("exp", size), svmqp.General(svmqp.Exp(size), sigma)),
-        "huber": (("huber", size / 10), svmqp.General(svmqp.Huber(size / 10), sigma)),
-        "own": (("own", 0.1), svmqp.General(lambda u: u + 0.1 * u**2, sigma)),
-    }[name]
-    arguments = {"X": X, "y": y, "penalty": penalty, "sample_weight": weights}
-    arguments["C"] = 10 ** random.uniform(-8, 8)
-    kernel = str(random.choice(KERNELS, p=[0.5, 0.25, 0.13, 0.06, 0.06]))
-    width = np.abs(X - X.mean(axis=0)).sum(axis=1).mean() or 1.0
-
-    def laplacian(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-        return np.exp(-cdist(A, B, "cityblock") / width)
-
-    if kernel == "precomputed":
-        arguments |= {"X": laplacian(X, X), "kernel": kernel}
-    elif kernel == "callable":
-        arguments["kernel"] = laplacian
-    else:
-        arguments |= {"kernel": kernel, "degree": int(random.integers(2, 5))}
-        arguments["coef0"] = float(random.integers(2))
-        if kernel == "rbf" and random.random() < 0.5:
-            arguments["gamma"] = 10 ** random.uniform(-2, 2) / (X.var(axis=0).sum() or 1.0)
-        if random.random() < 0.1:
-            arguments["X"] = sp.csr_array(X)
-    return arguments, kernel, name, F
-
-
-def trial(seed: int, solver: str = "auto") -> Result:
-    arguments, kernel, name, F = case(seed)
-    began = time.perf_counter()
+def trial(family: str, seed: int, solver: str = "auto", time_limit: float = TIME_LIMIT) -> Result:
+    cpu, began, arguments = time.process_time(), time.perf_counter(), case(family, seed)
+    kernel = arguments["kernel"] if isinstance(arguments["kernel"], str) else "callable"
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("error")
             warnings.simplefilter("always", svmqp.UncertifiedWarning)
-            solution = svmqp.solve(svmqp.Problem(**arguments), solver, time_limit=TIME_LIMIT)
-    except svmqp.NotSeparableError:
-        return Result(seed, kernel, name, "not separable")
-    except svmqp.InputError as error:
-        return Result(seed, kernel, name, "refused", detail=str(error))
+            solution = svmqp.solve(svmqp.Problem(**arguments), solver, time_limit=time_limit)
+            seconds = time.perf_counter() - began
+            fault = next(false_bounds(solution, arguments), "")
     except Exception as error:
-        return Result(seed, kernel, name, "crash", detail=repr(error))
-    seconds, checked = time.perf_counter() - began, solution.problem.n <= EXACT_ROWS
-    outcome = "certified" if solution.status == "certified" else "warned" if caught else "silent"
-    detail = str(caught[0].message) if caught else ""
-    if seconds >= TIME_LIMIT:
-        outcome = "hang"
-    elif checked and (fault := false_bound(solution, F)):
-        outcome, detail = "false certificate", fault
-    return Result(seed, kernel, name, outcome, checked, seconds, detail)
-
-
-def false_bound(solution: svmqp.Solution, F: tuple[str, float]) -> str:
-    """Each claimed bound must be no better than the exact one, whether certified or not."""
-    problem, claim = solution.problem, solution.certificate
-    if problem.kernel.name == "linear":
-        K = None
-    elif problem.kernel.name == "callable":
-        K = exact.gram(problem.kernel_matrix(), type(problem.kernel)("precomputed"))
+        expected = {svmqp.NotSeparableError: "not separable", svmqp.InputError: "refused"}
+        expected[svmqp.SolverFailure] = "no model"
+        outcome = next(
+            (word for kind, word in expected.items() if isinstance(error, kind)), "crash"
+        )
+        seconds, detail = time.perf_counter() - began, repr(error)
     else:
-        K = exact.gram(sp.csr_array(problem.X).toarray(), problem.kernel)
-    lower, upper = exact.bounds(solution, K, *F)
-    if claim.dual > lower:
-        return f"claims the lower bound {claim.dual!r}, and has {float(lower)!r}"
-    if claim.primal < upper and math.isfinite(claim.primal):
-        return f"claims the objective {claim.primal!r}, and has {float(upper)!r}"
-    return ""
+        outcome, detail = str(solution.status), fault or (str(caught[0].message) if caught else "")
+        if fault or not (caught or outcome == "certified"):
+            outcome = "false certificate" if fault else "silent"
+    outcome = "hang" if seconds > time_limit + GRACE else outcome
+    return Result(family, seed, kernel, outcome, detail, seconds, time.process_time() - cpu)
+
+
+def false_bounds(solution: svmqp.Solution, arguments: dict) -> Iterator[str]:
+    """Each way in which the certificate claims more than ball arithmetic proves."""
+    claimed, claim = solution.certificate, _claim(solution, arguments)
+    proven = enclose(claim)
+    if not claimed.dual <= proven.dual:
+        yield f"claims the lower bound {claimed.dual!r}, and has {proven.dual!r}"
+    if not claimed.primal >= proven.primal:
+        yield f"claims the objective {claimed.primal!r}, and has {proven.primal!r}"
+    if not claimed.relative_gap >= proven.relative_gap:
+        yield f"claims the gap {claimed.relative_gap!r}, and has {proven.relative_gap!r}"
+    # The scores as they are returned: in one call, and then a few support vectors on their own.
+    X, scores = arguments["X"], solution.decision_function(arguments["X"])
+    alone = scores.copy()
+    for row in np.random.default_rng(0).permutation(solution.support)[:SINGLE_ROWS]:
+        alone[row] = solution.decision_function(X[[row]])[0]
+    for how, values in [("all rows", scores), ("single rows", alone)][
+        : 2 - (alone == scores).all()
+    ]:
+        with ctx.workprec(proven.bits):
+            seen = above(objective(claim, balls(values), proven.norm))
+        if not claimed.primal >= seen:
+            yield f"claims the objective {claimed.primal!r}, and the scores of {how} give {seen!r}"
+
+
+def _claim(solution: svmqp.Solution, arguments: dict) -> Claim:
+    """``verify`` takes a user's F on trust. We know ours, u + k u², and its conjugate."""
+    claim, given, k = solution_claim(solution), arguments["penalty"], rationals(0.1)
+    if getattr(given, "F", None) is not own_F:
+        return claim
+    F = penalties.Outer(lambda u: u + u * u * k, lambda t: arb((t - 1) ** 2 / 4 / k), least=1)
+    terms = float(given.sigma), solution.problem.C, claim.s, solution.delta
+    return replace(claim, penalty=partial(penalties.general, F, *terms))
+
+
+def schedule(families: list[str], count: int, first: int) -> list[tuple[str, int]]:
+    """``count`` problems in the families' proportions, mixed evenly."""
+    total = sum(FAMILIES[name][1] for name in families)
+    sizes = {name: max(round(count * FAMILIES[name][1] / total), 1) for name in families}
+    turns = [(i / size, name, first + i) for name, size in sizes.items() for i in range(size)]
+    return [(name, seed) for _, name, seed in sorted(turns)]
 
 
 def report(results: list[Result]) -> None:
-    for result in results:
-        if result.outcome not in ("certified", "not separable"):
-            print(result.seed, result.kernel, result.penalty, result.outcome, result.detail[:110])
-    groups = {kernel: [each for each in results if each.kernel == kernel] for kernel in KERNELS}
-    groups["all but linear"] = [each for each in results if each.kernel != "linear"]
-    for kernel, group in groups.items():
+    groups = defaultdict(list)
+    for each in sorted(results, key=lambda each: list(FAMILIES).index(each.family)):
+        kind = "linear" if each.kernel == "linear" else "kernels"
+        groups[f"general, {kind}" if each.family == "general" else each.family].append(each)
+    print(f"\n{'family':17} problems  certified  CPU s  other outcomes")
+    for name, group in groups.items():
         counts = Counter(each.outcome for each in group)
-        solvable = max(len(group) - counts["not separable"], 1)
-        print(f"{kernel:15} {counts['certified'] / solvable:6.1%} certified  {dict(counts)}")
-    slowest = max(results, key=lambda each: each.seconds)
-    print(f"{sum(each.checked for each in results)} fits were checked in 60 digits.")
-    print(f"The slowest took {slowest.seconds:.1f} s (seed {slowest.seed}).")
+        share = counts.pop("certified", 0) / max(
+            len(group) - sum(map(counts.__getitem__, UNSOLVABLE)), 1
+        )
+        cpu = sum(each.cpu_seconds for each in group)
+        others = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+        print(f"{name:17} {len(group):8}  {share:9.1%}  {cpu:5.0f}  {others}")
+    faults = [f"{each.family} {each.seed}" for each in results if each.outcome in FAULTS]
+    print(f"{len(results)} problems, {len(faults)} faults. {', '.join(faults[:20])}\n", flush=True)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=2000)
-    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--count", type=int, default=10_000)
+    parser.add_argument("--family", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--first", type=int, default=0, help="each family's first seed")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--solver", default="auto")
+    parser.add_argument("--time-limit", type=float, default=TIME_LIMIT, help="seconds for a fit")
     options = parser.parse_args()
-    seeds = range(options.first, options.first + options.count)
-    results = Parallel(options.jobs)(delayed(trial)(seed, options.solver) for seed in seeds)
-    report(results)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    run = delayed(partial(trial, solver=options.solver, time_limit=options.time_limit))
+    tasks = (run(*turn) for turn in schedule(options.family, options.count, options.first))
+    results: list[Result] = []
+    try:
+        for each in Parallel(options.jobs, return_as="generator_unordered")(tasks):
+            results.append(each)
+            if each.outcome not in ("certified", "not separable"):
+                print(
+                    each.family, each.seed, each.kernel, each.outcome, each.detail[:150], flush=True
+                )
+            if len(results) % 1000 == 0:
+                report(results)
+    finally:
+        if len(results) % 1000:
+            report(results)
     return int(any(result.outcome in FAULTS for result in results))
 
 

@@ -94,6 +94,7 @@ def test_no_point_however_wrong_gives_a_false_bound(name, kernel, seed):
 def test_tiles_mirrors_and_sparse_rows_give_the_whole_product(monkeypatch, kernel, filled):
     monkeypatch.setattr(products, "TILE", 8)
     X, y = scattered(30, 12, filled)
+    X[[3, 17]] = X[9]
     V = np.column_stack([y, X[:, 0]]) * (np.arange(30) % 4 > 0)[:, None]
     arguments = products.Kernel(kernel, 0.2, 5, 0.5), sp.csr_array(X) if filled < 1 else X
     with ctx.workprec(128):

@@ -48,6 +48,12 @@ def kernel_times(
     kernel: Kernel, X: Any, V: np.ndarray, jobs: int, show: Callable[[float], None]
 ) -> np.ndarray:
     """K V, for a V of rationals with one line for each row of X."""
+    if isinstance(X, np.ndarray) and not kernel.given:
+        distinct, inverse = np.unique(X, axis=0, return_inverse=True)
+        if len(distinct) < len(X):  # Equal rows share one line of K.
+            merged = np.full((len(distinct), V.shape[1]), fmpq(0))
+            np.add.at(merged, inverse.ravel(), V)
+            return kernel_times(kernel, distinct, merged, jobs, show)[inverse.ravel()]
     used = (V != 0).any(axis=1)
     support, others = _split(np.flatnonzero(used)), _split(np.flatnonzero(~used))
     # Our own kernels are symmetric, so a tile among the support vectors serves its mirror too.
