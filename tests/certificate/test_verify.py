@@ -127,7 +127,7 @@ def test_the_precision_rises_until_an_offset_makes_no_difference():
 def test_a_ball_survives_the_way_between_processes():
     with ctx.workprec(200):
         ball = arb(fmpq(1, 3)).exp()
-        assert arb(*products._packed([ball])[0]).contains(ball)
+        assert products._unpack(products._pack([ball]))[0].contains(ball)
 
 
 def test_a_huge_sigma_neither_overflows_nor_loses_digits():

@@ -29,8 +29,8 @@ from svmqp._certificate.verify.products import (
 )
 
 #: The precision doubles until each bound's radius is this small, relative to the larger bound.
-NARROW = 2.0**-70
-BITS = (128, 256, 512, 1024, 2048)
+NARROW = 2.0**-64
+BITS = (120, 240, 480, 960, 1920)  # With Arb's guard bits, the first fills two machine words.
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,48 +63,46 @@ def kernel_times(
         for j, columns in enumerate(support)
         if kernel.given or j <= i
     ]
+    # exp(−γ‖a − b‖²) = exp(−γ‖a‖²) exp(2γ a·b) exp(−γ‖b‖²), and a ball cannot overflow.
+    rbf = kernel.name == "rbf"
+    scale = np.exp(squared_lengths(X) * arb(-kernel.gamma))[:, None] if rbf else arb(1)
+    packed, KV = _pack(scale * V), np.full(V.shape, arb(0))
     tasks = (
-        delayed(_given_tile)(kernel.given(rows, columns), V[columns])
+        delayed(_given_tile)(kernel.given(i, j), packed[j])
         if kernel.given
-        else delayed(_tile)(kernel, X[rows], X[columns], V[rows], V[columns], mirror, ctx.prec)
-        for rows, columns, mirror in tiles
+        else delayed(_tile)(kernel, X[i], X[j], packed[i] if mirror else None, packed[j], ctx.prec)
+        for i, j, mirror in tiles
     )
     spread = len(V) * used.sum() >= PARALLEL_ENTRIES and not kernel.given
     results = Parallel(jobs if spread else 1, return_as="generator")(tasks)
-    KV = np.full(V.shape, arb(0))
     for done, ((rows, columns, _), sums) in enumerate(zip(tiles, results, strict=True), 1):
-        for place, packed in zip((rows, columns), sums, strict=False):
-            KV[place] += np.array([arb(*ball) for ball in packed]).reshape(len(place), -1)
+        for place, part in zip((rows, columns), sums, strict=False):
+            KV[place] += _unpack(part)
         show(done / len(tiles))
-    return KV
+    return scale * KV
 
 
 def _split(rows: np.ndarray) -> list[np.ndarray]:
     return [rows[start : start + TILE] for start in range(0, len(rows), TILE)]
 
 
-def _given_tile(K: np.ndarray, V: np.ndarray) -> list[list[tuple]]:
-    return [_packed((arb_mat(K.tolist()) * arb_mat(V.tolist())).entries())]
+def _given_tile(K: np.ndarray, V: np.ndarray) -> list[np.ndarray]:
+    return [_pack((arb_mat(K.tolist()) * arb_mat(_unpack(V).tolist())).tolist())]
 
 
-def _tile(
-    kernel: Kernel, A: Any, B: Any, U: np.ndarray, V: np.ndarray, mirror: bool, bits: int
-) -> list[list[tuple]]:
-    """K(A, B) V, and K(B, A) U if ``mirror``."""
+def _tile(kernel: Kernel, A: Any, B: Any, U: Any, V: np.ndarray, bits: int) -> list[np.ndarray]:
+    """T V, and Tᵀ U if there is a U. T is exp(2γ A Bᵀ) or (γ A Bᵀ + coef0)^degree, by entries."""
     ctx.prec = bits  # This may be another process.
-    gamma = arb(kernel.gamma)
     if kernel.name == "rbf":
-        # exp(−γ‖a − b‖²) = exp(−γ‖a‖²) exp(2γ a·b) exp(−γ‖b‖²), and a ball cannot overflow.
-        entries = list(map(arb.exp, (_dots(A, B) * (2 * gamma)).entries()))
-        left, right = (np.exp(-gamma * squared_lengths(rows))[:, None] for rows in (A, B))
+        entries = map(arb.exp, (_dots(A, B) * (2 * arb(kernel.gamma))).entries())
     else:
-        base = np.array((_dots(A, B) * gamma).entries()) + arb(kernel.coef0)
-        entries, left, right = list(_whole_power(base, kernel.degree)), arb(1), arb(1)
-    K = arb_mat(len(U), len(V), entries)
-    sums = [left * np.array((K * arb_mat((right * V).tolist())).tolist())]
-    if mirror:
-        sums.append(right * np.array((arb_mat((left * U).T.tolist()) * K).tolist()).T)
-    return [_packed(each.ravel()) for each in sums]
+        base = np.array((_dots(A, B) * arb(kernel.gamma)).entries()) + arb(kernel.coef0)
+        entries = iter(_whole_power(base, kernel.degree))
+    T = arb_mat(A.shape[0], B.shape[0], list(entries))
+    sums = [T * arb_mat(_unpack(V).tolist())]
+    if U is not None:
+        sums.append((arb_mat(_unpack(U).T.tolist()) * T).transpose())
+    return [_pack(each.tolist()) for each in sums]
 
 
 def _dots(A: Any, B: Any) -> arb_mat:
@@ -136,6 +134,8 @@ def _whole_power(x: np.ndarray, degree: int) -> np.ndarray:
     return half * half * x if degree % 2 else half * half
 
 
-def _packed(values: Any) -> list[tuple]:
-    """Each ball's exact midpoint and radius, since balls cannot be pickled."""
-    return [(x.mid().man_exp(), x.rad().man_exp()) if x.is_finite() else ("nan",) for x in values]
+# Balls cannot be pickled, so they travel as their exact midpoints and radii.
+_pack: Any = np.frompyfunc(
+    lambda x: (x.mid().man_exp(), x.rad().man_exp()) if x.is_finite() else ("nan",), 1, 1
+)
+_unpack: Any = np.frompyfunc(lambda parts: arb(*parts), 1, 1)
