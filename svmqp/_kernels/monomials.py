@@ -1,0 +1,47 @@
+"""The explicit features of a polynomial kernel.
+
+With z = (√γ·x, √coef0), the kernel is <z, z′>^degree. By the multinomial theorem that is <φ, φ′>,
+where φ has an entry √count·Π z for each way to choose ``degree`` factors of z, and the count is the
+number of their orderings.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from svmqp._kernels.kernel import Kernel, Matrix, dense
+
+
+def monomial_count(kernel: Kernel, d: int) -> float:
+    """The length of φ, which is infinite unless the kernel is a semidefinite polynomial."""
+    if kernel.name != "poly" or kernel.coef0 < 0 or kernel.degree == 0:
+        return math.inf
+    return math.comb(d + (kernel.coef0 > 0) + kernel.degree - 1, kernel.degree)
+
+
+class Monomials:
+    """φ on rows of ``d`` columns. A line of ``factors`` holds positions in z."""
+
+    def __init__(self, kernel: Kernel, d: int) -> None:
+        self.kernel = kernel
+        choices = list(combinations_with_replacement(range(d + (kernel.coef0 > 0)), kernel.degree))
+        self.factors = np.array(choices)
+        self.counts = [
+            math.factorial(kernel.degree) // math.prod(map(math.factorial, Counter(each).values()))
+            for each in choices
+        ]
+        #: The roundings of long double in one entry of φ.
+        self.roundings = 3 * kernel.degree + 3
+
+    def of(self, X: Matrix) -> np.ndarray:
+        """φ for each row, in long double."""
+        gamma, coef0 = np.sqrt(np.array([self.kernel.gamma, self.kernel.coef0], np.longdouble))
+        z = np.column_stack([dense(X) * gamma, np.full(X.shape[0], coef0)])
+        features = np.sqrt(np.array(self.counts, np.longdouble))
+        for positions in self.factors.T:
+            features = features * z[:, positions]
+        return features
