@@ -94,11 +94,11 @@ def _tile(kernel: Kernel, A: Any, B: Any, U: Any, V: np.ndarray, bits: int) -> l
     """T V, and Tᵀ U if there is a U. T is exp(2γ A Bᵀ) or (γ A Bᵀ + coef0)^degree, by entries."""
     ctx.prec = bits  # This may be another process.
     if kernel.name == "rbf":
-        entries = map(arb.exp, (_dots(A, B) * (2 * arb(kernel.gamma))).entries())
+        entries = list(map(arb.exp, (_dots(A, B) * (2 * arb(kernel.gamma))).entries()))
     else:
         base = np.array((_dots(A, B) * arb(kernel.gamma)).entries()) + arb(kernel.coef0)
-        entries = iter(_whole_power(base, kernel.degree))
-    T = arb_mat(A.shape[0], B.shape[0], list(entries))
+        entries = list(_whole_power(base, kernel.degree))
+    T = arb_mat(A.shape[0], B.shape[0], entries)
     sums = [T * arb_mat(_unpack(V).tolist())]
     if U is not None:
         sums.append((arb_mat(_unpack(U).T.tolist()) * T).transpose())
