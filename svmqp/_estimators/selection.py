@@ -6,16 +6,18 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import Pipeline
 
-from svmqp._estimators.fitting import fit_model
-from svmqp._estimators.scaling import learn_scaling
+from svmqp._estimators.paths import Trial
+from svmqp._estimators.scaling import Scaler, can_shift
+from svmqp._estimators.search import PathSearchCV
 from svmqp._estimators.svm import SVM
-from svmqp._exceptions import InputError, SolverFailure
+from svmqp._exceptions import InputError, NotSeparableError, SolverFailure
 from svmqp._kernels.kernel import Matrix
 from svmqp._penalties.penalties import PenaltyLike, resolve_penalty
 from svmqp._problem.problem import checked_C
@@ -24,6 +26,7 @@ from svmqp._validation import number, whole
 
 Fold = tuple[np.ndarray, np.ndarray]  # The rows to fit on, and the rows to score.
 KERNELS_WITH_GAMMA = ("rbf", "poly")
+_VARIED = ("penalty", "C", "gamma")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,28 +103,35 @@ def cross_validate(
     progress: Callable[[float, float, str], None] = lambda done, total, text: None,
 ) -> Selection:
     """Score each candidate on each fold, with a scaling learnt from that fold's training rows."""
-    right, gaps = np.zeros((2, len(svms), len(folds)))
-    failures: dict[int, ValueError] = {}
-    for turn, (train, test) in enumerate(folds):
-        rows = learn_scaling(X, scale, train).apply(X) if scale else X
-        rows = rows[:, train] if svms[0].kernel == "precomputed" else rows
-        names = tuple(classes[code] for code in np.unique(codes[train]))
-        for index, svm in enumerate(svms):
-            if index in failures:
-                continue
-            progress(turn * len(svms) + index, right.size, f"fold {turn + 1} of {len(folds)}")
-            try:
-                fit_model(fitted := clone(svm), rows[train], codes[train], names=names)
-                right[index, turn] = (fitted.predict(rows[test]) == codes[test]).sum()
-                gaps[index, turn] = fitted.certificate_.relative_gap
-            except (InputError, SolverFailure) as error:
-                failures[index] = error
-    if len(failures) == len(svms):
-        raise failures[0]
-    deviations = (right / [len(test) for _, test in folds]).std(axis=1)
-    figures = np.column_stack([right.sum(axis=1) / len(codes), deviations, gaps.max(axis=1)])
-    trials = (
-        Candidate(svm, failure=failures[index]) if index in failures else Candidate(svm, *row)
-        for index, (svm, row) in enumerate(zip(svms, figures.tolist(), strict=True))
-    )
+    front = [("scale", Scaler(scale, can_shift(X)))] if scale else []
+    model = Pipeline([*front, ("svm", svms[0])])
+    grid = [{f"svm__{name}": getattr(svm, name) for name in _VARIED} for svm in svms]
+    search = PathSearchCV(model, {}, scoring=_rows_right, cv=folds)
+    with silenced(UserWarning):  # scikit-learn takes many small classes for a regression.
+        table = search._trials(
+            grid,
+            *search._rows_and_folds(X, codes, {}),
+            lambda done, total: progress(done, total, f"fit {done} of {total}"),
+        )
+    sizes = np.array([len(test) for _, test in folds])
+    trials = [_pooled(svm, line, sizes, classes) for svm, line in zip(svms, table, strict=True)]
+    if all(failures := [trial.failure for trial in trials]):
+        raise cast(ValueError, failures[0])
     return Selection(len(folds), tuple(trials))
+
+
+def _rows_right(model: Pipeline, X: Matrix, codes: np.ndarray) -> int:
+    return int(np.count_nonzero(model.predict(X) == codes))
+
+
+def _pooled(svm: SVM, line: list[Trial], sizes: np.ndarray, classes: tuple[str, ...]) -> Candidate:
+    for trial in line:
+        if error := trial.error or trial.scoring_error:
+            if isinstance(error, NotSeparableError) and error.classes:
+                error.name_classes(*(classes[int(code)] for code in error.classes))
+            if not isinstance(error, InputError | SolverFailure):
+                raise error
+            return Candidate(svm, failure=error)
+    right = np.array([trial.test[None] for trial in line])
+    accuracy, deviation = float(right.sum() / sizes.sum()), float((right / sizes).std())
+    return Candidate(svm, accuracy, deviation, max(trial.gap for trial in line))

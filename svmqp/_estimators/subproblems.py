@@ -66,6 +66,7 @@ class Hooks:
     watcher: Watcher | None = None
     start: Fits | None = None  # Of a fit on the same rows, labels and weights.
     gram: Callable[[Problem], Gram] | None = None  # Stands in for a new cache for each problem.
+    problem: Callable[[TrainingSet, int], Problem] | None = None  # Gives each, with its cache.
 
 
 class _Answer(NamedTuple):
@@ -107,7 +108,8 @@ def _solve_one(
 ) -> _Answer:
     # A problem may take a few times its fair share, but must leave time for those after it.
     allowed = (end - time.time()) * min(3 / (turns_left + 2), 1.0)
-    problem, settings, several = data.problem(number), data.settings, data.layout.count > 2
+    problem = (hooks.problem or TrainingSet.problem)(data, number)
+    settings, several = data.settings, data.layout.count > 2
     start = hooks.start.point(number, problem) if hooks.start else None
     limits = replace(limits, start=start, _deadline=time.perf_counter() + allowed)
     if isinstance(hooks.watcher, Printer) and several:
@@ -115,6 +117,8 @@ def _solve_one(
     cached = (
         problem.with_gram(hooks.gram(problem))
         if hooks.gram
+        else problem
+        if hooks.problem
         else with_cache(problem, settings.cache_size)
     )
     try:

@@ -255,7 +255,7 @@ def test_progress_runs_through_the_folds_and_then_the_pairs(svmqp):
     svmqp.write_table("three.csv", *clusters(classes=3))
     steps = []
     train(read(svmqp.folder / "three.csv"), [SVM()], None, 2, lambda *step: steps.append(step))
-    assert steps[:2] == [(0, 2, "fold 1 of 2"), (1, 2, "fold 2 of 2")]
+    assert steps[:2] == [(1, 2, "fit 1 of 2"), (2, 2, "fit 2 of 2")]
     assert all(0 <= done <= total for done, total, _ in steps)
     assert steps[-1][:2] == (3, 3)
     assert steps[-1][2].startswith("pair 3 of 3")
