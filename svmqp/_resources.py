@@ -25,7 +25,7 @@ LONG_EPS = float(np.finfo(np.longdouble).eps)
 #: A sum of squares below this may have lost its digits.
 UNDERFLOW = 1e-280
 # Bytes that are not worth the time of a look at the limits.
-_NEGLIGIBLE = 2**24
+_NEGLIGIBLE = 2**25
 # For cgroup v2 and v1: the limit, the usage, and the file cache in it that the kernel would drop.
 _CGROUP_FILES = {
     "": ("memory.max", "memory.current", "inactive_file"),
@@ -43,29 +43,39 @@ def free_memory() -> float:
 
 def _left_by_rlimits() -> Iterator[float]:
     yield math.inf
-    if hasattr(psutil, "RLIMIT_AS"):  # Other systems than Linux and FreeBSD do not enforce them.
-        process = psutil.Process()
-        for kind, used in ((psutil.RLIMIT_AS, "vms"), (psutil.RLIMIT_DATA, "data")):
-            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-                yield limit - getattr(process.memory_info(), used)
+    if sys.platform == "linux":  # Other systems do not enforce them.
+        import resource
+
+        for kind, used in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                yield limit - getattr(psutil.Process().memory_info(), used)
 
 
 def _left_by_cgroups(root: Path = Path("/")) -> Iterator[float]:
+    for limit, usage, reclaimable in _limiting_cgroups(root):
+        with suppress(OSError, ValueError):
+            stat = dict(map(str.split, usage.with_name("memory.stat").read_text().splitlines()))
+            yield limit - int(usage.read_text()) + int(stat.get(reclaimable, 0))
+
+
+@cache
+def _limiting_cgroups(root: Path) -> list[tuple[int, Path, str]]:
     """A group's ancestors limit it too. In a container, the top of the mount is its own group."""
-    lines = []
+    lines, found = [], []
     with suppress(OSError):
         lines = (root / "proc/self/cgroup").read_text().splitlines()
     for _, controller, path in (line.split(":", 2) for line in lines):
         if controller not in _CGROUP_FILES:
             continue
-        limit, usage, reclaimable = _CGROUP_FILES[controller]
+        limit_file, usage_file, reclaimable = _CGROUP_FILES[controller]
         own = Path(path.lstrip("/"))
         for group in (own, *own.parents):
             folder = root / "sys/fs/cgroup" / controller / group
             with suppress(OSError, ValueError):  # No such group, or a limit of "max".
-                left = int((folder / limit).read_text()) - int((folder / usage).read_text())
-                stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                yield left + int(stat.get(reclaimable, 0))
+                limit = int((folder / limit_file).read_text())
+                if limit < psutil.virtual_memory().total:
+                    found.append((limit, folder / usage_file, reclaimable))
+    return found
 
 
 def memory_shortage(needed: float) -> str | None:

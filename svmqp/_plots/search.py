@@ -60,16 +60,24 @@ def heat_map(
     ax = axes_or_new(ax)
     # Most of the colours go to the best scores, among which the choice is made.
     image = ax.imshow(cells, "viridis", PowerNorm(3), aspect="auto", origin="lower")
-    ax.figure.colorbar(image, ax=ax, label=literal(f"mean test {metric}"))
+    low, high = np.nanmin(cells), np.nanmax(cells)
+    ticks = low + (high - low) * np.linspace(0, 1, 5) ** (1 / 3)
+    label = literal(f"mean test {metric}")
+    ax.figure.colorbar(image, ax=ax, label=label, ticks=ticks, format="%.3g")
     if len(across) <= _MOST_WRITTEN_COLUMNS and len(up) <= _MOST_WRITTEN_ROWS:
+        shades = np.asarray(image.norm(cells))
         for row, column in np.argwhere(~np.isnan(cells)):
-            colour = "black" if image.norm(cells[row, column]) > 0.55 else "white"
+            colour = "black" if shades[row, column] > 0.55 else "white"
             text = f"{cells[row, column]:#.3g}"
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="x-small")
     best = results[f"rank_test_{metric}"].argmin()
     corner = columns[best] - 0.5, rows[best] - 0.5
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, color=COLOURS[1], linewidth=2, clip_on=False))
-    ax.set_xticks(range(len(across)), across, rotation=45 if len("".join(across)) > 60 else 0)
+    ax.set_xticks(
+        range(len(across)),
+        across,
+        rotation=45 if len("".join(across)) > 60 and "^" not in across[0] else 0,
+    )
     ax.set_yticks(range(len(up)), up)
     ax.set(xlabel=literal(x or ""), ylabel=literal(y or ""))
     widest = np.fmax.reduce(results["widest_gap"])
