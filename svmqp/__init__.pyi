@@ -29,7 +29,9 @@ from ._io.reader import read as read
 from ._penalties.outer import Exp as Exp
 from ._penalties.outer import Huber as Huber
 from ._penalties.outer import Power as Power
+from ._penalties.penalties import Convex as Convex
 from ._penalties.penalties import General as General
+from ._penalties.penalties import TopK as TopK
 from ._problem.problem import Problem as Problem
 from ._solvers.contract import Attempt as Attempt
 from ._solvers.contract import Limits as Limits

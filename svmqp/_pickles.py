@@ -18,7 +18,7 @@ _MOVED: dict[str, dict[str, str]] = {
         **{name: name for name in ("Power", "Exp", "Huber")},
         "UserOuter": "_penalties.outer.UserOuter",
     },
-    "_terms.penalties": {"General": "General", "Penalty": "_penalties.penalties.Penalty"},
+    "_terms.penalties": {"General": "General", "Penalty": "_pickles.ReleasedPenalty"},
     "_proof.certificate": {
         "Certificate": "Certificate",
         "Residuals": "_certificate.certificate.Residuals",
@@ -28,6 +28,15 @@ _MOVED: dict[str, dict[str, str]] = {
         "Facts": "_driver.summary.PairSummary",
     },
 }
+
+
+class ReleasedPenalty:
+    """A ``problem.penalty`` from when one class stood for them all. It becomes its own class."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        module = import_module("svmqp._penalties.penalties")
+        self.__class__ = type(module.NAMED["hard"]) if state.pop("hard") else module.SlackSum
+        vars(self).update(state)
 
 
 def public(cls: Class) -> Class:

@@ -1,10 +1,9 @@
-"""Precision, cores and memory: how much there is, and how work is spread over it."""
+"""Cores and memory: how much there is, and how work is spread over it."""
 
 from __future__ import annotations
 
 import math
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,16 +13,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
-import numpy as np
 import psutil
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
 
-EPS = sys.float_info.epsilon
-#: Equal to EPS on platforms whose long double is float64.
-LONG_EPS = float(np.finfo(np.longdouble).eps)
-#: A sum of squares below this may have lost its digits.
-UNDERFLOW = 1e-280
 # Bytes that are not worth the time of a look at the limits.
 _NEGLIGIBLE = 2**25
 # For cgroup v2 and v1: the limit, the usage, and the file cache in it that the kernel would drop.

@@ -102,7 +102,7 @@ def audit_fitted(fitted: FittedModel, tol: float, time_limit: float | None) -> A
         objective = part.objective or prove_as_given(problem, part.point).upper
         best = run_routes(problem, "auto", "auto", limits).solution
         proof = best.certificate
-        floor = 0.0 if problem.penalty.hard else problem._cost(0.0)
+        floor = problem.baseline
         excess = _excess(objective - floor, proof.dual - floor)
         findings.append(Finding(part.name, objective, proof, excess))
         # Where b is not unique, the optimum that is nearest to the model's b is the fair one.

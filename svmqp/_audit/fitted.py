@@ -129,8 +129,8 @@ def _as_it_predicts(
     misplaced = np.bincount(used, beta[meant], minlength=len(beta))
     w = gram_of(data.X, data.kernel).expand(misplaced)
     margins = problem.y * (w.scores[problem.rows] - part.point.b)
-    slack = problem.penalty.total_slack(margins, problem.weights)
-    return replace(part, objective=w.norm / 2 + problem._cost(slack))
+    slack = problem.total_slack(margins)
+    return replace(part, objective=w.norm / 2 + problem.cost(slack))
 
 
 def pair_parts(

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from svmqp._certificate.lower import Bound, feasible, lower_bound
+from svmqp._certificate.lower import Bound, feasible, floor_of, lower_bound
 from svmqp._certificate.point import Point, checked_point
 from svmqp._certificate.upper import Model, model_of, rescaled, upper_bound
+from svmqp._kernels.predict import Precision
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
 
 # Below this gap a model is left as it is.
 _SETTLED = 1e-10
+# The precision of the certificate's own scores, and that of prediction. Each step is taken only if
+# rounding is what keeps the gap open. The first costs nothing until the model predicts.
+_PRECISIONS = (
+    (Precision.FAST, Precision.FAST),
+    (Precision.FAST, Precision.CAREFUL),
+    (Precision.CAREFUL, Precision.CAREFUL),
+    (Precision.EXTENDED, Precision.EXTENDED),
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class Residuals:
     dual_feasibility
         The largest change that the repair made to λ, over the largest λ.
     complementarity
-        Σ λ·max(0, y f(x) − 1), plus the like term for the slacks, over the objective.
+        Σ λ times each margin's surplus, plus the like term for the slacks, over the objective.
     """
 
     stationarity: float
@@ -47,13 +58,14 @@ class Certificate:
     Attributes
     ----------
     primal : float
-        The model's objective. It is infinite if a hard-margin model does not separate the rows.
+        At least the model's objective. It is infinite if the model breaks a hard constraint.
     dual : float
         The value of a feasible dual point.
     gap : float
         ``primal - dual``.
     relative_gap : float
-        ``gap / (primal - C·F(0))``.
+        ``gap / (primal - P(0))``, or over the larger bound in size where the optimum is negative.
+        It is infinite if the bounds cross.
     residuals : Residuals
     """
 
@@ -69,27 +81,50 @@ class Proof:
     """A model and a dual point for one problem, with what they prove."""
 
     problem: Problem
+    point: Point
     model: Model
     upper: float
     bound: Bound
-    repair: float = 0.0
+    #: The gap that is wanted, and the step of ``_PRECISIONS`` that it has called for.
+    tol: float
+    step: int = 0
 
     @property
     def gap(self) -> float:
         return relative_gap(self.problem, self.upper, self.bound.value)
 
+    @cached_property
+    def rounding(self) -> float:
+        """About how much of the relative gap is allowance for rounding."""
+        problem, model, lam = self.problem, self.model, self.bound.lam
+        with np.errstate(over="ignore", invalid="ignore"):
+            bare = upper_bound(problem, replace(model, margin_error=np.zeros(problem.n)))
+            if self.upper == math.inf:
+                return 1.0 if bare < math.inf else 0.0
+            if problem.penalty.hard and lam.any():  # Here λ may be any multiple of the true one.
+                lam = lam * (model.expansion.norm / max(abs(lam @ problem.margins), 1e-300))
+            # A rescaled model has paid for the error in its margins by a longer w.
+            allowance = max(self.upper - bare, float(lam @ model.margin_error))
+        allowance += model.expansion.norm_error / 2 + self.bound.rounding
+        scale = _scale(problem, self.upper, self.bound.value)
+        return allowance / scale if scale > 0 else 0.0
+
     def limited_by_rounding(self, tol: float) -> bool:
         """Whether the allowance for rounding explains much of the gap, or alone exceeds ``tol``."""
-        problem, lam = self.problem, self.bound.lam
-        rounding = self.model.expansion.norm_error + float(lam @ self.model.margin_error)
-        rounding += problem.gram.expand(problem.y * lam).norm_error
-        return rounding > min((self.upper - self.bound.value) / 30, tol * abs(self.upper))
+        return self.rounding > min(self.gap / 10, tol)
 
     def best_with(self, other: Proof) -> Proof:
         """The better model of the two with the better dual point."""
-        upper = self if self.upper <= other.upper else other
+        upper = min(self, other, key=Proof._badness)
         lower = self if self.bound.value > other.bound.value else other
         return replace(lower, model=upper.model, upper=upper.upper)
+
+    def _badness(self) -> tuple[float, float]:
+        """Of two models that break a hard constraint, the better gets fewer rows badly wrong."""
+        problem, margins = self.problem, self.model.margins
+        if problem.task == "classification":
+            return self.upper, float(problem.weights @ (margins <= 0))
+        return self.upper, problem.total_slack(margins)
 
     def certificate(self) -> Certificate:
         lower = self.bound.value
@@ -97,11 +132,17 @@ class Proof:
 
 
 def relative_gap(problem: Problem, upper: float, lower: float) -> float:
-    if not math.isfinite(upper):
-        return math.inf
-    scale = upper - (0.0 if problem.penalty.hard else problem._cost(0.0))
+    if upper == lower:
+        return 0.0
+    scale = _scale(problem, upper, lower)
     # Bounds that cross disprove an assumption, such as a semidefinite kernel: no certificate.
-    return abs(upper - lower) / scale if scale > 0 else 0.0
+    return (upper - lower) / scale if upper > lower and 0 < scale < math.inf else math.inf
+
+
+def _scale(problem: Problem, upper: float, lower: float) -> float:
+    if floor_of(problem) == -math.inf:
+        return max(abs(upper), abs(lower))
+    return upper - problem.baseline
 
 
 def certify(problem: Problem, point: Point) -> Certificate:
@@ -116,49 +157,76 @@ def certify(problem: Problem, point: Point) -> Certificate:
     >>> certify(problem, Point(w=[0.5], b=0.0, lam=[0.25, 0.25])).relative_gap < 1e-12
     True
     """
-    return prove_as_given(problem, checked_point(checked_problem(problem), point)).certificate()
+    point = checked_point(checked_problem(problem), point)
+    return prove_as_given(problem.with_gram(problem.gram.with_cache(0)), point).certificate()
 
 
-def prove_as_given(problem: Problem, point: Point) -> Proof:
-    """The proof for a point's own model."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        model = model_of(problem, point)
-        given = np.zeros(problem.n) if point.lam is None else point.lam
-        lam = feasible(problem, given, point.delta)
-        slack = problem.penalty.total_slack(model.margins, problem.weights)
-        bound = lower_bound(problem, lam, slack)
-        repair = _ratio(np.abs(lam - given).max(), np.abs(given).max())
-        return Proof(problem, model, upper_bound(problem, model), bound, repair)
+def prove_as_given(problem: Problem, point: Point, tol: float = _SETTLED) -> Proof:
+    """The proof for a point's own model, computed as precisely as a gap of ``tol`` calls for."""
+    return _precise_enough(_prove(problem, point, tol, 0), lambda proof: proof)
 
 
-def prove_adjusted(problem: Problem, point: Point) -> Proof:
-    """The proof for the model that a point leads to: the best b, and a stretch where that helps."""
-    return with_best_scale(prove_as_given(problem, replace(point, b=None)))
+def prove_adjusted(problem: Problem, point: Point, tol: float = _SETTLED) -> Proof:
+    """The proof for the model that a point leads to, with the best offsets and the best scale."""
+    return with_best_scale(_prove(problem, replace(point, b=None, rho=None), tol, 0))
 
 
 def with_best_scale(proof: Proof) -> Proof:
     """The proof with its model rescaled, if that helps. Its slack then says nothing about δ."""
-    problem = proof.problem
-    if proof.gap <= _SETTLED and not problem.penalty.hard:
+    return _precise_enough(proof, _rescaled)
+
+
+def _prove(problem: Problem, point: Point, tol: float, step: int) -> Proof:
+    precision, prediction = _PRECISIONS[step]
+    with np.errstate(over="ignore", invalid="ignore"):
+        model = model_of(problem, point, precision, prediction)
+        given = np.zeros(problem.n) if point.lam is None else point.lam
+        lam = feasible(problem, given, problem.slacks(model.margins), point.delta)
+        bound = lower_bound(problem, lam, point.mu, model, precision)
+        return Proof(problem, point, model, upper_bound(problem, model), bound, tol, step)
+
+
+def _precise_enough(first: Proof, adjust: Callable[[Proof], Proof]) -> Proof:
+    proof, tol = adjust(first), first.tol
+    for step in range(first.step + 1, len(_PRECISIONS)):
+        precision, prediction = _PRECISIONS[step]
+        if precision == Precision.FAST:
+            wanted = proof.rounding > (tol if proof.gap > tol else max(tol, 1e-9)) / 10
+        else:
+            wanted = proof.gap > tol and proof.rounding > max(tol / 4, min(proof.gap, 1) / 10)
+        if not wanted or prediction not in proof.problem.gram.precisions:
+            break
+        proof = adjust(_prove(proof.problem, proof.point, tol, step))
+    return proof
+
+
+def _rescaled(proof: Proof) -> Proof:
+    problem, hard = proof.problem, proof.problem.penalty.hard
+    if not problem.is_scalable or (proof.gap <= _SETTLED and not hard):
         return proof
     with np.errstate(over="ignore", invalid="ignore"):
-        model = rescaled(problem, proof.model)
+        model = rescaled(problem, proof.model, (proof.upper - proof.bound.value) / 3)
+        if model is proof.model:
+            return proof
         other = replace(proof, model=model, upper=upper_bound(problem, model))
-    return other if problem.penalty.hard or other.gap < proof.gap / 2 else proof
+    return other if hard or other.gap < proof.gap / 2 else proof
 
 
 def _residuals(proof: Proof) -> Residuals:
     problem, model, lam = proof.problem, proof.model, proof.bound.lam
-    penalty, beta = problem.penalty, problem.y * proof.bound.lam
+    penalty, beta = problem.penalty, problem.fold(problem.y * lam)
     if linear := problem.linear:
-        distance = float(np.linalg.norm(model.coefficients - linear.combine(beta)))
+        w = linear.combine(beta)
+        if problem.constraints:
+            w = w + problem.constraints.G.T @ proof.bound.mu
+        distance = float(np.linalg.norm(model.coefficients - w))
     elif np.array_equal(beta, model.coefficients):
         distance = 0.0
     else:
         scores = problem.gram.expand(beta).scores - model.expansion.scores
         distance = math.sqrt(max((beta - model.coefficients) @ scores, 0.0))
-    xi = np.maximum(1 - model.margins, 0)
-    slackness = float(lam @ np.maximum(model.margins - 1, 0))
+    xi, given = problem.slacks(model.margins), lam if proof.point.lam is None else proof.point.lam
+    slackness = float(lam @ np.maximum(model.margins - problem.margins, 0))
     if proof.bound.delta is not None:
         with np.errstate(over="ignore", invalid="ignore"):
             slope = proof.bound.delta * penalty.sigma * problem.weights * xi ** (penalty.sigma - 1)
@@ -166,7 +234,7 @@ def _residuals(proof: Proof) -> Residuals:
     return Residuals(
         stationarity=_ratio(distance, max(math.sqrt(model.expansion.norm), distance)),
         primal_feasibility=float(xi.max()) if penalty.hard else 0.0,
-        dual_feasibility=proof.repair,
+        dual_feasibility=_ratio(np.abs(lam - given).max(), np.abs(given).max()),
         complementarity=_ratio(slackness, abs(proof.upper)),
     )
 

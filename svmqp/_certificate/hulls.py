@@ -10,10 +10,10 @@ from scipy.optimize import nnls
 from sklearn.preprocessing import PolynomialFeatures
 
 from svmqp._exceptions import NotSeparableError, Witness
-from svmqp._kernels.grams import StoredGram
+from svmqp._kernels.given import StoredGram
 from svmqp._kernels.kernel import dense
 from svmqp._problem.problem import Problem
-from svmqp._resources import EPS
+from svmqp._rounding import EPS
 
 # A witness on some of the rows is a witness on all, so the search may keep to a sample.
 _QUICK_COLUMNS = 300
@@ -32,7 +32,9 @@ def refuse_inseparable(problem: Problem, lam: np.ndarray | None = None) -> None:
     Without ``lam`` the search is quick. With it, the search is thorough, and tries first the rows
     where ``lam`` is large, which is where a diverging dual points.
     """
-    weights = _contradiction(problem)
+    if problem.task != "classification":
+        return
+    weights = None if problem.X.dtype.kind in "OV" else _contradiction(problem)
     # The RBF kernel separates any distinct rows.
     if weights is None and problem.kernel.name != "rbf":
         weights = _meeting_point(problem, lam)
@@ -48,9 +50,9 @@ def refuse_inseparable(problem: Problem, lam: np.ndarray | None = None) -> None:
 def _witness(problem: Problem, weights: np.ndarray) -> Witness:
     distance = math.sqrt(problem.gram.expand(problem.y * weights).norm)
     point = problem.X.T @ (weights / 2) if problem.kernel.is_linear else None
-    spread = np.zeros(problem.given_rows)
-    spread[problem.rows] = weights
-    return Witness(spread, point, distance)
+    by_row = np.zeros(problem.given_rows)
+    by_row[problem.rows] = weights
+    return Witness(by_row, point, distance)
 
 
 def _contradiction(problem: Problem) -> np.ndarray | None:
@@ -62,7 +64,9 @@ def _contradiction(problem: Problem) -> np.ndarray | None:
             stored = X.data[span] != 0
             key = X.indices[span][stored].tobytes() + X.data[span][stored].tobytes()
         else:
-            key = (X[row] + 0.0).tobytes()  # Adding zero turns −0 into 0.
+            key = (
+                X[row] + 0 if X.dtype.kind == "f" else X[row]
+            ).tobytes()  # Adding zero turns −0 into 0.
         first = seen.setdefault(key, row)
         if problem.y[first] != problem.y[row]:
             return np.bincount([first, row], minlength=problem.n).astype(float)
@@ -93,7 +97,7 @@ def _meeting_point(problem: Problem, lam: np.ndarray | None) -> np.ndarray | Non
 
 def _features(problem: Problem, order: np.ndarray, thorough: bool) -> np.ndarray | None:
     """Coordinates in feature space, up to an affine map, for the first rows of ``order``."""
-    kernel, d = problem.kernel, problem.X.shape[1]
+    kernel, d = problem.kernel, problem.d
     monomials = kernel.name == "poly" and kernel.coef0 >= 0 and kernel.degree > 0
     width = math.comb(d + kernel.degree, d) if monomials else d
     if not (kernel.is_linear or (monomials and width <= _MOST_MONOMIALS)):

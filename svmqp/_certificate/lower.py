@@ -1,4 +1,8 @@
-"""The lower bound: the dual's value at a point that has been made feasible."""
+"""The lower bound: mᵀλ + hᵀμ − ½‖Σ λ y x + Gᵀμ‖² − P*(λ), at a λ that has been made feasible.
+
+In float64 the repaired λ is feasible only to rounding. The bound is the value at an exactly
+feasible point beside it: the distance between the two is measured, and counted against the bound.
+"""
 
 from __future__ import annotations
 
@@ -7,77 +11,125 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmqp._penalties.tangent import find_tangent
+from svmqp._certificate.upper import Model
 from svmqp._problem.problem import Problem
-from svmqp._resources import EPS, UNDERFLOW
+from svmqp._rounding import EPS, UNDERFLOW, UNIT, long_dot
+
+# The last sums, and a λ that passes the limits of P* by a few roundings and so is scaled down.
+_LAST_ROUNDINGS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Bound:
-    """A feasible dual point and the value that it proves."""
+    """A feasible dual point, the value that it proves, and how much of that rounding cost."""
 
     value: float
     lam: np.ndarray
     delta: float | None
+    mu: np.ndarray | None = None
+    rounding: float = 0.0
 
 
-def feasible(problem: Problem, lam: np.ndarray, delta: float | None = None) -> np.ndarray:
-    """λ clipped to its bounds and balanced, so that yᵀλ = 0 to one rounding."""
-    lam = np.maximum(lam, 0)
-    if problem.penalty.boxed:
-        ceiling = problem.C * problem.penalty.F.max_slope
-        if delta is not None and not problem.penalty.F.is_linear:
-            ceiling = min(ceiling, max(delta, 0))
-        lam = np.minimum(lam, ceiling * problem.weights)
-    positive = problem.y > 0
-    # NumPy sums pairwise, so these are good to a rounding or two.
-    totals = float(lam[~positive].sum()), float(lam[positive].sum())
-    if abs(totals[0] - totals[1]) > EPS * sum(totals):
-        # Scaling down the heavier class restores the balance without leaving the box.
-        lam[positive if totals[1] > totals[0] else ~positive] *= min(totals) / max(totals)
+def feasible(problem: Problem, lam: np.ndarray, xi: np.ndarray, delta: float | None) -> np.ndarray:
+    """λ within the limits of its penalty, and with Bᵀλ = r."""
+    s, C = problem.weights, problem.C
+    lam = problem.penalty.repaired(np.maximum(lam, 0), s, C, xi, delta)
+    for mask, total in problem.groups:
+        if total:
+            lam[mask] = _with_sum(lam[mask], abs(total), C * s[mask])
+            continue
+        positive = problem.y > 0
+        totals = float(lam[~positive].sum()), float(lam[positive].sum())
+        if abs(totals[0] - totals[1]) > EPS * sum(totals):
+            # Scaling down the heavier class restores the balance without leaving the box.
+            lam[positive if totals[1] > totals[0] else ~positive] *= min(totals) / max(totals)
     return lam
 
 
-def lower_bound(problem: Problem, lam: np.ndarray, slack_guess: float = 1.0) -> Bound:
-    """The dual's value at a feasible λ and its best δ, with every rounding counted against it."""
-    beta = problem.y * lam
-    if linear := problem.linear:
-        norm, error = linear.norm_of_combination(linear.combine(beta), beta)
+def _with_sum(lam: np.ndarray, total: float, ceiling: np.ndarray) -> np.ndarray:
+    """Rows between their bounds make up any difference if they can, so that zeros stay zeros."""
+    excess = float(lam.sum()) - total
+    if abs(excess) <= 4 * EPS * total:
+        return lam
+    room = lam if excess > 0 else ceiling - lam
+    free = room * ((lam > 0) & (lam < ceiling))
+    room = next((each for each in (free, room * (lam > 0)) if each.sum() >= abs(excess)), room)
+    return np.clip(lam - room * (excess / max(room.sum(), abs(excess))), 0, ceiling)
+
+
+def floor_of(problem: Problem) -> float:
+    """A lower bound that needs no solver: λ = 0 proves P(0), and ν-SVR's λ⁺ = λ⁻ proves zero."""
+    if problem.nu is not None and problem.task != "regression":
+        return -math.inf
+    return problem.baseline - EPS * abs(problem.baseline)
+
+
+def lower_bound(
+    problem: Problem, lam: np.ndarray, mu: np.ndarray | None, model: Model, precision: int
+) -> Bound:
+    """The dual's value at a repaired λ and its best δ. The model only gives hints."""
+    gain, rounding = long_dot(lam, problem.margins)
+    shift = _Shift(problem, lam)
+    rounding += shift.effect(np.abs(problem.margins)) + float(np.sum(lam * problem.margin_rounding))
+    if problem.linear:
+        mu, norm, norm_error = _linear_norm(problem, lam, mu, shift, precision)
     else:
-        expansion = problem.gram.expand(beta)
-        norm, error = expansion.norm, expansion.norm_error
-    return bound_from_norm(problem, lam, norm + error, slack_guess)
-
-
-def bound_from_norm(problem: Problem, lam: np.ndarray, norm: float, slack_guess: float) -> Bound:
-    """As ``lower_bound``, given ``norm`` ≥ λᵀQλ."""
-    total = float(lam.sum())
+        expansion = problem.gram.expand(problem.fold(problem.y * lam), precision)
+        sizes = np.abs(expansion.scores) + expansion.score_error
+        lengths = shift.effect(problem.unfold(problem.gram.lengths))
+        norm = expansion.norm
+        norm_error = expansion.norm_error + 2 * shift.effect(problem.unfold(sizes)) + lengths**2
+    if problem.constraints and mu is not None:
+        room = 2 * problem.constraints.tolerance(math.sqrt(max(norm, model.expansion.norm)))
+        more, error = long_dot(mu, problem.constraints.h - room)
+        gain, rounding = gain + more, rounding + error + UNIT * (abs(gain) + abs(more))
+    gain, norm = gain - rounding, norm + norm_error
     if problem.penalty.hard:
         # Any multiple of λ is feasible here, and this is the value at the best one.
-        value = total / norm * total / 2 * (1 - 8 * EPS) if norm > UNDERFLOW else 0.0
-        return Bound(value, lam, None)
-    delta, term = _penalty_term(problem, lam, slack_guess)
-    value = total - norm / 2 - term - 8 * EPS * (total + norm + abs(term))
-    # λ = 0 is always feasible, and proves C·F(0).
-    floor = problem._cost(0.0)
-    return Bound(value if value > floor else floor, lam, delta)
+        factor = gain / norm if gain > 0 and norm > UNDERFLOW else 0.0
+        value = factor * gain / 2 * (1 - _LAST_ROUNDINGS * UNIT)
+        return Bound(float(value), lam, None, mu, factor * (rounding + factor * norm_error / 2))
+    xi = problem.slacks(model.margins)
+    term = problem.penalty.conjugate(lam, problem.weights, problem.C, xi)
+    last = _LAST_ROUNDINGS * UNIT * (abs(gain) + norm + abs(term.value))
+    value, floor = float(gain - norm / 2 - term.value - last), floor_of(problem)
+    return Bound(value if value > floor else floor, lam, term.delta, mu, rounding + norm_error / 2)
 
 
-def _penalty_term(problem: Problem, lam: np.ndarray, slack_guess: float) -> tuple[float, float]:
-    """The best δ, and C·F*(δ/C) + (σ − 1) δ Σ s (λ / (σ δ s))^q there."""
-    penalty, C, s = problem.penalty, problem.C, problem.weights
-    ratio = lam / (penalty.sigma * s)
-    largest = float(ratio.max())
-    if penalty.sigma == 1 or largest == 0:
-        tangent = find_tangent(penalty.F, lambda u: largest / C, slack_guess)
-        delta = C * tangent.slope
-        return delta, C * tangent.conjugate if largest <= delta * (1 + 4 * EPS) else math.inf
-    q = penalty.q
-    length = largest * float(s @ (ratio / largest) ** q) ** (1 / q)
-    # At the best δ the dual's own total slack, u = (length / δ)^q, meets δ = C·F′(u).
-    tangent = find_tangent(penalty.F, lambda u: length / C / u ** (1 / q), slack_guess)
-    delta = C * tangent.slope
-    if delta == 0 or q * math.log(length / delta) > 700:
-        return delta, math.inf
-    power = (length / delta) ** q * (1 + 4 * q * EPS)
-    return delta, C * tangent.conjugate + (penalty.sigma - 1) * delta * power
+class _Shift:
+    """The step from λ to an exactly feasible point, whose entries add up to at most ``size``."""
+
+    def __init__(self, problem: Problem, lam: np.ndarray) -> None:
+        self.lam, self.total = lam, float(lam.sum())
+        # With r = 0 the heavier class is scaled down. Otherwise any row may have to move.
+        self.proportional = problem.nu is None
+        self.size = UNIT * self.total * ((problem.copies - 1) + (0 if self.proportional else 12))
+        for mask, total in problem.groups:
+            reached, error = long_dot(lam * mask if total else lam, problem.y)
+            self.size += 1.01 * (abs(reached - total) + error)
+
+    def effect(self, sizes: np.ndarray) -> float:
+        """At least |step|·sizes."""
+        if not (self.proportional and self.total):
+            return self.size * float(sizes.max())
+        return 2 * self.size / self.total * float(self.lam @ sizes)
+
+
+def _linear_norm(
+    problem: Problem, lam: np.ndarray, mu: np.ndarray | None, shift: _Shift, precision: int
+) -> tuple[np.ndarray | None, float, float]:
+    """The best μ, ‖Σ λ y x + Gᵀμ‖², and a bound on the error in that."""
+    linear, constraints = problem.linear, problem.constraints
+    assert linear is not None
+    w, error = linear.bounded_combination(problem.fold(problem.y * lam), precision)
+    error = error + shift.size * linear.column_max
+    if constraints:
+        mu = constraints.multipliers(w, mu)
+        error += (constraints.general + 4) * UNIT * (np.abs(w) + abs(constraints.G).T @ mu)
+        w = w + constraints.G.T @ mu
+    norm = float(w @ w)
+    return (
+        mu,
+        norm,
+        float(error @ (2 * np.abs(w) + error)) + (np.count_nonzero(w) + 1) * UNIT * norm,
+    )

@@ -21,14 +21,18 @@ class Point:
     ----------
     w : array of shape (d,), optional
         The model, for the linear kernel.
-    beta : array of shape (n,), optional
-        The model as Σ β_i K(x_i, ·), for any kernel. Without ``w`` or ``beta`` it is y·λ.
+    beta : array with an entry for each row, optional
+        The model as Σ β_i K(x_i, ·), for any kernel. Without ``w`` or ``beta`` it comes from y·λ.
     b : float, optional
-        The classifier is <w, x> − b. Without it, the best b for the model is used.
+        The model is <w, x> − b. Without it, the best b for the model is used.
     lam : array of shape (n,), optional
         The dual point. Without it, the lower bound is the trivial one.
     delta : float, optional
         For σ = 1, λ is clipped to δ·s before the best δ is found.
+    rho : float, optional
+        The second offset: ρ in ν-SVC, and −ε in ν-SVR.
+    mu : array, optional
+        The multipliers of the constraints G w ≥ h.
     """
 
     w: Any = None
@@ -36,31 +40,32 @@ class Point:
     b: float | None = None
     lam: Any = None
     delta: float | None = None
+    rho: float | None = None
+    mu: Any = None
 
 
 def checked_point(problem: Problem, point: Point) -> Point:
-    """The point with float64 vectors of the right lengths."""
+    """The point with float64 vectors of the right lengths, which are its own."""
     if not isinstance(point, Point):
         raise InputError(f"Expected a Point(w=..., b=..., lam=...), not {type(point).__name__}.")
     if point.w is not None and not problem.kernel.is_linear:
         raise InputError("A kernel model has no explicit w. Give the point beta or lam instead.")
     if point.w is None and point.beta is None and point.lam is None:
         raise InputError("The point is empty. Give it w, beta or lam.")
-    b, delta = _vector("b", point.b, 1), _vector("delta", point.delta, 1)
-    return Point(
-        w=_vector("w", point.w, problem.X.shape[1]),
-        beta=_vector("beta", point.beta, problem.n),
-        b=None if b is None else float(b[0]),
-        lam=_vector("lam", point.lam, problem.n),
-        delta=None if delta is None else float(delta[0]),
-    )
+    constraints = len(problem.constraints.h) if problem.constraints else 0
+    lengths = {"w": problem.d, "beta": problem.gram.n, "lam": problem.n, "mu": constraints}
+    parts: dict[str, Any] = {}
+    for name, given in vars(point).items():
+        vector = _vector(name, given, lengths.get(name, 1))
+        parts[name] = vector if vector is None or name in lengths else float(vector[0])
+    return Point(**parts)
 
 
 def _vector(name: str, values: Any, length: int) -> np.ndarray | None:
     if values is None:
         return None
     try:
-        vector = np.asarray(values, dtype=float).ravel()
+        vector = np.array(values, dtype=float).ravel()
     except (TypeError, ValueError) as error:
         raise InputError(f"The point's {name} must hold numbers: {error}.") from error
     if len(vector) != length:

@@ -1,4 +1,9 @@
-"""The upper bound: the objective of a model, with its slacks recomputed."""
+"""The upper bound: the objective of a model, with its slacks recomputed.
+
+Each margin is lowered by the worst rounding of the scores that were computed here, and again by
+that of the scores that prediction computes. The bound therefore holds for the exact model, and for
+the scores that ``decision_function`` returns.
+"""
 
 from __future__ import annotations
 
@@ -7,103 +12,131 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmqp._certificate.intercept import best_interval
+from svmqp._certificate.intercept import best_offsets
 from svmqp._certificate.point import Point
 from svmqp._kernels.gram import Expansion
 from svmqp._problem.problem import Problem
-from svmqp._resources import EPS, UNDERFLOW
+from svmqp._rounding import EPS, UNDERFLOW, UNIT
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A classifier: w for the linear kernel, β otherwise, and b. It is evaluated on the rows."""
+    """A model, evaluated on the rows. ``precision`` is that at which it must predict."""
 
-    coefficients: np.ndarray
+    expansion: Expansion
     b: float
     b_interval: tuple[float, float]
-    expansion: Expansion
-    margins: np.ndarray  # y f(x)
+    rho: float
+    margins: np.ndarray  # y <w, x> − B c
     margin_error: np.ndarray
+    precision: int
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        return self.expansion.coefficients
 
 
-def model_of(problem: Problem, point: Point) -> Model:
-    linear = problem.linear
-    coefficients = point.w
+def model_of(problem: Problem, point: Point, precision: int, prediction: int) -> Model:
+    """Scores are computed at ``precision``, and the model will predict at ``prediction``."""
+    coefficients, constraints = point.w, problem.constraints
     if coefficients is None:
-        beta = problem.y * point.lam if point.beta is None else point.beta
-        coefficients = linear.combine(beta) if linear else beta
-    expansion = linear.evaluate(coefficients) if linear else problem.gram.expand(coefficients)
-    return _placed(problem, coefficients, expansion, point.b)
+        beta = problem.fold(problem.y * point.lam) if point.beta is None else point.beta
+        coefficients = problem.gram.coefficients(beta)
+        if constraints:
+            mu = constraints.multipliers(coefficients, point.mu)
+            coefficients = coefficients + constraints.G.T @ mu
+    if constraints:
+        coefficients = constraints.projected(coefficients)
+    expansion = problem.gram.evaluate(coefficients, precision)
+    return _with_offsets(problem, expansion, prediction, point.b, point.rho)
 
 
-def _placed(
-    problem: Problem, coefficients: np.ndarray, expansion: Expansion, b: float | None
+def _with_offsets(
+    problem: Problem,
+    expansion: Expansion,
+    precision: int,
+    b: float | None = None,
+    rho: float | None = None,
 ) -> Model:
-    linear = problem.linear
-    low, high = interval = (0.0, 0.0) if b is not None else best_interval(problem, expansion.scores)
-    middle = (low + high) / 2
-    if b is not None:
-        interval = b, b
-    elif linear:  # The scores are those of the centred rows, and b belongs to the caller's.
-        b = linear.offset(coefficients, middle)
+    gram, coefficients, count = problem.gram, expansion.coefficients, len(problem.r)
+    if b is None or not count or (rho is None and count == 2):
+        (low, high), rho = best_offsets(problem, expansion.scores)
+        middle = (low + high) / 2
+        # The scores may be those of centred rows, and b belongs to the caller's.
+        b = gram.offset(coefficients, middle)
         interval = b + (low - middle), b + (high - middle)
     else:
-        b = middle
-    centred_b = -linear.offset(coefficients, -b) if linear else b
-    margins = problem.y * (expansion.scores - centred_b)
-    error = expansion.score_error + EPS * (np.abs(margins) + abs(centred_b)) / 2
-    return Model(coefficients, b, interval, expansion, margins, error)
+        interval = b, b
+    rho, centred_b = rho if rho and count == 2 else 0.0, -gram.offset(coefficients, -b)
+    signed = problem.y * (problem.unfold(expansion.scores) - centred_b)
+    margins, error = signed - rho, np.zeros(problem.n)
+    if coefficients.any() or rho:  # Otherwise nothing is rounded.
+        by_row = expansion.score_error + gram.prediction_error(expansion, precision)
+        if _divides_by_rho(problem):
+            by_row = by_row + gram.coefficient_rounding(coefficients) + UNIT * abs(b)
+        error = problem.unfold(by_row) + UNIT * (4 * np.abs(signed) + abs(centred_b) + abs(rho))
+    return Model(expansion, b, interval, rho, margins, error, precision)
+
+
+def _divides_by_rho(problem: Problem) -> bool:
+    """ν-SVC predicts from the model over ρ, which rounds each of its numbers once more."""
+    return problem.nu is not None and problem.task == "classification"
 
 
 def upper_bound(problem: Problem, model: Model) -> float:
     """The objective, with every rounding counted against the model."""
-    half_norm = (model.expansion.norm + model.expansion.norm_error) / 2
-    margins = model.margins - model.margin_error
-    if problem.penalty.hard:
-        smallest = float(margins.min())
+    half_norm = float(model.expansion.norm + model.expansion.norm_error) / 2
+    if _divides_by_rho(problem) and not problem.linear:
+        sizes = np.abs(model.coefficients)
+        half_norm += 2 * float(sizes @ problem.gram.coefficient_rounding(sizes))
+    if problem.constraints and not problem.constraints.are_met(model.coefficients):
+        return math.inf
+    if problem.penalty.hard and problem.is_scalable:
+        smallest = float((model.margins - model.margin_error).min())
         usable = smallest > 0 and half_norm > UNDERFLOW
-        return half_norm / smallest / smallest * (1 + 4 * EPS) if usable else math.inf
-    u = problem.penalty.total_slack(margins, problem.weights) * (1 + 8 * EPS)
-    cost = problem._cost(u)
-    return half_norm + cost + 4 * EPS * (half_norm + abs(cost))
+        return half_norm / smallest / smallest * (1 + 8 * UNIT) if usable else math.inf
+    shortfall = (problem.margins - model.margins) + (model.margin_error + problem.margin_rounding)
+    xi = np.maximum(shortfall, 0) * (1 + 4 * UNIT)
+    cost = float(problem.penalty.value(xi, problem.weights, problem.C))
+    reward = float(problem.r @ [model.b, model.rho][: len(problem.r)])
+    return half_norm + cost - reward + 8 * UNIT * (half_norm + abs(cost) + abs(reward))
 
 
-def rescaled(problem: Problem, model: Model) -> Model:
-    """The model times the factor that lifts its rows out of the margin, where that pays.
+def rescaled(problem: Problem, model: Model, least_gain: float) -> Model:
+    """A classifier times the factor that lifts its rows out of the margin, where that pays.
 
     At a large C, a violation the size of a rounding error costs far more than a slightly longer w.
     """
-    linear = problem.linear
-    # A product with the caller's uncentred rows, as in prediction, rounds by about this much more.
-    far = EPS * float(np.abs(linear.centre) @ np.abs(model.coefficients)) if linear else 0.0
-    margins = model.margins - 2 * model.margin_error - far
+    # The new coefficients and the new b are rounded, which moves the scores a little.
+    moved = problem.gram.coefficient_rounding(model.coefficients)
+    margins = model.margins - 2 * model.margin_error - 2 * moved
     if problem.penalty.hard:
-        factor = 1 / margins.min() if margins.min() > 0 else 1.0
+        # With room to spare the first choice is valid. Without any, it must still reach one.
+        least = max(margins.min(), (model.margins - model.margin_error).min() * 0.999)
+        factor = 1 / least if least > 0 else 1.0
     else:
-        factor = _best_stretch(problem, margins, model.expansion.norm)
+        factor = _best_factor(problem, model, margins, least_gain)
     if factor == 1:
         return model
-    coefficients = model.coefficients * factor
-    expansion = linear.evaluate(coefficients) if linear else model.expansion.scaled(factor)
-    moved = _placed(problem, coefficients, expansion, None)
+    other = _with_offsets(problem, problem.gram.scaled(model.expansion, factor), model.precision)
     if problem.penalty.hard:
-        return moved
-    # The room that the stretch opens around b is not part of the optimum's interval.
+        return other
+    # The room that the factor opens around b is not part of the optimum's interval.
     half = (model.b_interval[1] - model.b_interval[0]) / 2
-    return replace(moved, b_interval=(moved.b - half, moved.b + half))
+    return replace(other, b_interval=(other.b - half, other.b + half))
 
 
-def _best_stretch(problem: Problem, margins: np.ndarray, norm: float) -> float:
-    near = np.flatnonzero(margins < 1)
-    margins, weights = margins[near], problem.weights[near]
+def _best_factor(problem: Problem, model: Model, margins: np.ndarray, least_gain: float) -> float:
+    penalty, norm = problem.penalty, model.expansion.norm
+    near = np.flatnonzero(margins < 1) if penalty.has_delta else slice(None)
+    weights, lowest = problem.weights[near], margins[near]
 
-    def objective(factor: float) -> float:
-        slack = problem.penalty.total_slack(factor * margins, weights)
-        return factor**2 * norm / 2 + problem._cost(slack)
+    def objective(factor: float, margins: np.ndarray = lowest) -> float:
+        xi = np.maximum(1 - factor * margins, 0)
+        return factor**2 * norm / 2 + penalty.value(xi, weights, problem.C)
 
     # The objective is convex in the factor, and bends where a row reaches the margin.
-    knots = np.sort(np.append(1 / margins[margins > 0.99] * (1 + 2 * EPS), 1.0))
-    knots = knots[np.diff(knots, prepend=0) > 0]
+    knots = np.unique(np.append(1 / lowest[(lowest > 0.99) & (lowest < 1)] * (1 + 2 * EPS), 1.0))
     low, high = 0, len(knots) - 1
     while high - low > 2:
         third = (high - low) // 3
@@ -111,4 +144,6 @@ def _best_stretch(problem: Problem, margins: np.ndarray, norm: float) -> float:
             high -= third
         else:
             low += third
-    return float(min(knots[low : high + 1], key=objective))
+    factor = float(min(knots[low : high + 1], key=objective))
+    now = objective(1.0, (model.margins - model.margin_error)[near])
+    return factor if not now - objective(factor) < least_gain else 1.0

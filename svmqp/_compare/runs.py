@@ -6,7 +6,6 @@ it, with both.
 
 from __future__ import annotations
 
-import copy
 import math
 import time
 from collections.abc import Callable
@@ -137,8 +136,8 @@ def warm_up(
     problem: Problem, entrant: Entrant, form: str, tol: float, on_clock: OnClock = nullcontext
 ) -> None:
     """Run on a few rows, so that the timed run finds its code loaded and compiled."""
-    sides = [np.flatnonzero(problem.y == side)[:_WARM_UP_ROWS] for side in (-1, 1)]
-    rows = np.sort(np.concatenate(sides))
+    signs = problem.y[: problem.gram.n]
+    rows = np.sort(np.concatenate([np.flatnonzero(signs == y)[:_WARM_UP_ROWS] for y in (-1, 1)]))
     X = take_rows(problem.X, rows, problem.kernel)
     # The hard margin's search for a witness could end the warm-up before the solver ran.
     penalty = "l1" if problem.penalty.hard else problem.penalty
@@ -155,6 +154,7 @@ def _as_users_get_it(
         outcome = run_routes(with_cache(problem, DEFAULT_CACHE_SIZE), "auto", "auto", start())
         seconds = time.perf_counter() - began
     found, proven = outcome.solution, outcome.solution.certificate
+    scores = problem.y * (found.margins + (found.rho or 0.0)) + found.b
     coefficients = found.beta if found.w is None else found.w
     return replace(
         run,
@@ -166,24 +166,23 @@ def _as_users_get_it(
         solve_seconds=seconds,
         route=f"{found.solver} {found.form}",
         message=outcome.warning or "",
-        _answer=Answer(coefficients, problem.y * found._margins + found.b, found._margins),
+        _answer=Answer(coefficients, scores[: problem.gram.n], found.margins),
     )
 
 
 @dataclass(frozen=True)
 class _Clocked:
-    """Runs a solver on the clock, and on ``problem`` whatever it is asked."""
+    """Runs a solver on the clock."""
 
     solver: Solver
-    problem: Problem
     on_clock: OnClock
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        return self.solver.refusal(self.problem, form)
+        return self.solver.refusal(problem, form)
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         with self.on_clock():
-            return self.solver.run(self.problem, form, limits)
+            return self.solver.run(problem, form, limits)
 
     @property
     def name(self) -> str:
@@ -193,17 +192,13 @@ class _Clocked:
 def _as_it_stands(
     run: Run, given: Problem, entrant: Entrant, start: Callable[[], Limits], on_clock: OnClock
 ) -> Run:
-    problem = seen = with_cache(given, DEFAULT_CACHE_SIZE)
-    if not isinstance(entrant.solver, str):
-        # A solver that changed its problem in place would be certified on another problem.
-        shared: dict[int, Any] = {id(each): each for each in (given.penalty, given.kernel)}
-        seen = with_cache(copy.deepcopy(given, shared), DEFAULT_CACHE_SIZE)
+    problem = with_cache(given, DEFAULT_CACHE_SIZE)
     if problem.penalty.hard:
         refuse_inseparable(problem)
     with on_clock():
-        solver = routes(seen, entrant.solver, run.form)[0].solver
+        solver = routes(problem, entrant.solver, run.form)[0].solver
     limits = start()
-    route = Route(_Clocked(solver, seen, on_clock), run.form)
+    route = Route(_Clocked(solver, on_clock), run.form)
     attempt, seconds, proof = judged(problem, route, limits)
     status = status_of(proof.gap if proof else math.inf, limits)
     if problem.penalty.hard and not (proof and proof.upper < math.inf):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, replace
 
 from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.smo import Smo
-from svmqp._solvers.contract import FORMS, Solver, name_of
+from svmqp._solvers.contract import FORMS, Attempt, Limits, Solver, name_of
 from svmqp._solvers.interior.solver import expected_work
 from svmqp._solvers.registry import SOLVERS, SolverLike, resolve_solver
 from svmqp._solvers.through_cvxpy import CvxpySolver
@@ -28,23 +29,46 @@ class Route:
         return name_of(self.solver)
 
 
+@dataclass(frozen=True)
+class _OnCopies:
+    """A user's solver. It gets a copy of the problem, so nothing that it does reaches the judge."""
+
+    solver: Solver
+
+    @property
+    def name(self) -> str:
+        return name_of(self.solver)
+
+    def refusal(self, problem: Problem, form: str) -> str | None:
+        return self.solver.refusal(problem.writable_copy(), form)
+
+    def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
+        own = replace(limits, options=dict(limits.options), start=copy.deepcopy(limits.start))
+        return self.solver.run(problem.writable_copy(), form, own)
+
+
 def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
     """The routes to try, in order, until one is certified."""
     forms = [form]
     if choice("form", form, ("auto", *FORMS)) == "auto":
-        tall = problem.kernel.is_linear and problem.X.shape[1] <= problem.n
+        tall = problem.kernel.is_linear and problem.d <= problem.gram.n
         forms = list(FORMS if tall else FORMS[::-1])
     if isinstance(solver, str) and solver.lower() == "auto":
         label, wanted = "auto", _automatic(problem, forms)
     else:
         named = resolve_solver(solver)
-        retries = named.retries(problem) if isinstance(named, CvxpySolver) else []
-        label = name_of(named)
-        wanted = [Route(way, each) for way in (named, *retries) for each in forms]
+        label, wanted = name_of(named), _with_retries(problem, named, forms)
+        if not isinstance(solver, str):
+            wanted = [Route(_OnCopies(route.solver), route.form) for route in wanted]
     reasons = [route.solver.refusal(problem, route.form) for route in wanted]
     if all(reasons):
         raise UnsupportedProblem.refused_by(label, str(reasons[0]), _other_solvers(problem))
     return [route for route, reason in zip(wanted, reasons, strict=True) if not reason]
+
+
+def _with_retries(problem: Problem, solver: Solver, forms: list[str]) -> list[Route]:
+    retries = solver.retries(problem) if isinstance(solver, CvxpySolver) else []
+    return [Route(way, form) for way in (solver, *retries) for form in forms]
 
 
 def _other_solvers(problem: Problem) -> str:
@@ -58,14 +82,17 @@ def _other_solvers(problem: Problem) -> str:
 
 def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
     """``interior`` is sure, and cubic in its size. Past a size, a quicker method goes first."""
+    if not problem.is_native:
+        general = (_with_retries(problem, SOLVERS[name], forms) for name in ("piqp", "clarabel"))
+        return [route for ways in general for route in ways]
     interior = [Route(SOLVERS["interior"], form) for form in forms]
     linear = problem.kernel.is_linear
-    size = min(problem.X.shape) if linear and "primal" in forms else problem.n
+    size = min(problem.X.shape) if linear and "primal" in forms else problem.gram.n
     if size <= (_SMALL_LINEAR if linear else _SMALL_KERNEL) or "dual" not in forms:
         if linear and len(forms) == 2 and max(problem.X.shape) > _LARGEST_FALLBACK:
             return [interior[0], Route(Coordinate(), "dual")]
         return interior
-    quick = Coordinate if linear else Smo
+    quick = Coordinate if linear and problem.nu is None else Smo
     if size > _LARGEST_FALLBACK or interior[0].solver.refusal(problem, forms[0]):
         return [Route(quick(), "dual")]
     if problem.n > _LARGEST_FALLBACK:

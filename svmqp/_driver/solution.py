@@ -12,10 +12,11 @@ import numpy as np
 from svmqp._certificate.certificate import Certificate, Proof
 from svmqp._driver.summary import PairSummary, Summary
 from svmqp._exceptions import InputError
-from svmqp._kernels.predict import kernel_scores
+from svmqp._kernels.predict import scores
 from svmqp._pickles import public
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.problem import Problem
+from svmqp._solvers.scales import margin_unit
 
 # A slack below this is rounding or the solver's tolerance: the row is on the margin.
 _ON_MARGIN = 1e-6
@@ -36,7 +37,10 @@ class Status(StrEnum):
 @public
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution:
-    """The model, the multipliers and the proof. Vectors follow ``problem.rows``.
+    """The model, the multipliers and the proof.
+
+    ``beta`` follows ``problem.rows``, and the other
+    vectors follow the constraints, of which a regression has two for each row.
 
     Attributes
     ----------
@@ -48,21 +52,34 @@ class Solution:
     w : ndarray or None
         None for a kernel model, which is Σ β_i K(x_i, ·).
     beta : ndarray
-        y·λ, up to the stretch that makes the model feasible.
+        y·λ, summed for each row, up to the factor that makes the model feasible.
     b : float
-        The classifier is <w, x> − b.
+        The model is <w, x> − b.
     b_interval : (float, float)
         Every b in it is as good; ``b`` is its middle.
     xi, lam : ndarray
         The slacks, and the multipliers of the margin constraints.
     gamma : ndarray or None
-        The multipliers of ξ ≥ 0. None for the hard margin.
+        The multipliers of ξ ≥ 0. None if the penalty has no δ.
     delta : float or None
-        The effective C. None for the hard margin.
+        The effective C. None if the penalty has no δ.
     margin : float
         The width of the margin, 2/‖w‖.
     history : tuple of (int, float)
         The solver's running estimate of the relative gap, by iteration.
+    margins : ndarray
+        The y <w, x> − B c that each constraint reaches.
+    rho : float or None
+        The second offset. ν-SVC predicts with the model over ρ, and in ν-SVR it is −ε.
+    mu : ndarray or None
+        The multipliers of the constraints on w.
+    solver_gap : float or None
+        The relative gap of the solver's own answer.
+    polished : bool
+        Whether svmqp's polish replaced that answer.
+    iterations : int or None
+    precision : {0, 1, 2}
+        How carefully scores must be computed for the certificate to hold.
     """
 
     problem: Problem
@@ -80,7 +97,13 @@ class Solution:
     delta: float | None
     margin: float
     history: tuple[tuple[int, float], ...]
-    _margins: np.ndarray
+    margins: np.ndarray
+    rho: float | None = None
+    mu: np.ndarray | None = None
+    solver_gap: float | None = None
+    polished: bool = False
+    iterations: int | None = None
+    precision: int = 0
 
     @property
     def support(self) -> np.ndarray:
@@ -89,29 +112,47 @@ class Solution:
 
     @property
     def kinds(self) -> np.ndarray:
-        """For each support vector, "on_margin", "inside" or "misclassified"."""
+        """For each support vector, "on_margin", "inside" or "misclassified".
+
+        Without classes, those that are not on the margin are "outside".
+        """
         xi = self.xi
         if self.problem.penalty.boxed and self.gamma is not None:
             # A multiplier below its bound puts its row on the margin, whatever slack tol allows.
-            xi = np.where((self.gamma > _ON_MARGIN * self.lam) & (xi < 1e-3), 0.0, xi)
-        return kinds_of(xi[self.support])
+            xi = np.where((self.gamma > _ON_MARGIN * self.lam) & (xi < 1e-3 * self._unit), 0.0, xi)
+        kinds = kinds_of(self.problem.fold(xi)[self.support] / self._unit)
+        if self.problem.task == "classification":
+            return kinds
+        return np.where(kinds == "on_margin", kinds, "outside")
+
+    @property
+    def _unit(self) -> float:
+        """The score on the margin, or the like size."""
+        if self.problem.nu is None or self.problem.task == "regression":
+            return margin_unit(self.problem)
+        level = self.b if self.rho is None else self.rho
+        return level if level > 0 else 1.0
 
     def decision_function(self, X: Any) -> np.ndarray:
         """f(x) for each row. With a precomputed kernel, X is K(new rows, the caller's rows)."""
         X, problem = checked_rows(X, self.problem.kernel), self.problem
-        width = problem.given_rows if problem.kernel.is_precomputed else problem.X.shape[1]
-        if X.shape[1] != width:
+        kernel, support = problem.kernel, self.support
+        width = problem.given_rows if kernel.is_precomputed else problem.d
+        if X.ndim == problem.X.ndim == 2 and X.shape[1] != width:
             raise InputError(f"X has {X.shape[1]} columns, and the problem has {width}.")
+        unit = self._unit if problem.task == "classification" else 1.0
         if self.w is not None:
-            return X @ self.w - self.b
-        support = self.support
-        if problem.kernel.is_precomputed:
-            return X[:, problem.rows[support]] @ self.beta[support] - self.b
-        groups = [(np.arange(len(support)), self.beta[support])]
-        return kernel_scores(problem.kernel, problem.X[support], groups, X)[0] - self.b
+            return scores(kernel, X, None, self.w / unit, self.b / unit, self.precision)
+        vectors = problem.rows[support] if kernel.is_precomputed else problem.X[support]
+        return scores(kernel, X, vectors, self.beta[support] / unit, self.b / unit, self.precision)
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.problem.classes[(self.decision_function(X) > 0).astype(int)]
+        """Labels; targets for a regression; or for one class, +1 inside and −1 outside."""
+        values = self.decision_function(X)
+        if self.problem.task == "regression":
+            return values
+        labels = np.array([-1, 1]) if self.problem.classes is None else self.problem.classes
+        return labels[(values > 0).astype(int)]
 
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table."""
@@ -122,9 +163,10 @@ class Solution:
 
     def _pair_summary(self) -> PairSummary:
         kinds, problem = self.kinds, self.problem
+        names = ("", "") if problem.classes is None else problem.classes
         return PairSummary(
-            classes=(str(problem.classes[0]), str(problem.classes[1])),
-            rows=problem.n,
+            classes=(str(names[0]), str(names[1])),
+            rows=len(problem.rows),
             status=str(self.status),
             solver=self.solver,
             form=self.form,
@@ -150,36 +192,33 @@ def kinds_of(xi: np.ndarray) -> np.ndarray:
     return np.where(xi <= _ON_MARGIN, "on_margin", np.where(xi < 1, "inside", "misclassified"))
 
 
-def solution_of(
-    problem: Problem,
-    proof: Proof,
-    status: Status,
-    solver: str,
-    form: str,
-    history: tuple[tuple[int, float], ...] = (),
-) -> Solution:
-    model, lam, delta = proof.model, proof.bound.lam, proof.bound.delta
-    xi, linear = np.maximum(1 - model.margins, 0), problem.kernel.is_linear
+def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -> Solution:
+    """``origin`` has the fields that say who found the answer. Each array is a new one."""
+    model, lam, delta = proof.model, proof.bound.lam.copy(), proof.bound.delta
+    coefficients, linear = model.coefficients.copy(), problem.kernel.is_linear
     gamma = None
     if delta is not None:
         # For σ > 1 the penalty has no slope at ξ = 0, so ξ ≥ 0 needs no multiplier.
         boxed = problem.penalty.boxed
         gamma = np.maximum(delta * problem.weights - lam, 0) if boxed else np.zeros(problem.n)
+    has_rho = len(problem.r) == 2
+    width = 2 * model.rho if has_rho and problem.task == "classification" else 2.0
     return Solution(
         problem=problem,
         status=status,
         certificate=proof.certificate(),
-        solver=solver,
-        form=form,
-        w=model.coefficients if linear else None,
-        beta=problem.y * lam if linear else model.coefficients,
+        w=coefficients if linear else None,
+        beta=problem.fold(problem.y * lam) if linear else coefficients,
         b=model.b,
         b_interval=model.b_interval,
-        xi=xi,
+        xi=problem.slacks(model.margins),
         lam=lam,
         gamma=gamma,
         delta=delta,
-        margin=2 / math.sqrt(model.expansion.norm) if model.expansion.norm else math.inf,
-        history=history,
-        _margins=model.margins,
+        margin=width / math.sqrt(model.expansion.norm) if model.expansion.norm else math.inf,
+        margins=model.margins,
+        rho=model.rho if has_rho else None,
+        mu=proof.bound.mu,
+        precision=int(model.precision),
+        **origin,
     )

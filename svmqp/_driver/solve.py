@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp._certificate.certificate import Proof, prove_adjusted
+from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._certificate.point import Point, checked_point
 from svmqp._driver.diagnosis import diagnosis_of
@@ -50,6 +50,7 @@ def solve(
     solver_options: Mapping[str, Any] | None = None,
     cache_size: float = DEFAULT_CACHE_SIZE,
     verbose: bool = False,
+    polish: bool = True,
 ) -> Solution:
     """Solve a problem, polish the answer and prove how near the optimum it is.
 
@@ -69,6 +70,8 @@ def solve(
         The most megabytes of kernel columns to keep.
     verbose : bool
         Show the gap on standard error as it closes.
+    polish : bool
+        If False, the answer is the solver's own point, with its own b if it gave one.
 
     Raises
     ------
@@ -79,7 +82,7 @@ def solve(
     """
     limits = limits_of(tol, time_limit, solver_options)
     working = with_cache(problem, cache_size)
-    outcome = run_routes(working, solver, form, limits, Printer() if verbose else None)
+    outcome = run_routes(working, solver, form, limits, Printer() if verbose else None, polish)
     if outcome.warning:
         warnings.warn(outcome.warning, UncertifiedWarning, stacklevel=2)
     return outcome.solution
@@ -126,8 +129,8 @@ class Judged(NamedTuple):
     proof: Proof | None
 
 
-def judged(problem: Problem, route: Route, limits: Limits) -> Judged:
-    """One run, and the proof for the solver's own answer."""
+def judged(problem: Problem, route: Route, limits: Limits, adjust: bool = True) -> Judged:
+    """One run, and the proof for the solver's own answer, with the best b if ``adjust``."""
     began = time.perf_counter()
     attempt = route.solver.run(problem, route.form, limits)
     seconds = time.perf_counter() - began
@@ -140,7 +143,8 @@ def judged(problem: Problem, route: Route, limits: Limits) -> Judged:
         point = checked_point(problem, attempt.point)
     except InputError as error:
         return Judged(replace(attempt, point=None, message=str(error)), seconds, None)
-    return Judged(attempt, seconds, prove_adjusted(problem, point))
+    prove = prove_adjusted if adjust else prove_as_given
+    return Judged(attempt, seconds, prove(problem, point, limits.tol))
 
 
 def status_of(gap: float, limits: Limits) -> Status:
@@ -149,55 +153,123 @@ def status_of(gap: float, limits: Limits) -> Status:
     return Status.TIME_LIMIT if limits.seconds_left() <= 0 else Status.INACCURATE
 
 
+@dataclass(frozen=True, eq=False)
+class _Result:
+    """What one route gave. ``own`` is the proof for the solver's answer, before any polish."""
+
+    route: Route
+    attempt: Attempt
+    history: tuple[tuple[int, float], ...] = ()
+    own: Proof | None = None
+    proof: Proof | None = None
+
+    def rank(self) -> tuple[float, float]:
+        return (self.proof.gap, self.proof.upper) if self.proof else (math.inf, math.nan)
+
+
 def run_routes(
-    problem: Problem, solver: SolverLike, form: str, limits: Limits, watcher: Watcher | None = None
+    problem: Problem,
+    solver: SolverLike,
+    form: str,
+    limits: Limits,
+    watcher: Watcher | None = None,
+    polish: bool = True,
 ) -> Outcome:
     """``solve`` on checked settings, and without the warning."""
-    ways = routes(problem, solver, form)
-    best, winner, history = None, ways[0], list[tuple[int, float]]()
+    ways, hard = routes(problem, solver, form), problem.penalty.hard
     with cores.held():
-        if problem.penalty.hard:
+        if hard:
             refuse_inseparable(problem)
-        elif problem.penalty.F.slope(float(problem.weights.sum())) == 0:
-            # F is flat up to the slack that w = 0 leaves, so there is nothing to solve.
-            best, ways = prove_adjusted(problem, Point(lam=np.zeros(problem.n))), []
-        for route in ways:
-            steps: list[tuple[int, float]] = []
-            report = _reporter(route.name, steps, watcher)
-            attempt, _, proof = judged(problem, route, replace(limits, report=report))
-            if proof is not None:
-                proof = polished(proof, limits, getattr(route.solver, "true_zeros", False))
-                if watcher:
-                    watcher(route.name, -1, proof.gap)
-                if best is None or (proof.gap, proof.upper) < (best.gap, best.upper):
-                    winner, history = route, steps
-                best = proof if best is None or proof.gap <= limits.tol else best.best_with(proof)
+        best, winner = _without_solving(problem, limits), _Result(ways[0], Attempt(None))
+        for route in ways if best is None else ():
+            result = _run(problem, route, limits, watcher, polish)
+            if winner.proof is None or result.rank() < winner.rank():
+                winner = result
+            if proof := result.proof:
+                mixes = polish and proof.gap > limits.tol
+                best = best.best_with(proof) if best and mixes else winner.proof
             if limits.seconds_left() <= 0 or (best and best.gap <= limits.tol):
                 break
-            if problem.penalty.hard and route is ways[0] and not (best and best.upper < math.inf):
+            if hard and route is ways[0] and not (best and best.upper < math.inf):
                 refuse_inseparable(problem, best.bound.lam if best else np.zeros(problem.n))
-        if best is None and limits.seconds_left() > 0 and attempt.claim != Claim.LIMIT:
-            automatic = f"Use {setting('solver', 'auto')}"
-            cure = "Scale the features, or lower C" if solver == "auto" else automatic
-            raise SolverFailure(
-                f"Solver {route.name} gave no answer ({attempt.message or attempt.claim}). "
-                f"That is its numerical failure, and no fact about the problem. {cure}."
-            )
-        if best is None or best.gap > limits.tol:
+        if best is None and limits.seconds_left() > 0 and winner.attempt.claim != Claim.LIMIT:
+            raise _failure(winner, solver)
+        if best is None or (best.gap > limits.tol and polish and problem.nu is None):
             # An early iterate can be worse than no model at all.
-            nothing = prove_adjusted(problem, Point(lam=np.zeros(problem.n)))
+            nothing = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
             best = nothing if best is None else nothing.best_with(best)
-        status = status_of(best.gap, limits)
-        missed = status != Status.CERTIFIED
-        warning = diagnosis_of(best, status, winner.name, limits.tol) if missed else None
-        solution = solution_of(
-            problem.with_gram(problem.gram.origin),
-            best,
-            status,
-            winner.name,
-            winner.form,
-            tuple(history),
-        )
+        return _outcome(best, winner, limits)
+
+
+def _without_solving(problem: Problem, limits: Limits) -> Proof | None:
+    """w = 0, if its slack costs nothing: the targets fit in the tube, or F is flat that far."""
+    F = problem.penalty.F
+    if problem.task == "regression" or F.slope(float(problem.weights.sum())) == 0:
+        proof = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
+        if proof.gap <= limits.tol or problem.is_scalable:
+            return proof
+    return None
+
+
+def _run(
+    problem: Problem, route: Route, limits: Limits, watcher: Watcher | None, polish: bool
+) -> _Result:
+    steps: list[tuple[int, float]] = []
+    reporting = replace(limits, report=_reporter(route.name, steps, watcher))
+
+    def answer(posed: Problem) -> tuple[Attempt, Proof | None, Proof | None]:
+        attempt, _, own = judged(posed, route, reporting, polish)
+        definite = getattr(route.solver, "true_zeros", False)
+        return attempt, own, polished(own, limits, definite) if own and polish else own
+
+    attempt, own, proof = answer(problem)
+    if proof and polish and limits.seconds_left() > 0 and (cushion := _cushion(proof, limits.tol)):
+        _, _, inner = answer(problem.with_margins(problem.margins + cushion))
+        if inner:
+            proof = proof.best_with(prove_adjusted(problem, inner.point, limits.tol))
+    if proof and watcher:
+        watcher(route.name, -1, proof.gap)
+    return _Result(route, attempt, tuple(steps), own, proof)
+
+
+def _cushion(proof: Proof, tol: float) -> float:
+    """How much more margin to ask for, if violations too small to matter keep the gap open.
+
+    At a hard margin or a huge C, any violation is dear. A plain classifier is rescaled to lose
+    them. Other models are solved again with a cushion, which costs cushion·Σλ.
+    """
+    problem, total = proof.problem, float(proof.bound.lam.sum())
+    if proof.gap <= tol or problem.is_scalable or problem.nu is not None or not total:
+        return 0.0
+    cushion = tol / 4 * (proof.bound.value - problem.baseline) / total
+    return cushion if problem.slacks(proof.model.margins).max() < cushion else 0.0
+
+
+def _failure(result: _Result, solver: SolverLike) -> SolverFailure:
+    attempt, automatic = result.attempt, f"Use {setting('solver', 'auto')}"
+    cure = "Scale the features, or lower C" if solver == "auto" else automatic
+    return SolverFailure(
+        f"Solver {result.route.name} gave no answer ({attempt.message or attempt.claim}). "
+        f"That is no fact about the problem. {cure}."
+    )
+
+
+def _outcome(best: Proof, winner: _Result, limits: Limits) -> Outcome:
+    problem, route, status = best.problem, winner.route, status_of(best.gap, limits)
+    warning = None
+    if status != Status.CERTIFIED:
+        warning = diagnosis_of(best, route.name, winner.attempt.claim, limits)
+    solution = solution_of(
+        problem.with_gram(problem.gram.origin),
+        best,
+        status,
+        solver=route.name,
+        form=route.form,
+        history=winner.history,
+        solver_gap=winner.own.gap if winner.own else None,
+        polished=winner.proof is not winner.own,
+        iterations=winner.attempt.iterations,
+    )
     return Outcome(solution, warning)
 
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmqp._kernels.kernel import Matrix, dense
-from svmqp._kernels.predict import kernel_scores
+from svmqp._kernels.predict import scores
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.svc_layout import SVCLayout
 
@@ -42,4 +42,5 @@ def _sums(model: BaseSVM, X: Matrix, groups: list[tuple[np.ndarray, np.ndarray]]
     if model.kernel_.is_precomputed:
         X = sp.csc_array(X) if sp.issparse(X) else X
         return [dense(X[:, model.support_[own]]) @ beta for own, beta in groups]
-    return kernel_scores(model.kernel_, model.support_vectors_, groups, X)
+    vectors, precision = model.support_vectors_, 0
+    return [scores(model.kernel_, X, vectors[own], beta, 0.0, precision) for own, beta in groups]

@@ -45,10 +45,17 @@ class TrainingSet:
         """One of ``layout``'s problems, whose ``rows`` are numbered as in the data."""
         rows, positive = self.layout.members(number, self.codes), self.layout.pairs[number, 1]
         X, y, s = take_rows(self.X, rows, self.kernel), self.codes[rows], self.weights[rows]
-        problem = Problem(X, y == positive, self.penalty, self.C, self.kernel, sample_weight=s)
-        problem.rows, problem.given_rows = rows, len(self.y)
-        problem.classes = np.array(self.sides(number))
-        return problem
+        return Problem.borrowing(
+            X,
+            y == positive,
+            self.penalty,
+            self.C,
+            self.kernel,
+            sample_weight=s,
+            rows=rows,
+            given_rows=len(self.y),
+            classes=np.array(self.sides(number)),
+        )
 
 
 def training_set(

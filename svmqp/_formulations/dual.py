@@ -7,7 +7,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from svmqp._formulations.parts import power, require_declarable
+from svmqp._formulations.parts import require_declarable
 from svmqp._problem.problem import Problem
 
 
@@ -20,61 +20,47 @@ class Dual:
     program : cvxpy.Problem
     lam : cvxpy.Variable
     delta : cvxpy.Variable, cvxpy.Constant or None
-        The effective C: a constant when F is linear, and None for the hard margin.
-    balance : cvxpy.Constraint
-        yᵀλ = 0.
+        The effective C: a constant when F is linear, and None if the penalty has no δ.
+    balance : cvxpy.Constraint or None
+        yᵀλ = 0, or in general Bᵀλ = r. None without an intercept.
+    mu : cvxpy.Variable or None
+        The multipliers of the constraints G w ≥ h.
     """
 
     program: Any
     lam: Any
     delta: Any
     balance: Any
+    mu: Any = None
 
 
 def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
-    """Declare the dual, with q = σ/(σ − 1)::
+    """Declare the dual::
 
-        maximise    Σλ − ½ λᵀQλ − C·F*(δ/C) − (σ − 1) δ Σ s (λ / (σ δ s))^q
-        subject to  λ ≥ 0,  yᵀλ = 0
+        maximise    mᵀλ − ½ λᵀQλ − P*(λ)
+        subject to  λ ≥ 0,  Bᵀλ = r
 
-    At σ = 1 the last term becomes the constraint λ ≤ δ s. For the squared sum, C·F*(δ/C) is
-    δ²/(2C). ``power_cones`` is as in ``primal``.
+    For a classifier, mᵀλ is Σλ and the equality is yᵀλ = 0. Each penalty writes its own P*: for
+    the squared sum it is δ²/(2C), under λ ≤ δ s. Constraints G w ≥ h add hᵀμ to the objective, and
+    Gᵀμ to w = Σ λ y x. ``power_cones`` is as in ``primal``.
     """
     require_declarable(problem)
-    y, s, C, penalty = problem.y, problem.weights, problem.C, problem.penalty
-    F, sigma = penalty.F, penalty.sigma
+    y, m, B, r = problem.y, problem.margins, problem.B, problem.r
 
     lam = cp.Variable(problem.n, name="lam", nonneg=True)
-    balance = y @ lam == 0
-    constraints = [balance]
-    objective = cp.sum(lam) - _squared_norm(problem, cp.multiply(y, lam)) / 2
-    if penalty.hard:
-        return Dual(cp.Problem(cp.Maximize(objective), constraints), lam, None, balance)
-
-    if F.is_linear:
-        delta = cp.Constant(C * F.max_slope)
-        objective += C * F.value(0)
+    beta, rows = cp.multiply(y, lam), problem.gram.n
+    beta = beta if problem.copies == 1 else beta[:rows] + beta[rows:]
+    conjugate = problem.penalty.dual_term(lam, problem.weights, problem.C, power_cones)
+    objective, mu = m @ lam - conjugate.expression, None
+    if problem.constraints:
+        G, h = problem.constraints.G, problem.constraints.h
+        mu = cp.Variable(len(h), name="mu", nonneg=True)
+        objective += h @ mu - cp.sum_squares(problem.X.T @ beta + G.T @ mu) / 2
     else:
-        delta = cp.Variable(name="delta", nonneg=True)
-        conjugate, domain = F.conjugate(delta / C)
-        objective -= C * conjugate
-        constraints += domain
-
-    if sigma == 1:
-        constraints.append(lam <= delta * s)
-    elif F.is_linear:
-        # The scale stays inside the power, where it cannot overflow.
-        fixed, q = float(delta.value), penalty.q
-        ratio = cp.multiply(lam, s ** (1 / q - 1) / (sigma * fixed))
-        objective -= (sigma - 1) * fixed * cp.sum(power(ratio, q, power_cones))
-    else:
-        # t ≥ δ Σ s (λ / (σ δ s))^q, in a form that is jointly convex in (λ, δ, t).
-        t, q = cp.Variable(name="t", nonneg=True), penalty.q
-        norm = cp.pnorm(cp.multiply(lam, s ** (-1 / sigma)), q, approx=not power_cones or q == 2)
-        mean = cp.geo_mean(cp.hstack([t, delta]), [1 / q, 1 / sigma], approx=not power_cones)
-        objective -= (sigma - 1) * t
-        constraints.append(norm / sigma <= mean)
-    return Dual(cp.Problem(cp.Maximize(objective), constraints), lam, delta, balance)
+        objective -= _squared_norm(problem, beta) / 2
+    balance = None if not len(r) else B[:, 0] @ lam == r[0] if len(r) == 1 else B.T @ lam == r
+    constraints = conjugate.constraints if balance is None else [balance, *conjugate.constraints]
+    return Dual(cp.Problem(cp.Maximize(objective), constraints), lam, conjugate.delta, balance, mu)
 
 
 def _squared_norm(problem: Problem, beta: Any) -> Any:
@@ -82,6 +68,6 @@ def _squared_norm(problem: Problem, beta: Any) -> Any:
     if problem.kernel.is_linear:
         return cp.sum_squares(problem.X.T @ beta)
     features = problem.gram.factor().features
-    if 2 * features.shape[1] <= problem.n:
+    if 2 * features.shape[1] <= problem.gram.n:
         return cp.sum_squares(features.T @ beta)
     return cp.quad_form(beta, cp.psd_wrap(features @ features.T))

@@ -7,7 +7,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from svmqp._formulations.parts import power, require_declarable
+from svmqp._formulations.parts import require_declarable
 from svmqp._problem.problem import Problem
 
 
@@ -19,13 +19,17 @@ class Primal:
     ----------
     program : cvxpy.Problem
     w, b : cvxpy.Variable
-        The classifier is ``features @ w - b``.
+        The model is ``features @ w - b``. Without an intercept, b is the constant zero.
     xi : cvxpy.Variable or None
         The slacks; None for the hard margin.
     margins : cvxpy.Constraint
         Its ``dual_value`` is λ.
     features : array or sparse matrix
         X for the linear kernel, and otherwise a factor Φ with K = ΦΦᵀ.
+    rho : cvxpy.Variable or None
+        The second offset: ρ in ν-SVC, and −ε in ν-SVR.
+    constraints : cvxpy.Constraint or None
+        G w ≥ h. Its ``dual_value`` is μ.
     """
 
     program: Any
@@ -34,41 +38,39 @@ class Primal:
     xi: Any
     margins: Any
     features: Any
+    rho: Any = None
+    constraints: Any = None
 
 
 def primal(problem: Problem, *, power_cones: bool = False) -> Primal:
     """Declare the primal::
 
-        minimise    ½‖w‖² + C·F(Σ s ξ^σ)
-        subject to  y (<w, x> − b) ≥ 1 − ξ,  ξ ≥ 0
+        minimise    ½‖w‖² + P(ξ)
+        subject to  y (<w, x> − b) ≥ m − ξ,  ξ ≥ 0
+
+    The wanted margin m is 1 for a classifier. With ν the margin grows by a variable ρ, and the
+    objective gains −C ν S ρ; for one class, b plays that part. Each penalty writes its own P.
 
     ``power_cones`` writes ξ^σ exactly, for solvers that have such cones. Otherwise cvxpy rounds σ
     to a fraction and uses second-order cones.
     """
     require_declarable(problem)
-    y, s, C, penalty = problem.y, problem.weights, problem.C, problem.penalty
+    y, m, penalty = problem.y, problem.margins, problem.penalty
     X = problem.X if problem.kernel.is_linear else problem.gram.factor().features
 
     w = cp.Variable(X.shape[1], name="w")
-    b = cp.Variable(name="b")
-    margin = cp.multiply(y, X @ w - b)
-    objective = cp.sum_squares(w) / 2
-    if penalty.hard:
-        margins = margin >= 1
-        return Primal(cp.Problem(cp.Minimize(objective), [margins]), w, b, None, margins, X)
+    b = cp.Variable(name="b") if problem.fit_intercept else cp.Constant(0.0)
+    xi = None if penalty.hard else cp.Variable(problem.n, name="xi", nonneg=True)
+    rho = cp.Variable(name="rho") if len(problem.r) == 2 else None
 
-    xi = cp.Variable(problem.n, name="xi", nonneg=True)
-    margins = margin >= 1 - xi
-    constraints = [margins]
-    if penalty.sigma == 2:  # Written as a sum of squares, it stays in the QP's objective.
-        total = cp.sum_squares(cp.multiply(s**0.5, xi))
-    else:
-        total = s @ power(xi, penalty.sigma, power_cones)
-    if penalty.F.is_linear:
-        objective += C * (penalty.F.value(0) + penalty.F.max_slope * total)
-    else:
-        # F is increasing, so u falls to the total even where cvxpy cannot see that it is.
-        u = cp.Variable(name="u", nonneg=True)
-        constraints.append(total <= u)
-        objective += C * penalty.F.expression(u)
-    return Primal(cp.Problem(cp.Minimize(objective), constraints), w, b, xi, margins, X)
+    scores = X @ w if problem.copies == 1 else cp.hstack([X @ w] * problem.copies)
+    wanted = m if rho is None else m + rho
+    margins = cp.multiply(y, scores - b) >= (wanted if xi is None else wanted - xi)
+    P = penalty.primal_term(xi, problem.weights, problem.C, power_cones)
+    objective, constraints = cp.sum_squares(w) / 2 + P.expression, [margins, *P.constraints]
+    if problem.nu is not None:
+        objective -= problem.r[-1] * (b if rho is None else rho)
+    on_w = None
+    if problem.constraints:
+        constraints.append(on_w := problem.constraints.G @ w >= problem.constraints.h)
+    return Primal(cp.Problem(cp.Minimize(objective), constraints), w, b, xi, margins, X, rho, on_w)

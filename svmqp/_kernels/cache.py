@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,10 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svmqp._kernels.columns import Columns
-from svmqp._resources import EPS, affordable
+from svmqp._resources import affordable
+from svmqp._rounding import EPS, UNIT
 
 if TYPE_CHECKING:
-    from svmqp._kernels.gram import Gram
+    from svmqp._kernels.gram import Expansion, Gram
 
 # The rounding that updates may pile up, in roundings of a score of one, and as a multiple of what a
 # fresh product would have.
@@ -23,22 +23,32 @@ _SMALLEST_CACHED = 400
 
 @dataclass(frozen=True, eq=False)
 class Product:
-    """scores = K β. The rounding in score i is in proportion to sqrt(K_ii)·magnitude."""
+    """scores = K β, to within ``error``. ``magnitude`` is Σ |β| length over all of its updates."""
 
     beta: np.ndarray
     scores: np.ndarray
+    error: np.ndarray
     magnitude: float
+
+    def __post_init__(self) -> None:
+        for array in (self.beta, self.scores, self.error):
+            array.flags.writeable = False
 
 
 class KernelCache:
     """A product near the last one, or near a multiple of it, costs only the columns that differ.
 
-    Solvers and the certificate share it. A solver can only ask for products, never supply one.
+    The native solvers and the certificate share it. Products are read-only, and a solver can only
+    ask for one, never supply one.
     """
 
     def __init__(self, gram: Gram, cache_bytes: float) -> None:
         self.gram, self.cache_bytes = gram, cache_bytes
-        self.last = self.nothing = Product(np.zeros(gram.n), np.zeros(gram.n), 0.0)
+        self.last = self.nothing = Product(
+            np.zeros(gram.n), np.zeros(gram.n), np.zeros(gram.n), 0.0
+        )
+        #: The last product at a higher precision, which both bounds may need.
+        self.careful: Expansion | None = None
 
     @cached_property
     def columns(self) -> Columns:
@@ -63,11 +73,12 @@ class KernelCache:
         if not len(columns):
             self.last = start
             return start
-        added = float(np.abs(change) @ self.gram.lengths[columns])
-        # The last term is for the addition itself: |score i| ≤ sqrt(K_ii)·‖w‖.
-        magnitude = start.magnitude + added + math.sqrt(abs(start.beta @ start.scores)) / 2
+        gram = self.gram
         scores = start.scores + self.columns.times(columns, change)
-        self.last = Product(beta.copy(), scores, magnitude)
+        share = gram.entry_error + (self.columns.roundings(len(columns)) + 1) * UNIT
+        error = start.error + gram.entry_rounding(share, columns, change) + UNIT * np.abs(scores)
+        magnitude = start.magnitude + float(np.abs(change) @ gram.lengths[columns])
+        self.last = Product(beta.copy(), scores, error, magnitude)
         return self.last
 
     def _nearest(self, beta: np.ndarray) -> Product:
@@ -92,9 +103,10 @@ class KernelCache:
         difference = np.abs(beta - scaled)
         same = difference <= 8 * EPS * np.abs(beta)
         # What is passed over counts as rounding, as does the scaling.
-        passed = (difference * same / EPS + np.abs(scaled)) @ self.gram.lengths
-        magnitude = last.magnitude * factor + float(passed)
-        return Product(np.where(same, beta, scaled), last.scores * factor, magnitude)
+        lengths = self.gram.lengths
+        passed = float((difference * same + 2 * UNIT * np.abs(scaled)) @ lengths)
+        error, magnitude = last.error * factor + passed * lengths, last.magnitude * factor
+        return Product(np.where(same, beta, scaled), last.scores * factor, error, magnitude)
 
     @cached_property
     def _longest(self) -> float:

@@ -17,6 +17,8 @@ KEEPING_COST, READING_COST = 25.0, 0.4
 # Below this many nanoseconds, waking another thread costs more than it saves.
 _SHARED_WORK = 2e5
 _TILE_COLUMNS = 384
+#: The longest running sum in a compiled loop over one tile: 24 lines, then 16 such groups.
+COMPILED_SUM = 40
 
 
 class Columns:
@@ -75,10 +77,15 @@ class Columns:
 
         def fill(job: tuple[slice, Any]) -> None:
             part, side = job
-            if len(old_slots):
-                add_lines(store, old_slots, old_beta, part.start, result[part])
+            # Each tile has a sum of its own, which keeps the worst case of rounding small.
+            for some in slices(len(old_slots), _TILE_COLUMNS):
+                sums = np.zeros_like(result[part])
+                add_lines(store, old_slots[some], old_beta[some], part.start, sums)
+                result[part] += sums
             for chunk, factors, slots in chunks:
-                self.gram.accumulate(chunk, side, factors, result[part], store, slots, part.start)
+                sums = np.zeros_like(result[part])
+                self.gram.accumulate(chunk, side, factors, sums, store, slots, part.start)
+                result[part] += sums
 
         work = self.height * (len(columns) * self.gram.entry_cost + len(old_slots) * READING_COST)
         self.work += work
@@ -88,6 +95,10 @@ class Columns:
         kept = new_slots >= 0
         self.slots[columns[kept]], self.owners[new_slots[kept]] = new_slots[kept], columns[kept]
         return result
+
+    def roundings(self, count: int) -> int:
+        """The most roundings that a term meets in a product with this many columns."""
+        return min(count, self.gram.longest_sum or _TILE_COLUMNS) + count // _TILE_COLUMNS + 3
 
     def square(self, positions: np.ndarray) -> np.ndarray:
         """K on the rows at these positions."""

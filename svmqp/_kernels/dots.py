@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._kernels.kernel import Matrix, dense, dots
+from svmqp._kernels.kernel import Matrix, dense, dots, most_terms, read_only
 
 #: On fewer rows, compiled loops do not repay the import of numba.
 COMPILED_ROWS = 1000
@@ -17,8 +15,8 @@ _WIDEST_PANEL = 1000
 
 
 def triple(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A CSR matrix as compiled loops take it."""
-    return X.data, X.indices, X.indptr
+    """A CSR matrix as compiled loops take it: always read-only, so that each compiles once."""
+    return read_only(X.data), read_only(X.indices), read_only(X.indptr)
 
 
 def is_mostly_filled(X: Matrix) -> bool:
@@ -30,16 +28,14 @@ class Dots:
         self.X, (n, d) = X, X.shape
         self.as_dense = is_mostly_filled(X)
         self.by_panel = not self.as_dense and d <= _WIDEST_PANEL and n >= COMPILED_ROWS
-        terms = int(np.diff(X.indptr).max()) if sp.issparse(X) else d
-        #: The rounding in one product, as a multiple of eps·‖x‖·‖z‖.
-        self.roundings = 1 + math.sqrt(terms) / 8
+        self.terms = most_terms(X)
         #: Roughly the nanoseconds for one product.
         self.cost = 0.3 + (
             0.045 * d if self.as_dense else X.nnz / n * (0.1 if self.by_panel else 1)
         )
 
     def side(self, index: np.ndarray | slice) -> Matrix:
-        return dense(self.X[index]) if self.as_dense else self.X[index]
+        return read_only(dense(self.X[index])) if self.as_dense else self.X[index]
 
     def tile(self, left: Matrix, right: Matrix) -> np.ndarray:
         if self.as_dense:

@@ -13,29 +13,24 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from svmqp._kernels.cache import KernelCache
-from svmqp._resources import EPS, LONG_EPS, cores, parallel_map, slices
+from svmqp._kernels.kernel import Kernel, read_only
+from svmqp._kernels.predict import Precision, kernel_sums, summation_error
+from svmqp._resources import cores, parallel_map, slices
+from svmqp._rounding import EPS, UNIT, long_dot
 
 _TILE = 256
-# Scores that may be off by this much are summed again in long double, up to this many entries of K.
-_HARMFUL_ERROR, _LONG_ENTRIES = 1e-9, 2**21
 
 
 @dataclass(frozen=True)
 class Expansion:
-    """A vector w in feature space, with an estimate of the rounding in each figure."""
+    """A vector w in feature space, with a bound on the rounding in each figure."""
 
+    coefficients: np.ndarray  # w itself for the linear kernel, and otherwise β
     scores: np.ndarray  # <w, x_i> for every row
-    score_error: np.ndarray | float
+    score_error: np.ndarray
     norm: float  # ‖w‖²
     norm_error: float
-
-    def scaled(self, factor: float) -> Expansion:
-        return Expansion(
-            self.scores * factor,
-            self.score_error * factor,
-            self.norm * factor**2,
-            self.norm_error * factor**2,
-        )
+    precision: int = Precision.FAST
 
 
 @dataclass(frozen=True)
@@ -50,8 +45,16 @@ class Gram(ABC):
     """K on n rows. A subclass supplies tiles, each from two ``side``s that may be used again."""
 
     n: int
-    #: The rounding in K_ij, as a share of sqrt(K_ii K_jj).
-    entry_error: np.ndarray | float = EPS
+    X: Any
+    kernel: Kernel
+    #: The rounding in K_ij, as a share of lengths[i]·lengths[j]. Either row's figure bounds it.
+    entry_error: np.ndarray | float = 0.0
+    #: K + defect·diag(lengths²) is semidefinite, and the bounds hold for that matrix.
+    defect = 0.0
+    #: The longest running sum in ``accumulate``, or None if that is the whole tile's.
+    longest_sum: int | None = None
+    #: The precisions that are worth trying.
+    precisions: tuple[Precision, ...] = (Precision.FAST, Precision.CAREFUL)
     #: Roughly the nanoseconds that one entry takes.
     entry_cost = 20.0
     _cache: KernelCache | None = None
@@ -88,7 +91,7 @@ class Gram(ABC):
     def diagonal(self) -> np.ndarray:
         index = np.arange(self.n)
         blocks = (self.block(index[part], index[part]) for part in slices(self.n, 64))
-        return np.concatenate([np.diag(block) for block in blocks])
+        return read_only(np.concatenate([np.diag(block) for block in blocks]))
 
     def square(self, rows: np.ndarray) -> np.ndarray:
         """K[rows, rows], in a new array."""
@@ -121,26 +124,89 @@ class Gram(ABC):
         """This matrix without whatever a job has remembered."""
         return self._cache.gram if self._cache else self
 
-    def expand(self, beta: np.ndarray) -> Expansion:
-        """w = Σ β_i φ(x_i)."""
-        product = self.cache.product(beta)
-        scores, terms = product.scores, np.flatnonzero(beta)
-        # |K_ij| ≤ sqrt(K_ii K_jj) bounds |K||β|. Sums of m terms lose about sqrt(m) roundings.
-        roundings = 2 + math.sqrt(len(terms)) / 16
-        error = (self.entry_error + EPS * roundings) * self.lengths * product.magnitude
-        if error.max() > _HARMFUL_ERROR and 0 < self.n * len(terms) <= _LONG_ENTRIES:
-            block = self.block(np.arange(self.n), terms)
-            scores = (block.astype(np.longdouble) @ beta[terms]).astype(float)
-            magnitude = float(np.abs(beta) @ self.lengths)
-            error = (self.entry_error + LONG_EPS * roundings) * self.lengths * magnitude
-            # What follows is in float64 again, on scores of at most sqrt(K_ii)·‖w‖.
-            error += EPS * roundings * self.lengths * math.sqrt(abs(beta @ scores))
-        norm = max(float(beta @ scores), 0.0)
-        return Expansion(scores, error, norm, float(np.abs(beta) @ error))
-
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.sqrt(np.abs(self.diagonal))
+        """|K_ij| ≤ lengths[i]·lengths[j]."""
+        return read_only(np.sqrt(np.abs(self.diagonal) * (1 + self.defect)))
+
+    @property
+    def given(self) -> Gram:
+        """The kernel as the caller gave it, where this is an equivalent one."""
+        return self
+
+    def coefficients(self, beta: np.ndarray) -> np.ndarray:
+        """What the model Σ β_i K(x_i, ·) predicts from."""
+        return beta
+
+    def offset(self, coefficients: np.ndarray, b: float) -> float:
+        """The b of the model that predicts, given the b that goes with this matrix's scores."""
+        return b
+
+    def evaluate(self, coefficients: np.ndarray, precision: int = Precision.FAST) -> Expansion:
+        """The model with these ``coefficients``, on the rows."""
+        return self.expand(coefficients, precision)
+
+    def expand(self, beta: np.ndarray, precision: int = Precision.FAST) -> Expansion:
+        """w = Σ β_i φ(x_i)."""
+        terms, cache = np.flatnonzero(beta), self.cache
+        if precision == Precision.FAST or not len(terms):
+            product = cache.product(beta)
+            return self._expansion(product.beta, product.scores, product.error, Precision.FAST)
+        last = cache.careful
+        if not (last and last.precision == precision and np.array_equal(last.coefficients, beta)):
+            sums, error = self.careful_sums(terms, beta[terms], precision)
+            scores = sums.astype(float)
+            error += UNIT * np.abs(scores)
+            last = cache.careful = self._expansion(beta.copy(), scores, error, precision)
+        return last
+
+    def scaled(self, expansion: Expansion, factor: float) -> Expansion:
+        """The model times ``factor``, with its coefficients rounded."""
+        beta = expansion.coefficients * factor
+        if expansion.precision > Precision.FAST:
+            return self.expand(beta, expansion.precision)
+        scores = expansion.scores * factor
+        error = expansion.score_error * factor + 2 * self.coefficient_rounding(beta)
+        return self._expansion(beta, scores, error, Precision.FAST)
+
+    def _expansion(
+        self, beta: np.ndarray, scores: np.ndarray, error: np.ndarray, precision: int
+    ) -> Expansion:
+        norm, norm_error = long_dot(beta, scores)
+        norm_error += float(np.abs(beta) @ error) + self.defect * float(beta**2 @ self.lengths**2)
+        beta, scores, error = map(read_only, (beta, scores, error))
+        return Expansion(beta, scores, error, max(norm, 0.0), norm_error, precision)
+
+    def careful_sums(
+        self, terms: np.ndarray, beta: np.ndarray, precision: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """K[:, terms] β as prediction computes it, with no use of the cache, and its error."""
+        return kernel_sums(self.kernel, self.X, self.X[terms], beta, precision, bounded=True)
+
+    def entry_rounding(
+        self, entry_error: np.ndarray | float, terms: np.ndarray, beta: np.ndarray
+    ) -> np.ndarray:
+        """What errors of this share in the entries can do to each row of K[:, terms] β."""
+        sizes = np.abs(beta) * self.lengths[terms]
+        if not isinstance(entry_error, np.ndarray):
+            return self.lengths * (entry_error * sizes.sum())
+        return self.lengths * np.minimum(entry_error * sizes.sum(), entry_error[terms] @ sizes)
+
+    def coefficient_rounding(self, coefficients: np.ndarray) -> np.ndarray:
+        """What one rounding of each coefficient can do to each score."""
+        return UNIT * float(np.abs(coefficients) @ self.lengths) * self.lengths
+
+    def prediction_entry_error(self, precision: int) -> np.ndarray | float:
+        """``entry_error`` for the kernel values that prediction computes."""
+        return self.entry_error
+
+    def prediction_error(self, expansion: Expansion, precision: int) -> np.ndarray:
+        """How far the sums that prediction computes on these rows can be from the true ones."""
+        if expansion.precision > Precision.FAST:  # They were computed in the same way.
+            return expansion.score_error
+        terms = np.flatnonzero(expansion.coefficients)
+        share = self.prediction_entry_error(precision) + summation_error(len(terms), precision)
+        return self.entry_rounding(share, terms, expansion.coefficients[terms])
 
     def factor(self) -> Factor:
         """Pivoted Cholesky, which stops at the numerical rank."""

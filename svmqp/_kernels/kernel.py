@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -15,6 +17,8 @@ from svmqp._validation import choice, number, whole
 
 Matrix: TypeAlias = Any  # A float64 ndarray or CSR array.
 KERNELS = ("linear", "rbf", "poly", "precomputed")
+# A user's kernel need not be safe to call from two threads.
+_USER_CODE = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -61,12 +65,18 @@ class Kernel:
             )
         return values
 
+    def polynomial_bound(self, products: np.ndarray) -> np.ndarray:
+        """At least |K(x, z)|, given ‖x‖·‖z‖."""
+        return (self.gamma * products + abs(self.coef0)) ** self.degree
+
     def call(self, A: Matrix, B: Matrix) -> np.ndarray:
-        """The user's kernel on two sets of rows."""
+        """The user's kernel on two sets of rows. It gets copies, and its answer is copied."""
         if self.function is None:
             raise InputError("This model's kernel is a function. Pass it again when loading.")
         try:
-            values = np.asarray(dense(self.function(A, B)), dtype=float)
+            with _USER_CODE:
+                values = self.function(_as_given(A), _as_given(B))
+                values = np.array(dense(values), dtype=float, order="C")
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"kernel(A, B) failed on arrays of shapes {A.shape} and {B.shape} ({error}). It "
@@ -87,6 +97,34 @@ KernelLike = str | Callable[[Any, Any], Any] | Kernel
 
 def dense(X: Matrix) -> np.ndarray:
     return X.toarray() if sp.issparse(X) else X
+
+
+def _as_given(X: Any) -> Any:
+    """Rows in the container that the caller used: see ``checked_rows``."""
+    if X.dtype.names:
+        from pandas import DataFrame
+
+        return DataFrame.from_records(X)
+    return X.tolist() if X.dtype == object and X.ndim == 1 else X.copy()
+
+
+def read_only(X: Matrix, owned: bool = False) -> Matrix:
+    """A view that cannot be written to. If X is ``owned``, it cannot be made writable either."""
+    if sp.issparse(X):
+        view = copy.copy(X)
+        for name in ("data", "indices", "indptr"):
+            setattr(view, name, read_only(getattr(X, name), owned))
+        return view
+    view = X.view()
+    view.flags.writeable = False
+    if owned:
+        X.flags.writeable = False
+    return view
+
+
+def most_terms(X: Matrix) -> int:
+    """The most terms in an inner product with a row of X."""
+    return int(np.diff(X.indptr).max(initial=0)) if sp.issparse(X) else X.shape[1]
 
 
 def dots(A: Matrix, B: Matrix) -> np.ndarray:

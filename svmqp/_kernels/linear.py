@@ -11,8 +11,10 @@ from sklearn.utils.extmath import row_norms
 
 from svmqp._kernels.dots import Dots, triple
 from svmqp._kernels.gram import Expansion, Gram
-from svmqp._kernels.kernel import Matrix, dense
-from svmqp._resources import EPS, even_slices, parallel_map, slices
+from svmqp._kernels.kernel import Matrix, dense, most_terms, read_only
+from svmqp._kernels.predict import Precision
+from svmqp._resources import even_slices, parallel_map, slices
+from svmqp._rounding import LONG_UNIT, UNIT
 
 _BLOCK_ENTRIES, _CACHED_ENTRIES = 2**20, 2**16
 _COMPILED_ENTRIES = 20_000
@@ -51,7 +53,7 @@ class LinearGram(Gram):
 
     def __init__(self, X: Matrix, centre: np.ndarray | None = None) -> None:
         self.centre = far_centre(X) if centre is None else centre
-        self.Z = shifted(X, self.centre)
+        self.X, self.Z = X, read_only(shifted(X, self.centre))
         self.n, self.d = X.shape
         self.sparse = sp.issparse(X)
         self.dots = Dots(self.Z)
@@ -65,7 +67,7 @@ class LinearGram(Gram):
 
     @cached_property
     def diagonal(self) -> np.ndarray:
-        return row_norms(self.Z, squared=True)
+        return read_only(row_norms(self.Z, squared=True))
 
     @cached_property
     def _blocks(self) -> list[slice]:
@@ -135,35 +137,61 @@ class LinearGram(Gram):
         np.maximum.at(column_max, self.Z.indices, np.abs(self.Z.data).view(np.float64))
         return column_max
 
-    def expand(self, beta: np.ndarray) -> Expansion:
-        w = self.combine(beta)
-        norm, norm_error = self.norm_of_combination(w, beta)
-        return Expansion(self.scores(w), self._score_error(w), norm, norm_error)
+    def coefficients(self, beta: np.ndarray) -> np.ndarray:
+        return self.combine(beta)
 
-    def norm_of_combination(self, w: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
-        """‖w‖² and its rounding, for w = Zᵀβ."""
-        terms = np.count_nonzero(beta)
+    def expand(self, beta: np.ndarray, precision: int = Precision.FAST) -> Expansion:
+        w, error = self.bounded_combination(beta, precision)
+        exact = self.evaluate(w)
+        score_error = exact.score_error + self.magnitudes(error)
+        norm_error = exact.norm_error + float(error @ (2 * np.abs(w) + error))
+        return Expansion(w, exact.scores, score_error, exact.norm, norm_error)
+
+    def bounded_combination(
+        self, beta: np.ndarray, precision: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Zᵀβ, and a bound on the rounding in each entry."""
+        terms = np.flatnonzero(beta)
         # No column's Σ|z β| exceeds its largest |z| times Σ|β|.
-        error = EPS * (1 + math.sqrt(terms) / 16) * np.abs(beta).sum() * self.column_max
-        return float(w @ w), float(error @ (2 * np.abs(w) + error))
+        sizes = np.abs(beta).sum() * self.column_max
+        # Subtracting a centre is exact for a value within a factor of two of it (Sterbenz).
+        centring = UNIT * ((self.centre != 0) & (2 * self.column_max > np.abs(self.centre)))
+        if precision == Precision.FAST:
+            return self.combine(beta), ((len(terms) + 1) * UNIT + centring) * sizes
+        step, total = max(math.isqrt(len(terms)), 256), np.zeros(self.d, dtype=np.longdouble)
+        for some in slices(len(terms), step):
+            total += self.Z[terms[some]].astype(np.longdouble).T @ beta[terms[some]]
+        roundings, w = min(len(terms), step) + len(terms) // step + 2, total.astype(float)
+        return w, (roundings * LONG_UNIT + centring) * sizes + UNIT * np.abs(w)
 
-    def evaluate(self, w: np.ndarray) -> Expansion:
+    def evaluate(self, coefficients: np.ndarray, precision: int = Precision.FAST) -> Expansion:
         """An explicit w, with scores on the centred rows."""
-        norm = float(w @ w)
-        return Expansion(self.scores(w), self._score_error(w), norm, 2 * EPS * norm)
+        w, norm = coefficients, float(coefficients @ coefficients)
+        error = (self.dots.terms + 2) * UNIT * self.magnitudes(w)
+        return Expansion(w, self.scores(w), error, norm, (np.count_nonzero(w) + 1) * UNIT * norm)
 
-    def _score_error(self, w: np.ndarray) -> np.ndarray:
-        terms = np.diff(self.Z.indptr).max() if self.sparse else self.d
-        # Hölder's and Cauchy's bounds on |z_i|·|w|: each is loose where the other is tight.
-        magnitude = np.minimum(self.column_max @ np.abs(w), self.lengths * math.sqrt(w @ w))
-        return EPS * (1 + math.sqrt(terms) / 4) * magnitude
+    def scaled(self, expansion: Expansion, factor: float) -> Expansion:
+        return self.evaluate(expansion.coefficients * factor)
 
-    def offset(self, w: np.ndarray, b: float) -> float:
+    def magnitudes(self, w: np.ndarray) -> np.ndarray:
+        """At least |z|·|w|. Hölder's bound is tight where Cauchy's is loose, and the reverse."""
+        return np.minimum(self.column_max @ np.abs(w), self.lengths * math.sqrt(w @ w))
+
+    def coefficient_rounding(self, coefficients: np.ndarray) -> np.ndarray:
+        return UNIT * (self.magnitudes(coefficients) + np.abs(self.centre) @ np.abs(coefficients))
+
+    def prediction_error(self, expansion: Expansion, precision: int) -> np.ndarray:
+        """Prediction multiplies the caller's rows, which are not centred."""
+        terms = most_terms(self.X) + 1
+        share = terms if precision == Precision.FAST else terms * LONG_UNIT / UNIT
+        return share * self.coefficient_rounding(expansion.coefficients)
+
+    def offset(self, coefficients: np.ndarray, b: float) -> float:
         """<w, centre> + b with one rounding: its terms cancel when the data is far from zero."""
         far = np.flatnonzero(self.centre)
         if not len(far):
             return b
-        terms = [p * q for p in _halves(self.centre[far]) for q in _halves(w[far])]
+        terms = [p * q for p in _halves(self.centre[far]) for q in _halves(coefficients[far])]
         return math.fsum([b, *np.concatenate(terms).tolist()])
 
     def subset(self, rows: np.ndarray) -> LinearGram:

@@ -10,15 +10,18 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import row_norms
 
+from svmqp._kernels.columns import COMPILED_SUM
 from svmqp._kernels.dots import COMPILED_ROWS, Dots, triple
 from svmqp._kernels.gram import Gram
-from svmqp._kernels.kernel import Matrix, dense
+from svmqp._kernels.kernel import Kernel, Matrix, dense, most_terms, read_only
 from svmqp._kernels.linear import far_centre, shifted
-from svmqp._resources import EPS
+from svmqp._kernels.predict import Precision, gaussian_error
 
 # ‖x‖² + ‖z‖² − 2<x, z> is fast, and loses about γ‖x‖² roundings. Past this, subtract the rows.
 _LARGEST_EXPONENT = 1e5
 _SMALL_WORK = 2e6
+# Long double has no vector instructions, so only small problems can afford a kernel in it.
+_EXTENDED_WORK = 2e8
 _WIDEST_SUBTRACTED, _WIDEST_FUSED = 20_000, 150
 
 
@@ -28,8 +31,9 @@ class _Side(NamedTuple):
 
 
 class RbfGram(Gram):
-    def __init__(self, X: Matrix, gamma: float) -> None:
-        self.n, self.gamma = X.shape[0], gamma
+    def __init__(self, X: Matrix, kernel: Kernel) -> None:
+        self.n, self.X, self.kernel = X.shape[0], X, kernel
+        self.gamma = gamma = kernel.gamma
         Z = shifted(X, far_centre(X))
         self.exponents = gamma * row_norms(Z, squared=True)
         lossy = self.exponents.max() > _LARGEST_EXPONENT
@@ -37,19 +41,30 @@ class RbfGram(Gram):
         self.subtracts = narrow and (lossy or self.n**2 * X.shape[1] < _SMALL_WORK)
         self.dots = Dots(X if self.subtracts else Z)
         self.entry_cost = 1 + (X.shape[1] / 2 if self.subtracts else self.dots.cost)
-        if not self.subtracts:
-            # K_ij is negligible unless the two rows are near, and then their norms are alike.
-            self.entry_error = EPS * (3 + 4 * self.dots.roundings * self.exponents)
+        exponents = None if self.subtracts else self.exponents
+        self.entry_error = gaussian_error(self.dots.terms, exponents)
+        if self.n**2 * (self.dots.terms + 30) <= _EXTENDED_WORK:
+            self.precisions = tuple(Precision)
         # On wide rows the product is most of the work, and BLAS is best left to block it.
         short = self.dots.by_panel or (self.dots.as_dense and X.shape[1] <= _WIDEST_FUSED)
         self.fused = short and self.n >= COMPILED_ROWS and not self.subtracts
+        self.longest_sum = COMPILED_SUM if self.fused else None
 
     @cached_property
     def diagonal(self) -> np.ndarray:
-        return np.ones(self.n)
+        return read_only(np.ones(self.n))
+
+    def prediction_entry_error(self, precision: int) -> np.ndarray | float:
+        if precision > Precision.FAST and not sp.issparse(self.X):
+            return gaussian_error(self.X.shape[1])
+        return self._uncentred_error
+
+    @cached_property
+    def _uncentred_error(self) -> np.ndarray | float:
+        return gaussian_error(most_terms(self.X), self.gamma * row_norms(self.X, squared=True))
 
     def side(self, index: np.ndarray | slice) -> _Side:
-        return _Side(self.dots.side(index), self.exponents[index])
+        return _Side(self.dots.side(index), read_only(self.exponents[index]))
 
     def tile(self, left: _Side, right: _Side) -> np.ndarray:
         if self.subtracts:

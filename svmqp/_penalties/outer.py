@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import copy
 import math
-import threading
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
 from svmqp._exceptions import InputError
+from svmqp._penalties.traced import Traced
 from svmqp._pickles import public
 from svmqp._validation import number
 
 _LARGEST_EXPONENT = 709.0
-# A cvxpy expression is evaluated by assigning to its variable, which threads must not interleave.
-_EVALUATION = threading.Lock()
+# On one number these do nothing, so whoever uses one in F expected a vector.
+_VECTOR_ATOMS = {"max", "min", "Sum", "norm1", "norm_inf", "Pnorm", "PnormApprox", "log_sum_exp"}
+_VECTOR_ATOMS |= {"sum_largest", "quad_over_lin"}
 
 
 class Outer(BaseEstimator, ABC):
@@ -46,6 +48,17 @@ class Outer(BaseEstimator, ABC):
     @abstractmethod
     def conjugate(self, t: Any) -> tuple[Any, list[Any]]:
         """F*(t) = sup over u ≥ 0 of t·u − F(u) in cvxpy, and the constraints that it puts on t."""
+
+    def frozen(self) -> Self:
+        """A copy that no later ``set_params`` can change, for a problem to hold."""
+        other = copy.copy(self)
+        other._frozen = True
+        return other
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_frozen" in vars(self):
+            raise AttributeError("A problem's F cannot change. Use problem.replace(penalty=...).")
+        super().__setattr__(name, value)
 
     @property
     def label(self) -> str:
@@ -178,33 +191,17 @@ class UserOuter(Outer):
 
     @property
     def label(self) -> str:
-        name = getattr(self.function, "__name__", "")
-        return name if name.isidentifier() else "own F"
+        return label_of(self.function, "own F")
 
     @cached_property
-    def _traced(self) -> tuple[Any, Any]:
-        import cvxpy as cp
+    def _traced(self) -> Traced:
+        return Traced(self.function, (), "F", "u")
 
-        u = cp.Variable(nonneg=True)
-        try:
-            traced = self.function(u)
-        except Exception as error:
-            cause = " ".join(str(error).split()).split(". ")[0].rstrip(".")
-            raise InputError(
-                f"F failed on a cvxpy expression ({type(error).__name__}: {cause}). "
-                "Write it with cvxpy's atoms, such as cp.exp(u) rather than np.exp(u)."
-            ) from error
-        if not isinstance(traced, cp.Expression) or traced.is_constant():
-            raise InputError("F must be increasing, but it gives a constant. Make it depend on u.")
-        if not traced.is_scalar() or len(traced.variables()) > 1 or traced.parameters():
-            raise InputError(
-                "F must give one number that depends on u alone, with no other cvxpy Variable "
-                "or Parameter."
-            )
-        return u, cp.sum(traced)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({key: value for key, value in state.items() if key != "_traced"})
 
     def check(self) -> None:
-        if not self._traced[1].is_convex():
+        if not self._traced.expression.is_convex():
             raise InputError(
                 "F is not convex by cvxpy's rules (DCP). Build it from convex atoms, "
                 "such as u**2 (not u * u), cp.exp(u) or cp.maximum(u, 2 * u - 5)."
@@ -214,23 +211,19 @@ class UserOuter(Outer):
         # A convex function that does not fall at first never falls.
         if self.slope(1e-100) < 0 or self.max_slope <= 0:
             raise InputError("F is not increasing on u ≥ 0. More slack must never cost less.")
+        if _reduces_a_scalar(self._traced.expression.args[0]):
+            warnings.warn(
+                "F looks meant for the vector of slacks, but General gives it one number, their "
+                "total. For a function of the whole vector, such as its largest entry, use "
+                "Convex(P) or TopK(k).",
+                stacklevel=2,
+            )
 
     def value(self, u: float) -> float:
-        variable, traced = self._traced
-        with _EVALUATION, np.errstate(all="ignore"):
-            variable.save_value(np.array(float(u)))
-            inside = all(limit.value(tolerance=0) for limit in traced.domain)
-            value = float(traced.value) if inside else math.inf
-        return math.inf if math.isnan(value) else value
+        return self._traced.value(u)
 
     def slope(self, u: float) -> float:
-        variable, traced = self._traced
-        with _EVALUATION, np.errstate(all="ignore"):
-            # Some atoms have no gradient at the edge of their domain.
-            variable.save_value(np.array(max(float(u), 1e-100)))
-            gradient = traced.grad[variable]
-        slope = math.nan if gradient is None else float(gradient.sum())
-        return math.inf if math.isnan(slope) else slope
+        return float(self._traced.gradient(u)[0])
 
     def expression(self, u: Any) -> Any:
         return self.function(u)
@@ -246,8 +239,20 @@ class UserOuter(Outer):
 
     @cached_property
     def is_linear(self) -> bool:
-        return bool(self._traced[1].is_affine())
+        return bool(self._traced.expression.is_affine())
 
     @cached_property
     def max_slope(self) -> float:
         return self.slope(1e100)
+
+
+def label_of(function: Callable[..., Any], otherwise: str) -> str:
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else otherwise
+
+
+def _reduces_a_scalar(expression: Any) -> bool:
+    args = expression.args
+    if type(expression).__name__ in _VECTOR_ATOMS and args[0].is_scalar() and args[0].variables():
+        return True
+    return any(map(_reduces_a_scalar, args))

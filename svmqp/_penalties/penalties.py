@@ -1,17 +1,19 @@
-"""Penalties on the slacks. Each soft one is C·F(Σ s ξ^σ) for some F and σ."""
+"""Penalties as users name them, and the checked penalty that each stands for."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
 from svmqp._exceptions import InputError
-from svmqp._penalties.outer import Outer, Power, UserOuter
+from svmqp._penalties.base import Penalty as Penalty
+from svmqp._penalties.convex import ConvexPenalty
+from svmqp._penalties.named import NAMED as NAMED
+from svmqp._penalties.outer import Outer, Power, UserOuter, label_of
+from svmqp._penalties.slack_sum import SlackSum
+from svmqp._penalties.top_k import LargestSlacks
 from svmqp._pickles import public
 from svmqp._validation import choice, number
 
@@ -33,62 +35,64 @@ class General(BaseEstimator):
         self.sigma = sigma
 
 
-@dataclass(frozen=True)
-class Penalty:
-    """A checked penalty. The hard margin has no slacks, and ignores F and σ."""
+@public
+class TopK(BaseEstimator):
+    """The penalty C times the sum of the k largest slacks.
 
-    name: str
-    F: Outer
-    sigma: float
-    hard: bool = False
+    Parameters
+    ----------
+    k : float, default 1
+        How many slacks count. A row of weight s stands for s rows, so k need not be whole.
+    """
 
-    @property
-    def q(self) -> float:
-        """The exponent conjugate to σ > 1."""
-        return self.sigma / (self.sigma - 1)
-
-    @property
-    def boxed(self) -> bool:
-        """Whether the dual bounds λ by δ·s."""
-        return self.sigma == 1 and not self.hard
-
-    def total_slack(self, margins: np.ndarray, weights: np.ndarray) -> float:
-        """u = Σ s ξ^σ, with ξ = max(0, 1 − margin)."""
-        xi = np.maximum(1 - margins, 0)
-        with np.errstate(over="ignore"):
-            return float(weights @ (xi if self.sigma == 1 else xi**self.sigma))
-
-    def plain(self) -> Penalty:
-        """Σ s ξ^σ with F(u) = u: at C = δ it has the same solution as this penalty."""
-        return Penalty(self.name, Power(1), self.sigma, self.hard)
+    def __init__(self, k: float = 1) -> None:
+        self.k = k
 
 
-NAMED = {
-    "hard": Penalty("hard", Power(1), 1.0, hard=True),
-    "l1": Penalty("l1", Power(1), 1.0),
-    "squared_sum": Penalty("squared_sum", Power(2), 1.0),
-    "squared_hinge": Penalty("squared_hinge", Power(1), 2.0),
-}
+@public
+class Convex(BaseEstimator):
+    """The penalty C·P(ξ), for any convex function P of the slack vector.
 
-PenaltyLike = str | General | Penalty
+    Parameters
+    ----------
+    P : callable
+        ``P(xi)`` receives a cvxpy expression with one slack for each row, and returns a scalar
+        expression that never falls as a slack grows. To honour sample or class weights, write
+        ``P(xi, weights)``.
+    """
+
+    def __init__(self, P: Callable[..., Any]) -> None:
+        self.P = P
+
+
+PenaltyLike = str | General | TopK | Convex | Penalty
 
 
 def resolve_penalty(penalty: PenaltyLike) -> Penalty:
-    if isinstance(penalty, Penalty):
-        return penalty
-    if isinstance(penalty, General):
-        return _general(penalty)
-    if isinstance(penalty, str) and penalty == "l2":
-        raise InputError(
-            "penalty='l2' could mean two things: 'squared_hinge' is C·Σξ², and 'squared_sum' is "
-            "½C·(Σξ)². Choose one. The term ½‖w‖² is always there."
-        )
-    if isinstance(penalty, str) and penalty == "hinge":
-        return NAMED["l1"]
+    match penalty:
+        case Penalty():
+            return penalty
+        case General():
+            return _general(penalty)
+        case TopK():
+            k = number("TopK's k", penalty.k, above=0)
+            return LargestSlacks(f"TopK({k:g})", k=k)
+        case Convex():
+            if not callable(penalty.P):
+                raise InputError(f"P must be a function of a cvxpy vector, not {penalty.P!r}.")
+            return ConvexPenalty(f"Convex({label_of(penalty.P, 'own P')})", P=penalty.P)
+        case str("hinge"):  # scikit-learn's tools take penalty="l1" to mean that w is sparse.
+            return NAMED["l1"]
+        case str("l2"):
+            raise InputError(
+                "penalty='l2' could mean two things: 'squared_hinge' is C·Σξ², and 'squared_sum' "
+                "is ½C·(Σξ)². Choose one. The term ½‖w‖² is always there."
+            )
     try:
         return NAMED[choice("penalty", penalty, NAMED)]
     except InputError as error:
-        raise InputError(f"{error} For any other, use General(F, sigma).") from None
+        others = "General(F, sigma), TopK(k) or Convex(P)"
+        raise InputError(f"{error} For any other, use {others}.") from None
 
 
 def _general(penalty: General) -> Penalty:
@@ -99,7 +103,7 @@ def _general(penalty: General) -> Penalty:
     if penalty.F is None:
         F = Power(1)
     elif isinstance(penalty.F, Outer):
-        F = copy.copy(penalty.F)  # A later set_params must not change a solved problem.
+        F = penalty.F
     elif isinstance(penalty.F, type) and issubclass(penalty.F, Outer):
         name = penalty.F.__name__
         raise InputError(f"F is the class {name} itself. Give it a value, as in {name}(2).")
@@ -110,5 +114,6 @@ def _general(penalty: General) -> Penalty:
             "F must be Power(p), Exp(scale), Huber(threshold) or a function of a cvxpy "
             f"expression, not {penalty.F!r}."
         )
+    F = F.frozen()
     F.check()
-    return Penalty(f"{F.label}, sigma={sigma:g}", F, sigma)
+    return SlackSum(f"{F.label}, sigma={sigma:g}", F, sigma)

@@ -48,7 +48,7 @@ def _view(model: Solution | SVM, X: Any, y: Any) -> _View:
     require(model, Solution | SVM, "a Solution or a fitted SVM")
     if isinstance(model, Solution):
         X, y, score = model.problem.X, model.problem.y, model.decision_function
-        return _View(X, y, model._margins, model.support, model.kinds, score, model.summary())
+        return _View(X, y, model.margins, model.support, model.kinds, score, model.summary())
     if X is None or y is None:
         raise InputError("An SVM does not keep its rows. Pass the X and y that it was fitted on.")
     X = checked_input(model, X)

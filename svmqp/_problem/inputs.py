@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,14 @@ _LARGEST_VALUE = 1e100
 
 
 def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
-    """X as a C-ordered float64 array or a canonical CSR array. The caller's X is never changed."""
+    """X as a C-ordered float64 array or a canonical CSR array. The caller's X is never changed.
+
+    For a callable kernel, whole numbers stay whole, and what is no table becomes an array of items.
+    """
+    if getattr(kernel, "function", kernel if callable(kernel) else None):
+        items = _as_items(X)
+        if items is not None:
+            return items
     try:
         X = check_array(
             X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite=False
@@ -43,6 +52,36 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
         found = "NaN" if np.isnan(values[first]) else "infinity"
         raise InputError(f"X contains {found} {place}. Impute it, or drop the row.")
     return X
+
+
+def _as_items(X: Any) -> np.ndarray | None:
+    """X as an array that ``Kernel.call`` turns back, or None for a table of reals."""
+    if sp.issparse(X):
+        return None
+    if not hasattr(X, "__len__") or isinstance(X, str | bytes) or not len(X):
+        raise InputError("X must be a sequence of one or more items for the kernel to compare.")
+    if hasattr(X, "columns") and any(kind.kind not in "biuf" for kind in X.dtypes):
+        return np.asarray(X.to_records(index=False))
+    array = np.asarray(X) if hasattr(X, "__array__") else np.fromiter(X, dtype=object)
+    if array.dtype == object and all(
+        isinstance(x, list | tuple | np.ndarray | Real) for x in array
+    ):
+        with suppress(ValueError):  # The items differ in length.
+            stacked = np.array(array.tolist())
+            array = stacked if stacked.dtype.kind in "biuf" else array
+    if array.dtype.kind in "iu":
+        return array.astype(np.int64, copy=False)  # Products of narrow integers would overflow.
+    return None if array.ndim == 2 and array.dtype.kind in "bfc" else array
+
+
+def checked_targets(y: Any, n: int) -> np.ndarray:
+    try:
+        targets = checked_labels(y, n).astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"A regression needs one number as y for each row. {error}") from error
+    if not np.abs(targets).max() < _LARGEST_VALUE:
+        raise InputError(f"y holds {np.abs(targets).max():g}, which would overflow. Scale it.")
+    return targets
 
 
 def checked_labels(y: Any, n: int) -> np.ndarray:

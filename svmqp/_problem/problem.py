@@ -1,61 +1,98 @@
-"""One validated binary task."""
+"""One checked problem, in the form that every model shares. It cannot change once it is made."""
 
 from __future__ import annotations
 
 import copy
+import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from svmqp._exceptions import InputError, setting
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.grams import checked_gram
-from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, resolve_kernel
+from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, read_only, resolve_kernel
 from svmqp._kernels.linear import LinearGram
-from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
+from svmqp._penalties.penalties import NAMED, Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
-from svmqp._problem.inputs import (
-    checked_labels,
-    checked_rows,
-    checked_weights,
-    weighted_classes,
-)
-from svmqp._validation import number
+from svmqp._problem.constraints import Constraints, checked_constraints
+from svmqp._problem.inputs import checked_rows, checked_weights
+from svmqp._problem.tasks import TASKS, checked_nu
+from svmqp._validation import choice, number
+
+_DERIVED = ("B", "r", "groups", "baseline")
 
 
 @public
 class Problem:
-    """Minimise ½‖w‖² + C·F(Σ s ξ^σ) subject to y (<w, x> − b) ≥ 1 − ξ and ξ ≥ 0.
+    """Minimise ½‖w‖² + P(ξ) − rᵀc subject to y <w, x> − B c ≥ m − ξ and ξ ≥ 0.
+
+    For a classifier that reads ½‖w‖² + P(ξ), subject to y (<w, x> − b) ≥ 1 − ξ. A problem keeps
+    read-only copies of its data, and cannot be changed; `replace` makes another.
 
     Parameters
     ----------
-    X : array or sparse matrix of shape (n, d)
-        The rows, or the n × n matrix K when ``kernel="precomputed"``.
-    y : array of shape (n,)
-        Two distinct labels. The larger becomes +1.
-    penalty : {"l1", "hard", "squared_sum", "squared_hinge"} or General
+    X : array or sparse matrix of shape (N, d)
+        The rows, or the N × N matrix K when ``kernel="precomputed"``. With a callable kernel, any
+        sequence that it can compare.
+    y : array of shape (N,)
+        Two distinct labels, of which the larger becomes +1; or the targets of a regression. It is
+        ignored for one class.
+    penalty : {"l1", "hard", "squared_sum", "squared_hinge"}, General, TopK or Convex
     C : float
     kernel : {"linear", "rbf", "poly", "precomputed"} or callable
     gamma, degree, coef0
         As in scikit-learn's ``SVC``.
-    sample_weight : array of shape (n,), optional
+    sample_weight : array of shape (N,), optional
         The weights s. Rows of weight zero are dropped.
+    task : {"classification", "regression", "one_class"}
+    epsilon : float
+        The half-width of a regression's tube, unless ``nu`` chooses it.
+    nu : float, optional
+        Makes the problem ν-SVC or ν-SVR. One class needs it. The penalty must be L1.
+    fit_intercept : bool
+    constraints : list of scipy.optimize.Bounds and LinearConstraint, optional
+        On w, for the linear kernel.
 
     Attributes
     ----------
-    X, y, weights
-        The rows that were kept, their labels as ±1, and their weights. Every vector in a
-        program, point or solution follows these rows.
-    rows : ndarray
-        Their numbers in the caller's X.
-    classes : ndarray
+    X, rows
+        The rows that were kept, and their numbers in the caller's X.
+    y, weights, margins, B
+        For each of the ``n`` constraints: its sign, its weight, its m and its line of B. A
+        regression has two ``copies`` of each row, first with y = +1 and then with y = −1.
+    r : ndarray
+    classes : ndarray or None
         The labels that −1 and +1 stand for.
     """
+
+    penalty: Penalty
+    C: float
+    kernel: Kernel
+    task: str
+    nu: float | None
+    epsilon: float | None
+    fit_intercept: bool
+    constraints: Constraints | None
+    rows: np.ndarray
+    given_rows: int
+    classes: Any
+    targets: np.ndarray | None
+    copies: int
+    y: np.ndarray
+    weights: np.ndarray
+    margins: np.ndarray
+    margin_rounding: np.ndarray | float
+    gram: Gram
+    _X: Matrix
+    _total_weight: float
 
     def __init__(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         penalty: PenaltyLike = "l1",
         C: float = 1.0,
         kernel: KernelLike = "linear",
@@ -64,83 +101,207 @@ class Problem:
         degree: int = 3,
         coef0: float = 0.0,
         sample_weight: Any = None,
+        task: str = "classification",
+        epsilon: float = 0.1,
+        nu: float | None = None,
+        fit_intercept: bool = True,
+        constraints: Any = None,
+        _copy: bool = True,
     ) -> None:
-        self.penalty: Penalty = resolve_penalty(penalty)
-        self.C = checked_C(C)
+        penalty, C, nu = resolve_penalty(penalty), checked_C(C), checked_nu(nu)
         X = checked_rows(X, kernel)
-        y = checked_labels(y, X.shape[0])
-        s = checked_weights(sample_weight, len(y))
-        self.classes = weighted_classes(y, s)
-        if len(self.classes) > 2:
-            raise InputError(
-                f"y has {len(self.classes)} classes, and a Problem takes two. "
-                "Pick two, or use SVM, which fits every pair."
+        s = checked_weights(sample_weight, X.shape[0])
+        stated = TASKS[choice("task", task, TASKS)](y, s, epsilon, nu)
+        if not isinstance(fit_intercept, bool | np.bool_):
+            raise InputError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
+        if nu is not None and not fit_intercept:
+            raise InputError("A problem with nu always has its offsets. Leave out fit_intercept.")
+        kernel, rows = resolve_kernel(kernel, gamma, degree, coef0, X, s), np.flatnonzero(s)
+        if constraints is not None:
+            constraints = _constraints_on(constraints, X, kernel, nu)
+        kept = take_rows(X, rows, kernel)
+        X = read_only(kept.copy(), owned=True) if _copy else read_only(kept)
+        self._set(**vars(stated), task=task, nu=nu, fit_intercept=bool(fit_intercept), C=C)
+        self._set(_X=X, rows=rows, given_rows=len(s), kernel=kernel, constraints=constraints)
+        self._set(weights=np.tile(s[rows], stated.copies), _total_weight=nu and math.fsum(s))
+        self._set(penalty=self._suited(penalty))
+        self._set(gram=checked_gram(X, kernel, bool(fit_intercept) and task != "one_class"))
+
+    @classmethod
+    def borrowing(
+        cls,
+        *arguments: Any,
+        rows: np.ndarray | None = None,
+        given_rows: int | None = None,
+        classes: np.ndarray | None = None,
+        **settings: Any,
+    ) -> Problem:
+        """A problem on X itself, for a caller that leaves X alone and keeps no solution.
+
+        If X is a part of other data, ``rows`` numbers its rows among all ``given_rows``.
+        """
+        problem = cls(*arguments, **settings, _copy=False)
+        if rows is not None:
+            problem._set(rows=rows[problem.rows], given_rows=given_rows)
+        if classes is not None:
+            problem._set(classes=classes)
+        return problem
+
+    def _set(self, **values: Any) -> None:
+        for name, value in values.items():
+            if isinstance(value, np.ndarray) and name != "_X":
+                value = read_only(value.copy(), owned=True)
+            vars(self)[name] = value
+
+    def _with(self, **values: Any) -> Problem:
+        other = object.__new__(Problem)
+        vars(other).update({name: v for name, v in vars(self).items() if name not in _DERIVED})
+        other._set(**values)
+        return other
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_writable" not in vars(self):
+            raise AttributeError(
+                f"A Problem cannot change, and so neither can its {name}. "
+                "Use problem.replace(C=..., penalty=...), or make a new Problem."
             )
-        self.kernel: Kernel = resolve_kernel(kernel, gamma, degree, coef0, X, s)
-        self.rows = np.flatnonzero(s)
-        self.X = take_rows(X, self.rows, self.kernel)
-        self.y = np.where(y[self.rows] == self.classes[1], 1.0, -1.0)
-        self.weights = s[self.rows]
-        self.given_rows = len(y)
-        self.gram: Gram = checked_gram(self.X, self.kernel)
+        vars(self)["_X" if name == "X" else name] = value
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**state | {"_X": read_only(state["_X"])})
 
     def __repr__(self) -> str:
+        task = "" if self.task == "classification" else f"{self.task}, "
+        nu = "" if self.nu is None else f", nu={self.nu:g}"
         return (
-            f"Problem({self.n} rows, {self.X.shape[1]} columns, penalty={self.penalty.name!r}, "
-            f"C={self.C:g}, kernel={self.kernel})"
+            f"Problem({task}{len(self.rows)} rows, {self.d} columns, "
+            f"penalty={self.penalty.name!r}, C={self.C:g}{nu}, kernel={self.kernel})"
         )
+
+    def _suited(self, penalty: Penalty) -> Penalty:
+        if self.nu is not None and type(penalty) is not type(NAMED["l1"]):
+            raise InputError(f"nu is defined for the L1 penalty alone, and not for {penalty.name}.")
+        return penalty.on_rows(self.weights[: self.n // self.copies], self.copies)
+
+    def replace(self, *, penalty: PenaltyLike | None = None, C: float | None = None) -> Problem:
+        """The same data and kernel under another penalty or another C."""
+        return self._with(
+            penalty=self.penalty if penalty is None else self._suited(resolve_penalty(penalty)),
+            C=self.C if C is None else checked_C(C),
+        )
+
+    def kernel_matrix(self) -> np.ndarray:
+        """K on the problem's rows, as a new array."""
+        if self.kernel.is_linear:
+            return LinearGram(self.X, np.zeros(self.d)).matrix()
+        return self.gram.given.matrix()
+
+    @property
+    def X(self) -> Matrix:
+        # A sparse matrix is a holder of three arrays, any of which could be swapped.
+        return copy.copy(self._X) if sp.issparse(self._X) else self._X.view()
 
     @property
     def n(self) -> int:
         return len(self.y)
 
-    def replace(self, *, penalty: PenaltyLike | None = None, C: float | None = None) -> Problem:
-        """The same data and kernel under another penalty or another C."""
-        other = copy.copy(self)
-        if penalty is not None:
-            other.penalty = resolve_penalty(penalty)
-        if C is not None:
-            other.C = checked_C(C)
-        return other
+    @property
+    def d(self) -> int:
+        """The number of columns. Objects that a callable kernel compares count as one."""
+        return self._X.shape[1] if self._X.ndim > 1 else 1
 
-    def kernel_matrix(self) -> np.ndarray:
-        """K on the problem's rows, as a new n × n array."""
-        if self.kernel.is_linear:
-            return LinearGram(self.X, np.zeros(self.X.shape[1])).matrix()
-        return self.gram.matrix()
+    @cached_property
+    def B(self) -> np.ndarray:
+        count = self.fit_intercept + (self.nu is not None and self.task != "one_class")
+        return read_only(np.column_stack([self.y, np.ones(self.n)])[:, :count].copy())
+
+    @cached_property
+    def r(self) -> np.ndarray:
+        r = np.zeros(self.B.shape[1])
+        if self.nu is not None:
+            r[-1] = self.C * self.nu * self._total_weight
+        return read_only(r)
+
+    @cached_property
+    def groups(self) -> tuple[tuple[np.ndarray, float], ...]:
+        """Bᵀλ = r, as Σ y λ = total over the constraints of each mask."""
+        if len(self.r) == 2:
+            half = float(self.r[1]) / 2
+            return (read_only(self.y > 0), half), (read_only(self.y < 0), -half)
+        return tuple((read_only(np.ones(self.n, dtype=bool)), float(total)) for total in self.r)
+
+    @cached_property
+    def baseline(self) -> float:
+        """P(0), which no objective is below unless r ≠ 0."""
+        return self.penalty.baseline(self.C)
 
     @property
     def linear(self) -> LinearGram | None:
+        """``gram``, if it is held as explicit rows."""
         return self.gram if isinstance(self.gram, LinearGram) else None
 
-    def _cost(self, total_slack: float) -> float:
+    @property
+    def is_native(self) -> bool:
+        """Whether the native solvers take it."""
+        return self.constraints is None and (self.penalty.has_delta or self.penalty.hard)
+
+    @property
+    def is_scalable(self) -> bool:
+        """Whether a multiple of a model that gets every sign right meets every constraint."""
+        return self.task == "classification" and self.nu is None and self.constraints is None
+
+    def fold(self, values: np.ndarray) -> np.ndarray:
+        """From one value for each constraint to their sum for each row."""
+        return values if self.copies == 1 else np.add(*np.split(values, 2))
+
+    def unfold(self, values: np.ndarray) -> np.ndarray:
+        """From one value for each row to one for each constraint."""
+        return values if self.copies == 1 else np.concatenate([values, values])
+
+    def slacks(self, reached: np.ndarray) -> np.ndarray:
+        """ξ, given the margins y <w, x> − B c that a model reaches."""
+        return np.maximum(self.margins - reached, 0)
+
+    def total_slack(self, reached: np.ndarray) -> float:
+        return self.penalty.total_slack(self.slacks(reached), self.weights)
+
+    def cost(self, total_slack: float) -> float:
         return self.C * self.penalty.F.value(total_slack)
 
     def with_delta(self, delta: float) -> Problem:
         """δ·Σ s ξ^σ in place of the penalty."""
-        other = self.replace(penalty=self.penalty.plain())
-        other.C = delta
-        return other
+        return self._with(penalty=self.penalty.plain(), C=delta)
 
     def with_gram(self, gram: Gram) -> Problem:
-        other = copy.copy(self)
-        other.gram = gram
-        return other
+        return self._with(gram=gram)
 
-    def on_features(
-        self, Z: Matrix, y: np.ndarray | None = None, weights: np.ndarray | None = None
-    ) -> Problem:
-        """The same penalty with the linear kernel on rows Z, which are used as they are."""
-        other = self.with_gram(LinearGram(Z, np.zeros(Z.shape[1])))
-        other.X, other.kernel = Z, Kernel("linear")
-        if y is not None and weights is not None:
-            other.y, other.weights, other.rows = y, weights, np.arange(len(y))
+    def with_margins(self, margins: np.ndarray) -> Problem:
+        return self._with(margins=margins)
+
+    def on_features(self, Z: Matrix, **parts: Any) -> Problem:
+        """The linear kernel on rows Z, used as they are. ``parts`` replace other attributes."""
+        if "y" in parts:  # Z then has a row for each constraint.
+            parts = {"copies": 1, "rows": np.arange(Z.shape[0]), "margin_rounding": 0.0} | parts
+        gram = LinearGram(Z, np.zeros(Z.shape[1]))
+        return self._with(_X=gram.Z, kernel=Kernel("linear"), gram=gram, **parts)
+
+    def writable_copy(self) -> Problem:
+        """A problem that shares no array with this one, for a solver that is not ours."""
+        shared = {id(each): each for each in (self.penalty, self.kernel)}
+        other = object.__new__(Problem)
+        vars(other).update(
+            copy.deepcopy(vars(self.with_gram(self.gram.origin)), shared), _writable=True
+        )
         return other
 
 
 def checked_problem(problem: Any) -> Problem:
     if not isinstance(problem, Problem):
-        raise InputError(f"Expected a Problem(X, y, ...), not {type(problem).__name__}.")
+        kind = type(problem)
+        package = kind.__module__.partition(".")[0]
+        name = kind.__name__ if package == "builtins" else f"{package}'s {kind.__name__}"
+        cure = " Solve that with its own solve method." if package == "cvxpy" else ""
+        raise InputError(f"Expected a Problem(X, y, ...) of svmqp's, not {name}.{cure}")
     return problem
 
 
@@ -152,6 +313,19 @@ def checked_C(C: float) -> float:
             f"C must be from 1e-100 to 1e100, not {C:g}. {cure if C > 1 else ''}".strip()
         )
     return C
+
+
+def _constraints_on(given: Any, X: Matrix, kernel: Kernel, nu: float | None) -> Constraints | None:
+    if isinstance(given, list | tuple) and not given:
+        return None
+    if not kernel.is_linear:
+        raise InputError(
+            f"constraints act on w, and a model with the kernel {kernel.name} has no explicit w. "
+            "Use kernel='linear', on features of your own if need be."
+        )
+    if nu is not None:
+        raise InputError("constraints cannot be combined with nu. Use C, or epsilon, in its place.")
+    return checked_constraints(given, X.shape[1])
 
 
 def take_rows(X: Matrix, rows: np.ndarray, kernel: Kernel) -> Matrix:

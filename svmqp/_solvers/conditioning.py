@@ -8,30 +8,41 @@ from dataclasses import replace
 import numpy as np
 
 from svmqp._certificate.point import Point
-from svmqp._kernels.grams import StoredGram
+from svmqp._kernels.given import StoredGram
 from svmqp._problem.problem import Problem
-from svmqp._solvers.features import Restated, on_factor
+from svmqp._solvers.features import Restated, on_factor, with_callers_b
+from svmqp._solvers.scales import first_offsets
 
 
 def conditioned(problem: Problem, form: str, scale: float) -> Restated:
     """The problem with K times ``scale`` and C over it: objective, λ and δ all shrink by it."""
-    explicit = Restated(problem, lambda point: point)
+    explicit = Restated(problem, lambda point: with_callers_b(problem, point))
     if not problem.kernel.is_linear and form == "primal":
         explicit = on_factor(problem)
+    root, offsets, mean = math.sqrt(scale), first_offsets(problem), None
     if linear := explicit.problem.linear:
-        Z = linear.Z if linear.sparse else linear.Z - linear.Z.mean(axis=0)
-        scaled = problem.on_features(Z * math.sqrt(scale))
+        shifts = problem.fit_intercept and problem.task != "one_class" and not linear.sparse
+        mean = linear.Z.mean(axis=0) if shifts else None
+        constraints = problem.constraints and problem.constraints.scaled(root)
+        Z = linear.Z if mean is None else linear.Z - mean
+        scaled = problem.on_features(Z * root, constraints=constraints)
     else:
         scaled = problem.with_gram(StoredGram(problem.gram.matrix() * scale))
 
     def back(point: Point) -> Point:
-        return explicit.back(
-            replace(
-                point,
-                w=None if point.w is None else np.ravel(point.w) * math.sqrt(scale),
-                lam=None if point.lam is None else np.ravel(point.lam) * scale,
-                delta=None if point.delta is None else float(point.delta) * scale,
-            )
-        )
+        w, lam = _times(point.w, root), _times(point.lam, scale)
+        delta = None if point.delta is None else float(point.delta) * scale
+        point = replace(point, w=w, lam=lam, delta=delta, mu=_times(point.mu, root))
+        if point.b is not None and len(offsets):
+            level = offsets[0]
+            if linear and mean is not None:
+                level += mean @ (linear.combine(problem.fold(problem.y * lam)) if w is None else w)
+            point = replace(point, b=float(point.b + level))
+        return explicit.back(point)
 
-    return Restated(scaled.replace(C=problem.C / scale), back)
+    centred = scaled.with_margins(problem.margins + problem.B @ offsets)
+    return Restated(centred.replace(C=problem.C / scale), back)
+
+
+def _times(values: np.ndarray | None, factor: float) -> np.ndarray | None:
+    return None if values is None else np.ravel(values) * factor

@@ -97,6 +97,21 @@ def name_of(solver: Solver) -> str:
     return str(getattr(solver, "name", type(solver).__name__))
 
 
+def native_refusal(problem: Problem) -> str | None:
+    """Why no native solver can take the problem."""
+    if problem.constraints:
+        return "it takes no constraints on w"
+    return None if problem.is_native else f"it does not take the penalty {problem.penalty.name}"
+
+
+def claim_of(gap: float, iterations: int, limits: Limits) -> Claim:
+    """Why a native solver stopped."""
+    if gap <= limits.tol:
+        return Claim.OPTIMAL
+    spent = limits.seconds_left() <= 0 or iterations >= limits.options.get("max_iter", math.inf)
+    return Claim.LIMIT if spent else Claim.INACCURATE
+
+
 def iteration_limit(limits: Limits, default: int) -> int:
     """``max_iter``, the one raw option of the native solvers."""
     if unknown := set(limits.options) - {"max_iter"}:

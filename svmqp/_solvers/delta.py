@@ -12,6 +12,7 @@ from svmqp._certificate.certificate import Proof, prove_as_given, with_best_scal
 from svmqp._penalties.tangent import find_tangent
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Attempt, Claim, Limits
+from svmqp._solvers.scales import first_delta, margin_unit
 
 _LONGEST_STEP = math.log(1e4)
 _MOST_SOLVES = 40
@@ -19,18 +20,6 @@ _MOST_SOLVES = 40
 _USUAL_FALL = 0.7
 # A relative difference in δ or λ below this may be the solver's error alone.
 _NOISE = 1e-6
-
-
-def first_delta(problem: Problem, share: float = 1.0) -> float:
-    """C·F′ at ``share`` of the slack that w = 0 leaves, or sooner if F is very steep by then."""
-    F, u = problem.penalty.F, share * float(problem.weights.sum())
-    if F.is_linear:
-        return problem.C * F.max_slope
-    while u > 1e-100 and not (F.slope(u) < 1e50 and u * F.growth(u) <= 10):
-        u /= 2
-    while F.slope(u) == 0 and u < 1e100:
-        u *= 2
-    return problem.C * min(F.slope(u), 1e50)
 
 
 class DeltaSteering:
@@ -98,16 +87,16 @@ def search_delta(
     """Solve for any F with a solver that knows only F(u) = u."""
     steering, delta = DeltaSteering(problem), first_delta(problem, share=0.25)
     best: tuple[Proof, Attempt] | None = None
-    iterations, setup, idle = 0, 0.0, 0
+    iterations, setup, idle, unit = 0, 0.0, 0, margin_unit(problem)
     for _ in range(_MOST_SOLVES):
         attempt = run(problem.with_delta(delta), form, replace(limits, tol=limits.tol / 10))
         iterations, setup = iterations + (attempt.iterations or 0), setup + attempt.setup_seconds
         if attempt.point is None:
             break
         point = replace(attempt.point, delta=delta)
-        plain = prove_as_given(problem, replace(point, b=None))
+        plain = prove_as_given(problem, replace(point, b=None), limits.tol)
         proof = with_best_scale(plain)
-        u = problem.penalty.total_slack(plain.model.margins, problem.weights)
+        u = problem.total_slack(plain.model.margins)
         # Far from the root the gap stays near one, and then only a failed solve is a bad sign.
         travelling = proof.gap > 0.5 and attempt.claim == Claim.OPTIMAL
         idle = 0 if best is None or proof.gap < 0.9 * best[0].gap or travelling else idle + 1
@@ -118,7 +107,7 @@ def search_delta(
         if proof.gap <= limits.tol / 100 or idle >= patience or limits.seconds_left() <= 0:
             break
         largest = float(np.max(point.lam / problem.weights))
-        if problem.penalty.boxed and largest < (1 - _NOISE) * delta and u < _NOISE:
+        if problem.penalty.boxed and largest < (1 - _NOISE) * delta and u < _NOISE * unit:
             u = 0.0  # Only a row at its bound has slack.
         if u == 0:  # Every δ down to the largest λ/s gives this same model.
             delta = min(delta, largest or delta)
@@ -140,7 +129,7 @@ def _reported(
     if plain is None:
         return None
     if form == "primal":
-        return plain - delta * u + problem._cost(u)
+        return plain - delta * u + problem.cost(u)
     return (
         plain
         - problem.C * find_tangent(problem.penalty.F, lambda _: delta / problem.C, u).conjugate

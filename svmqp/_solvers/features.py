@@ -16,10 +16,21 @@ from svmqp._resources import cores
 
 @dataclass(frozen=True)
 class Restated:
-    """A problem with the same optimum, and the way back for its points, which drops b."""
+    """A problem with the same optimum, and the way back for its points."""
 
     problem: Problem
     back: Callable[[Point], Point]
+
+
+def with_callers_b(problem: Problem, point: Point) -> Point:
+    """The point with the b that goes with the caller's rows, in place of the centred ones'."""
+    if point.b is None:
+        return point
+    coefficients = point.w
+    if coefficients is None:
+        beta = problem.fold(problem.y * point.lam) if point.beta is None else point.beta
+        coefficients = problem.gram.coefficients(beta)
+    return replace(point, b=problem.gram.offset(coefficients, point.b))
 
 
 def on_factor(problem: Problem) -> Restated:
@@ -27,12 +38,12 @@ def on_factor(problem: Problem) -> Restated:
     factor = problem.gram.factor()
 
     def back(point: Point) -> Point:
-        beta, rank = np.zeros(problem.n), len(factor.pivots)
+        beta, rank = np.zeros(problem.gram.n), len(factor.pivots)
         if point.w is None or rank == 0:
             return replace(point, w=None, b=None)
         triangle = factor.features[factor.pivots]
         beta[factor.pivots] = solve_triangular(triangle, point.w, lower=True, trans="T")
-        return replace(point, w=None, beta=beta, b=None)
+        return with_callers_b(problem, replace(point, w=None, beta=beta))
 
     return Restated(problem.on_features(factor.features), back)
 
@@ -49,6 +60,6 @@ def on_row_space(problem: Problem) -> Restated:
     def back(point: Point) -> Point:
         w = np.zeros(linear.d)
         w[columns] = basis @ point.w
-        return replace(point, w=w, b=None)
+        return with_callers_b(problem, replace(point, w=w))
 
     return Restated(problem.on_features(features), back)

@@ -1,6 +1,12 @@
-"""Polish: guess the active set, and solve its KKT system. It gives true zeros and last digits."""
+"""Polish: guess the active set, and solve its KKT system. It gives true zeros and last digits.
+
+The free constraints hold with equality, y <w, x> − B c = m − ξ(λ), beside Bᵀλ = r. Rows that a step
+takes out of their bounds are pinned, and pinned rows on the wrong side of the margin are freed.
+"""
 
 from __future__ import annotations
+
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,6 +16,7 @@ from svmqp._resources import memory_shortage
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.delta import DeltaSteering
 from svmqp._solvers.interior.systems import System, TallSystem, WideSystem
+from svmqp._solvers.scales import margin_unit
 
 _ROUNDS = 15
 # A pull towards the given λ, which picks one solution when there are many.
@@ -17,7 +24,7 @@ _PROXIMITY = 1e-10
 # Margins and relative multipliers within this of their limits are on them.
 _ON_LIMIT = 1e-13
 # Gaps below this differ only in their allowance for rounding.
-_EXACT = 1e-11
+_EXACT = 1e-10
 # A certified point with true zeros gains only digits, which are worth this many entries of K.
 _CHEAP = 2e5
 _LARGEST_SYSTEM = 6000
@@ -32,16 +39,14 @@ def polished(proof: Proof, limits: Limits, already_definite: bool) -> Proof:
         active = _ActiveSet(proof)
         if already_definite and proof.gap <= limits.tol and problem.n * active.free.sum() > _CHEAP:
             return proof
-        snapped = active.point()
-        try:
-            exact = prove_adjusted(problem, active.solved(limits))
-        except (np.linalg.LinAlgError, MemoryError):
-            exact = proof
+        snapped, exact = active.point(), proof
+        if problem.is_native:
+            with suppress(np.linalg.LinAlgError, MemoryError):
+                exact = prove_adjusted(problem, active.solved(limits), limits.tol)
         if exact is not proof and exact.gap <= max(proof.gap, min(_EXACT, limits.tol)):
             return exact
-        rough = min(
-            prove_adjusted(problem, snapped), exact, key=lambda each: (each is proof, each.gap)
-        )
+        rough = prove_adjusted(problem, snapped, limits.tol)
+        rough = min(rough, exact, key=lambda each: (each is proof, each.gap))
     return rough if rough.gap <= max(proof.gap, limits.tol) else proof
 
 
@@ -52,16 +57,22 @@ class _ActiveSet:
         self.problem = problem = proof.problem
         self.penalty, self.y = problem.penalty, problem.y
         self.s = np.ones(problem.n) if self.penalty.hard else problem.weights
-        self.model, self.margins = proof.model.coefficients, proof.model.margins
-        self.b = float(np.mean(proof.model.expansion.scores - self.y * self.margins))
+        model, self.mu = proof.model, proof.bound.mu
+        self.model, self.precision = model.coefficients, model.expansion.precision
+        self.surplus = model.margins - problem.margins
+        centred_b = -problem.gram.offset(self.model, -model.b)
+        self.offsets = np.array([centred_b, model.rho][: len(problem.r)])
+        self.unit = margin_unit(problem)
+        if problem.nu is not None and problem.task != "regression":
+            self.unit = abs(self.offsets[-1]) or 1.0
         self.delta = proof.bound.delta or np.inf
         share = proof.bound.lam / self.s
         self.scale = float(share.max())
         # Of a multiplier and its slack, the smaller is the one that is heading for zero.
-        used = share / self.scale > self.margins - 1
+        used = share / self.scale > self.surplus / self.unit
         self.full = np.zeros(problem.n, dtype=bool)
         if self.penalty.boxed:
-            self.full = 1 - share / self.delta < 1 - self.margins
+            self.full = 1 - share / self.delta < -self.surplus / self.unit
         self.free = used & ~self.full
         self.lam = proof.bound.lam
         self._pin()
@@ -74,17 +85,17 @@ class _ActiveSet:
         lam = np.where(self.lam > _ON_LIMIT * self.scale * self.s, self.lam, 0.0)
         if not np.isfinite(self.lam).all() or not np.isfinite(self.model).all():
             raise np.linalg.LinAlgError("The polish diverged.")
-        return Point(w=w, lam=lam, delta=None if self.penalty.hard else self.delta)
+        return Point(w=w, lam=lam, mu=self.mu, delta=self.delta if self.penalty.has_delta else None)
 
     def solved(self, limits: Limits) -> Point:
         steering = None if self.penalty.F.is_linear else DeltaSteering(self.problem)
         for _ in range(_ROUNDS):
             if limits.seconds_left() <= 0:
                 break
-            before = self.lam, self.model, self.b, self.margins
+            before = self.lam, self.model, self.offsets, self.surplus
             self._newton()
             if self._release(before[0]):
-                self.lam, self.model, self.b, self.margins = before
+                self.lam, self.model, self.offsets, self.surplus = before
                 self._pin()
                 continue
             settled = not self._admit() and self._equations_hold()
@@ -96,47 +107,52 @@ class _ActiveSet:
 
     def _newton(self) -> None:
         problem, linear = self.problem, self.problem.linear
-        if not self.free.any():  # Something has to fix b and absorb any imbalance.
-            nearest = np.argmin(np.abs(self.margins - 1))
-            self.free[nearest], self.full[nearest] = True, False
+        for mask in [each for each, _ in problem.groups] or [np.ones(problem.n, dtype=bool)]:
+            if not (self.free & mask).any():  # Something has to fix an offset, and its equality.
+                nearest = np.argmin(np.where(mask, np.abs(self.surplus), np.inf))
+                self.free[nearest], self.full[nearest] = True, False
         rows = np.flatnonzero(self.free)
         system, lam = self._system(rows), self.lam.copy()
         xi, D, lam[rows] = self._slack_line(rows, lam[rows])
-        fixed = np.where(self.free, 0.0, self.y * lam)
-        pinned_w = linear.combine(fixed) if linear else 0.0
+        pinned = np.where(self.free, 0.0, lam)
+        pinned_w = linear.combine(problem.fold(self.y * pinned)) if linear else 0.0
         if isinstance(system, TallSystem):
-            model, margins = self.model - pinned_w, self.margins[rows]
+            model, surplus = self.model - pinned_w, self.surplus[rows]
         else:
-            model = system.first_model(lam[rows])
-            margins = self.y[rows] * (problem.gram.expand(self.y * lam).scores[rows] - self.b)
-        stiffness = min(float(problem.gram.diagonal[rows].mean()) or np.inf, 1 / self.scale)
+            model, surplus = system.first_model(lam[rows]), self._surplus(self._scores(lam))[rows]
+        diagonal = problem.gram.diagonal[rows % problem.gram.n]
+        stiffness = min(float(diagonal.mean()) or np.inf, self.unit / self.scale)
         system.factor(D + _PROXIMITY * stiffness / self.s[rows] * self.s[rows].min())
-        R, moved = 1 - xi - margins, np.zeros_like(model)
+        R, moved, r = -xi - surplus, np.zeros_like(model), problem.r - pinned @ problem.B
         for _ in range(3):
-            step = system.solve(R, lam[rows], model + moved, float(fixed.sum()))
+            step = system.solve(R, lam[rows], model + moved, r)
             R, moved = R - step.margins - D * step.lam, moved + step.model
             lam[rows] += step.lam
-            self.b += step.b
+            self.offsets = self.offsets + step.offsets
         self.lam = lam
         if linear:
             self.model = (
                 self.model if isinstance(system, TallSystem) else model + pinned_w
             ) + moved
-            self.margins = self.y * (linear.scores(self.model) - self.b)
-        else:
-            self.margins = self.y * (problem.gram.expand(self.y * lam).scores - self.b)
+        self.surplus = self._surplus(linear.scores(self.model) if linear else self._scores(lam))
 
-    def _system(self, rows: np.ndarray) -> System:
-        linear = self.problem.linear
+    def _scores(self, lam: np.ndarray) -> np.ndarray:
+        return self.problem.gram.expand(self.problem.fold(self.y * lam), self.precision).scores
+
+    def _surplus(self, scores: np.ndarray) -> np.ndarray:
+        problem = self.problem
+        return self.y * problem.unfold(scores) - problem.B @ self.offsets - problem.margins
+
+    def _system(self, free: np.ndarray) -> System:
+        problem, linear = self.problem, self.problem.linear
+        rows, y, B = free % problem.gram.n, self.y[free], problem.B[free]
         tall = linear is not None and linear.d <= max(len(rows), 200)
         size = linear.d if linear and tall else len(rows)
         if size > _LARGEST_SYSTEM or memory_shortage(24 * size**2):
             raise MemoryError
         if linear and tall:
-            return TallSystem(linear.subset(rows), self.y[rows])
-        return WideSystem(
-            self.problem.gram.square(rows), self.y[rows], linear and linear.subset(rows)
-        )
+            return TallSystem(linear.subset(rows), y, B)
+        return WideSystem(problem.gram.square(rows), y, B, linear and linear.subset(rows))
 
     def _slack_line(
         self, rows: np.ndarray, lam: np.ndarray
@@ -149,14 +165,14 @@ class _ActiveSet:
         if sigma <= 2:
             ratio, power = np.maximum(lam / cost, 0), self.penalty.q - 1
             return ratio**power, power * ratio ** (power - 1) / cost, lam
-        xi = np.maximum(1 - self.margins[rows], _ON_LIMIT)
+        xi = np.maximum(-self.surplus[rows], _ON_LIMIT * self.unit)
         lam = np.maximum(cost * xi ** (sigma - 1), 1e-200)
         return xi, xi / lam / (sigma - 1), lam
 
     def _release(self, before: np.ndarray) -> bool:
         """Pin the free rows that the step from ``before`` took out of bounds."""
         slop = _ON_LIMIT * self.scale * self.s
-        under = self.free & (self.margins > 1 if self.penalty.sigma > 2 else self.lam < -slop)
+        under = self.free & (self.surplus > 0 if self.penalty.sigma > 2 else self.lam < -slop)
         over = self.free & (self.lam > self.delta * self.s + slop) & self.penalty.boxed
         if self.penalty.sigma == 1 and (under | over).any():
             # One free row too many sends them all far out. Only the first to leave are to blame.
@@ -170,9 +186,9 @@ class _ActiveSet:
 
     def _admit(self) -> bool:
         """Free the pinned rows that are on the wrong side of the margin."""
-        excess = np.where(self.full, self.margins - 1, 1 - self.margins)
-        noise = np.abs(self.margins[self.free] - 1).max() if self.penalty.sigma == 1 else 0.0
-        wrong = ~self.free & (excess > 10 * _ON_LIMIT + 4 * noise)
+        excess = np.where(self.full, self.surplus, -self.surplus)
+        noise = np.abs(self.surplus[self.free]).max() if self.penalty.sigma == 1 else 0.0
+        wrong = ~self.free & (excess > 10 * _ON_LIMIT * self.unit + 4 * noise)
         self.free |= wrong
         self.full &= ~wrong
         return bool(wrong.any())
@@ -182,14 +198,14 @@ class _ActiveSet:
             return True
         rows = np.flatnonzero(self.free)
         xi, _, lam = self._slack_line(rows, self.lam[rows])
-        margin_error = np.abs(xi + self.margins[rows] - 1).max()
+        margin_error = np.abs(xi + self.surplus[rows]).max() / self.unit
         return bool(max(margin_error, np.abs(lam - self.lam[rows]).max() / lam.max()) < 1e-10)
 
     def _move_delta(self, steering: DeltaSteering) -> bool:
-        margins = self.margins
+        xi = np.maximum(-self.surplus, 0)
         if self.penalty.boxed:  # A free row's slack is only rounding.
-            margins = np.where(self.free, 1.0, margins)
-        delta = steering.step(self.delta, self.penalty.total_slack(margins, self.s))
+            xi[self.free] = 0
+        delta = steering.step(self.delta, self.penalty.total_slack(xi, self.s))
         if abs(delta / self.delta - 1) < 1e-10:
             return False
         self.delta = delta

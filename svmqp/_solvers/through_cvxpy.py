@@ -11,13 +11,16 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from svmqp._certificate.point import Point, checked_point
 from svmqp._exceptions import InputError
 from svmqp._problem.problem import Problem
 from svmqp._solvers.backends import Backend
 from svmqp._solvers.conditioning import conditioned
 from svmqp._solvers.contract import Attempt, Claim, Limits
-from svmqp._solvers.delta import first_delta, search_delta
+from svmqp._solvers.delta import search_delta
+from svmqp._solvers.scales import first_delta
 from svmqp._threadsafe import sigint, silenced
 
 _CLAIMS = {
@@ -62,8 +65,9 @@ class CvxpySolver:
             return f"it is not installed (pip install {self.name})"
         if not self.backend.quadratic:
             return "cvxpy cannot give it a quadratic objective"
-        if not self.backend.cones and sigma not in (1, 2):
-            return "it solves only quadratic programs, so sigma must be 1 or 2"
+        if not (self.backend.cones or problem.penalty.is_quadratic(form)):
+            need = "so sigma must be 1 or 2" if sigma != 1 else f"and this {form} needs cones"
+            return f"it solves only quadratic programs, {need}"
         if self.name == "ecos" and _needs_power_cones(sigma):
             return f"it has no power cones, and no small fraction is near sigma={sigma:g}"
         return too_large(problem)
@@ -175,8 +179,18 @@ def _first_sentence(error: Exception) -> str:
 
 def _point(declared: Any) -> Point:
     if hasattr(declared, "w"):
-        return Point(w=declared.w.value, lam=declared.margins.dual_value)
-    return Point(lam=declared.lam.value, delta=getattr(declared.delta, "value", None))
+        return Point(
+            w=declared.w.value,
+            b=declared.b.value,
+            rho=getattr(declared.rho, "value", None),
+            lam=declared.margins.dual_value,
+            mu=getattr(declared.constraints, "dual_value", None),
+        )
+    # The offsets are the multipliers of the equalities.
+    found = getattr(declared.balance, "dual_value", None)
+    offsets = {} if found is None else dict(zip(("b", "rho"), -np.ravel(found), strict=False))
+    delta, mu = (getattr(each, "value", None) for each in (declared.delta, declared.mu))
+    return Point(**offsets, lam=declared.lam.value, delta=delta, mu=mu)
 
 
 def _needs_power_cones(sigma: float) -> bool:

@@ -15,8 +15,6 @@ SLOW = {"general": {0, 4, 9, 16, 17, 20, 21, 34, 37, 43, 49, 50, 51, 56, 57, 63,
 #: Every other seed must be certified.
 NOT_SEPARABLE = {"general": {11, 19, 26, 69}}
 MAY_WARN = {"general": {16, 43, 50, 57, 63}}
-#: The certificate does not yet count the rounding of a linear prediction.
-FALSE = {38, 46, 47, 54}
 
 
 @pytest.mark.parametrize(
@@ -25,8 +23,7 @@ FALSE = {38, 46, 47, 54}
         pytest.param(
             family,
             seed,
-            marks=[pytest.mark.slow] * (seed in SLOW.get(family, ()))
-            + [pytest.mark.xfail] * (seed in FALSE),
+            marks=[pytest.mark.slow] * (seed in SLOW.get(family, ())),
         )
         for family, count in SEEDS.items()
         for seed in range(count)

@@ -149,7 +149,7 @@ def test_a_fault_in_the_fast_kernel_certifies_itself_and_is_caught(monkeypatch):
     assert verify(SVM(kernel="rbf").fit(X, y), X, y).relative_gap < 1e-6
     sound = RbfGram.__init__
     monkeypatch.setattr(
-        RbfGram, "__init__", lambda self, X, gamma, *rest: sound(self, X, 1.01 * gamma, *rest)
+        RbfGram, "__init__", lambda self, X, k: sound(self, X, replace(k, gamma=1.01 * k.gamma))
     )
     model = SVM(kernel="rbf").fit(X, y)
     assert model.certificate_.relative_gap < 1e-6

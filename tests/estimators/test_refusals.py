@@ -90,7 +90,7 @@ def test_a_bad_setting_is_refused_with_the_cause(setting, words):
         (spoiled(K, (0, 1), 0.9), "not symmetric"),
         (-K, "not positive semidefinite"),
         (1 - K, "not positive semidefinite"),
-        ((X @ X.T).astype(np.float32), "not positive semidefinite.*float32"),
+        ((X @ X.T - 0.01 * np.eye(len(X))).astype(np.float32), "not positive semidefinite"),
     ],
 )
 def test_a_precomputed_matrix_must_be_a_kernel(matrix, words):

@@ -73,7 +73,7 @@ def test_an_own_F_equals_the_built_in_one(own, built_in, offset):
     ("penalty", "words"),
     [
         ("l2", "squared_hinge.*squared_sum"),
-        ("hinge", "must be one of.*General"),
+        ("huber", "must be one of.*General"),
         (np.ones(2), "must be one of"),
         (General(sigma=0.5), "sigma must be at least 1"),
         (General(sigma=np.nan), "sigma must be a finite number"),

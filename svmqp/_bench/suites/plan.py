@@ -155,7 +155,7 @@ def _problems(
         (n, d), ladder = base.X.shape, data.ladder and printable(data.ladder)
         for penalty, C in product(penalties, weights):
             problem = base.replace(penalty=penalty, C=1.0 if penalty.hard else C)
-            weight, offset = (None, 0.0) if penalty.hard else (C, problem._cost(0.0))
+            weight, offset = (None, 0.0) if penalty.hard else (C, problem.baseline)
             yield Case(name, n, d, ladder, penalty.name, weight, kernel, offset), problem
 
 

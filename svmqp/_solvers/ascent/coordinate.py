@@ -18,7 +18,8 @@ from svmqp._kernels.dots import triple
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import ascend
-from svmqp._solvers.contract import Attempt, Limits
+from svmqp._solvers.contract import Attempt, Limits, native_refusal
+from svmqp._solvers.scales import first_offsets
 
 # The weight of the augmented term, as a share of a row's mean ‖x‖².
 _STIFFNESS = 0.01
@@ -37,7 +38,9 @@ class Coordinate:
     def refusal(self, problem: Problem, form: str) -> str | None:
         if not problem.kernel.is_linear:
             return "it needs the linear kernel"
-        return None if form == "dual" else "it works on the dual only"
+        if problem.nu is not None:
+            return "it takes no problem with nu"
+        return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         return ascend(problem, _Sweeps, limits, self.budget)
@@ -48,11 +51,13 @@ class _Sweeps:
         assert dual.problem.linear is not None
         self.dual, self.linear = dual, dual.problem.linear
         self.rows = triple(sp.csr_array(self.linear.Z))
-        self.least_stiffness = _STIFFNESS * float(self.linear.diagonal.mean()) or 1.0
+        self.balances = dual.problem.fit_intercept
+        stiffness = _STIFFNESS * float(self.linear.diagonal.mean()) or 1.0
+        self.least_stiffness = stiffness * self.balances
         self.stiffness = self.least_stiffness
         self.row_cost = _ROW_COST + _ENTRY_COST * len(self.rows[0]) / self.linear.n
         self.random = np.random.default_rng(0)
-        self.b, self.violation, self.work = 0.0, math.inf, 0.0
+        self.b, self.violation, self.work = float(first_offsets(dual.problem).sum()), math.inf, 0.0
 
     def sweep_cost(self) -> float:
         return self.linear.n * self.row_cost
@@ -63,9 +68,10 @@ class _Sweeps:
     def rounds(self, accuracy: float) -> Iterator[None]:
         from svmqp._solvers.ascent.steps import coordinate_steps
 
-        dual, n = self.dual, self.linear.n
-        table = np.column_stack([dual.y, dual.low, dual.high, dual.cost, self.linear.diagonal])
-        w, order = self.linear.combine(dual.beta), np.arange(n)
+        dual, problem, n = self.dual, self.dual.problem, len(self.dual.y)
+        squares = problem.unfold(np.maximum(self.linear.diagonal, 1e-100))
+        table = np.column_stack([dual.y, dual.low, dual.high, dual.cost, squares, dual.targets])
+        w, order = self.linear.combine(problem.fold(dual.beta)), np.arange(n)
         low, high = -math.inf, math.inf  # While b stays here, rows were rightly set aside.
         while True:
             self.random.shuffle(order)
@@ -80,13 +86,13 @@ class _Sweeps:
                 self.b,
                 self.stiffness,
                 float(dual.beta.sum()),
-                self.violation,
+                far := self.violation * dual.unit,
             )
             if staying < len(order):
-                low, high = max(low, self.b - self.violation), min(high, self.b + self.violation)
+                low, high = max(low, self.b - far), min(high, self.b + far)
             self.b -= self.stiffness * imbalance
-            relative_imbalance = abs(imbalance) / (np.abs(dual.beta).sum() or 1.0)
-            self.violation = max(worst, relative_imbalance)
+            relative_imbalance = self.balances * abs(imbalance) / (np.abs(dual.beta).sum() or 1.0)
+            self.violation = max(worst / dual.unit, relative_imbalance)
             order = order[:staying]
             if not low <= self.b <= high:
                 order, low, high = np.arange(n), -math.inf, math.inf

@@ -14,7 +14,7 @@ from svmqp._certificate.upper import Model
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 from svmqp._solvers.ascent.multipliers import Multipliers
-from svmqp._solvers.contract import Attempt, Claim, Limits, iteration_limit
+from svmqp._solvers.contract import Attempt, Limits, claim_of, iteration_limit
 from svmqp._solvers.delta import DeltaSteering
 
 # Accuracies are violations of the KKT conditions, in units of the margin. A check touches every
@@ -63,7 +63,7 @@ def ascend(
                 if iteration % (1 + iteration // 50) == 0:  # Keeps a long run's history short.
                     limits.report(iteration, min(gap_per_violation * method.violation, 1.0))
             point = method.point()
-            plain = prove_as_given(problem, point)
+            plain = prove_as_given(problem, point, limits.tol)
             proof = with_best_scale(plain)
             limits.report(iteration, min(proof.gap, 1.0))
             if 0 < method.violation < math.inf:
@@ -79,9 +79,7 @@ def ascend(
                     enough = _steer(dual, steering, plain.model)
                     accuracy = max(accuracy, enough, min(method.violation, 1) / 300)
     proof, point = best
-    claim = Claim.LIMIT if limits.seconds_left() <= 0 else Claim.INACCURATE
-    claim = Claim.OPTIMAL if proof.gap <= limits.tol else claim
-    return Attempt(point, claim, proof.bound.value, iteration)
+    return Attempt(point, claim_of(proof.gap, iteration, limits), proof.bound.value, iteration)
 
 
 def _next_accuracy(violation: float, accuracy: float, shortfall: float) -> float:

@@ -1,4 +1,8 @@
-"""Decomposition: solve the dual on a few hundred worst violators at a time, for any kernel."""
+"""Decomposition: solve the dual on a few hundred worst violators at a time, for any kernel.
+
+The dual is optimal when no β that may rise has a larger gradient than one that may fall (Joachims
+1999). With ν that holds within each sign of y. Without an intercept, zero must lie between the two.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import ascend
-from svmqp._solvers.contract import Attempt, Limits
+from svmqp._solvers.contract import Attempt, Limits, native_refusal
 
 _WORKING_SET = 512
 # A working set is left once its violation has fallen to this share.
@@ -31,17 +35,20 @@ class Smo:
     true_zeros = True
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        return None if form == "dual" else "it works on the dual only"
+        return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         return ascend(problem, _Decomposition, limits, self.budget)
 
 
 class _Decomposition:
-    """``part``, ``scores`` and ``columns`` are on the rows that have not been set aside."""
+    """``part``, ``scores`` and ``columns`` are on the rows that shrinking has kept.
+
+    ``part`` has every copy of those rows, and ``numbers`` are their places in the whole dual.
+    """
 
     def __init__(self, dual: Multipliers) -> None:
-        self.dual, self.gram = dual, dual.problem.gram
+        self.dual, self.problem, self.gram = dual, dual.problem, dual.problem.gram
         self.cache = self.gram.cache
         self.columns = self.cache.columns
         self.violation, self.other_work = math.inf, -self.columns.work
@@ -59,51 +66,69 @@ class _Decomposition:
 
     def rounds(self, accuracy: float) -> Iterator[None]:
         earlier, kept = self.columns, np.empty(0, dtype=int)
-        self.part, self.scores = self.dual, self.cache.product(self.dual.beta).scores
+        self.part, self.numbers = self.dual, np.arange(self.problem.n)
+        self.scores = self.cache.product(self.problem.fold(self.dual.beta)).scores
         self._use(self.cache.columns)
         while True:
             gradient = self.part.gradient(self.scores)
             rising, falling = self.part.movable(gradient)
-            top, bottom = rising.max(), falling.min()
-            self.violation = float(top - bottom)
+            top, bottom = self._extremes(rising, falling)
+            self.violation = float(top - bottom) / self.dual.unit
             if not self.violation > accuracy:
                 return
-            if self._shrunk((rising >= bottom) | (falling <= top), earlier):
+            if self._shrunk(self.problem.fold((rising >= bottom) | (falling <= top)), earlier):
                 kept = kept[:0]
                 continue
-            chosen = _working_set(rising, falling, kept)
-            if not self._improved(chosen, gradient[chosen], accuracy):
+            chosen = _working_set(rising, falling, top, bottom, kept)
+            if not self._improved(chosen, gradient, accuracy):
                 return
             # Without some of the newest free rows, one set would undo the work of the last.
             kept = chosen[self.part.free(chosen)][: len(chosen) // 2]
             yield
 
+    def _extremes(self, rising: np.ndarray, falling: np.ndarray) -> tuple[float, float]:
+        """The worst gradient in each direction. With two offsets, each sign's are centred first."""
+        offsets = len(self.problem.r)
+        for side in (self.part.y > 0, self.part.y < 0) if offsets == 2 else ():
+            ends = np.array([rising[side].max(initial=-np.inf), falling[side].min(initial=np.inf)])
+            middle = ends[np.isfinite(ends)].mean() if np.isfinite(ends).any() else 0.0
+            rising[side] -= middle
+            falling[side] -= middle
+        if offsets == 0:
+            return max(rising.max(), 0.0), min(falling.min(), 0.0)
+        return rising.max(), falling.min()
+
     def _improved(self, chosen: np.ndarray, gradient: np.ndarray, accuracy: float) -> bool:
         from svmqp._solvers.ascent.steps import pair_steps
 
-        part, rows = self.part, self.columns.rows
-        before, beta, whole = part.beta[chosen], part.beta[chosen], len(chosen) == len(part.beta)
-        steps = pair_steps(
-            self.columns.square(chosen),
-            part.y[chosen],
-            gradient,
-            beta,
-            part.low[chosen],
-            part.high[chosen],
-            part.cost[chosen],
-            part.power,
-            max(accuracy / 2, 0 if whole else _INNER_SHARE * self.violation),
-            (200 if whole else 30) * len(chosen),
-        )
+        part, rows, height = self.part, self.columns.rows, self.columns.height
+        split, whole = len(chosen), len(chosen) == len(part.beta)
+        if len(self.problem.r) == 2:
+            chosen = chosen[np.argsort(-part.y[chosen], kind="stable")]
+            split = int((part.y[chosen] > 0).sum()) or split
+        K = self.columns.square(chosen % height)
+        lines = [
+            each[chosen] for each in (part.y, gradient, part.beta, part.low, part.high, part.cost)
+        ]
+        if not self.problem.fit_intercept:
+            # A free variable with no gradient and no curvature makes any step's other half.
+            K, split = np.pad(K, (0, 1)), split + 1
+            lines = list(map(np.append, lines, (0.0, 0.0, 0.0, -np.inf, np.inf, np.inf)))
+        y, slopes, beta, low, high, cost = lines
+        wanted = max(accuracy / 2, 0 if whole else _INNER_SHARE * self.violation) * self.dual.unit
+        most = (200 if whole else 30) * len(chosen)
+        steps = pair_steps(K, y, slopes, beta, low, high, cost, part.power, wanted, most, split)
         self.other_work += _ROUND_COST + _STEP_COST * steps * (len(chosen) + 50)
-        moved = beta != before
-        part.beta[chosen] = beta
+        beta = beta[: len(chosen)]
+        change = np.bincount(chosen % height, beta - part.beta[chosen], height)
+        improved = bool((beta != part.beta[chosen]).any())
+        part.beta[chosen] = self.dual.beta[self.numbers[chosen]] = beta
         if rows is None:
-            self.scores = self.cache.product(part.beta).scores
+            self.scores = self.cache.product(self.problem.fold(part.beta)).scores
         else:
-            self.dual.beta[rows[chosen]] = beta
-            self.scores += self.columns.times(rows[chosen[moved]], (beta - before)[moved])
-        return bool(moved.any())
+            moved = np.flatnonzero(change)
+            self.scores += self.columns.times(rows[moved], change[moved])
+        return improved
 
     def _shrunk(self, active: np.ndarray, earlier: Columns) -> bool:
         """Keep to the active rows, if they are few enough to repay the move."""
@@ -120,9 +145,11 @@ class _Decomposition:
         else:
             columns = Columns(self.gram, positions, self.cache.spare)
         self._use(columns)
-        self.part, self.scores = self.part.on(positions), self.scores[positions]
+        kept = np.flatnonzero(self.problem.unfold(active))
+        self.part, self.numbers = self.part.on(kept), self.numbers[kept]
+        self.scores = self.scores[positions]
         # Once most rows are free, little will be set aside, and their columns will be used often.
-        if self.part.free(slice(None)).mean() > 0.5 and len(columns.owners) > count / 2:
+        if self.part.free(slice(None)).sum() > count / 2 and len(columns.owners) > count / 2:
             columns.keeping_cost /= 6
         return True
 
@@ -132,12 +159,13 @@ class _Decomposition:
         self.columns = columns
 
 
-def _working_set(rising: np.ndarray, falling: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def _working_set(
+    rising: np.ndarray, falling: np.ndarray, top: float, bottom: float, kept: np.ndarray
+) -> np.ndarray:
     """The worst violators in each direction, and then the rows kept from the last set."""
     if len(rising) <= 1.5 * _WORKING_SET:
         return np.arange(len(rising))
     each = (_WORKING_SET - len(kept)) // 2
-    top, bottom = rising.max(), falling.min()
     rising[kept], falling[kept] = -np.inf, np.inf
     up, down = np.flatnonzero(rising > bottom), np.flatnonzero(falling < top)
     if len(up) > each:

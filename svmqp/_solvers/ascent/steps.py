@@ -1,4 +1,9 @@
-"""The compiled inner loops. Importing this imports numba, so do it late."""
+"""The compiled inner loops. Importing this imports numba, so do it late.
+
+A step moves β along a line by the length that maximises the dual there: slope / curvature, within
+the bounds, where the line is e_i − e_j for a pair (Platt 1998) and e_i for one coordinate (Hsieh,
+Chang, Lin, Keerthi and Sundararajan 2008). For σ other than 1 and 2 it is a short Newton solve.
+"""
 
 from __future__ import annotations
 
@@ -77,8 +82,12 @@ def pair_steps(
     power: float,
     accuracy: float,
     most: int,
+    split: int,
 ) -> int:
-    """Pair steps on β, in place, with the second-order choice of Fan, Chen and Lin (2005)."""
+    """Pair steps on β, in place, with the second-order choice of Fan, Chen and Lin (2005).
+
+    A pair lies wholly before ``split`` or wholly from there on, and the two sides take turns.
+    """
     size = len(beta)
     xi, curves = np.empty(size), np.empty(size)
     # Zero where β may rise, or fall, and infinite where it may not.
@@ -88,23 +97,33 @@ def pair_steps(
         curves[k] = K[k, k] + bend
         no_rise[k] = 0.0 if beta[k] < high[k] else np.inf
         no_fall[k] = 0.0 if beta[k] > low[k] else np.inf
-    i, j, length = 0, 0, 0.0
+    i, j, length, side, settled = 0, 0, 0.0, 0, 0
+    # Unsigned numbers spare the loops a test for a negative index, which would stop vectorising.
+    ends = np.uint64(0), np.uint64(split), np.uint64(size)
     for step in range(most):
         first, second, best = K[i], K[j], _LOWEST
-        for k in range(size):
-            gradient[k] -= length * (first[k] - second[k])
-            best = max(best, _ranked(gradient[k] - no_rise[k], k))
+        start, stop = ends[side], ends[side + 1]
+        for at in range(ends[1 - side], ends[2 - side]):
+            gradient[at] -= length * (first[at] - second[at])
+        for at in range(start, stop):
+            gradient[at] -= length * (first[at] - second[at])
+            best = max(best, _ranked(gradient[at] - no_rise[at], np.int64(at)))
         i = best & _NUMBER_BITS
         first, top, own, best, violators = K[i], gradient[i] - no_rise[i], curves[i], _LOWEST, 0
         least = _FLAT * K[i, i] + 1e-300
-        for k in range(size):
-            slope = max(top - gradient[k] - no_fall[k], 0.0)
+        for at in range(start, stop):
+            slope = max(top - gradient[at] - no_fall[at], 0.0)
             violators += slope > accuracy
-            gain = slope * slope / max(own + curves[k] - 2 * first[k], least)
-            best = max(best, _ranked(gain, k))
+            gain = slope * slope / max(own + curves[at] - 2 * first[at], least)
+            best = max(best, _ranked(gain, np.int64(at)))
         j = best & _NUMBER_BITS
+        side = 1 - side if split < size else 0
         if violators == 0 or not top - gradient[j] - no_fall[j] > 0:
-            return step
+            length, settled = 0.0, settled + 1
+            if settled > (split < size):
+                return step
+            continue
+        settled = 0
         curve = max(K[i, i] + K[j, j] - 2 * first[j], least)
         rise, fall = high[i] - beta[i], beta[j] - low[j]
         rows = (abs(beta[i]), y[i], cost[i]), (abs(beta[j]), -y[j], cost[j])
@@ -137,18 +156,20 @@ def coordinate_steps(
 ) -> tuple[int, float, float]:
     """One step on each row in ``order``, for the dual plus b·Σβ − ½·stiffness·(Σβ)².
 
-    A line of ``table`` is y, low, high, cost and ‖x‖². Rows that are pressed against a bound by
-    more than ``far`` leave ``order``. Returns how many stay, the worst violation and the new Σβ.
+    A line of ``table`` is y, low, high, cost, ‖x‖² and y m. Rows that are pressed against a bound
+    by more than ``far`` leave ``order``. Returns how many stay, the worst violation and the new Σβ.
     """
     values, features, starts = rows
     staying, worst = 0, 0.0
     for row in order:
-        first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        line = row if row < len(starts) - 1 else row - (len(starts) - 1)  # A row's second copy.
+        first, last = np.uint64(starts[line]), np.uint64(starts[line + 1])
         y, low, high, cost = table[row, 0], table[row, 1], table[row, 2], table[row, 3]
         old, score = beta[row], 0.0
         for at in range(first, last):
             score += values[at] * w[np.uint64(features[at])]
-        slope = y * (1 - _slack(abs(old), cost, power)[0]) - score + b - stiffness * imbalance
+        wanted = table[row, 5] - y * _slack(abs(old), cost, power)[0]
+        slope = wanted - score + b - stiffness * imbalance
         sign, room = (1.0, high - old) if slope > 0 else (-1.0, old - low)
         if room > 0 or abs(slope) < far:
             order[staying] = row

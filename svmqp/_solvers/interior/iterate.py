@@ -1,8 +1,8 @@
 """Mehrotra's predictor-corrector step on the KKT conditions of any penalty.
 
-With m the margins and t their surplus, the conditions are
+With a the margins that are reached, m those that are wanted and t the surplus, the conditions are
 
-    m + ξ − t = 1,    λ + γ = δ σ s ξ^(σ−1),    δ = C·F′(Σ s ξ^σ),    λ t = γ ξ = μ s,
+    a + ξ − t = m,    λ + γ = δ σ s ξ^(σ−1),    δ = C·F′(Σ s ξ^σ),    λ t = γ ξ = μ s,
 
 beside the two that a ``System`` holds. The second and third are linearised in logarithms, which
 keeps steps sound when σ or F is steep.
@@ -17,8 +17,8 @@ import numpy as np
 
 from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
-from svmqp._solvers.delta import first_delta
 from svmqp._solvers.interior.systems import Step, System
+from svmqp._solvers.scales import first_delta, first_offsets, margin_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +37,11 @@ class Iterate:
         self.soft = not self.penalty.hard
         self.s = self.shares = problem.weights if self.soft else np.ones(problem.n)
         self.delta = first_delta(problem) if self.soft else _hard_start(problem)
-        self.primal = np.ones((1 + self.soft, problem.n))
-        self.dual = self.primal * (self.delta * self.penalty.sigma / 2 * self.s)
-        self.model, self.b = system.first_model(self.dual[0]), 0.0
+        unit, sigma = margin_unit(problem), self.penalty.sigma
+        self.primal = np.full((1 + self.soft, problem.n), unit)
+        slope = self.delta * sigma * np.float64(unit) ** (sigma - 1 if self.soft else 1)
+        self.dual = np.ones_like(self.primal) * (min(max(slope, 1e-100), 1e100) / 2 * self.s)
+        self.model, self.offsets = system.first_model(self.dual[0]), first_offsets(problem)
         self.moves_delta = self.soft and not self.penalty.F.is_linear
         if start is not None:
             self._centre_on(start)
@@ -50,14 +52,17 @@ class Iterate:
 
     def _centre_on(self, start: Point) -> None:
         """Take a soft problem's w, b and δ, with t·λ = ξ·γ and every row's conditions met."""
-        assert start.b is not None
-        self.model, self.b = start.w, start.b
+        self.model, self.offsets = start.w, np.array([start.b, start.rho][: len(self.offsets)])
         if self.moves_delta and start.delta:
             self.delta = start.delta
-        excess = self.problem.y * (self.system.scores(self.model) - self.b) - 1
+        excess = self.system.margins(self.model, self.offsets) - self.problem.margins
         # A very heavy row stands for many whose side of the margin is known, so it starts settled.
         self.shares = np.minimum(self.s, 10 * np.median(self.s))
-        blur = max(float(np.median(np.abs(excess))), 1e-4) * self.shares / self.s
+        blur = (
+            max(float(np.median(np.abs(excess))), 1e-4 * margin_unit(self.problem))
+            * self.shares
+            / self.s
+        )
         smaller = blur + 2 * blur**2 / (np.hypot(excess, 2 * blur) + np.abs(excess))
         t, xi = self.primal = smaller + np.maximum([excess, -excess], 0)
         sigma = self.penalty.sigma
@@ -66,7 +71,7 @@ class Iterate:
     def _measure(self, margins: np.ndarray | None = None) -> None:
         """Until the last digits matter, updated ``margins`` spare a pass over the data."""
         if margins is None:
-            margins = self.problem.y * (self.system.scores(self.model) - self.b)
+            margins = self.system.margins(self.model, self.offsets)
         self.margins = margins
         self.products = self.primal * self.dual
         self.complementarity = float(self.products.sum())
@@ -74,9 +79,13 @@ class Iterate:
 
     def gap_estimate(self) -> float:
         """Complementarity over the objective. It is the gap once the iterate is feasible."""
-        explicit = self.problem.kernel.is_linear
-        norm = self.model @ (self.model if explicit else self.problem.y * self.margins + self.b)
-        cost = min(self.problem._cost(self.u) - self.problem._cost(0), self.delta * self.u)
+        problem, image = self.problem, self.model
+        if not problem.kernel.is_linear:
+            image = (problem.y * (self.margins + problem.B @ self.offsets))[: len(self.model)]
+        norm, cost = self.model @ image, 0.0
+        if problem.nu is None or problem.task == "regression":  # Otherwise the optimum is −½‖w‖².
+            cost = min(problem.cost(self.u) - problem.baseline, self.delta * self.u)
+            cost += abs(problem.r @ self.offsets)
         return min(self.complementarity / (abs(norm) / 2 + cost + 1e-300), 1.0)
 
     def advance(self, refine: bool) -> float:
@@ -95,7 +104,7 @@ class Iterate:
         self.primal = self.primal + length * direction.primal
         self.dual = self.dual + length * direction.dual
         self.model = self.model + length * direction.step.model
-        self.b += length * direction.step.b
+        self.offsets = self.offsets + length * direction.step.offsets
         self.delta += length * direction.delta
         self._measure(None if refine else self.margins + length * direction.step.margins)
         return length
@@ -103,7 +112,7 @@ class Iterate:
     def _linearise(self) -> None:
         """Eliminate Δξ, Δt and Δγ, which leaves Δm + D Δλ = R."""
         (t, *slack), (lam, *slack_dual), sigma = self.primal, self.dual, self.penalty.sigma
-        self.shortfall = 1 + t - self.margins
+        self.shortfall = self.problem.margins + t - self.margins
         if not self.soft:
             self.system.factor(t / lam)
             return
@@ -128,7 +137,7 @@ class Iterate:
             wanted = min(max(self.problem.C * F.slope(self.u), 1e-300), 1e300)
             self.delta_error = math.log(wanted) - math.log(self.delta)
             self.per_delta = self.system.solve(
-                self.inverse_curvature * self.sum_per_delta, 0.0, 0.0
+                self.inverse_curvature * self.sum_per_delta, 0.0, 0.0, 0.0
             )
             self.xi_per_delta = self.inverse_curvature * (self.per_delta.lam - self.sum_per_delta)
 
@@ -139,7 +148,7 @@ class Iterate:
         if self.soft:
             push = self.inverse_curvature * (targets[1] / self.primal[1] - self.residual)
             R -= push
-        step = self.system.solve(R, lam, self.model)
+        step = self.system.solve(R, lam, self.model, self.problem.r)
         if self.moves_delta:
             moved = self.growth * (self.gradient @ (push + self.inverse_curvature * step.lam))
             stiffness = 1 / self.delta + self.growth * abs(self.gradient @ self.xi_per_delta)
@@ -148,7 +157,7 @@ class Iterate:
             shift = delta * self.inverse_curvature * self.sum_per_delta
             R, push = R + shift, push - shift
         if refine:
-            step = self.system.refined(step, R, lam, self.model)
+            step = self.system.refined(step, R, lam, self.model, self.problem.r)
         dual[0] = step.lam
         primal[0] = (targets[0] - self.primal[0] * step.lam) / lam
         if self.soft:

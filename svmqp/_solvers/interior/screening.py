@@ -20,6 +20,7 @@ from svmqp._kernels.linear import LinearGram
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.interior.systems import Cholesky
+from svmqp._solvers.scales import margin_unit
 
 Run = Callable[[Problem, Limits], Attempt]
 
@@ -39,7 +40,7 @@ def screened(run: Run, problem: Problem, limits: Limits) -> Attempt:
         return attempts[-1]
 
     n = problem.n
-    unit = (n * n * problem.X.shape[1]) ** (1 / 3)
+    unit = (n * n * problem.d) ** (1 / 3)
     # max_iter counts the steps on the whole problem.
     pays = n >= max(_FEWEST_ROWS, 1.2 * (_SAMPLE + _WIDE_BAND) * unit) and not limits.options
     attempt = _by_bands(counted, problem, limits, unit) if pays else None
@@ -53,7 +54,9 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
     linear, boxed = problem.linear, problem.penalty.boxed
     assert linear is not None
     rows, weights = _sample(problem, int(_SAMPLE * unit))
-    sample = problem.on_features(linear.Z[rows], problem.y[rows], weights)
+    sample = problem.on_features(
+        linear.Z[rows % linear.n], y=problem.y[rows], weights=weights, margins=problem.margins[rows]
+    )
     # The sample's gap says nothing of the problem's.
     attempt = run(sample, replace(limits, tol=_SAMPLE_TOL, report=lambda i, _: limits.report(i, 1)))
     assert attempt.point is not None
@@ -61,7 +64,7 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
     if attempt.claim != Claim.OPTIMAL:
         return unfinished
     placed = _excess(problem, attempt)
-    uncertainty = _uncertainty(linear, sample, placed[rows], attempt)
+    uncertainty = problem.unfold(_uncertainty(linear, sample, placed[rows], attempt))
     size, rough = _WIDE_BAND * unit, boxed
     near = _nearest(placed / uncertainty, size)
     for _ in range(_MOST_ROUNDS):
@@ -76,7 +79,7 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
         attempt = _on_band(run, problem, near, inside, own)
         assert attempt.point is not None
         if attempt.claim != Claim.OPTIMAL:  # It may have missed only the extra digits.
-            if prove_adjusted(problem, attempt.point).gap <= limits.tol:
+            if prove_adjusted(problem, attempt.point, limits.tol).gap <= limits.tol:
                 return replace(attempt, claim=Claim.OPTIMAL)
             break
         excess = _excess(problem, attempt)
@@ -98,7 +101,7 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
 def _sample(problem: Problem, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows from each class, a rare one included, with weights that make up for the rest."""
     random, rows, weights = np.random.default_rng(0), [], []
-    for label in (-1, 1):
+    for label in np.unique(problem.y):
         own = np.flatnonzero(problem.y == label)
         count = min(len(own), max(size * len(own) // problem.n, size // 4))
         rows.append(np.sort(random.choice(own, count, replace=False)))
@@ -110,7 +113,9 @@ def _sample(problem: Problem, size: int) -> tuple[np.ndarray, np.ndarray]:
 def _excess(problem: Problem, attempt: Attempt) -> np.ndarray:
     """How far each row is outside the margin."""
     assert problem.linear is not None and attempt.point is not None
-    return problem.y * (problem.linear.scores(attempt.point.w) - attempt.point.b) - 1
+    point, scores = attempt.point, problem.unfold(problem.linear.scores(attempt.point.w))
+    excess = problem.y * (scores - (point.b or 0.0)) - (point.rho or 0.0) - problem.margins
+    return excess / margin_unit(problem)
 
 
 def _uncertainty(
@@ -145,14 +150,19 @@ def _on_band(
     shares = np.array([group for group in groups if group.any()]).reshape(-1, problem.n)
     totals = shares.sum(axis=1)
     shares /= totals[:, None]
-    means = linear.combine(shares.T).T
-    Z = linear.Z[rows]
+    means = linear.combine(problem.fold(shares.T)).T
+    Z = linear.Z[rows % linear.n]
     Z = (
         sp.vstack([Z, sp.csr_array(means)], format="csr")
         if linear.sparse
         else np.vstack([Z, means])
     )
-    band = problem.on_features(Z, np.append(y[rows], labels), np.append(s[rows], totals))
+    band = problem.on_features(
+        Z,
+        y=np.append(y[rows], labels),
+        weights=np.append(s[rows], totals),
+        margins=np.append(problem.margins[rows], shares @ problem.margins),
+    )
     attempt = run(band, limits)
     assert attempt.point is not None
     lam = attempt.point.lam[len(rows) :] @ shares

@@ -11,9 +11,16 @@ from svmqp._certificate.certificate import prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores, memory_shortage
-from svmqp._solvers.contract import Attempt, Claim, Limits, iteration_limit
+from svmqp._solvers.contract import (
+    Attempt,
+    Claim,
+    Limits,
+    claim_of,
+    iteration_limit,
+    native_refusal,
+)
 from svmqp._solvers.delta import search_delta
-from svmqp._solvers.features import on_factor, on_row_space
+from svmqp._solvers.features import on_factor, on_row_space, with_callers_b
 from svmqp._solvers.interior.iterate import Iterate
 from svmqp._solvers.interior.screening import screened
 from svmqp._solvers.interior.systems import System, TallSystem, WideSystem
@@ -29,7 +36,7 @@ class Interior:
     name = "interior"
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        n, d = problem.X.shape
+        n, d = problem.gram.n, problem.d
         size, entries = n, 3 * n**2
         if form == "primal" and problem.kernel.is_linear:
             size = min(n, d + 1)
@@ -37,20 +44,21 @@ class Interior:
         elif form == "primal":
             entries = 6 * n**2
         shortage = memory_shortage(8 * entries)
-        return shortage and f"its system of size {size:,} {shortage}"
+        return native_refusal(problem) or (shortage and f"its system of size {size:,} {shortage}")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         limits = replace(limits, start=None)  # Only a start that screening has centred helps.
         with cores.held():
             linear = problem.linear
             if form == "dual":
-                return _with_any_F(problem, form, limits)
-            if linear and linear.d <= problem.n:
+                attempt = _with_any_F(problem, form, limits)
+            elif linear and linear.d <= linear.n:
                 attempt = screened(lambda part, own: _with_any_F(part, form, own), problem, limits)
-                return replace(attempt, point=attempt.point and replace(attempt.point, b=None))
-            restated = on_row_space(problem) if linear else on_factor(problem)
-            attempt = _with_any_F(restated.problem, form, limits)
-            return replace(attempt, point=attempt.point and restated.back(attempt.point))
+            else:
+                restated = on_row_space(problem) if linear else on_factor(problem)
+                attempt = _with_any_F(restated.problem, form, limits)
+                return replace(attempt, point=attempt.point and restated.back(attempt.point))
+            return replace(attempt, point=attempt.point and with_callers_b(problem, attempt.point))
 
 
 def expected_work(problem: Problem, size: int) -> float:
@@ -65,21 +73,23 @@ def _with_any_F(problem: Problem, form: str, limits: Limits) -> Attempt:
     attempt = _follow_path(problem, form, limits)
     if attempt.claim != Claim.INACCURATE or problem.penalty.F.is_linear:
         return attempt
-    first = attempt.point and prove_adjusted(problem, attempt.point)
+    first = attempt.point and prove_adjusted(problem, attempt.point, limits.tol)
     if first and first.gap < 0.1 and first.limited_by_rounding(limits.tol):
         return attempt
     # Newton's method on δ can fail where F has a kink or a wall. The search cannot.
     searched = search_delta(_follow_path, problem, form, limits)
     proofs = {
-        each: prove_adjusted(problem, each.point) for each in (attempt, searched) if each.point
+        each: prove_adjusted(problem, each.point, limits.tol)
+        for each in (attempt, searched)
+        if each.point
     }
     return min(proofs, key=lambda each: (proofs[each].gap, proofs[each].upper), default=attempt)
 
 
 def _system(problem: Problem, form: str) -> System:
     if form == "dual" or problem.linear is None:
-        return WideSystem(problem.gram.matrix(), problem.y, problem.linear)
-    return TallSystem(problem.linear, problem.y)
+        return WideSystem(problem.gram.matrix(), problem.y, problem.B, problem.linear)
+    return TallSystem(problem.linear, problem.y, problem.B, problem.copies)
 
 
 def _follow_path(problem: Problem, form: str, limits: Limits) -> Attempt:
@@ -94,7 +104,7 @@ def _follow_path(problem: Problem, form: str, limits: Limits) -> Attempt:
             point = _point(iterate)
             out_of_time = iteration == most or limits.seconds_left() <= 0
             if estimate <= 5 * target or estimate < 1e-9 or out_of_time:
-                proof = prove_adjusted(problem, point)
+                proof = prove_adjusted(problem, point, limits.tol)
                 idle, checks = (0 if proof.gap < best_gap / 2 else idle + 1), checks + 1
                 if best is None or proof.gap <= best_gap:
                     best, best_gap = point, proof.gap
@@ -103,10 +113,7 @@ def _follow_path(problem: Problem, form: str, limits: Limits) -> Attempt:
                     break
             if out_of_time or not _advanced(iterate, refine=checks > 0 or estimate < 1e-6):
                 break
-    claim = Claim.LIMIT if limits.seconds_left() <= 0 else Claim.INACCURATE
-    return Attempt(
-        best or point, Claim.OPTIMAL if best_gap <= limits.tol else claim, reported, iteration
-    )
+    return Attempt(best or point, claim_of(best_gap, iteration, limits), reported, iteration)
 
 
 def _advanced(iterate: Iterate, refine: bool) -> bool:
@@ -121,6 +128,6 @@ def _advanced(iterate: Iterate, refine: bool) -> bool:
 
 def _point(iterate: Iterate) -> Point:
     w = iterate.model if iterate.problem.kernel.is_linear else None
-    return Point(
-        w=w, b=iterate.b, lam=iterate.dual[0], delta=iterate.delta if iterate.soft else None
-    )
+    offsets = dict(zip(("b", "rho"), iterate.offsets.tolist(), strict=False))
+    delta = iterate.delta if iterate.soft else None
+    return Point(w=w, **offsets, lam=iterate.dual[0], delta=delta)

@@ -1,8 +1,10 @@
 """The linear algebra of a Newton step, in the size d + 1 or the size n.
 
-Both systems solve, for a positive diagonal D and the margins m = y (<w, x> − b),
+Both systems solve, for a positive diagonal D and the margins m = y <w, x> − B c,
 
-    Δm + D Δλ = R,    w + Δw = Σ (λ + Δλ) y x,    yᵀ(λ + Δλ) + imbalance = 0.
+    Δm + D Δλ = R,    w + Δw = Σ (λ + Δλ) y x,    Bᵀ(λ + Δλ) = r.
+
+Where a row has two constraints, they are eliminated into one, so that the size stays the same.
 """
 
 from __future__ import annotations
@@ -15,25 +17,28 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtrs
 
 from svmqp._kernels.linear import LinearGram
-from svmqp._resources import EPS, cores
+from svmqp._resources import cores
+from svmqp._rounding import EPS
 
 # From this size, a factorisation gains from more than one thread.
 _THREADED_SIZE = 700
 
+Values = np.ndarray | float
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """Changes to the model (w, or β for a kernel), b, the margins and λ."""
+    """Changes to the model (w, or β for a kernel), the offsets c, the margins and λ."""
 
     model: np.ndarray
-    b: float
+    offsets: np.ndarray
     margins: np.ndarray
     lam: np.ndarray
 
     def plus(self, other: Step, times: float = 1.0) -> Step:
         return Step(
             self.model + times * other.model,
-            self.b + times * other.b,
+            self.offsets + times * other.offsets,
             self.margins + times * other.margins,
             self.lam + times * other.lam,
         )
@@ -58,7 +63,8 @@ class Cholesky:
         raise np.linalg.LinAlgError("The Newton system is not finite.")
 
     def solve(self, right: np.ndarray) -> np.ndarray:
-        return dpotrs(self.factor, right * self.scale, lower=1)[0] * self.scale
+        scale = self.scale if right.ndim == 1 else self.scale[:, None]
+        return dpotrs(self.factor, right * scale, lower=1)[0] * scale
 
     def inverse_root(self, right: np.ndarray) -> np.ndarray:
         """Turns columns of white noise into noise whose covariance is the matrix's inverse."""
@@ -66,8 +72,22 @@ class Cholesky:
 
 
 class System(ABC):
-    y: np.ndarray
+    """``y`` and ``B`` have ``copies`` lines for each row."""
+
     D: np.ndarray
+
+    def __init__(self, y: np.ndarray, B: np.ndarray, copies: int) -> None:
+        self.y, self.copies = y, copies
+        #: A score's offset is ``signs @ c``. The first column, if there is one, is all ones.
+        self.signs = B * y[:, None]
+
+    def fold(self, values: np.ndarray) -> np.ndarray:
+        return values if self.copies == 1 else np.add(*np.split(values, 2))
+
+    def margins(self, model: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        scores = self.scores(model)
+        scores = scores if self.copies == 1 else np.concatenate([scores, scores])
+        return self.y * (scores - (offsets[0] if len(offsets) == 1 else self.signs @ offsets))
 
     @abstractmethod
     def first_model(self, lam: np.ndarray) -> np.ndarray: ...
@@ -79,26 +99,21 @@ class System(ABC):
     def factor(self, D: np.ndarray) -> None: ...
 
     @abstractmethod
-    def solve(
-        self,
-        R: np.ndarray,
-        lam: np.ndarray | float,
-        model: np.ndarray | float,
-        imbalance: float = 0,
-    ) -> Step: ...
+    def solve(self, R: np.ndarray, lam: Values, model: Values, r: Values) -> Step: ...
 
-    def refined(self, step: Step, R: np.ndarray, lam: np.ndarray, model: np.ndarray) -> Step:
+    def refined(self, step: Step, R: np.ndarray, lam: Values, model: Values, r: Values) -> Step:
         """One round of iterative refinement."""
         left = R - step.margins - self.D * step.lam
-        return step.plus(self.solve(left, lam + step.lam, model + step.model))
+        return step.plus(self.solve(left, lam + step.lam, model + step.model, r))
 
 
 class TallSystem(System):
-    """Eliminates Δλ, which leaves diag(1, …, 1, 0) + Aᵀ D⁻¹ A for A = diag(y) [Z, −1]."""
+    """Eliminates Δλ, which leaves diag(1, …, 1, 0) + Aᵀ D⁻¹ A for A = [diag(y) Z, −B]."""
 
-    def __init__(self, rows: LinearGram, y: np.ndarray) -> None:
-        self.rows, self.y = rows, y
-        self.identity = np.append(np.ones(rows.d), 0.0)
+    def __init__(self, rows: LinearGram, y: np.ndarray, B: np.ndarray, copies: int = 1) -> None:
+        super().__init__(y, B, copies)
+        self.rows = rows
+        self.identity = np.append(np.ones(rows.d), np.zeros(B.shape[1]))
 
     def first_model(self, lam: np.ndarray) -> np.ndarray:
         return np.zeros(self.rows.d)
@@ -107,21 +122,20 @@ class TallSystem(System):
         return self.rows.scores(model)
 
     def factor(self, D: np.ndarray) -> None:
-        self.D, self.theta = D, 1 / D
-        self.cholesky = Cholesky(self.rows.moments(self.theta), self.identity)
+        self.D, self.theta, size = D, 1 / D, len(self.identity)
+        moments = self.rows.moments(self.fold(self.theta))[:size, :size]
+        if size > len(moments):
+            weighted = self.theta * self.signs[:, 1]
+            last = np.append(self.rows.combine(self.fold(weighted)), weighted @ self.signs)
+            moments = np.block([[moments, last[:-1, None]], [last]])
+        self.cholesky = Cholesky(moments, self.identity)
 
-    def solve(
-        self,
-        R: np.ndarray,
-        lam: np.ndarray | float,
-        model: np.ndarray | float,
-        imbalance: float = 0,
-    ) -> Step:
-        beta = self.y * (lam + self.theta * R)
-        right = np.append(self.rows.combine(beta) - model, beta.sum() + imbalance)
+    def solve(self, R: np.ndarray, lam: Values, model: Values, r: Values) -> Step:
+        beta, d = self.y * (lam + self.theta * R), self.rows.d
+        right = np.append(self.rows.combine(self.fold(beta)) - model, beta @ self.signs - r)
         change = self.cholesky.solve(right)
-        margins = self.y * (self.rows.scores(change[:-1]) + change[-1])
-        return Step(change[:-1], -float(change[-1]), margins, self.theta * (R - margins))
+        margins = self.margins(change[:d], -change[d:])
+        return Step(change[:d], -change[d:], margins, self.theta * (R - margins))
 
 
 class WideSystem(System):
@@ -130,28 +144,40 @@ class WideSystem(System):
     Given ``rows``, the model is an explicit w, which keeps digits that Σ λ y x would lose.
     """
 
-    def __init__(self, K: np.ndarray, y: np.ndarray, rows: LinearGram | None = None) -> None:
-        self.K, self.y, self.rows = K, y, rows
+    def __init__(
+        self, K: np.ndarray, y: np.ndarray, B: np.ndarray, rows: LinearGram | None = None
+    ) -> None:
+        super().__init__(y, B, len(y) // len(K))
+        self.K, self.rows = K, rows
 
     def first_model(self, lam: np.ndarray) -> np.ndarray:
-        return self.rows.combine(self.y * lam) if self.rows else self.y * lam
+        return self._model(self.fold(self.y * lam))
+
+    def _model(self, beta: np.ndarray) -> np.ndarray:
+        return self.rows.combine(beta) if self.rows else beta
 
     def scores(self, model: np.ndarray) -> np.ndarray:
         return self.rows.scores(model) if self.rows else self.K @ model
 
     def factor(self, D: np.ndarray) -> None:
-        self.D, self.cholesky = D, Cholesky(self.K, D)
-        self.per_b = self.cholesky.solve(np.ones(len(D)))
+        self.D = D
+        self.cholesky = Cholesky(self.K, D if self.copies == 1 else 1 / self.fold(1 / D))
+        self.per_offset = np.array([self._inverse(line) for line in self.signs.T])
+        self.per_offset = self.per_offset.reshape(-1, len(D))
+        self.coupling = np.linalg.inv(self.per_offset @ self.signs)
 
-    def solve(
-        self,
-        R: np.ndarray,
-        lam: np.ndarray | float,
-        model: np.ndarray | float,
-        imbalance: float = 0,
-    ) -> Step:
-        beta = self.cholesky.solve(self.y * R)
-        b = -float(((self.y * lam).sum() + imbalance + beta.sum()) / self.per_b.sum())
-        change = self.y * (beta + b * self.per_b)
-        moved = self.first_model(change)
-        return Step(moved, b, self.y * (self.scores(moved) - b), change)
+    def _inverse(self, right: np.ndarray) -> np.ndarray:
+        """(K + D)⁻¹ right, with K repeated for the copies."""
+        if self.copies == 1:
+            return self.cholesky.solve(right)
+        (first, second), (D1, D2) = np.split(right, 2), np.split(self.D, 2)
+        total = self.cholesky.solve((first * D2 + second * D1) / (D1 + D2))
+        apart = first - second
+        return np.concatenate([(total * D2 + apart) / (D1 + D2), (total * D1 - apart) / (D1 + D2)])
+
+    def solve(self, R: np.ndarray, lam: Values, model: Values, r: Values) -> Step:
+        beta = self._inverse(self.y * R)
+        offsets = self.coupling @ (r - (self.y * lam) @ self.signs - beta @ self.signs)
+        beta += offsets @ self.per_offset
+        moved = self._model(self.fold(beta))
+        return Step(moved, offsets, self.margins(moved, offsets), self.y * beta)

@@ -1,0 +1,82 @@
+"""The four penalties that have names, each with its primal and dual term written out."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from svmqp._penalties.base import Conjugate, Penalty, Term
+from svmqp._penalties.outer import Power
+from svmqp._penalties.slack_sum import SlackSum
+
+
+class HardMargin(Penalty):
+    """No slack is allowed, and so λ has no upper bound."""
+
+    hard = True
+
+    def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
+        return math.inf if xi.any() else 0.0
+
+    def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        return Term(0.0)
+
+    def dual_term(self, lam: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        return Term(0.0)
+
+    def conjugate(self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Conjugate:
+        return Conjugate(0.0)
+
+
+class L1(SlackSum):
+    """C Σ s ξ. The dual has the box λ ≤ C s."""
+
+    def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        return Term(C * (s @ xi))
+
+    def dual_term(self, lam: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        import cvxpy as cp
+
+        return Term(0.0, [lam <= C * s], delta=cp.Constant(C))
+
+
+class SquaredSum(SlackSum):
+    """½ C (Σ s ξ)². The dual loses δ²/(2C), under λ ≤ δ s."""
+
+    def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        import cvxpy as cp
+
+        u = cp.Variable(name="u", nonneg=True)
+        return Term(C * cp.square(u) / 2, [s @ xi <= u])
+
+    def dual_term(self, lam: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        import cvxpy as cp
+
+        delta = cp.Variable(name="delta", nonneg=True)
+        # δ²/(2C). Solvers do better with δ/C, the total slack, as the quantity that is squared.
+        return Term(C * cp.square(delta / C) / 2, [lam <= delta * s], delta)
+
+
+class SquaredHinge(SlackSum):
+    """C Σ s ξ². The dual loses Σ λ²/(4 C s), which shifts the diagonal of Q."""
+
+    def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        import cvxpy as cp
+
+        return Term(C * cp.sum_squares(cp.multiply(s**0.5, xi)))
+
+    def dual_term(self, lam: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        import cvxpy as cp
+
+        xi = cp.multiply(lam, 1 / (2 * C * s))
+        return Term(C * cp.sum_squares(cp.multiply(s**0.5, xi)), delta=cp.Constant(C))
+
+
+NAMED: dict[str, Penalty] = {
+    "hard": HardMargin("hard"),
+    "l1": L1("l1"),
+    "squared_sum": SquaredSum("squared_sum", Power(2).frozen()),
+    "squared_hinge": SquaredHinge("squared_hinge", sigma=2.0),
+}

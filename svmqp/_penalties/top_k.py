@@ -1,0 +1,49 @@
+"""C times the sum of the k largest slacks, where a row of weight s counts as s rows.
+
+    P(ξ) = C · min over t ≥ 0 of  k t + Σ s max(ξ − t, 0)
+    P*(λ) = 0   under λ ≤ C s and Σλ ≤ C k
+
+Both are linear programs, so both forms are QPs (Ogryczak and Tamir 2003).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmqp._penalties.base import Conjugate, Penalty, Term
+from svmqp._rounding import UNIT
+
+
+@dataclass(frozen=True)
+class LargestSlacks(Penalty):
+    k: float = 1.0
+
+    def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
+        order = np.argsort(-xi)
+        last = int(np.searchsorted(np.cumsum(s[order]), self.k))
+        t = xi[order[last]] if last < len(xi) else 0.0  # Any t ≥ 0 would give an upper bound.
+        return C * float(self.k * t + s @ np.maximum(xi - t, 0)) * (1 + (last + 8) * UNIT)
+
+    def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        import cvxpy as cp
+
+        t, excess = cp.Variable(name="t", nonneg=True), cp.Variable(len(s), nonneg=True)
+        return Term(C * (self.k * t + s @ excess), [xi <= t + excess])
+
+    def dual_term(self, lam: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
+        import cvxpy as cp
+
+        return Term(0.0, [lam <= C * s, cp.sum(lam) <= C * self.k])
+
+    def repaired(
+        self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray, delta: float | None
+    ) -> np.ndarray:
+        lam = np.minimum(lam, C * s)
+        total = float(lam.sum()) * (1 + np.count_nonzero(lam) * UNIT)
+        return lam * (C * self.k / total) if total > C * self.k else lam
+
+    def conjugate(self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Conjugate:
+        return Conjugate(0.0)

@@ -1,0 +1,80 @@
+"""A user's function of a cvxpy expression, evaluated and differentiated by cvxpy."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from svmqp._exceptions import InputError
+
+# A cvxpy expression is evaluated by assigning to its variable, which threads must not interleave.
+_EVALUATION = threading.Lock()
+
+
+class Traced:
+    """``function`` on a non-negative variable of this shape. Messages call it ``name(of)``."""
+
+    def __init__(
+        self, function: Callable[[Any], Any], shape: tuple[int, ...], name: str, of: str
+    ) -> None:
+        import cvxpy as cp
+
+        self.variable = cp.Variable(shape, nonneg=True)
+        try:
+            traced = function(self.variable)
+        except Exception as error:
+            cause = " ".join(str(error).split()).split(". ")[0].rstrip(".")
+            raise InputError(
+                f"{name} failed on a cvxpy expression ({type(error).__name__}: {cause}). "
+                f"Write it with cvxpy's atoms, such as cp.exp({of}) rather than np.exp({of})."
+            ) from error
+        if not isinstance(traced, cp.Expression) or traced.is_constant():
+            raise InputError(
+                f"{name} must be increasing, but it gives a constant. Make it depend on {of}."
+            )
+        if not traced.is_scalar() or len(traced.variables()) > 1 or traced.parameters():
+            raise InputError(
+                f"{name} must give one number that depends on {of} alone, with no other cvxpy "
+                "Variable or Parameter."
+            )
+        self.expression = _with_exact_powers(cp.sum(traced))
+        self.domain = self.expression.domain
+
+    def value(self, x: Any) -> float:
+        """Infinite outside the domain, and where it overflows."""
+        with _EVALUATION, np.errstate(all="ignore"):
+            self.variable.save_value(np.array(x, dtype=float))
+            inside = all(limit.value(tolerance=0) for limit in self.domain)
+            value = float(self.expression.value) if inside else math.inf
+        return math.inf if math.isnan(value) else value
+
+    def gradient(self, x: Any) -> np.ndarray:
+        """A subgradient, which is infinite where there is none."""
+        with _EVALUATION, np.errstate(all="ignore"):
+            # Some atoms have no gradient at the edge of their domain.
+            self.variable.save_value(np.array(np.maximum(x, 1e-100), dtype=float))
+            found = self.expression.grad[self.variable]
+        if found is None:
+            return np.full(self.variable.size, math.inf)
+        found = np.ravel(found.toarray() if hasattr(found, "toarray") else found)
+        return np.where(np.isnan(found), math.inf, found)
+
+
+def _with_exact_powers(expression: Any) -> Any:
+    """cvxpy evaluates a power exactly, but differentiates it with the exponent as a fraction.
+
+    Such a slope is no tangent, and would give a false bound. Its exact powers have true slopes.
+    """
+    import cvxpy as cp
+    from cvxpy.atoms.elementwise.power import PowerApprox
+
+    if not expression.args:
+        return expression
+    args = [_with_exact_powers(each) for each in expression.args]
+    if isinstance(expression, PowerApprox) and expression.approx_error:
+        return cp.power(args[0], expression.p, approx=False)
+    return expression.copy(args)

@@ -1,0 +1,129 @@
+"""Linear constraints on w, as the rows of G w ≥ h."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.optimize import Bounds, LinearConstraint, linprog
+
+from svmqp._exceptions import InputError
+from svmqp._kernels.kernel import Matrix, read_only
+from svmqp._rounding import UNIT
+
+_MOST_PROJECTIONS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """The first ``general`` rows come from ``LinearConstraint``s, and the rest from the bounds."""
+
+    G: Matrix
+    h: np.ndarray
+    general: int
+    lower: np.ndarray
+    upper: np.ndarray
+
+    #: A model meets row k if G_k w ≥ h_k − TOLERANCE·(|h_k| + ‖G_k‖·‖w‖). It keeps bounds exactly.
+    TOLERANCE: ClassVar[float] = 1e-12
+
+    def tolerance(self, length: float) -> np.ndarray:
+        """For each row, given ‖w‖."""
+        return self.TOLERANCE * (np.abs(self.h) + sp.linalg.norm(self.G, axis=1) * length)
+
+    def are_met(self, w: np.ndarray) -> bool:
+        rounding = (np.diff(self.G.indptr) + 2) * UNIT * (abs(self.G) @ np.abs(w) + np.abs(self.h))
+        shortfall = (self.h - self.G @ w + rounding) - self.tolerance(float(np.linalg.norm(w)))
+        return bool((shortfall[: self.general] <= 0).all() and (w == self.clipped(w)).all())
+
+    def clipped(self, w: np.ndarray) -> np.ndarray:
+        return np.clip(w, self.lower, self.upper)
+
+    def projected(self, w: np.ndarray) -> np.ndarray:
+        """A nearby w that meets them: the rows that it has broken are held with equality."""
+        G, h = self.G[: self.general], self.h[: self.general]
+        broken, held = np.zeros(self.general, dtype=bool), np.zeros(len(w), dtype=bool)
+        for _ in range(_MOST_PROJECTIONS):
+            held |= w != self.clipped(w)
+            w = self.clipped(w)
+            if self.are_met(w) or held.all():
+                break
+            broken |= G @ w < h
+            system = G[broken][:, ~held].toarray()
+            w[~held] += np.linalg.lstsq(system, (h - G @ w)[broken])[0]
+        return self.clipped(w)
+
+    def multipliers(self, combination: np.ndarray, mu: np.ndarray | None) -> np.ndarray:
+        """μ ≥ 0, with the best values for the bounds, given Σ λ y x and the other rows' μ."""
+        general = np.zeros(self.general) if mu is None else np.maximum(mu[: self.general], 0)
+        w = combination + self.G[: self.general].T @ general
+        return np.append(general, np.maximum(self.h - self.G @ w, 0)[self.general :])
+
+    def scaled(self, factor: float) -> Constraints:
+        """The same constraints, on w / factor."""
+        return replace(
+            self, h=self.h / factor, lower=self.lower / factor, upper=self.upper / factor
+        )
+
+
+def checked_constraints(given: Any, d: int) -> Constraints | None:
+    """From SciPy's ``Bounds`` and ``LinearConstraint``s on a w of d entries."""
+    lower, upper = np.full(d, -np.inf), np.full(d, np.inf)
+    rows, sides = [sp.csr_array((0, d))], [np.zeros(0)]
+    for each in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(each, Bounds):
+            low, high = _limits(each, d)
+            lower, upper = np.maximum(lower, low), np.minimum(upper, high)
+        elif isinstance(each, LinearConstraint):
+            A = sp.csr_array(each.A, dtype=float, copy=True)
+            if A.shape[1] != d or not np.isfinite(A.data).all():
+                raise InputError(
+                    f"A LinearConstraint needs a finite matrix with a column for each of the {d} "
+                    f"features, but its matrix has shape {A.shape}."
+                )
+            _add_rows(rows, sides, A, *_limits(each, A.shape[0]))
+        else:
+            raise InputError(
+                "constraints must be a list of scipy.optimize's Bounds and LinearConstraint, "
+                f"not of {type(each).__name__}."
+            )
+    general = sum(map(len, sides))
+    if (lower > upper).any():
+        raise _contradiction(f"the bounds on w[{np.argmax(lower > upper)}] leave it no value")
+    _add_rows(rows, sides, sp.eye_array(d, format="csr"), lower, upper)
+    G, h = sp.vstack(rows, format="csr"), np.concatenate(sides)
+    if general:
+        unit = sp.diags_array(1 / np.maximum(sp.linalg.norm(G, axis=1), 1e-300))
+        sides = unit @ h
+        size = np.abs(sides).max() or 1.0
+        if linprog(np.zeros(d), -(unit @ G), -sides / size, bounds=(None, None)).status == 2:
+            raise _contradiction("no w meets them all")
+    arrays = read_only(G), read_only(h), general, read_only(lower), read_only(upper)
+    return Constraints(*arrays) if len(h) else None
+
+
+def _limits(constraint: Bounds | LinearConstraint, count: int) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        low, high = (
+            np.broadcast_to(np.array(v, float), count) for v in (constraint.lb, constraint.ub)
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"A constraint's limits must be one number, or {count} of them.") from None
+    if np.isnan([low, high]).any():
+        raise InputError("A constraint's limit is NaN. For no limit, use -np.inf or np.inf.")
+    if ((low > high) | (low == np.inf) | (high == -np.inf)).any():
+        raise _contradiction("a lower limit is above its upper limit")
+    return low, high
+
+
+def _add_rows(rows: list, sides: list, A: Matrix, low: np.ndarray, high: np.ndarray) -> None:
+    for sign, limit in ((1, low), (-1, high)):
+        finite = np.flatnonzero(np.isfinite(limit))
+        rows.append(sign * A[finite])
+        sides.append(sign * limit[finite])
+
+
+def _contradiction(evidence: str) -> InputError:
+    return InputError(f"The constraints contradict each other: {evidence}. Drop or widen one.")
