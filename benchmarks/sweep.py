@@ -90,9 +90,17 @@ def false_bounds(solution: svmqp.Solution, arguments: dict) -> Iterator[str]:
         : 2 - (alone == scores).all()
     ]:
         with ctx.workprec(proven.bits):
-            seen = above(objective(claim, balls(values), proven.norm))
+            seen = above(objective(claim, _decisions(solution, values), proven.norm))
         if not claimed.primal >= seen:
             yield f"claims the objective {claimed.primal!r}, and the scores of {how} give {seen!r}"
+
+
+def _decisions(solution: svmqp.Solution, scores: np.ndarray) -> np.ndarray:
+    """From what ``decision_function`` gives to a claim's <w, x> − b."""
+    problem = solution.problem
+    if problem.task == "one_class":
+        return balls(scores) + arb(solution.b)
+    return balls(scores) * arb(solution.rho if problem.nu and problem.classes is not None else 1)
 
 
 def _claim(solution: svmqp.Solution, arguments: dict) -> Claim:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from flint import arb, fmpq
 
 from svmqp._certificate.verify import penalties
-from svmqp._certificate.verify.bounds import Claim, above
+from svmqp._certificate.verify.bounds import Claim, Constraints, above, slacks
 from svmqp._certificate.verify.products import Kernel, rationals
 from svmqp._exceptions import InputError
 from svmqp._penalties.outer import Exp, Huber, Power
@@ -26,6 +26,7 @@ _OUTERS: dict[type, Callable[..., penalties.Outer]] = {
     Exp: lambda F: penalties.exp(float(F.scale)),
     Huber: lambda F: penalties.huber(float(F.threshold)),
 }
+_SAME_NU = 1e-12  # Relative.
 _MOST_STRETCH = 1.02  # A fit may lengthen β by up to a hundredth, to lift rows out of the margin.
 
 
@@ -50,80 +51,133 @@ def trusted(terms: Any) -> tuple[str, ...]:
         notes.append("that your kernel matrix is positive semidefinite")
     if kernel.name == "poly" and kernel.coef0 < 0:
         notes.append("that the polynomial kernel is positive semidefinite, although coef0 < 0")
-    if not penalty.hard and type(penalty.F) not in _OUTERS:
+    if penalty.has_delta and type(penalty.F) not in _OUTERS:
         notes.append("that your F is convex and increasing, and its values and slopes in float64")
+    if hasattr(penalty, "tangent"):
+        notes.append("that your P is convex and increasing, and its values and tangents in float64")
     return tuple(notes)
 
 
 def solution_claim(solution: Any) -> Claim:
-    problem = solution.problem
-    return _claim(
+    problem, count = solution.problem, len(solution.problem.rows)
+    # The offset of a one-class problem is its ρ.
+    b, rho = (0.0, solution.b) if problem.task == "one_class" else (solution.b, solution.rho or 0.0)
+    claim = _claim(
         problem,
         problem.X,
-        problem.y,
-        problem.weights,
-        solution.delta,
+        problem.y[:count] if problem.targets is None else problem.targets,
+        problem.weights[:count],
         coefficients=solution.beta if solution.w is None else solution.w,
-        b=solution.b,
+        b=b,
         lam=solution.lam,
+        rho=rho,
     )
+    claim = _with_constraints(claim, problem.constraints, solution.mu)
+    return _with_penalty(claim, problem.penalty, problem.C, solution.delta, lambda: solution.xi)
 
 
 def estimator_claims(model: Any, terms: Any, data: Rows) -> Iterator[Claim]:
     """A claim for each binary problem."""
-    layout, X, codes, s, support = (
-        SVCLayout.of(model),
-        data.X,
-        data.codes,
-        data.weights,
-        data.support,
-    )
-    deltas = [pair.delta for pair in model.summary().pairs] if hasattr(model, "_summary") else None
+    layout = SVCLayout.of(model)
     for number, (_, positive) in enumerate(layout.pairs):
-        rows = layout.members(number, codes)
+        rows = layout.members(number, data.codes)
         own, coefficients = layout.beta(model, number)
-        beta = np.bincount(support[own], coefficients, len(codes))[rows]
-        y, delta = np.where(codes[rows] == positive, 1, -1), deltas[number] if deltas else terms.C
-        lam = np.maximum(y * beta, 0)
-        if terms.penalty.boxed and delta:
-            stretch = (lam / s[rows]).max() / delta
-            lam = lam / stretch if 1 < stretch < _MOST_STRETCH else lam
-        if terms.kernel.name == "linear":
-            beta = layout.sign * _dense(model.coef_[[number]]).ravel()
-        part = X if len(rows) == len(codes) else X[rows]
-        if terms.kernel.name == "precomputed" and part is not X:
-            part = part[:, rows]
+        beta = np.bincount(data.support[own], coefficients, len(data.codes))[rows]
+        X = data.X if len(rows) == len(data.codes) else data.X[rows]
+        X = X[:, rows] if terms.kernel.name == "precomputed" and X is not data.X else X
+        y = np.where(data.codes[rows] == positive, 1, -1)
+        y = y if data.targets is None else data.targets[rows]
+        linear = terms.kernel.name == "linear"
+        w = layout.sign * _dense(model.coef_[[number]]).ravel() if linear else beta
         b = float(layout.b(model)[number])
-        yield _claim(terms, part, y, s[rows], delta, coefficients=beta, b=b, lam=lam)
+        claim = _claim(terms, X, y, data.weights[rows], coefficients=w, b=b, lam=beta)
+        yield _as_fitted(claim, model, terms, number)
+
+
+def _as_fitted(claim: Claim, model: Any, terms: Any, number: int) -> Claim:
+    """An estimator keeps β where a solution has λ, and leaves ρ implied."""
+    lam = np.maximum(claim.y * np.resize(claim.lam, len(claim.y)), 0)
+    delta = model.summary().pairs[number].delta if hasattr(model, "certificate_") else terms.C
+    if terms.task == "one_class":
+        claim = replace(claim, b=0.0, rho=claim.b)
+    elif terms.nu and terms.task == "regression":
+        claim = replace(claim, rho=None)
+    elif terms.nu:  # It has divided everything by ρ.
+        claim = replace(claim, rho=1.0, rescale=True)
+        lam *= float(claim.r or 0) / (lam.sum() or 1)
+    elif terms.penalty.boxed and delta and 1 < (lam / claim.s).max() / delta < _MOST_STRETCH:
+        lam *= delta / (lam / claim.s).max()
+    claim = replace(claim, lam=lam)
+    if terms.constraints:
+        claim = _with_constraints(claim, terms.constraints, model.mu_[number])
+    count = claim.X.shape[0]
+    penalty = terms.penalty.on_rows(claim.s[:count], len(claim.y) // count)
+    return _with_penalty(claim, penalty, terms.C, delta, partial(slacks, claim))
 
 
 def problem_classes(model: Any, labels: Sequence[Any]) -> list[tuple[Any, ...]]:
     """Each binary problem's negative and positive class. Against the rest, only the latter."""
     pairs = SVCLayout.of(model).pairs
-    return [tuple(labels[code] for code in pair if code != REST) for pair in pairs]
+    return [tuple(labels[code] for code in pair if code != REST and labels) for pair in pairs]
 
 
-def _claim(
-    terms: Any, X: Any, y: np.ndarray, s: np.ndarray, delta: float | None, **model: Any
-) -> Claim:
+def _claim(terms: Any, X: Any, labels: np.ndarray, s: np.ndarray, **model: Any) -> Claim:
+    """The problem in the shared form, with nothing rounded. ``labels`` are ±1, or the targets."""
     if not all(np.isfinite(values).all() for values in model.values()):
         raise InputError("The model's coefficients hold NaN or infinity. Fit it again.")
-    m = np.full(len(y), fmpq(1))
-    delta = delta if delta and math.isfinite(delta) else 0.0
-    penalty = None if terms.penalty.hard else partial(_penalty, terms.penalty, terms.C, s, delta)
-    return Claim(X, _kernel(terms.kernel, X), y.astype(int), m, s, None, True, penalty, **model)
+    r = terms.nu and rationals(terms.nu) * rationals(terms.C) * rationals(s).sum()
+    if terms.task == "regression":
+        y, s = np.repeat([1, -1], len(s)), np.tile(s, 2)
+        m = y * np.tile(rationals(labels), 2) - rationals(0 if terms.nu else terms.epsilon)
+    else:
+        y, m = labels.astype(int), np.full(len(s), fmpq(0 if terms.nu else 1))
+    if terms.nu and terms.task == "classification":
+        # As a float, the largest feasible ν may be a rounding too large.
+        most = 2 * rationals(terms.C) * min(rationals(s[y == side]).sum() for side in (-1, 1))
+        if r > most * rationals(1 + _SAME_NU):
+            raise InputError("These are not the model's weights: with them, its nu is infeasible.")
+        r = min(r, most)
+    has_intercept = bool(terms.fit_intercept) and terms.task != "one_class"
+    if not has_intercept and terms.task != "one_class" and model["b"]:
+        raise InputError("The model has an intercept, although fit_intercept is False.")
+    return Claim(X, _kernel(terms.kernel, X), y, m, s, r, has_intercept, None, **model)
 
 
-def _penalty(penalty: Any, C: float, s: np.ndarray, delta: float) -> penalties.Penalty:
-    F = _OUTERS.get(type(penalty.F), partial(_own_outer, slope=delta / C))(penalty.F)
-    return penalties.general(F, penalty.sigma, C, s, delta)
+def _with_constraints(claim: Claim, given: Any, mu: np.ndarray | None) -> Claim:
+    if given is None:
+        return claim
+    mu = np.zeros(len(given.h)) if mu is None else mu
+    return replace(claim, constraints=Constraints(given.G, given.h, given.TOLERANCE, mu))
 
 
-def _own_outer(F: Any, slope: float) -> penalties.Outer:
+def _with_penalty(
+    claim: Claim, penalty: Any, C: float, delta: float | None, xi: Callable[[], np.ndarray]
+) -> Claim:
+    """δ and the slacks only choose among true bounds."""
+    s, delta = claim.s, float(delta) if delta and math.isfinite(delta) else 0.0
+    if penalty.hard:
+        return claim
+    if hasattr(penalty, "tangent"):
+        g, c = penalty.tangent(np.maximum(claim.lam, 0), s, C, xi())
+        trusted = penalties.Penalty(
+            lambda xi: arb(penalty.value(np.array([above(x) for x in xi]), s, C)),
+            lambda lam: arb(c),
+            rationals(g),
+        )
+        return replace(claim, penalty=lambda: trusted)
+    if not penalty.has_delta:
+        return replace(claim, penalty=partial(penalties.top_k, float(penalty.k), C, s))
+    outer = _OUTERS.get(type(penalty.F)) or _own_outer(penalty.F, delta / C)
+    return replace(
+        claim, penalty=lambda: penalties.general(outer(penalty.F), penalty.sigma, C, s, delta)
+    )
+
+
+def _own_outer(F: Any, slope: float) -> Callable[[Any], penalties.Outer]:
     """A user's F, on trust: its values, and one line below it of about this slope."""
     line = find_tangent(F, lambda u: slope, 1.0)
     exact = rationals(line.slope)
-    return penalties.Outer(
+    return lambda F: penalties.Outer(
         lambda u: arb(F.value(above(u))), lambda t: arb(line.conjugate), exact, exact
     )
 

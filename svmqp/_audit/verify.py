@@ -23,7 +23,8 @@ from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._pickles import public
-from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights
+from svmqp._problem.constraints import checked_constraints
+from svmqp._problem.inputs import checked_targets, checked_labels, checked_rows, checked_weights
 from svmqp._problem.svc_layout import SVCLayout, vector_classes
 from svmqp._resources import cores
 
@@ -125,7 +126,7 @@ def verify(
         if isinstance(model, Solution):
             _check_solution(model, X, y, sample_weight)
             problem = model.problem
-            classes = [tuple(problem.classes.tolist())]
+            classes = [() if problem.classes is None else tuple(problem.classes.tolist())]
             parts = [claims.solution_claim(model)]
             return _judged(problem, parts, classes, [model.certificate], show)
         _require_fitted(model)
@@ -140,7 +141,9 @@ def verify(
 
 def verify_estimator(model: Any, data: claims.Rows, show: Callable[[float], None]) -> Verification:
     settings = settings_of(model, kernel=model.kernel_)
-    terms = replace(settings, penalty=resolve_penalty(settings.penalty))
+    constraints = settings.constraints and checked_constraints(settings.constraints, data.X.shape[1])
+    penalty, C = resolve_penalty(settings.penalty), float(settings.C)
+    terms = replace(settings, penalty=penalty, C=C, constraints=constraints)
     parts, classes = (
         claims.estimator_claims(model, terms, data),
         claims.problem_classes(model, data.classes),
@@ -209,14 +212,18 @@ def _training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> claims.Row
     if names and list(getattr(X, "columns", names)) != names:
         raise _other_data("its columns have other names, or are in another order")
     X = checked_rows(X, model.kernel_)
-    if X.shape[1] != model.n_features_in_:
+    if X.ndim > 1 and X.shape[1] != getattr(model, "n_features_in_", X.shape[1]):
         raise _other_data(f"X has {X.shape[1]} columns, and the model {model.n_features_in_}")
     if model.kernel_.name == "precomputed" and X.shape[0] != X.shape[1]:
         raise _other_data(f"the kernel matrix has shape {X.shape}, and is not square")
-    y, s = checked_labels(y, X.shape[0]), checked_weights(sample_weight, X.shape[0])
-    numbers = {label: number for number, label in enumerate(model.classes_.tolist())}
-    codes = np.array([numbers.get(label, -1) for label in y.tolist()])
-    s = s * np.append(model.class_weight_, 0)[codes]
+    s, task = checked_weights(sample_weight, X.shape[0]), settings_of(model).task
+    targets = checked_targets(y, len(s)) if task == "regression" else None
+    codes, classes = np.zeros(len(s), dtype=int), []
+    if task == "classification":
+        classes = model.classes_.tolist()
+        numbers = {label: number for number, label in enumerate(classes)}
+        codes = np.array([numbers.get(label, -1) for label in checked_labels(y, len(s)).tolist()])
+        s = s * np.append(model.class_weight_, 0)[codes]
     codes[s == 0] = -1
     if (rows := int((codes >= 0).sum())) != (fitted := fitted_rows(model)):
         raise _other_data(f"{rows} rows have a weight and one of its classes, and fit had {fitted}")
@@ -225,7 +232,7 @@ def _training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> claims.Row
         raise _other_data("its support vectors are not the rows that it numbers in X")
     if not np.array_equal(codes[support], vector_classes(model)):
         raise _other_data("its support vectors have other labels in y")
-    return claims.Rows(X, None, codes, s, support, list(numbers))
+    return claims.Rows(X, targets, codes, s, support, classes)
 
 
 def _check_solution(solution: Solution, X: Any, y: Any, sample_weight: Any) -> None:
@@ -234,23 +241,26 @@ def _check_solution(solution: Solution, X: Any, y: Any, sample_weight: Any) -> N
     if X is not None:
         X = checked_rows(X, problem.kernel)
         square = problem.kernel.name == "precomputed"
-        if X.shape != (count, count if square else problem.X.shape[1]):
+        if X.shape != ((count, count) if square else (count, *problem.X.shape[1:])):
             raise _other_data(f"X has shape {X.shape}, which is not that of the problem")
         if _differ(X[np.ix_(rows, rows)] if square else X[rows], problem.X):
             raise _other_data("X has other values than the problem")
-    if y is not None:
-        labels = problem.classes[(problem.y > 0).astype(int)]
+    if y is not None and problem.task != "one_class":
+        signs = (problem.y > 0).astype(int)
+        labels = problem.classes[signs] if problem.targets is None else problem.targets
         if checked_labels(y, count)[rows].tolist() != labels.tolist():
-            raise _other_data("y has other labels than the problem")
+            raise _other_data("y has other values than the problem")
     if sample_weight is not None:
         s = checked_weights(sample_weight, count)
-        if not np.array_equal(s, np.bincount(rows, problem.weights, count)):
+        if not np.array_equal(s, np.bincount(rows, problem.weights[: len(rows)], count)):
             raise _other_data("the weights are not the problem's")
 
 
 def _differ(A: Any, B: Any) -> bool:
     if sp.issparse(A) or sp.issparse(B):
         return A.shape != B.shape or bool((sp.csr_array(A) != sp.csr_array(B)).nnz)
+    if A.dtype == object:  # Items for a callable kernel, which may have no equality of their own.
+        return A.shape != B.shape
     return not np.array_equal(A, B)
 
 

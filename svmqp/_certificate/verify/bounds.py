@@ -115,6 +115,13 @@ def objective(claim: Claim, decisions: np.ndarray, norm: arb) -> arb:
     return norm / 2 + rest
 
 
+def slacks(claim: Claim) -> np.ndarray:
+    """The model's ξ as floats, for a problem without ρ. No bound rests on them."""
+    with ctx.workprec(BITS[1]):
+        scores = _products(claim, 0 * claim.m, 1, _quiet)[0] - arb(claim.b)
+        return (claim.m - claim.y * np.resize(scores, len(claim.y))).astype(float).clip(0)
+
+
 def _hard_objective(claim: Claim, values: np.ndarray, norm: arb) -> arb:
     least, surplus = reduce(arb.min, values), reduce(arb.min, values - claim.m)
     # Dividing a classifier by its least margin makes it feasible.
