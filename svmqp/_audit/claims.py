@@ -67,6 +67,7 @@ def solution_claim(solution: Any) -> Claim:
         problem.X,
         problem.y[:count] if problem.targets is None else problem.targets,
         problem.weights[:count],
+        has_w=solution.w is not None,
         coefficients=solution.beta if solution.w is None else solution.w,
         b=b,
         lam=solution.lam,
@@ -87,11 +88,17 @@ def estimator_claims(model: Any, terms: Any, data: Rows) -> Iterator[Claim]:
         X = X[:, rows] if terms.kernel.name == "precomputed" and X is not data.X else X
         y = np.where(data.codes[rows] == positive, 1, -1)
         y = y if data.targets is None else data.targets[rows]
-        linear = terms.kernel.name == "linear"
-        w = layout.sign * _dense(model.coef_[[number]]).ravel() if linear else beta
-        b = float(layout.b(model)[number])
-        claim = _claim(terms, X, y, data.weights[rows], coefficients=w, b=b, lam=beta)
+        w, b = _explicit_w(model, terms, number), float(layout.b(model)[number])
+        given = {"has_w": w is not None, "coefficients": beta if w is None else layout.sign * w}
+        claim = _claim(terms, X, y, data.weights[rows], **given, b=b, lam=beta)
         yield _as_fitted(claim, model, terms, number)
+
+
+def _explicit_w(model: Any, terms: Any, number: int) -> np.ndarray | None:
+    if terms.kernel.name == "linear":
+        return _dense(model.coef_[[number]]).ravel()
+    lines = getattr(model, "monomial_coef_", None)
+    return None if lines is None or np.isnan(lines[number]).all() else lines[number]
 
 
 def _as_fitted(claim: Claim, model: Any, terms: Any, number: int) -> Claim:

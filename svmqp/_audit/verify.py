@@ -141,7 +141,9 @@ def verify(
 
 def verify_estimator(model: Any, data: claims.Rows, show: Callable[[float], None]) -> Verification:
     settings = settings_of(model, kernel=model.kernel_)
-    constraints = settings.constraints and checked_constraints(settings.constraints, data.X.shape[1])
+    constraints = settings.constraints and checked_constraints(
+        settings.constraints, data.X.shape[1]
+    )
     penalty, C = resolve_penalty(settings.penalty), float(settings.C)
     terms = replace(settings, penalty=penalty, C=C, constraints=constraints)
     parts, classes = (

@@ -20,6 +20,7 @@ from svmqp import SVM, General, InputError, Power, Problem, solve, verify
 from svmqp._audit.claims import solution_claim
 from svmqp._certificate.verify import products
 from svmqp._certificate.verify.bounds import enclose
+from svmqp._kernels.monomials import Monomials
 from svmqp._kernels.rbf import RbfGram
 from tests.cases import BUILT_IN, scattered
 from tests.reference import PENALTIES, blobs, blobs_for, gram, objective
@@ -103,6 +104,16 @@ def test_tiles_mirrors_and_sparse_rows_give_the_whole_product(monkeypatch, kerne
     expected = gram(X, X, kernel, gamma=0.2, degree=5, coef0=0.5) @ V
     np.testing.assert_allclose(KV.astype(float), expected, rtol=1e-11, atol=1e-13)
     np.testing.assert_allclose(Xv.astype(float), X @ X[0], atol=1e-14)
+
+
+@pytest.mark.parametrize("coef0", [0.0, 1.5])
+def test_a_model_on_monomials_has_the_bounds_of_its_kernel_form(coef0):
+    X, y = blobs(20)
+    solution = solve(Problem(X, y, kernel="poly", gamma=0.3, coef0=coef0))
+    w = (solution.beta @ Monomials(solution.problem.kernel, 3).of(X)).astype(float)
+    explicit, implicit = verify(replace(solution, w=w)), verify(replace(solution, w=None))
+    assert explicit.dual == implicit.dual
+    assert explicit.primal == pytest.approx(implicit.primal, rel=1e-12)
 
 
 @pytest.mark.slow

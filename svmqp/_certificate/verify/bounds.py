@@ -23,6 +23,7 @@ from svmqp._certificate.verify.products import (
     Kernel,
     balls,
     kernel_times,
+    monomials,
     rationals,
     squared_lengths,
     times,
@@ -55,7 +56,8 @@ class Claim:
     r: fmpq | None
     has_intercept: bool
     penalty: Callable[[], Penalty] | None  # Made anew at each precision. None: ξ = 0.
-    coefficients: np.ndarray  # w for the linear kernel, else β, with w = Σ β K(x, ·)
+    has_w: bool  # On the columns of X, or on a polynomial kernel's monomials.
+    coefficients: np.ndarray  # w, or else β, with w = Σ β K(x, ·)
     b: float
     lam: np.ndarray
     rho: float | None = 0.0  # None: the model does not say, and the best is used.
@@ -177,10 +179,11 @@ def _products(
 ) -> tuple[np.ndarray, arb, arb]:
     """<w, x> for each row, ‖w‖², and ‖Σ λ y x + Gᵀμ‖²."""
     X, dual_beta = claim.X, (claim.y * lam).reshape(-1, claim.X.shape[0]).sum(axis=0)
-    if claim.kernel.name != "linear":
+    if not claim.has_w:
         V = np.column_stack([rationals(claim.coefficients), dual_beta])
         KV = kernel_times(claim.kernel, X, V, jobs, show)
         return KV[:, 0], KV[:, 0] @ V[:, 0], KV[:, 1] @ V[:, 1]
+    X = monomials(claim.kernel, X) if claim.kernel.name == "poly" else X
     w, support = balls(claim.coefficients), np.flatnonzero(dual_beta != 0)
     dual_w = times(X[support].T, balls(dual_beta[support]))
     show(0.5)

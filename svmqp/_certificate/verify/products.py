@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from math import factorial, prod
 from typing import Any
 
 import numpy as np
@@ -30,7 +33,7 @@ class Kernel:
 
 
 def times(X: Any, v: np.ndarray) -> np.ndarray:
-    """X v, for a dense or sparse X of floats."""
+    """X v, for a sparse X of floats, or a dense one of floats or balls."""
     result = np.full(X.shape[0], arb(0))
     step = max(TILE**2 * X.shape[0] // max(X.size, 1), 1)
     column = arb_mat(len(v), 1, list(v))
@@ -42,6 +45,17 @@ def times(X: Any, v: np.ndarray) -> np.ndarray:
         else:
             part[:] = (arb_mat(rows.tolist()) * column).entries()
     return result
+
+
+def monomials(kernel: Kernel, X: Any) -> np.ndarray:
+    """φ(X), where <φ(a), φ(b)> = (γ a·b + coef0)^degree by the multinomial theorem."""
+    z = list(balls(X.toarray().T if sp.issparse(X) else X.T) * arb(kernel.gamma).sqrt())
+    z += [np.full(X.shape[0], arb(kernel.coef0).sqrt())] if kernel.coef0 else []
+    columns = []
+    for factors in combinations_with_replacement(range(len(z)), kernel.degree):
+        orders = factorial(kernel.degree) // prod(map(factorial, Counter(factors).values()))
+        columns.append(prod(z[k] for k in factors) * arb(orders).sqrt())
+    return np.column_stack(columns)
 
 
 def kernel_times(
