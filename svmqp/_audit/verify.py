@@ -24,7 +24,7 @@ from svmqp._exceptions import InputError
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._pickles import public
 from svmqp._problem.constraints import checked_constraints
-from svmqp._problem.inputs import checked_targets, checked_labels, checked_rows, checked_weights
+from svmqp._problem.inputs import checked_labels, checked_rows, checked_targets, checked_weights
 from svmqp._problem.svc_layout import SVCLayout, vector_classes
 from svmqp._resources import cores
 

@@ -80,6 +80,8 @@ def _quiet(share: float) -> None:
 
 def enclose(claim: Claim, jobs: int = 1, show: Callable[[float], None] = _quiet) -> Enclosure:
     """The model's objective rounded up, and a lower bound on the optimum rounded down."""
+    # The dual is P(0) at λ = 0, and in regression with ρ at equal multipliers for each row.
+    has_floor = claim.r is None or len(claim.y) > claim.X.shape[0]
     for bits in BITS:
         with ctx.workprec(bits):
             penalty = claim.penalty and claim.penalty()
@@ -88,12 +90,12 @@ def enclose(claim: Claim, jobs: int = 1, show: Callable[[float], None] = _quiet)
             upper = objective(claim, scores - arb(claim.b), norm)
             floor = penalty.value(balls(0 * claim.s)) if penalty else arb(0)
             lower = _dual(claim, penalty, lam, norm, dual_norm)
-            lower = lower.max(floor) if claim.r is None else lower  # The value at λ = 0.
+            lower = lower.max(floor) if has_floor else lower
             size = max(x.abs_lower() if x.is_finite() else arb(0) for x in (upper, lower))
             if all(x.rad() <= NARROW * size and not x.is_nan() for x in (upper, lower)):
                 break
     with ctx.workprec(bits):
-        gap = _relative_gap(upper.upper(), lower.lower(), floor if claim.r is None else None)
+        gap = _relative_gap(upper.upper(), lower.lower(), floor if has_floor else None)
         return Enclosure(above(upper), -above(-lower) + 0.0, gap, norm, bits)
 
 

@@ -51,7 +51,7 @@ def monomials(kernel: Kernel, X: Any) -> np.ndarray:
     """φ(X), where <φ(a), φ(b)> = (γ a·b + coef0)^degree by the multinomial theorem."""
     z = list(balls(X.toarray().T if sp.issparse(X) else X.T) * arb(kernel.gamma).sqrt())
     z += [np.full(X.shape[0], arb(kernel.coef0).sqrt())] if kernel.coef0 else []
-    columns = []
+    columns: list[Any] = []
     for factors in combinations_with_replacement(range(len(z)), kernel.degree):
         orders = factorial(kernel.degree) // prod(map(factorial, Counter(factors).values()))
         columns.append(prod(z[k] for k in factors) * arb(orders).sqrt())
