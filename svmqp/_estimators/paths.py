@@ -93,15 +93,14 @@ def configured(estimator: Any, candidate: Candidate) -> Any:
 
 
 def _shared_rows(model: Any, folds: list[Fold]) -> np.ndarray | None:
-    """The training rows of all the folds, if one cache on them would serve each fold."""
+    """The training rows of all the folds, if one K on them would serve each fold and repay it."""
     _, svm = final_step(model)
     # Steps that learn from a fold, and gamma="scale", give each fold a kernel of its own.
     learns = isinstance(svm.get_params()["gamma"], str) and not callable(svm.kernel)
     if learns or has_front(model) or svm.kernel in ("linear", "precomputed"):
         return None
     used = np.unique(np.concatenate([fold.train for fold in folds]))
-    distinct = all(len(np.unique(fold.train)) == len(fold.train) for fold in folds)
-    return used if distinct and all(2 * len(fold.train) > len(used) for fold in folds) else None
+    return used if len(used) ** 2 <= sum(len(fold.train) ** 2 for fold in folds) * 2 else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +120,7 @@ class Runner:
     def trials(self, task: Task, rows: Rows) -> Iterator[Trial]:
         first = task.paths[0][0][1]
         used = _shared_rows(configured(self.estimator, first), task.folds)
-        store = None if used is None else KernelStore(*rows.take(used).data)
+        store = None if used is None else KernelStore(rows.take(used).X)
         for fold in task.folds:
             model = configured(self.estimator, first)
             train, test = rows.split(model, fold)
@@ -131,7 +130,7 @@ class Runner:
                 failure = self._kept(error)
                 yield from (Trial(at, fold.number, error=failure) for at, _ in chain(*task.paths))
                 continue
-            source = store or KernelStore(*inputs.data)
+            source = store or KernelStore(inputs.X)
             places = np.arange(len(fold.train)) if used is None else used.searchsorted(fold.train)
             for path in task.paths:
                 for trial, svm in self._along(path, fold, inputs, PathProblems(source, places)):

@@ -1,4 +1,4 @@
-"""What the fits of a search take over from each other: binary problems, and kernel columns."""
+"""What the fits of a search take over from each other: binary problems, and kernel values."""
 
 from __future__ import annotations
 
@@ -8,65 +8,57 @@ import numpy as np
 
 from svmqp._driver.solve import with_cache
 from svmqp._estimators.training_set import TrainingSet
-from svmqp._kernels.gram import Gram
 from svmqp._kernels.grams import gram_of
-from svmqp._kernels.shared import reading_from
+from svmqp._kernels.shared import SharedGram
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.problem import Problem
 from svmqp._resources import affordable
 from svmqp._validation import number
 
+# The share of ``cache_size`` that K may take. The rest is for the solvers.
+_STORED_SHARE = 0.75
+
 
 class KernelStore:
-    """Columns of K on the rows X, for fits on any of them. Each pair of classes has its own."""
+    """K on the rows X, if it fits, for fits with one kernel on any of those rows."""
 
-    def __init__(self, X: Any, y: Any) -> None:
-        self.X, self.y = X, y
-        self.wholes: dict[tuple, tuple[np.ndarray, Gram]] = {}
+    def __init__(self, X: Any) -> None:
+        self.X, self.K, self.error = X, np.empty((0, 0)), np.empty(0)
+        self.filled = False
 
-    def gram(self, problem: Problem, data: TrainingSet, places: np.ndarray) -> Gram | None:
-        """The problem's K, if it can be had from here. ``places`` finds the data's rows in X."""
-        kernel, own = data.kernel, places[problem.rows]
-        if kernel.is_linear or kernel.is_precomputed:
-            return None
-        labels = tuple(np.unique(data.y[problem.rows])) if _row_sets(data) > 1 else ()
-        if (key := (labels, kernel.gamma)) not in self.wholes:
-            X = self.X = checked_rows(self.X, kernel)
-            rows = np.flatnonzero(np.isin(self.y, labels)) if labels else np.arange(X.shape[0])
-            whole = gram_of(X[rows] if labels else X, kernel)
-            self.wholes[key] = rows, whole.with_cache(_megabytes(data) * 2**20)
-        rows, whole = self.wholes[key]
-        # A problem may have restated its kernel, and then has other entries.
-        if type(whole) is not type(problem.gram) or not np.isin(own, rows).all():
-            return None
-        return reading_from(whole, np.searchsorted(rows, own), problem.gram)
+    def shared(self, problem: Problem, rows: np.ndarray, room: float) -> Problem:
+        """The problem, whose rows are these of X, reading from K if it can."""
+        kernel, own = problem.kernel, problem.gram
+        if kernel.is_linear or kernel.is_precomputed or own.given is not own:
+            return problem
+        if not self.filled:
+            X = checked_rows(self.X, kernel)
+            if (needed := 8 * X.shape[0] ** 2) <= min(_STORED_SHARE * room, affordable(needed)):
+                whole = gram_of(X, kernel)
+                self.K, self.error = whole.matrix(), np.broadcast_to(whole.entry_error, whole.n)
+            self.filled = True
+        if not self.K.size:
+            return problem
+        return problem.with_gram(SharedGram(own, self.K, self.error, rows))
 
 
 class PathProblems:
     """The binary problems of one fold, which along a path change only in C."""
 
     def __init__(self, store: KernelStore, places: np.ndarray) -> None:
-        self.store, self.places = store, places
+        self.store, self.places = store, places  # Where the fold's rows are in the store.
         self.problems: dict[int, Problem] = {}
 
     def __call__(self, data: TrainingSet, position: int) -> Problem:
         if position in self.problems:
             return self.problems[position].replace(penalty=data.penalty, C=data.C)
+        room = number("cache_size", data.settings.cache_size, above=0) * 2**20
         problem = data.problem(position)
+        problem = self.store.shared(problem, self.places[problem.rows], room)
+        room, count = room - self.store.K.nbytes, len(data.layout.pairs)
+        share = room if count == 1 else affordable(room) / count
         # With many classes, the pairs' copies of their rows add up to many times X.
-        if _row_sets(data) > 1 and 8 * problem.X.size > _megabytes(data) * 2**20:
-            return with_cache(problem, data.settings.cache_size)
-        gram = self.store.gram(problem, data, self.places)
-        problem = problem.with_gram(gram) if gram else with_cache(problem, _megabytes(data))
-        self.problems[position] = problem
-        return problem
-
-
-def _row_sets(data: TrainingSet) -> int:
-    return 1 if data.layout.one_against_rest else len(data.layout.pairs)
-
-
-def _megabytes(data: TrainingSet) -> float:
-    """The cache for each set of rows, when all of them are kept at once."""
-    size, count = number("cache_size", data.settings.cache_size, above=0), _row_sets(data)
-    return size if count == 1 else affordable(size * 2**20) / 2**20 / count
+        if count > 1 and 8 * problem.X.size > share:
+            return with_cache(problem, room / 2**20)
+        self.problems[position] = with_cache(problem, share / 2**20)
+        return self.problems[position]

@@ -1,58 +1,74 @@
-"""One cache of kernel columns for many subsets of the rows, such as the folds of a search."""
+"""K computed once, for problems on many subsets of its rows, such as the folds of a search."""
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 
-from svmqp._kernels.cache import KernelCache
-from svmqp._kernels.columns import Columns
+from svmqp._kernels.columns import COMPILED_SUM
+from svmqp._kernels.dots import COMPILED_ROWS
+from svmqp._kernels.gram import Gram
 
-if TYPE_CHECKING:
-    from svmqp._kernels.gram import Gram
+# Reading a whole stretch of a line is quicker than picking over one entry in this many.
+_DENSE_PICKS = 3
 
 
-def reading_from(whole: Gram, rows: np.ndarray, gram: Gram) -> Gram:
-    """``gram``, which is K on these ``rows`` of ``whole``, with the columns that ``whole`` keeps.
+class SharedGram(Gram):
+    """``own``, with its entries read from ``K[rows, rows]``.
 
-    The two may centre the rows differently, and so round an entry differently. A product can hold
-    entries of both, so the view answers for the larger error.
+    K was rounded in its own way, within ``error`` for each of its rows. The bounds answer for that,
+    and ``own`` still answers for what prediction computes.
     """
-    view = gram.with_cache(0)
-    borrowed = np.broadcast_to(whole.entry_error, whole.n)[rows]
-    view._cache, view.entry_error = None, np.maximum(gram.entry_error, borrowed)
-    view = view.with_cache(0)
-    view._cache = _SharedCache(view.origin, whole.cache, rows)
-    return view
 
+    entry_cost = 0.6
 
-class _SharedCache(KernelCache):
-    def __init__(self, gram: Gram, whole: KernelCache, rows: np.ndarray) -> None:
-        super().__init__(gram, whole.cache_bytes)
-        self.whole, self.index = whole, rows
+    def __init__(self, own: Gram, K: np.ndarray, error: np.ndarray, rows: np.ndarray) -> None:
+        self.own, self.K, self.rows = own, K, rows
+        self.n, self.X, self.kernel = own.n, own.X, own.kernel
+        self.diagonal, self.lengths = own.diagonal, own.lengths
+        self.defect, self.precisions = own.defect, own.precisions
+        self.entry_error = np.maximum(error[rows], own.entry_error)
+        self.compiled = own.n >= COMPILED_ROWS
+        self.longest_sum = COMPILED_SUM if self.compiled else None
 
-    @cached_property
-    def columns(self) -> Any:
-        return _SomeRows(self.whole.columns, self.index)
+    def side(self, index: np.ndarray | slice) -> np.ndarray:
+        return np.array(self.rows[index])
 
-    @cached_property
-    def spare(self) -> np.ndarray:
-        return self.whole.spare
+    def tile(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        if not self.compiled:
+            return self.K[np.ix_(left, right)]
+        from svmqp._kernels.loops import gather
 
+        values = np.empty((len(left), len(right)))
+        gather(self.K, left, right, values)
+        return values
 
-class _SomeRows:
-    """Whole columns on more rows than the problem has, numbered and cut as the problem's own."""
+    def accumulate(
+        self,
+        left: np.ndarray,
+        right: np.ndarray,
+        factors: np.ndarray,
+        out: np.ndarray,
+        store: np.ndarray,
+        slots: np.ndarray,
+        offset: int,
+    ) -> None:
+        if not self.compiled or factors.ndim > 1:
+            return super().accumulate(left, right, factors, out, store, slots, offset)
+        from svmqp._kernels.loops import add_lines
 
-    def __init__(self, whole: Columns, index: np.ndarray) -> None:
-        self.whole, self.index = whole, index
+        first, span, kept = int(right.min()), np.ptp(right) + 1, slots >= 0
+        if span < _DENSE_PICKS * len(right):
+            add_lines(self.K, left, factors, first, sums := np.zeros(span))
+            out += sums[right - first]
+        else:
+            add_lines(self.tile(left, right), np.arange(len(left)), factors, 0, out)
+        if kept.any():
+            store[slots[kept], offset : offset + len(out)] = self.tile(left[kept], right)
 
-    def times(self, columns: np.ndarray, beta: np.ndarray) -> np.ndarray:
-        return self.whole.times(self.index[columns], beta)[self.index]
+    def careful_sums(
+        self, terms: np.ndarray, beta: np.ndarray, precision: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.own.careful_sums(terms, beta, precision)
 
-    def square(self, positions: np.ndarray) -> np.ndarray:
-        return self.whole.square(self.index[positions])
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.whole, name)
+    def prediction_entry_error(self, precision: int) -> np.ndarray | float:
+        return self.own.prediction_entry_error(precision)
