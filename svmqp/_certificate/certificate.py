@@ -91,7 +91,12 @@ class Proof:
 
     @property
     def gap(self) -> float:
-        return relative_gap(self.problem, self.upper, self.bound.value)
+        problem, model = self.problem, self.model
+        # With w = 0 and no slack the objective is P(0), the least there is, however it rounds.
+        at_origin = problem.nu is None and self.upper < math.inf and not model.coefficients.any()
+        if at_origin and (model.margins - problem.margins >= problem.margin_rounding).all():
+            return 0.0
+        return relative_gap(problem, self.upper, self.bound.value)
 
     @cached_property
     def rounding(self) -> float:

@@ -193,7 +193,7 @@ def run_routes(
             if hard and route is ways[0] and not (best and best.upper < math.inf):
                 refuse_inseparable(problem, best.bound.lam if best else np.zeros(problem.n))
         if best is None and limits.seconds_left() > 0 and winner.attempt.claim != Claim.LIMIT:
-            raise _failure(winner, solver)
+            raise _failure(winner, solver, hard)
         if best is None or (best.gap > limits.tol and polish and problem.nu is None):
             # An early iterate can be worse than no model at all.
             nothing = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
@@ -245,9 +245,10 @@ def _cushion(proof: Proof, tol: float) -> float:
     return cushion if problem.slacks(proof.model.margins).max() < cushion else 0.0
 
 
-def _failure(result: _Result, solver: SolverLike) -> SolverFailure:
+def _failure(result: _Result, solver: SolverLike, hard: bool) -> SolverFailure:
     attempt, automatic = result.attempt, f"Use {setting('solver', 'auto')}"
-    cure = "Scale the features, or lower C" if solver == "auto" else automatic
+    other = "use a soft penalty, since a hard margin need not exist" if hard else "lower C"
+    cure = f"Scale the features, or {other}" if solver == "auto" else automatic
     return SolverFailure(
         f"Solver {result.route.name} gave no answer ({attempt.message or attempt.claim}). "
         f"That is no fact about the problem. {cure}."

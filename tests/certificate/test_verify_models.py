@@ -3,6 +3,7 @@
 from dataclasses import replace
 from fractions import Fraction
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from flint import ctx
@@ -101,6 +102,12 @@ def test_the_largest_nu_is_feasible_although_its_float_is_too_large():
     labels = np.arange(10) < 2
     assert Fraction(0.4) > Fraction(2, 5)
     assert verify(solve(Problem(X[:10], labels, kernel="rbf", nu=0.4))).relative_gap < 1e-6
+
+
+def test_targets_inside_the_tube_are_certified_although_no_slack_has_a_cost():
+    penalty = svmqp.General(cp.exp)
+    solution = solve(Problem(X, t, penalty, 0.3, task="regression", epsilon=100))
+    assert solution.certificate.relative_gap == verify(solution).relative_gap == 0
 
 
 def test_other_targets_are_refused():
