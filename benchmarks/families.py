@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from numpy.random import Generator
@@ -13,6 +12,7 @@ from scipy.optimize import Bounds, LinearConstraint
 from scipy.spatial.distance import cdist
 
 import svmqp
+from benchmarks.own_penalties import CONVEX, own_F
 
 Arguments = dict[str, Any]
 
@@ -21,17 +21,6 @@ PENALTIES = ("hard", "l1", "squared_sum", "squared_hinge", "power", "exp", "hube
 SIGMAS = (1, 1.01, 1.5, 2, 3, 7.3)
 #: A user's F is slow to evaluate, so outside the general family it is rare.
 FEW_OWN = (0.1, 0.2, 0.15, 0.14, 0.14, 0.13, 0.13, 0.01)
-CONVEX = (
-    lambda xi: cp.sum(xi) + cp.sum_squares(xi),
-    lambda xi: cp.norm(xi, 2),
-    lambda xi: cp.sum(cp.huber(xi, 0.5)),
-    cp.log_sum_exp,
-    cp.max,
-)
-
-
-def own_F(u: Any) -> Any:
-    return u + 0.1 * u**2
 
 
 def rows(random: Generator, shapes: tuple = (0.5, 0.3, 0.12, 0.08)) -> tuple[Any, np.ndarray]:
@@ -234,7 +223,7 @@ def top_k(random: Generator) -> Arguments:
 
 def convex(random: Generator) -> Arguments:
     arguments = _either_task(random, penalised(random, *_small_rows(random)))
-    penalty = svmqp.Convex(CONVEX[random.integers(len(CONVEX))])
+    penalty = svmqp.Convex(list(CONVEX)[random.integers(len(CONVEX))])
     return with_kernel(random, arguments | {"penalty": penalty, "sample_weight": None})
 
 

@@ -22,11 +22,11 @@ from flint import arb, ctx
 from joblib import Parallel, delayed
 
 import svmqp
-from benchmarks.families import FAMILIES, case, own_F
+from benchmarks.families import FAMILIES, case
+from benchmarks.own_penalties import own_F, own_F_penalty, own_P_penalty
 from svmqp._audit.claims import solution_claim
-from svmqp._certificate.verify import penalties
 from svmqp._certificate.verify.bounds import Claim, above, enclose, objective
-from svmqp._certificate.verify.products import balls, rationals
+from svmqp._certificate.verify.products import balls
 
 TIME_LIMIT = 5.0
 GRACE = 30.0  # A fit that ends this many seconds after its time limit counts as a hang.
@@ -79,7 +79,9 @@ def false_bounds(solution: svmqp.Solution, arguments: dict) -> Iterator[str]:
         yield f"claims the lower bound {claimed.dual!r}, and has {proven.dual!r}"
     if not claimed.primal >= proven.primal:
         yield f"claims the objective {claimed.primal!r}, and has {proven.primal!r}"
-    if not claimed.relative_gap >= proven.relative_gap:
+    # The bounds are rounded outwards. Their quotient is only rounded to the nearest, three times.
+    # At w = 0 it may be 0/0, which no ball around an irrational P(0) can show.
+    if proven.norm != 0 and not claimed.relative_gap * (1 + 2.0**-51) >= proven.relative_gap:
         yield f"claims the gap {claimed.relative_gap!r}, and has {proven.relative_gap!r}"
     # The scores as they are returned: in one call, and then a few support vectors on their own.
     X, scores = arguments["X"], solution.decision_function(arguments["X"])
@@ -104,13 +106,13 @@ def _decisions(solution: svmqp.Solution, scores: np.ndarray) -> np.ndarray:
 
 
 def _claim(solution: svmqp.Solution, arguments: dict) -> Claim:
-    """``verify`` takes a user's F on trust. We know ours, u + k u², and its conjugate."""
-    claim, given, k = solution_claim(solution), arguments["penalty"], rationals(0.1)
-    if getattr(given, "F", None) is not own_F:
-        return claim
-    F = penalties.Outer(lambda u: u + u * u * k, lambda t: arb((t - 1) ** 2 / 4 / k), least=1)
-    terms = float(given.sigma), solution.problem.C, claim.s, solution.delta
-    return replace(claim, penalty=partial(penalties.general, F, *terms))
+    claim, given, C = solution_claim(solution), arguments["penalty"], solution.problem.C
+    if getattr(given, "F", None) is own_F:
+        terms = float(given.sigma), C, solution.delta
+        return replace(claim, penalty=partial(own_F_penalty, claim, *terms))
+    if hasattr(given, "P"):
+        return replace(claim, penalty=partial(own_P_penalty, claim, given.P, C))
+    return claim
 
 
 def schedule(families: list[str], count: int, first: int) -> list[tuple[str, int]]:

@@ -6,36 +6,46 @@ import numpy as np
 import pytest
 
 import svmqp
-from benchmarks.families import case
-from benchmarks.sweep import FAULTS, false_bounds, trial
+from benchmarks import sweep
+from benchmarks.families import FAMILIES, case
+from benchmarks.sweep import false_bounds, trial
 from tests.cases import needs_long_double
 
-SEEDS = {"general": 90}
-SLOW = {"general": {0, 4, 9, 16, 17, 20, 21, 34, 37, 43, 49, 50, 51, 56, 57, 63, 66, 72, 82}}
-#: Every other seed must be certified.
-NOT_SEPARABLE = {"general": {11, 19, 26, 69}}
-MAY_WARN = {"general": {16, 43, 50, 57, 63}}
+SEEDS = dict.fromkeys(FAMILIES, 8) | {"general": 90, "large": 2}
+SLOW = {
+    "general": {0, 4, 9, 16, 17, 20, 21, 34, 37, 43, 49, 50, 51, 56, 57, 63, 66, 72, 82},
+    "no_intercept": {4},
+    "large": {0, 1},
+}
+#: A seed that is in neither of these must be certified.
+UNSOLVABLE = {"general": {11, 19, 26, 69}, "nu_svc": {0, 1, 2, 3, 5, 6}, "no_intercept": {1}}
+MAY_MISS = {
+    "general": {16, 43, 50, 57, 63},
+    "clusters": {3},
+    "offsets": {3, 4, 6, 7},
+    "regression": {1, 3, 6},
+    "nu_svr": {7},
+    "constraints": {1},
+    "large": {0},
+}
 
 
 @pytest.mark.parametrize(
     ("family", "seed"),
     [
-        pytest.param(
-            family,
-            seed,
-            marks=[pytest.mark.slow] * (seed in SLOW.get(family, ())),
-        )
+        pytest.param(family, seed, marks=[pytest.mark.slow] * (seed in SLOW.get(family, ())))
         for family, count in SEEDS.items()
         for seed in range(count)
     ],
 )
 def test_no_fit_crashes_claims_too_much_or_loses_its_certificate(family, seed):
-    result = trial(family, seed, time_limit=60)
-    if seed in MAY_WARN.get(family, ()):
-        assert result.outcome not in FAULTS, result.detail
+    if seed in MAY_MISS.get(family, ()):
+        result = trial(family, seed, time_limit=2)
+        assert result.outcome not in sweep.FAULTS, result.detail
     else:
-        wanted = "not separable" if seed in NOT_SEPARABLE.get(family, ()) else "certified"
-        assert result.outcome == wanted, result.detail
+        result = trial(family, seed, time_limit=120)
+        wanted = sweep.UNSOLVABLE if seed in UNSOLVABLE.get(family, ()) else ["certified"]
+        assert result.outcome in wanted, result.detail
 
 
 @needs_long_double

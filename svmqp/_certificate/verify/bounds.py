@@ -201,14 +201,17 @@ def _dual(claim: Claim, penalty: Penalty | None, lam: np.ndarray, norm: arb, dua
     if penalty:
         return gain - dual_norm / 2 - penalty.conjugate(lam)
     # With no slack, any multiple of (λ, μ) is feasible, and this is the value at the best one.
-    return gain * gain / dual_norm / 2 if gain > 0 and dual_norm > 0 else gain - dual_norm / 2
+    dual_norm = dual_norm if dual_norm > 0 else dual_norm.upper().max(arb(2) ** -4000)
+    return gain.max(0) * gain.max(0) / dual_norm / 2
 
 
 def _relative_gap(upper: arb, lower: arb, floor: arb | None) -> float:
     if upper == lower:
         return 0.0
     scale = abs(upper).max(abs(lower)) if floor is None else upper - floor
-    return above((upper - lower) / scale) if upper > lower and scale > 0 else math.inf
+    gap = above((upper - lower) / scale) if upper > lower and scale > 0 else math.inf
+    # The optimum is not below the floor, so no finite objective has a gap above one.
+    return gap if floor is None or gap == math.inf else min(gap, 1.0)
 
 
 def above(x: arb) -> float:

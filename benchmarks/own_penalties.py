@@ -1,0 +1,80 @@
+"""The sweep's own F and P, in cvxpy for the fit and in closed form for the check.
+
+``verify`` takes a user's function on trust. With these the sweep does not have to.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from flint import arb, fmpq
+from scipy.optimize import brentq
+
+from svmqp._certificate.verify.bounds import Claim, above
+from svmqp._certificate.verify.penalties import Outer, Penalty, general, raised
+from svmqp._certificate.verify.products import balls, rationals
+
+
+def own_F(u: Any) -> Any:
+    return u + 0.1 * u**2
+
+
+def own_F_penalty(claim: Claim, sigma: float, C: float, delta: float) -> Penalty:
+    k = rationals(0.1)
+    F = Outer(lambda u: u + u * u * k, lambda t: arb((t - 1) ** 2 / 4 / k), least=1)
+    return general(F, sigma, C, claim.s, delta)
+
+
+class ClosedForm(NamedTuple):
+    value: Callable[[np.ndarray], arb]
+    slope: Callable[[np.ndarray], np.ndarray]  # A g near the given one, at which P* is finite.
+    conjugate: Callable[[np.ndarray], Any]
+
+
+def _onto_simplex(g: np.ndarray) -> np.ndarray:
+    """Raise the smallest entries to one level, which gives the least Σ g log g."""
+    rough = g.astype(float)
+    if rough.sum() < 1:
+        level = brentq(lambda x: np.maximum(rough, x).sum() - 1, 0, 1, xtol=1e-300, maxiter=2000)
+        g = np.maximum(g, rationals(level))
+    return g / g.sum()
+
+
+CONVEX: dict[Callable[[Any], Any], ClosedForm] = {
+    lambda xi: cp.sum(xi) + cp.sum_squares(xi): ClosedForm(
+        lambda xi: xi.sum() + xi @ xi,
+        lambda g: np.maximum(g, fmpq(1)),
+        lambda g: (g - 1) @ (g - 1) / 4,
+    ),
+    lambda xi: cp.norm(xi, 2): ClosedForm(
+        lambda xi: raised(xi @ xi, arb(0.5)),
+        lambda g: g / rationals(max(above(arb(g @ g).sqrt()), 1)),
+        lambda g: 0,
+    ),
+    lambda xi: cp.sum(cp.huber(xi, 0.5)): ClosedForm(
+        lambda xi: sum(x.min(0.5) * (2 * x - x.min(0.5)) for x in xi),
+        lambda g: np.minimum(g, fmpq(1)),
+        lambda g: g @ g / 4,
+    ),
+    cp.log_sum_exp: ClosedForm(
+        lambda xi: np.exp(xi).sum().log(),
+        _onto_simplex,
+        lambda g: balls(g[g > 0]) @ np.log(balls(g[g > 0])),
+    ),
+    cp.max: ClosedForm(lambda xi: reduce(arb.max, xi), lambda g: g / max(g.sum(), 1), lambda g: 0),
+}
+
+
+def own_P_penalty(claim: Claim, P: Callable[[Any], Any], C: float) -> Penalty:
+    """In regression P sees the sum of a row's two slacks, so P* sees the larger multiplier."""
+    form, shape = CONVEX[P], (-1, claim.X.shape[0])
+    g = form.slope(rationals(claim.lam.reshape(shape).max(axis=0)) / rationals(C))
+    return Penalty(
+        lambda xi: form.value(xi.reshape(shape).sum(axis=0)) * C,
+        lambda lam: arb(form.conjugate(g)) * C,
+        np.resize(g, len(claim.y)) * rationals(C),
+    )
