@@ -14,6 +14,10 @@ from ._driver.solution import Solution as Solution
 from ._driver.solution import Status as Status
 from ._driver.solve import solve as solve
 from ._estimators.classifiers import SVC as SVC
+from ._estimators.classifiers import NuSVC as NuSVC
+from ._estimators.one_class import OneClassSVM as OneClassSVM
+from ._estimators.regressors import SVR as SVR
+from ._estimators.regressors import NuSVR as NuSVR
 from ._estimators.search import PathSearchCV as PathSearchCV
 from ._estimators.svm import SVM as SVM
 from ._exceptions import InputError as InputError

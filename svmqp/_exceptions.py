@@ -86,8 +86,18 @@ class Witness:
     distance: float
 
 
+class ClassesError(InputError):
+    """A fault of one binary problem, which can say which pair of classes that was."""
+
+    classes: tuple | None = None
+
+    def name_classes(self, first: object, second: object) -> None:
+        reason = vars(self).setdefault("_reason", str(self))
+        self.classes, self.args = (first, second), (f"Classes {first} and {second}: {reason}",)
+
+
 @public
-class NotSeparableError(InputError):
+class NotSeparableError(ClassesError):
     """The hard margin has no solution.
 
     Attributes
@@ -98,12 +108,6 @@ class NotSeparableError(InputError):
         The two classes that overlap, if the data has more than two.
     """
 
-    classes: tuple | None = None
-
     def __init__(self, message: str, witness: Witness | None = None) -> None:
         super().__init__(message)
-        self.witness, self._reason = witness, message
-
-    def name_classes(self, first: object, second: object) -> None:
-        self.classes = (first, second)
-        self.args = (f"Classes {first} and {second}: {self._reason}",)
+        self.witness = witness

@@ -46,11 +46,11 @@ def public(cls: Class) -> Class:
 
 
 def upgraded_state(state: dict[str, Any]) -> dict[str, Any]:
-    """An ``SVM``'s attributes under today's names."""
+    """An ``SVM``'s attributes under today's names, with defaults for newer parameters."""
     state = {name: value for name, value in state.items() if name != "certificates_"}
     if "_kernel" in state:
         state["kernel_"] = state.pop("_kernel")
-    return state
+    return {"fit_intercept": True, "constraints": None, "multi_class": "ovo"} | state
 
 
 def register_old_modules() -> None:

@@ -9,14 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._audit.fitted import FittedModel, fitted_model_of
+from svmqp._audit.fitted import fitted_model_of
+from svmqp._audit.subproblem import FittedModel, Subproblem
 from svmqp._certificate.certificate import Certificate, prove_as_given
+from svmqp._driver.solution import Solution
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._driver.summary import enclosure
 from svmqp._exceptions import setting
+from svmqp._problem.problem import Problem
 
 # The margin is at a score of one, so a score or a lead below this is rounding.
 _TIE = 1e-6
+# Estimates of a target differ if they are this share of the targets' standard deviation apart.
+_SAME_ESTIMATE = 0.01
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,8 @@ class Audit:
         How far the objective is above the optimum, relative to the optimum. It is measured from
         the proven lower bound, so the true figure is no larger.
     differing_predictions : int
-        Rows of X on which the model and the optimal one predict different classes.
+        Rows of X on which the model and the optimal one predict different classes, or targets
+        that are over 1% of their standard deviation apart.
     verdict : str
     findings : tuple of Finding
         One for each pair of classes, or for each class against the rest.
@@ -71,7 +77,7 @@ class Audit:
 def audit(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     sample_weight: Any = None,
     *,
     tol: float = 1e-6,
@@ -81,14 +87,18 @@ def audit(
 
     Parameters
     ----------
-    model : fitted SVC, LinearSVC or SVM
-        Bare, at the end of a ``Pipeline``, or as the best estimator of a search.
+    model : fitted SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or SVM
+        Ours or scikit-learn's: bare, at the end of a ``Pipeline``, or a search's best estimator.
     X, y, sample_weight
         What it was fitted on.
     tol : float
         The excess up to which the model counts as optimal.
     time_limit : float, optional
         Seconds for finding the optimum.
+
+    Returns
+    -------
+    Audit
     """
     return audit_fitted(fitted_model_of(model, X, y, sample_weight), tol, time_limit)
 
@@ -99,16 +109,12 @@ def audit_fitted(fitted: FittedModel, tol: float, time_limit: float | None) -> A
     findings, best_scores = [], []
     for part in fitted.parts:
         problem = with_cache(part.problem, DEFAULT_CACHE_SIZE)
-        objective = part.objective or prove_as_given(problem, part.point).upper
+        objective = part.objective or prove_as_given(problem, part.point, tol / 10).upper
         best = run_routes(problem, "auto", "auto", limits).solution
-        proof = best.certificate
-        floor = problem.baseline
-        excess = _excess(objective - floor, proof.dual - floor)
-        findings.append(Finding(part.name, objective, proof, excess))
-        # Where b is not unique, the optimum that is nearest to the model's b is the fair one.
-        b = float(np.clip(part.point.b or 0.0, *best.b_interval))
-        best_scores.append(best.decision_function(fitted.X) + best.b - b)
-    differing = _winners(fitted, np.column_stack(best_scores)) != fitted.predicted
+        excess = _excess(problem, objective, best.certificate.dual)
+        findings.append(Finding(part.name, objective, best.certificate, excess))
+        best_scores.append(_nearest_scores(best, part, fitted.X))
+    differing = _differing(fitted, np.column_stack(best_scores))
     worst = max(findings, key=lambda finding: finding.excess)
     count = int(differing.sum())
     verdict = _verdict(worst, len(findings), count, len(differing), tol)
@@ -123,10 +129,29 @@ def audit_fitted(fitted: FittedModel, tol: float, time_limit: float | None) -> A
     )
 
 
-def _excess(objective: float, lower: float) -> float:
-    if lower > 0:
-        return max(objective / lower - 1, 0.0)
-    return math.inf if objective > 0 else 0.0
+def _excess(problem: Problem, objective: float, lower: float) -> float:
+    # Where r ≠ 0, the optimum may be negative, and P(0) is no floor.
+    size = abs(lower) if problem.r.any() else lower - problem.baseline
+    if size > 0:
+        return max((objective - lower) / size, 0.0)
+    return math.inf if objective > max(lower, problem.baseline) else 0.0
+
+
+def _nearest_scores(best: Solution, part: Subproblem, X: Any) -> np.ndarray:
+    """Where b is not unique, the optimum that is nearest to the model's b is the fair one."""
+    b = float(np.clip(part.point.b or 0.0, *best.b_interval))
+    unit = best.rho if best.rho and part.problem.task == "classification" else 1.0
+    return best.decision_function(X) + (best.b - b) / unit
+
+
+def _differing(fitted: FittedModel, scores: np.ndarray) -> np.ndarray:
+    problem = fitted.parts[0].problem
+    if problem.targets is not None:
+        room = max(_SAME_ESTIMATE * problem.targets.std(), _TIE * np.abs(problem.targets).max())
+        return np.abs(scores[:, 0] - fitted.predicted) > room
+    if problem.task == "one_class":  # The rows on the boundary score zero, in units of ρ.
+        return fitted.predicted * scores[:, 0] < -_TIE * abs(fitted.parts[0].point.b or 0.0)
+    return _winners(fitted, scores) != fitted.predicted
 
 
 def _winners(fitted: FittedModel, scores: np.ndarray) -> np.ndarray:

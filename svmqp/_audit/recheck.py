@@ -12,7 +12,8 @@ import scipy.sparse as sp
 
 from svmqp._audit.audit import Audit, Finding, audit_fitted
 from svmqp._audit.claims import Rows
-from svmqp._audit.fitted import FittedModel, Subproblem, pair_parts
+from svmqp._audit.fitted import pair_parts
+from svmqp._audit.subproblem import FittedModel, Subproblem
 from svmqp._audit.verify import Verification, verify_estimator
 from svmqp._certificate.certificate import Certificate, prove_as_given, relative_gap
 from svmqp._driver.solve import limits_of
@@ -29,7 +30,7 @@ from svmqp._problem.svc_layout import vector_classes
 class Bounds:
     """One pair of classes: the model's objective, and the best bounds on the optimum."""
 
-    classes: tuple[str, str]
+    classes: tuple[str, ...]
     primal: float
     relative_gap: float
     optimum: Certificate | Verification  # Its primal may be that of a better model.
@@ -105,7 +106,7 @@ def _training_set(model: SVM, X: Matrix, codes: np.ndarray, names: tuple[str, ..
     return training_set(settings, X, codes, None, names)
 
 
-def _own_bounds(classes: tuple[str, str], part: Subproblem) -> Bounds:
+def _own_bounds(classes: tuple[str, ...], part: Subproblem) -> Bounds:
     proof = prove_as_given(part.problem, part.point)
     return Bounds(classes, proof.upper, proof.gap, proof.certificate())
 

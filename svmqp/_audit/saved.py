@@ -48,8 +48,7 @@ def check_saved(
         if not math.isclose(old.primal, new.primal, rel_tol=SAME_OBJECTIVE)
         or new.relative_gap > old.relative_gap + SAME_OBJECTIVE
     ]
-    strength = "" if summary.pairs[0].delta is None else f", C = {summary.C:g}"
-    problem = f"{summary.penalty}{strength}, kernel {summary.kernel}"
+    problem = f"{summary.terms}, kernel {summary.kernel}"
     return Checked(problem, len(codes), proof, tuple(notices[:1]))
 
 

@@ -105,7 +105,8 @@ def fit(
     if as_json:
         print_json(fit_report.as_dict(rows, training, output))
     else:
-        print(fit_report.as_text(training, output))
+        with about(None):  # The summary may suggest a flag.
+            print(fit_report.as_text(training, output))
     if plot:
         from svmqp._cli.fit_plot import draw
 

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from svmqp._certificate.certificate import Proof
-from svmqp._exceptions import InputError, setting
+from svmqp._exceptions import ClassesError, InputError, setting
 from svmqp._solvers.contract import Claim, Limits
 
 # An optimum below this share of (Σ λ ‖x‖)² cannot be told from zero.
@@ -80,7 +80,7 @@ def _refuse_vanished(proof: Proof) -> None:
         overlap = "the classes overlap too much for it"
         if problem.task == "one_class":
             overlap = "the rows surround the origin of the kernel's feature space"
-        raise InputError(
+        raise ClassesError(
             f"nu={problem.nu:g} is too small: {overlap}, so that the optimum has w = 0 and ρ = 0, "
             "to within rounding, and predicts nothing. Raise nu, or use a kernel such as 'rbf'."
         )

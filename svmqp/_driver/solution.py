@@ -156,16 +156,14 @@ class Solution:
 
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table."""
-        problem = self.problem
-        return Summary(
-            problem.penalty.name, problem.C, str(problem.kernel), (self._pair_summary(),)
-        )
+        return Summary.of(self.problem, self._pair_summary())
 
     def _pair_summary(self) -> PairSummary:
         kinds, problem = self.kinds, self.problem
-        names = ("", "") if problem.classes is None else problem.classes
+        classes = () if problem.classes is None else tuple(map(str, problem.classes))
+        positive = problem.y * (self.margins + (self.rho or 0.0)) > 0
         return PairSummary(
-            classes=(str(names[0]), str(names[1])),
+            classes=classes,
             rows=len(problem.rows),
             status=str(self.status),
             solver=self.solver,
@@ -176,9 +174,12 @@ class Solution:
             b=self.b,
             b_interval=self.b_interval,
             on_margin=int((kinds == "on_margin").sum()),
-            inside=int((kinds == "inside").sum()),
+            inside=int(((kinds == "inside") | (kinds == "outside")).sum()),
             misclassified=int((kinds == "misclassified").sum()),
             history=self.history,
+            rho=self.rho,
+            positives=int(positive.sum()) if classes else None,
+            solver_gap=self.solver_gap if self.polished else None,
         )
 
     def __repr__(self) -> str:

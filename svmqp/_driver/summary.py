@@ -10,15 +10,18 @@ from html import escape
 from typing import Any
 
 from svmqp._certificate.certificate import Certificate
+from svmqp._exceptions import setting
+from svmqp._problem.problem import Problem
 
 _MOST_PAIRS_SHOWN = 15
+_ROUNDING = 1e-12  # of the objective
 
 
 @dataclass(frozen=True)
 class PairSummary:
     """What is worth keeping of one pair's solution once its data is gone."""
 
-    classes: tuple[str, str]
+    classes: tuple[str, ...]  # The negative and the positive, or none.
     rows: int
     status: str
     solver: str
@@ -29,9 +32,26 @@ class PairSummary:
     b: float
     b_interval: tuple[float, float]
     on_margin: int
-    inside: int
+    inside: int  # Without classes: outside the tube or the boundary.
     misclassified: int
     history: tuple[tuple[int, float], ...]
+    rho: float | None = None  # The second offset of a ν form.
+    positives: int | None = None  # The rows that a classifier scores above zero.
+    solver_gap: float | None = None  # Before the polish, if there was one.
+
+    @property
+    def only_class(self) -> str | None:
+        """The class that a certified classifier gives to every row, if there is one."""
+        if self.status != "certified" or self.positives not in (0, self.rows):
+            return None
+        return self.classes[bool(self.positives)]
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether a model that tells no rows apart has w = 0, as far as its gap can show."""
+        proof = self.certificate
+        idle = self.only_class is not None or not self.support
+        return idle and 2 / self.margin**2 <= abs(proof.gap) + _ROUNDING * abs(proof.primal)
 
     @property
     def support(self) -> int:
@@ -46,6 +66,56 @@ class Summary:
     C: float
     kernel: str
     pairs: Sequence[PairSummary]
+    task: str = "classification"
+    nu: float | None = None
+    epsilon: float | None = None  # If it was given.
+    fit_intercept: bool = True
+    constraints: int = 0
+
+    @classmethod
+    def of(cls, problem: Problem, pair: PairSummary) -> Summary:
+        constraints = len(problem.constraints.h) if problem.constraints else 0
+        terms = problem.task, problem.nu, problem.epsilon, problem.fit_intercept, constraints
+        return cls(problem.penalty.name, problem.C, str(problem.kernel), (pair,), *terms)
+
+    @property
+    def terms(self) -> str:
+        """The model and the numbers that define it, without the kernel."""
+        regression = self.task == "regression"
+        if self.nu is not None:
+            kind = {"classification": "ν-SVC", "regression": "ν-SVR", "one_class": "one-class"}
+            words = [kind[self.task], f"ν = {self.nu:g}"]
+        else:
+            words = ["SVR", self.penalty, f"ε = {self.epsilon:g}"] if regression else [self.penalty]
+        if self.penalty != "hard" and (self.nu is None or regression):
+            words.append(f"C = {self.C:g}")
+        if not self.fit_intercept:
+            words.append("no intercept")
+        if self.constraints:
+            words.append(f"{self.constraints} constraint{'s' * (self.constraints > 1)} on w")
+        return ", ".join(words)
+
+    @property
+    def notice(self) -> str | None:
+        """What to do about a classifier that is optimal, and of no use."""
+        found = [pair for pair in self.pairs if pair.only_class is not None]
+        if not found:
+            return None
+        pair, cure = found[0], setting("class_weight", "balanced")
+        if len(self.pairs) > 1:
+            return (
+                f"In {len(found)} of {len(self.pairs)} problems, such as {_versus(pair)}, one side "
+                f"is always predicted on the training rows. Try class weights: {cure}."
+            )
+        if pair.is_constant:
+            return (
+                f"w = 0, so one class, {pair.only_class}, is always predicted. "
+                f"Try class weights: {cure}."
+            )
+        return (
+            f"One class, {pair.only_class}, is always predicted on the training rows. "
+            f"Try class weights: {cure}."
+        )
 
     @property
     def worst(self) -> PairSummary:
@@ -65,18 +135,20 @@ class Summary:
             for table in self._tables()
         )
 
-    def _tables(self) -> list[list[tuple[str, ...]]]:
+    def _tables(self) -> list[Sequence[tuple[str, ...]]]:
         worst = self.worst
-        strength = "" if worst.delta is None else f", C = {self.C:g}"
-        head = [("problem", f"{self.penalty}{strength}, kernel {self.kernel}")]
+        head = [("problem", f"{self.terms}, kernel {self.kernel}")]
+        notes = [("note", notice)] if (notice := self.notice) else []
         if len(self.pairs) == 1:
-            return [[*head, *_binary(worst)]]
+            return [[*head, *_proof(worst), *_model(self, worst), *_support(self, worst), *notes]]
+        against_rest = len({pair.classes[0] for pair in self.pairs}) == 1
+        problems = "classes against the rest" if against_rest else "pairs of classes"
         certified = sum(pair.status == "certified" for pair in self.pairs)
         head += [
-            ("status", f"{certified} of {len(self.pairs)} pairs of classes certified"),
+            ("status", f"{certified} of {len(self.pairs)} {problems} certified"),
             ("worst gap", f"{worst.certificate.relative_gap:.1e} ({_versus(worst)})"),
         ]
-        shown = self.pairs
+        head, shown = head + notes, self.pairs
         if len(shown) > _MOST_PAIRS_SHOWN:
             by_gap = sorted(shown, key=lambda pair: -pair.certificate.relative_gap)
             shown = tuple(by_gap[:_MOST_PAIRS_SHOWN])
@@ -105,41 +177,74 @@ def _pair_row(pair: PairSummary) -> tuple[str, ...]:
         str(pair.rows),
         f"{pair.certificate.primal:.7g}",
         f"{pair.certificate.relative_gap:.1e}",
-        f"{pair.margin:.4g}",
-        "-" if pair.delta is None else f"{pair.delta:.4g}",
+        "-" if pair.is_constant else f"{pair.margin:.4g}",
+        "-" if pair.delta is None else f"{pair.delta / _unit(pair):.4g}",
         str(pair.support),
         f"{pair.on_margin}/{pair.inside}/{pair.misclassified}" if certified else "-",
     )
 
 
-def _binary(pair: PairSummary) -> list[tuple[str, ...]]:
-    proof, (low, high) = pair.certificate, pair.b_interval
-    unique, interval = high - low <= 1e-6, f", or any value from {low:.6g} to {high:.6g}"
-    rows: list[tuple[str, ...]] = [
-        ("classes", f"{pair.classes[0]} (negative) and {pair.classes[1]} (positive)"),
-        ("status", f"{pair.status}, by {pair.solver} on the {pair.form}"),
-        ("optimum", enclosure(proof, 12)),
-        ("relative gap", f"{proof.relative_gap:.1e}"),
-        ("margin width", f"{pair.margin:.6g}"),
-        ("b (−intercept)", f"{pair.b:.6g}{'' if unique else interval}"),
+def _unit(pair: PairSummary) -> float:
+    """A ν-classifier is shown divided by ρ, as it predicts."""
+    return pair.rho if pair.classes and pair.rho else 1.0
+
+
+def _proof(pair: PairSummary) -> list[tuple[str, str]]:
+    status = f"{pair.status}, by {pair.solver} on the {pair.form}"
+    if pair.solver_gap is not None:
+        status += f", polished from a gap of {pair.solver_gap:.1e}"
+    rows = [
+        ("status", status),
+        ("optimum", enclosure(pair.certificate, 12)),
+        ("relative gap", f"{pair.certificate.relative_gap:.1e}"),
     ]
-    if pair.delta is not None:
-        rows.append(("effective C (δ)", f"{pair.delta:.6g}"))
+    if pair.classes:
+        rows.insert(0, ("classes", "{} (negative) and {} (positive)".format(*pair.classes)))
+    return rows
+
+
+def _model(summary: Summary, pair: PairSummary) -> list[tuple[str, str]]:
+    rows, unit = [], _unit(pair)
+    if pair.classes:
+        width = "none, as w = 0" if pair.is_constant else f"{pair.margin:.6g}"
+        rows.append(("margin width", width))
+    else:
+        rows.append(("‖w‖", f"{2 / pair.margin:.6g}"))
+    if summary.fit_intercept:
+        b, low, high = (value / unit for value in (pair.b, *pair.b_interval))
+        interval = f", or any value from {low:.6g} to {high:.6g}" if high - low > 1e-6 else ""
+        name = "ρ" if summary.task == "one_class" else "b"
+        rows.append((f"{name} (−intercept)", f"{b:.6g}{interval}"))
+    if pair.rho is not None:
+        rows.append(("ρ", f"{pair.rho:.6g}") if pair.classes else ("ε", f"{-pair.rho:.6g}"))
+    if pair.delta is not None and summary.task != "one_class":
+        rows.append(("effective C (δ)", f"{pair.delta / unit:.6g}"))
+    return rows
+
+
+def _support(summary: Summary, pair: PairSummary) -> list[tuple[str, str]]:
     count = f"{pair.support} of {pair.rows} rows"
     if pair.status != "certified":  # The kinds and the bound mean something only at the optimum.
-        return [*rows, ("support vectors", f"{count}, so far")]
+        return [("support vectors", f"{count}, so far")]
+    if not pair.classes:
+        edge = "the edge of the tube" if summary.task == "regression" else "the boundary"
+        kinds = f"{pair.on_margin} on {edge}, {pair.support - pair.on_margin} outside it"
+        if not pair.support and summary.task == "regression":
+            kinds = "every target fits inside the tube, so the model is a constant"
+        return [("support vectors", f"{count}: {kinds}")]
     kinds = f"{pair.on_margin} on the margin, {pair.inside} inside it, {pair.misclassified}"
-    return [
-        *rows,
-        ("support vectors", f"{count}: {kinds} misclassified"),
-        ("leave-one-out error", f"at most {_error_bound(pair)}, the share of support vectors"),
-    ]
+    rows = [("support vectors", f"{count}: {kinds} misclassified")]
+    # Leaving out another row changes nothing, unless the objective counts rows, as ν and P may.
+    if summary.nu is None and (pair.delta is not None or summary.penalty == "hard"):
+        bound = f"at most {_error_bound(pair)}, the share of support vectors"
+        rows.append(("leave-one-out error", bound))
+    return rows
 
 
 def _error_bound(pair: PairSummary) -> str:
     return f"{math.ceil(1000 * pair.support / pair.rows) / 10:.1f}%"
 
 
-def _aligned(table: list[tuple[str, ...]]) -> list[str]:
+def _aligned(table: Sequence[tuple[str, ...]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]

@@ -17,7 +17,7 @@ from svmqp._estimators.scoring import binary_scores, checked_input
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
 from svmqp._problem.svc_layout import SVCLayout
-from svmqp._validation import choice
+from svmqp._validation import choice, number
 
 
 class BaseSVM(BaseEstimator):
@@ -36,6 +36,10 @@ class BaseSVM(BaseEstimator):
     n_support_: np.ndarray
     dual_coef_: Matrix
     intercept_: np.ndarray
+    precision_: np.ndarray
+    delta_: np.ndarray
+    mu_: np.ndarray | None
+    monomial_coef_: np.ndarray | None
     n_features_in_: int
     n_iter_: Any
     shape_fit_: tuple[int, ...]
@@ -55,7 +59,12 @@ class BaseSVM(BaseEstimator):
         return hasattr(self, "intercept_")
 
     def _check_parameters(self) -> None:
-        """Check those that ``Settings`` lacks."""
+        """Check those that ``Settings`` lacks, or would take in another sense."""
+        if hasattr(self, "nu"):
+            number("nu", self.nu)
+
+    def _keep_rho(self, rho: np.ndarray) -> None:
+        """Give the second offset of a ν form its public name."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit and certify. A fit that misses ``tol`` warns with ``UncertifiedWarning``.
@@ -72,15 +81,18 @@ class BaseSVM(BaseEstimator):
         -------
         self
         """
+        return self._fit_and_warn(X, y, sample_weight)
+
+    def _fit_and_warn(self, X: Any, y: Any, sample_weight: Any) -> Self:
         if warning := fit_model(self, X, y, sample_weight).warning:
-            warnings.warn(warning, UncertifiedWarning, stacklevel=2)
+            warnings.warn(warning, UncertifiedWarning, stacklevel=3)
         return self
 
     @property
     def coef_(self) -> Matrix:
         """The weights, a line for each binary problem. For the linear kernel only."""
         check_is_fitted(self)
-        if self._coef is None:
+        if not self.kernel_.is_linear or self._coef is None:
             raise AttributeError("coef_ exists only for the linear kernel.")
         if not self._follows_sklearn:
             return self._coef
@@ -109,6 +121,7 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
     break_ties: bool
 
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
 
     @property
@@ -147,9 +160,9 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         -------
         ndarray of shape (m,)
         """
-        scores = binary_scores(self, checked_input(self, X))
         if self._follows_sklearn and self.break_ties and self.decision_function_shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
+        scores = binary_scores(self, checked_input(self, X))
         if len(self.classes_) == 2:
             return self.classes_[(scores[:, 0] > 0).astype(int)]
         return self.classes_[SVCLayout.of(self).votes(scores, self.break_ties).argmax(axis=1)]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from svmqp._estimators.base import BaseClassifier, no_probabilities
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import KernelLike
@@ -111,3 +113,76 @@ class SVC(_BaseSVC):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+
+
+@public
+class NuSVC(_BaseSVC):
+    """scikit-learn's ``NuSVC``, with a proof of how near the optimum it is.
+
+    It minimises ½‖w‖² + Σ s ξ − ν S ρ under y (<w, x> − b) ≥ ρ − ξ, where S = Σ s.
+
+    Parameters
+    ----------
+    nu : float
+        At least this share of the rows are support vectors, and at most this share have slack.
+    kernel, degree, gamma, coef0, shrinking, probability, tol, cache_size, class_weight, verbose
+        As in ``SVC``.
+    max_iter, decision_function_shape, break_ties, random_state, solver, form, time_limit
+        As in ``SVC``.
+
+    Attributes
+    ----------
+    rho_ : ndarray of shape (pairs,)
+        The other attributes are those of ``SVC``, for the model divided by ρ.
+    delta_ : ndarray of shape (pairs,)
+        1/ρ: the C at which ``SVC`` has the same model.
+
+    Examples
+    --------
+    >>> NuSVC(kernel="linear").fit([[0.0], [2.0]], ["no", "yes"]).coef_.round(9).item()
+    1.0
+    """
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: KernelLike = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool | str = "deprecated",
+        tol: float = 1e-6,
+        cache_size: float = 200,
+        class_weight: Mapping[Any, float] | str | None = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        solver: SolverLike = "auto",
+        form: str = "auto",
+        time_limit: float | None = None,
+    ) -> None:
+        self.nu = nu
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.solver = solver
+        self.form = form
+        self.time_limit = time_limit
+
+    def _keep_rho(self, rho: np.ndarray) -> None:
+        self.rho_ = rho

@@ -1,15 +1,16 @@
-"""A fitted model's scores on new rows, for each of its binary problems."""
+"""A fitted model's scores on new rows, at the precision that each certificate allows for."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from svmqp._exceptions import InputError
+from svmqp._kernels.grouped import grouped_scores
 from svmqp._kernels.kernel import Matrix, dense
-from svmqp._kernels.predict import scores
+from svmqp._kernels.predict import Precision, scores
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.svc_layout import SVCLayout
 
@@ -19,28 +20,57 @@ if TYPE_CHECKING:
 
 def checked_input(model: BaseSVM, X: Any) -> Matrix:
     """X as ``binary_scores`` takes it, if it has the columns that the model was fitted on."""
-    check_is_fitted(model)
+    if not model.__sklearn_is_fitted__():  # scikit-learn's checks take as long as scoring a row.
+        check_is_fitted(model)
     rows = checked_rows(X, model.kernel_)
-    validate_data(model, X if hasattr(X, "shape") else rows, skip_check_array=True, reset=False)
+    if not hasattr(model, "n_features_in_"):  # The kernel's function judges its own objects.
+        return rows
+    is_bare = type(X) is np.ndarray and not hasattr(model, "feature_names_in_")
+    if not (is_bare and rows.shape[1:] == (model.n_features_in_,)):
+        validate_data(model, X if hasattr(X, "shape") else rows, skip_check_array=True, reset=False)
     return rows
 
 
 def binary_scores(model: BaseSVM, X: Matrix) -> np.ndarray:
     """Shape (rows, problems), with the order and the signs of ``intercept_``."""
-    if model._coef is not None:
-        return np.column_stack([X @ w for w in model._coef]) + model.intercept_
-    layout, every = SVCLayout.of(model), np.arange(len(model.support_))
+    kernel, coef, b, precision = model.kernel_, model._coef, -model.intercept_, model.precision_
+    if coef is None:
+        return _kernel_scores(model, X, np.ones(len(b), dtype=bool))
+    if kernel.is_linear:
+        alone = (precision != Precision.FAST) | (len(b) == 1)
+        result = scores(kernel, X, None, coef.T, b, Precision.FAST) if len(b) > 1 else None
+    else:
+        alone = ~np.isnan(coef[:, 0])  # These predict from their monomials.
+        result = None if alone.all() else _kernel_scores(model, X, ~alone)
+    result = np.empty((X.shape[0], len(b))) if result is None else result
+    for k in np.flatnonzero(alone):
+        result[:, k] = scores(kernel, X, None, coef[k], b[k], precision[k])
+    return result
+
+
+def _kernel_scores(model: BaseSVM, X: Matrix, wanted: np.ndarray) -> np.ndarray:
+    """The fast problems share their kernel values. Any other has a sum of its own."""
+    kernel, layout, b = model.kernel_, SVCLayout.of(model), -model.intercept_
+    result, fast = np.zeros((X.shape[0], len(b))), model.precision_ == Precision.FAST
+    together = len(b) > 1 and (fast & wanted).any()
+    vectors = model.support_ if kernel.is_precomputed else model.support_vectors_
     dual_coef = dense(model.dual_coef_)
-    if not layout.shares_lines:
-        return np.column_stack(_sums(model, X, [(every, b) for b in dual_coef])) + model.intercept_
-    by_class = np.split(every, np.cumsum(model.n_support_)[:-1])
-    sums = _sums(model, X, [(own, dual_coef[:, own].T) for own in by_class])
-    return layout.join(np.array(sums).transpose(0, 2, 1)).T + model.intercept_
-
-
-def _sums(model: BaseSVM, X: Matrix, groups: list[tuple[np.ndarray, np.ndarray]]) -> list:
-    if model.kernel_.is_precomputed:
-        X = sp.csc_array(X) if sp.issparse(X) else X
-        return [dense(X[:, model.support_[own]]) @ beta for own, beta in groups]
-    vectors, precision = model.support_vectors_, 0
-    return [scores(model.kernel_, X, vectors[own], beta, 0.0, precision) for own, beta in groups]
+    if not vectors.shape[0] == dual_coef.shape[1] == model.n_support_.sum():
+        raise InputError(
+            f"The internal representation of {type(model).__name__} was altered: n_support_, "
+            "dual_coef_ and the support vectors no longer agree. Fit it again."
+        )
+    if not vectors.shape[0]:
+        return result - b
+    if together and layout.shares_lines:
+        grouped_scores(kernel, X, vectors, dual_coef, model.n_support_, layout.join, result)
+        result -= b
+    elif together:
+        result = scores(kernel, X, vectors, dual_coef.T, b, Precision.FAST)
+    for k in np.flatnonzero(wanted & ~(fast & together)).tolist():
+        own, beta = vectors, dual_coef[0]
+        if len(b) > 1:
+            positions, beta = layout.beta(model, k)
+            own, beta = vectors[positions[beta != 0]], layout.sign * beta[beta != 0]
+        result[:, k] = scores(kernel, X, own, beta, b[k], model.precision_[k])
+    return result

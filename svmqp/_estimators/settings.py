@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
+import numpy as np
 from sklearn.utils import get_tags
 
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE
+from svmqp._driver.summary import PairSummary, Summary
 from svmqp._kernels.kernel import KernelLike
 from svmqp._penalties.penalties import PenaltyLike
 from svmqp._solvers.registry import SolverLike
@@ -46,6 +48,23 @@ class Settings:
     verbose: bool = False
     #: As in scikit-learn, C = inf is the hard margin, and "scale" and "balanced" ignore weights.
     follows_sklearn: bool = True
+
+    def summary(
+        self, penalty: str, kernel: str, pairs: Sequence[PairSummary], mu: np.ndarray | None
+    ) -> Summary:
+        """The summary of a fit that has taken these settings."""
+        has_epsilon = self.task == "regression" and self.nu is None
+        return Summary(
+            penalty,
+            float(self.C),
+            kernel,
+            pairs,
+            task=self.task,
+            nu=None if self.nu is None else float(self.nu),
+            epsilon=float(self.epsilon) if has_epsilon else None,
+            fit_intercept=bool(self.fit_intercept),
+            constraints=0 if mu is None else mu.shape[1],
+        )
 
 
 def settings_of(model: Any, **changes: Any) -> Settings:

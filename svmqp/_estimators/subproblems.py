@@ -17,8 +17,7 @@ from svmqp._certificate.point import Point
 from svmqp._driver.solve import Printer, Watcher, run_routes, with_cache
 from svmqp._driver.summary import PairSummary
 from svmqp._estimators.training_set import TrainingSet
-from svmqp._exceptions import NotSeparableError
-from svmqp._kernels.gram import Gram
+from svmqp._exceptions import ClassesError
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 from svmqp._solvers.contract import Limits
@@ -29,9 +28,12 @@ class Fits:
     """The answers, a line for each problem, in the problem's own signs."""
 
     beta: sp.csr_array  # A column for each row of the training set, and no stored zero.
-    w: np.ndarray | None
+    w: np.ndarray | None  # With a polynomial kernel: on its monomials, and NaN where β predicts.
     b: np.ndarray
-    delta: np.ndarray  # inf for the hard margin
+    rho: np.ndarray | None  # The second offset of a ν form.
+    mu: np.ndarray | None
+    delta: np.ndarray  # NaN where the penalty has none.
+    precision: np.ndarray
     gap: np.ndarray
     iterations: np.ndarray
     summaries: Sequence[PairSummary]  # Only the worst is read by a fit, so it may be lazy.
@@ -52,9 +54,10 @@ class Fits:
         """An answer as the start for a like problem on the same rows."""
         beta, delta = self.beta[[number]].toarray()[0, problem.rows], float(self.delta[number])
         return Point(
-            w=None if self.w is None else self.w[number],
+            w=self.w[number] if self.w is not None and problem.kernel.is_linear else None,
             b=float(self.b[number]),
-            lam=np.maximum(problem.y * beta, 0),
+            rho=None if self.rho is None else float(self.rho[number]),
+            lam=np.maximum(problem.y * problem.unfold(beta), 0),
             delta=delta if math.isfinite(delta) else None,
         )
 
@@ -65,7 +68,6 @@ class Hooks:
 
     watcher: Watcher | None = None
     start: Fits | None = None  # Of a fit on the same rows, labels and weights.
-    gram: Callable[[Problem], Gram] | None = None  # Stands in for a new cache for each problem.
     problem: Callable[[TrainingSet, int], Problem] | None = None  # Gives each, with its cache.
 
 
@@ -73,6 +75,8 @@ class _Answer(NamedTuple):
     rows: np.ndarray
     beta: np.ndarray
     w: np.ndarray | None
+    mu: np.ndarray | None
+    precision: int
     iterations: int
     summary: PairSummary
     warning: str | None
@@ -81,6 +85,9 @@ class _Answer(NamedTuple):
 def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
     count = len(data.layout.pairs)
     jobs = min(effective_n_jobs(data.settings.n_jobs), count)
+    if data.layout.one_against_rest and jobs == 1 and not hooks.problem:
+        shared = _with_new_cache(data, 0).gram  # Every problem has every row.
+        hooks = replace(hooks, problem=lambda data, number: data.problem(number).with_gram(shared))
     # Wall-clock time, unlike the performance counter, means the same in another process.
     solve = partial(_solve_one, data, limits, hooks, time.time() + limits.seconds_left())
     turns = [math.ceil((count - done) / jobs) for done in range(count)]
@@ -89,13 +96,16 @@ def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
             answers = list(map(solve, range(count), turns))
     else:
         answers = Parallel(n_jobs=jobs)(map(delayed(solve), range(count), turns))
-    rows, beta, w, iterations, summaries, warnings = zip(*answers, strict=True)
+    rows, beta, w, mu, precision, iterations, summaries, warnings = zip(*answers, strict=True)
     entries = np.concatenate(beta), np.concatenate(rows), np.cumsum([0, *map(len, rows)])
     return Fits(
         beta=sp.csr_array(entries, shape=(count, len(data.codes))),
-        w=np.array(w) if data.kernel.is_linear else None,
+        w=_stacked(w),
         b=np.array([each.b for each in summaries]),
-        delta=np.array([math.inf if each.delta is None else each.delta for each in summaries]),
+        rho=None if summaries[0].rho is None else np.array([each.rho for each in summaries]),
+        mu=None if mu[0] is None else np.array(mu),
+        precision=np.array(precision),
+        delta=np.array([math.nan if each.delta is None else each.delta for each in summaries]),
         gap=np.array([each.certificate.relative_gap for each in summaries]),
         iterations=np.array(iterations),
         summaries=summaries,
@@ -103,37 +113,43 @@ def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
     )
 
 
+def _stacked(weights: Sequence[np.ndarray | None]) -> np.ndarray | None:
+    size = next((len(w) for w in weights if w is not None), None)
+    if size is None:
+        return None
+    return np.array([np.full(size, np.nan) if w is None else w for w in weights])
+
+
+def _with_new_cache(data: TrainingSet, number: int) -> Problem:
+    return with_cache(data.problem(number), data.settings.cache_size)
+
+
 def _solve_one(
     data: TrainingSet, limits: Limits, hooks: Hooks, end: float, number: int, turns_left: int
 ) -> _Answer:
     # A problem may take a few times its fair share, but must leave time for those after it.
-    allowed = (end - time.time()) * min(3 / (turns_left + 2), 1.0)
-    problem = (hooks.problem or TrainingSet.problem)(data, number)
+    deadline = time.perf_counter() + (end - time.time()) * min(3 / (turns_left + 2), 1.0)
     settings, several = data.settings, data.layout.count > 2
-    start = hooks.start.point(number, problem) if hooks.start else None
-    limits = replace(limits, start=start, _deadline=time.perf_counter() + allowed)
-    if isinstance(hooks.watcher, Printer) and several:
-        hooks.watcher.prefix = "{} against {}  ".format(*data.sides(number))
-    cached = (
-        problem.with_gram(hooks.gram(problem))
-        if hooks.gram
-        else problem
-        if hooks.problem
-        else with_cache(problem, settings.cache_size)
-    )
     try:
-        outcome = run_routes(cached, settings.solver, settings.form, limits, hooks.watcher)
-    except NotSeparableError as error:
+        problem = (hooks.problem or _with_new_cache)(data, number)
+        start = hooks.start.point(number, problem) if hooks.start else None
+        limits = replace(limits, start=start, _deadline=deadline)
+        if isinstance(hooks.watcher, Printer) and several:
+            hooks.watcher.prefix = "{} against {}  ".format(*data.sides(number))
+        outcome = run_routes(problem, settings.solver, settings.form, limits, hooks.watcher)
+    except ClassesError as error:
         if several:
             error.name_classes(*data.sides(number))
         raise
     solution = outcome.solution
-    support, history = solution.support, solution.history
+    support = solution.support
     return _Answer(
         problem.rows[support],
         solution.beta[support],
         solution.w,
-        history[-1][0] + 1 if history else 1,
+        solution.mu,
+        solution.precision,
+        solution.iterations or 0,
         solution.summary().pairs[0],
         outcome.warning,
     )

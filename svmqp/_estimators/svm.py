@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE
+from svmqp._estimators.attributes import arrays_of, set_arrays, set_summary
 from svmqp._estimators.base import BaseClassifier
+from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import KernelLike
 from svmqp._penalties.penalties import PenaltyLike
 from svmqp._pickles import public, upgraded_state
@@ -17,13 +20,14 @@ from svmqp._solvers.registry import SolverLike
 class SVM(BaseClassifier):
     """A support vector classifier that proves how near the optimum it is.
 
-    It minimises ½‖w‖² plus the penalty on the slacks. More than two classes are fitted one against
-    one. A fit that is not certified to ``tol`` warns with ``UncertifiedWarning``.
+    It minimises ½‖w‖² plus the penalty on the slacks. A fit that is not certified to ``tol``
+    warns with ``UncertifiedWarning``. A weight of k is the same as k copies of the row.
 
     Parameters
     ----------
-    penalty : {"l1", "hard", "squared_sum", "squared_hinge"} or General
-        C·Σξ, no slack, ½C·(Σξ)², C·Σξ², or C·F(Σξ^σ).
+    penalty : {"l1", "hard", "squared_sum", "squared_hinge"}, General, TopK or Convex
+        C·Σξ (also called "hinge"), no slack, ½C·(Σξ)², C·Σξ², C·F(Σξ^σ), C times the k largest
+        slacks, or C·P(ξ).
     C : float
     kernel : {"linear", "rbf", "poly", "precomputed"} or callable
     gamma, degree, coef0
@@ -47,6 +51,12 @@ class SVM(BaseClassifier):
         Pairs of classes to fit at once.
     verbose : bool
         Show the gap on standard error as it closes.
+    fit_intercept : bool
+        Without it, b = 0.
+    constraints : list of Bounds and LinearConstraint, optional
+        SciPy's, on the weights w of the linear kernel.
+    multi_class : {"ovo", "ovr"}
+        Fit each pair of classes, or each class against the rest.
 
     Attributes
     ----------
@@ -60,6 +70,14 @@ class SVM(BaseClassifier):
         One for each pair, in the order of ``intercept_``.
     solver_ : str
         The solver that produced ``certificate_``.
+    delta_ : ndarray of shape (pairs,)
+        The effective C. NaN for the hard margin, ``TopK`` and ``Convex``.
+    mu_ : ndarray of shape (pairs, constraints), or None
+        The multipliers of the constraints, as the rows of G w ≥ h.
+    kernel_ : Kernel
+        The kernel's ``name``, ``gamma`` as a number, ``degree`` and ``coef0``.
+    precision_ : ndarray of shape (pairs,)
+        The arithmetic that each certificate asks of the scores: 0 fast, 1 careful, 2 long double.
 
     Examples
     --------
@@ -90,6 +108,9 @@ class SVM(BaseClassifier):
         break_ties: bool = False,
         n_jobs: int | None = None,
         verbose: bool = False,
+        fit_intercept: bool = True,
+        constraints: Sequence[Any] | None = None,
+        multi_class: str = "ovo",
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -108,6 +129,28 @@ class SVM(BaseClassifier):
         self.break_ties = break_ties
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.fit_intercept = fit_intercept
+        self.constraints = constraints
+        self.multi_class = multi_class
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.multi_class == "ovr" and self.decision_function_shape == "ovo":
+            raise InputError(
+                "With multi_class='ovr' there are no pairs to score. "
+                "Leave decision_function_shape at 'ovr'."
+            )
+        is_default = isinstance(self.gamma, str) and self.gamma == "scale"
+        if not is_default and (callable(self.kernel) or self.kernel in ("linear", "precomputed")):
+            kernel = "a callable" if callable(self.kernel) else f"the {self.kernel}"
+            warnings.warn(
+                f"gamma={self.gamma!r} has no effect with {kernel} kernel. Pass kernel='rbf', or "
+                "use SVC, whose default it is.",
+                stacklevel=5,
+            )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(upgraded_state(state))
+        if self.__sklearn_is_fitted__() and "precision_" not in state:
+            set_arrays(self, self.kernel_, arrays_of(self))
+            set_summary(self, self.summary())

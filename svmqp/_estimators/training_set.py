@@ -36,48 +36,72 @@ class TrainingSet:
     layout: SVCLayout
     names: tuple[str, ...]  # The classes, as summaries and messages spell them.
 
-    def sides(self, number: int) -> tuple[str, str]:
-        """The names of a problem's negative and positive class."""
+    def sides(self, number: int) -> tuple[str, ...]:
+        """The names of a problem's negative and positive class, if it has classes."""
         first, second = self.layout.pairs[number]
+        if not self.names:
+            return ()
         return "the rest" if first == REST else self.names[first], self.names[second]
 
     def problem(self, number: int) -> Problem:
         """One of ``layout``'s problems, whose ``rows`` are numbered as in the data."""
-        rows, positive = self.layout.members(number, self.codes), self.layout.pairs[number, 1]
-        X, y, s = take_rows(self.X, rows, self.kernel), self.codes[rows], self.weights[rows]
+        rows, settings = self.layout.members(number, self.codes), self.settings
+        positive = self.layout.pairs[number, 1]
         return Problem.borrowing(
-            X,
-            y == positive,
+            take_rows(self.X, rows, self.kernel),
+            self.codes[rows] == positive if self.names else self.y[rows],
             self.penalty,
             self.C,
             self.kernel,
-            sample_weight=s,
+            sample_weight=self.weights[rows],
+            task=settings.task,
+            epsilon=settings.epsilon,
+            nu=settings.nu,
+            fit_intercept=settings.fit_intercept,
+            constraints=settings.constraints,
             rows=rows,
             given_rows=len(self.y),
-            classes=np.array(self.sides(number)),
+            classes=np.array(self.sides(number)) if self.names else None,
         )
 
 
 def training_set(
     settings: Settings, X: Any, y: Any, sample_weight: Any, names: tuple[str, ...] | None = None
 ) -> TrainingSet:
+    """Regression and one-class rows are all in one class, which has no name."""
     penalty, C = resolve_penalty(settings.penalty), checked_C(settings.C)
-    against_rest = choice("multi_class", settings.multi_class, ("ovo", "ovr")) == "ovr"
     X = checked_rows(X, settings.kernel)
-    if np.asarray(y).ndim == 2:
+    if settings.task == "one_class":
+        y = np.ones(X.shape[0])
+    elif np.asarray(y).ndim == 2:
         y = column_or_1d(y, warn=True)
     y = checked_labels(y, X.shape[0])
     s = checked_weights(sample_weight, len(y))
     counted = np.ones_like(s) if settings.follows_sklearn else s
     shape = settings.gamma, settings.degree, settings.coef0
     kernel = resolve_kernel(settings.kernel, *shape, X, counted)
-    classes, class_weight, s = _weighted(settings.class_weight, y, s, counted)
-    codes = np.where(s > 0, np.searchsorted(classes, y), -1)
-    layout = SVCLayout(len(classes), against_rest and len(classes) > 2)
-    names = names or tuple(map(str, classes))
+    if settings.task == "classification":
+        classes, class_weight, s = _weighted(settings.class_weight, y, s, counted)
+        codes = np.where(s > 0, np.searchsorted(classes, y), -1)
+        layout, names = _layout(settings, len(classes)), names or tuple(map(str, classes))
+    else:
+        classes, class_weight, codes = np.zeros(1, dtype=int), np.ones(1), np.where(s > 0, 0, -1)
+        layout, names = SVCLayout(1), ()
     return TrainingSet(
         settings, X, y, classes, codes, s, class_weight, penalty, C, kernel, layout, names
     )
+
+
+def _layout(settings: Settings, count: int) -> SVCLayout:
+    against_rest = choice("multi_class", settings.multi_class, ("ovo", "ovr")) == "ovr"
+    layout = SVCLayout(count, against_rest and count > 2)
+    if layout.shares_lines and settings.constraints:
+        raise InputError(
+            f"With {count} classes fitted in pairs, the sign of each w depends on the order of the "
+            "labels, and so would the constraints. Use multi_class='ovr': each w then favours its "
+            "own class."
+        )
+    return layout
 
 
 def _weighted(

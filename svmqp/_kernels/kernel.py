@@ -75,7 +75,7 @@ class Kernel:
             raise InputError("This model's kernel is a function. Pass it again when loading.")
         try:
             with _USER_CODE:
-                values = self.function(_as_given(A), _as_given(B))
+                values = self.function(as_given(A), as_given(B))
                 values = np.array(dense(values), dtype=float, order="C")
         except (TypeError, ValueError) as error:
             raise InputError(
@@ -99,7 +99,7 @@ def dense(X: Matrix) -> np.ndarray:
     return X.toarray() if sp.issparse(X) else X
 
 
-def _as_given(X: Any) -> Any:
+def as_given(X: Any) -> Any:
     """Rows in the container that the caller used: see ``checked_rows``."""
     if X.dtype.names:
         from pandas import DataFrame

@@ -20,7 +20,7 @@ from svmqp._resources import parallel_map, slices
 from svmqp._rounding import LIBRARY_ROUNDINGS, LONG_UNIT, UNIT
 
 # Sums run over this many terms at a time, and those sums are added in long double.
-_TERMS = 256
+BLOCK_TERMS = 256
 _TILE_ENTRIES, _DENSE_ENTRIES, _SHARED_ENTRIES = 2**16, 2**24, 2**18
 _MOST_SUBTRACTED = 2000
 # Below this, exp gives denormal numbers, which are slow and add nothing.
@@ -66,9 +66,9 @@ def scores(
 def summation_error(terms: int, precision: int) -> float:
     """The rounding in a kernel model's sum, as a share of Σ |β K|."""
     if precision > Precision.FAST:
-        return (min(terms, _TERMS) + terms // _TERMS + 4) * LONG_UNIT
+        return (min(terms, BLOCK_TERMS) + terms // BLOCK_TERMS + 4) * LONG_UNIT
     # With many classes, the terms lie in any blocks, and a score adds the sums of two classes.
-    return (min(terms, _TERMS) + 4) * UNIT + terms * LONG_UNIT
+    return (min(terms, BLOCK_TERMS) + 4) * UNIT + terms * LONG_UNIT
 
 
 def gaussian_error(terms: int, exponents: np.ndarray | None = None) -> np.ndarray | float:
@@ -96,7 +96,7 @@ def least_precision(kernel: Kernel, vectors: Matrix, coefficients: np.ndarray) -
         if kernel.name == "rbf":
             error = size * gaussian_error(terms, np.array(kernel.gamma * squares))
         else:
-            error = size * _TERMS * UNIT * kernel.polynomial_bound(np.array(squares))
+            error = size * BLOCK_TERMS * UNIT * kernel.polynomial_bound(np.array(squares))
     return Precision.CAREFUL if error > _HARMFUL_ERROR else Precision.FAST
 
 
@@ -110,8 +110,8 @@ def kernel_sums(
 ) -> tuple[np.ndarray, np.ndarray]:
     """K(X, vectors) β in long double and, if ``bounded``, its worst error. FAST has no bound."""
     count, n = len(beta), X.shape[0]
-    tiles = _tiles(kernel, vectors, precision)
-    width = _TERMS * max(_TILE_ENTRIES // _TERMS // max(n, 1), 1)
+    tiles = tiles_of(kernel, vectors, precision)
+    width = BLOCK_TERMS * max(_TILE_ENTRIES // BLOCK_TERMS // max(n, 1), 1)
     factors = beta.astype(np.longdouble) if precision > Precision.FAST else beta
     sums = np.zeros((n, *beta.shape[1:]), dtype=np.longdouble)
     errors, share = np.zeros(sums.shape), summation_error(count, precision)
@@ -120,16 +120,18 @@ def kernel_sums(
         A = X[rows]
         for part in slices(count, width):
             K, error = tiles(A, part)
-            for some in slices(K.shape[1], _TERMS):
+            for some in slices(K.shape[1], BLOCK_TERMS):
                 sums[rows] += K[:, some].astype(factors.dtype, copy=False) @ factors[part][some]
             if bounded:
                 errors[rows] += (error() + share * np.abs(K, dtype=float)) @ np.abs(beta[part])
 
-    parallel_map(fill, slices(n, _TILE_ENTRIES // _TERMS), worth_it=n * count > _SHARED_ENTRIES)
+    parallel_map(
+        fill, slices(n, _TILE_ENTRIES // BLOCK_TERMS), worth_it=n * count > _SHARED_ENTRIES
+    )
     return sums, errors
 
 
-def _tiles(kernel: Kernel, vectors: Matrix, precision: int) -> _Tiles:
+def tiles_of(kernel: Kernel, vectors: Matrix, precision: int) -> _Tiles:
     if kernel.is_precomputed:
         return lambda A, part: (dense(A[:, vectors[part]]), lambda: 0.0)
     if kernel.name == "callable":

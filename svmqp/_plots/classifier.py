@@ -15,8 +15,8 @@ from scipy.spatial import KDTree
 from svmqp._driver.solution import Solution, kinds_of
 from svmqp._driver.solve import solve
 from svmqp._driver.summary import Summary
+from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.scoring import binary_scores, checked_input
-from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import dense
 from svmqp._penalties.penalties import PenaltyLike
@@ -44,11 +44,17 @@ class _View:
     summary: Summary
 
 
-def _view(model: Solution | SVM, X: Any, y: Any) -> _View:
-    require(model, Solution | SVM, "a Solution or a fitted SVM")
+def _view(model: Solution | BaseSVM, X: Any, y: Any) -> _View:
+    require(model, Solution | BaseSVM, "a Solution or a fitted SVM")
+    if model.summary().task != "classification":
+        raise InputError(
+            "This plot shows a classifier's two classes, and the model has none. "
+            "Use plots.convergence."
+        )
     if isinstance(model, Solution):
         X, y, score = model.problem.X, model.problem.y, model.decision_function
-        return _View(X, y, model.margins, model.support, model.kinds, score, model.summary())
+        margins = model.margins if model.rho is None else model.margins / model.rho + 1
+        return _View(X, y, margins, model.support, model.kinds, score, model.summary())
     if X is None or y is None:
         raise InputError("An SVM does not keep its rows. Pass the X and y that it was fitted on.")
     X = checked_input(model, X)
@@ -69,23 +75,26 @@ def _view(model: Solution | SVM, X: Any, y: Any) -> _View:
 
 
 def _title(summary: Summary) -> str:
-    pair = summary.pairs[0]
-    strength = "" if pair.delta is None else f", C = {summary.C:g}"
+    pair, terms = summary.pairs[0], summary.terms
     if pair.delta not in (None, summary.C):
-        strength += f", δ = {pair.delta:.3g}"
+        terms += f", δ = {pair.delta:.3g}"
     gap = pair.certificate.relative_gap
-    return literal(f"{summary.penalty}{strength}\n{pair.support} support vectors, gap {gap:.0e}")
+    return literal(f"{terms}\n{pair.support} support vectors, gap {gap:.0e}")
 
 
-def boundary(model: Solution | SVM, X: Any = None, y: Any = None, ax: Axes | None = None) -> Axes:
+def boundary(
+    model: Solution | BaseSVM, X: Any = None, y: Any = None, ax: Axes | None = None
+) -> Axes:
     """The boundary in two features, with its margins, slacks and support vectors by kind.
 
     A ``Solution`` knows its rows; an ``SVM`` needs the X and y that it was fitted on. A thin line
     runs from each row with slack to the nearest point of its own margin.
     """
     view = _view(model, X, y)
-    if view.summary.kernel == "precomputed":
-        raise InputError("A precomputed kernel has no features to draw. Use plots.margins.")
+    if view.summary.kernel == "precomputed" or view.X.ndim != 2:
+        raise InputError(
+            "A precomputed kernel, or one on objects, has no features to draw. Use plots.margins."
+        )
     if view.X.shape[1] != 2:
         raise InputError(
             f"A boundary needs two features, and there are {view.X.shape[1]}. Use plots.margins."
@@ -137,7 +146,9 @@ def _slack_lines(rows: np.ndarray, margin: np.ndarray, extent: np.ndarray) -> Li
     return LineCollection(segments, colors="0.5", linewidths=0.6, label="_slacks")
 
 
-def margins(model: Solution | SVM, X: Any = None, y: Any = None, ax: Axes | None = None) -> Axes:
+def margins(
+    model: Solution | BaseSVM, X: Any = None, y: Any = None, ax: Axes | None = None
+) -> Axes:
     """A histogram of each class's scores against the margin, for any number of features."""
     view, ax = _view(model, X, y), axes_or_new(ax)
     scores = view.y * view.margins

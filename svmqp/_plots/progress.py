@@ -13,20 +13,20 @@ from svmqp._compare.compare import Comparison
 from svmqp._compare.runs import Run
 from svmqp._driver.path import Path
 from svmqp._driver.solution import Solution
-from svmqp._estimators.svm import SVM
+from svmqp._estimators.base import BaseSVM
 from svmqp._exceptions import InputError
 from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new, literal, require
 
 _SMALLEST_GAP = 1e-16
 
 
-def convergence(model: Solution | SVM, ax: Axes | None = None) -> Axes:
+def convergence(model: Solution | BaseSVM, ax: Axes | None = None) -> Axes:
     """The solver's running gap against iteration, ending in a star at the proven gap.
 
     Only the native solvers report as they run; the others show as a dotted line at the proven gap.
     With more than two classes there is a line for each pair.
     """
-    require(model, Solution | SVM, "a Solution or a fitted SVM")
+    require(model, Solution | BaseSVM, "a Solution or a fitted SVM")
     ax, pairs = axes_or_new(ax), model.summary().pairs
     colour = None
     for pair in pairs:

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import ClassesError, InputError
 from svmqp._problem.inputs import checked_labels, checked_targets, weighted_classes
 from svmqp._rounding import two_sum
 from svmqp._validation import number
@@ -49,7 +49,7 @@ def classification(y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> M
     if nu is not None:
         smaller = min(s[signs > 0].sum(), s[signs < 0].sum())
         if nu * s.sum() / 2 > smaller:
-            raise InputError(
+            raise ClassesError(
                 f"The specified nu is infeasible: nu={nu:g} is above twice the smaller class's "
                 f"share of the weight. Use nu of at most {2 * smaller / s.sum():.4g}."
             )

@@ -5,10 +5,11 @@ import pytest
 import scipy.sparse as sp
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, LinearSVC, NuSVC
+from sklearn.svm import SVC, LinearSVC
 
 from svmqp import SVM, InputError, audit
 from tests.reference import PENALTIES, blobs, blobs_for, breast_cancer, gram, objective
@@ -173,7 +174,7 @@ def test_a_class_without_weight_is_explained(model):
 @pytest.mark.parametrize(
     ("model", "words"),
     [
-        (NuSVC(), "not NuSVC"),
+        (LogisticRegression(), "not LogisticRegression"),
         (SVC(kernel="sigmoid"), "semidefinite"),
         (LinearSVC(penalty="l1"), "cannot audit"),
     ],

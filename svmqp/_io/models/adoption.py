@@ -7,7 +7,7 @@ import os
 
 import numpy as np
 
-from svmqp._estimators.svm import SVM
+from svmqp._estimators.base import BaseClassifier, BaseSVM
 from svmqp._exceptions import InputError
 from svmqp._io import limits
 from svmqp._io.cells import MISSING, clean
@@ -25,11 +25,16 @@ from svmqp._io.tables.tabular import for_prediction
 
 
 def with_data(
-    model: SVM | FileModel, path: str | os.PathLike[str], missing: str | None, encoding: str
+    model: BaseSVM | FileModel, path: str | os.PathLike[str], missing: str | None, encoding: str
 ) -> tuple[FileModel, Dataset]:
     """Read a data file for either kind of model."""
     if isinstance(model, FileModel):
         return model, model.read(path, missing=missing, encoding=encoding)
+    if not isinstance(model, BaseClassifier):
+        raise InputError(
+            f"The command takes classifiers, and this model's class is {type(model).__name__}. "
+            "In Python, svmqp.load(path) gives it, to predict with or to pass to svmqp.audit."
+        )
     if missing == "impute":
         raise InputError(
             "A model that was fitted in Python holds no values to impute. Use --missing drop."

@@ -20,7 +20,7 @@ from svmqp._io.writing import write_whole
 
 FORMAT = "svmqp-model"
 #: Raise it when an older reader would misread a new file, and go on reading every earlier one.
-VERSION = 1
+VERSION = 2
 DOCUMENT = "model.json"
 ZIP_START, LIBSVM_START = b"PK", b"svm_type"
 
@@ -75,6 +75,8 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[Fields, Fields]:
             }
     except InputError:
         raise
+    except MemoryError as error:
+        raise InputError(f"{path}: there is not enough memory for this model.") from error
     except Exception as error:  # zipfile, zlib, json and NumPy raise a dozen kinds between them.
         raise InputError(
             f"{path}: the model file is truncated or damaged ({error}). "

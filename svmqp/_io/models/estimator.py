@@ -1,147 +1,178 @@
-"""A fitted SVM as plain data and arrays, and back."""
+"""A fitted estimator as plain data and arrays, and back."""
 
 from __future__ import annotations
 
 import json
+import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from types import NoneType
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+from sklearn.base import is_classifier
 
-from svmqp._driver.summary import Summary
-from svmqp._estimators.fitting import set_arrays, set_summary
-from svmqp._estimators.svm import SVM
+from svmqp._estimators.attributes import Arrays, arrays_of, set_arrays, set_summary
+from svmqp._estimators.base import BaseSVM
+from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._io.models import terms
 from svmqp._io.models.fields import Fields
+from svmqp._io.models.matrices import (
+    constraints_from_arrays,
+    constraints_to_arrays,
+    matrix_from_arrays,
+    matrix_to_arrays,
+)
+from svmqp._io.models.parameters import (
+    constraints_of,
+    estimator_from_json,
+    parameters_to_json,
+)
 from svmqp._io.models.proofs import pair_from_json, pair_to_json
-from svmqp._kernels.kernel import Matrix
-from svmqp._penalties.penalties import resolve_penalty
+from svmqp._kernels.predict import Precision
+from svmqp._problem.svc_layout import SVCLayout
 
 LABEL_TYPES = re.compile(r"bool|u?int\d+|float\d+|str|object|datetime64\[\w+\]")
-#: The parameters that are stored as they were given, with their JSON types. Version 1 has all of
-#: these, so one that is added later needs a default for the files that lack it.
-SETTINGS: dict[str, tuple[type, ...]] = {
-    "gamma": (str, float, int),
-    "degree": (int,),
-    "coef0": (float, int),
-    "solver": (str,),
-    "form": (str,),
-    "tol": (float, int),
-    "time_limit": (float, int, NoneType),
-    "solver_options": (dict, NoneType),
-    "class_weight": (list, str, NoneType),
-    "cache_size": (float, int),
-    "decision_function_shape": (str,),
-    "break_ties": (bool, int),
-    "n_jobs": (int, NoneType),
-    "verbose": (bool, int),
-}
+PLAIN_ARRAYS = ("support", "n_support", "dual_coef", "intercept", "coef", "precision", "delta")
 
 
-def svm_to_json(svm: SVM) -> dict[str, Any]:
-    summary, names = svm.summary(), getattr(svm, "feature_names_in_", None)
+def svm_to_json(svm: BaseSVM) -> dict[str, Any]:
+    names, vectors = getattr(svm, "feature_names_in_", None), svm.support_vectors_
     return {
-        "penalty": {**_penalty_to_json(svm), "label": summary.penalty},
-        "C": summary.C,
-        "kernel": terms.kernel_to_json(svm.kernel_, svm.support_vectors_),
-        "classes": _classes_to_json(svm.classes_),
-        "features": int(svm.n_features_in_),
+        **parameters_to_json(svm),
+        "kernel": terms.kernel_to_json(svm.kernel_, vectors),
+        "classes": _classes_to_json(svm.classes_) if is_classifier(svm) else None,
+        "features": int(svm.n_features_in_) if hasattr(svm, "n_features_in_") else None,
         "feature_names": None if names is None else list(map(str, names)),
-        "settings": _settings_to_json(svm),
-        "pairs": list(map(pair_to_json, summary.pairs)),
+        "objects": _objects_to_json(vectors) if vectors.dtype.hasobject else None,
+        "pairs": list(map(pair_to_json, svm.summary().pairs)),
     }
 
 
-def svm_to_arrays(svm: SVM) -> dict[str, np.ndarray]:
-    arrays = {
-        "class_weight": np.asarray(svm.class_weight_, dtype=float),
-        "n_support": svm.n_support_,
-        "support": svm.support_,
-        "dual_coef": svm.dual_coef_,
-        "intercept": svm.intercept_,
-    }
-    if svm.kernel_.is_linear:
-        arrays["coef"] = svm.coef_
-    vectors: Matrix = svm.support_vectors_
-    if not sp.issparse(vectors):
-        return {**arrays, "vectors": vectors}
-    parts = ("data", "indices", "indptr")
-    return {**arrays, **{f"vectors_{part}": getattr(vectors, part) for part in parts}}
+def svm_to_arrays(svm: BaseSVM) -> dict[str, np.ndarray]:
+    fitted = arrays_of(svm)
+    arrays = {name: getattr(fitted, name) for name in (*PLAIN_ARRAYS, "mu", "iterations")}
+    if is_classifier(svm):
+        arrays["class_weight"] = np.asarray(svm.class_weight_, dtype=float)
+    if fitted.shape:
+        arrays["shape"] = np.array(fitted.shape)
+    if not fitted.vectors.dtype.hasobject:
+        arrays |= matrix_to_arrays("vectors", fitted.vectors)
+    arrays |= constraints_to_arrays(constraints_of(svm))
+    return {name: array for name, array in arrays.items() if array is not None}
 
 
 def svm_from_file(
     document: Fields, arrays: Fields, F: Any, function: Callable[[Any, Any], Any] | None
-) -> SVM:
+) -> BaseSVM:
     """Rebuild the estimator, checking every shape that a prediction relies on."""
-    penalty, C = document.part("penalty"), document.number("C", above=0)
-    svm = SVM(terms.penalty_from_json(penalty, F), C, **_settings(document.part("settings")))
-    svm.classes_, svm.n_features_in_ = _classes(document), document.count("features", least=1)
-    if document.get("feature_names", list, NoneType) is not None:
-        names = document.items("feature_names", str, svm.n_features_in_)
-        svm.feature_names_in_ = np.array(names, dtype=object)
-    kind = document.part("kernel").get("name", str)
-    stored = _stored_arrays(svm, arrays, kind)
-    kernel = terms.kernel_from_json(document.part("kernel"), stored["vectors"], function)
-    set_arrays(svm, kernel, **stored)
+    svm, kind = estimator_from_json(document, F), document.part("kernel").get("name", str)
+    layout = SVCLayout(1)
+    if is_classifier(svm):
+        svm.classes_ = _classes(document)
+        count = len(svm.classes_)
+        svm.class_weight_ = arrays.array("class_weight", count)
+        arrays.require((svm.class_weight_ > 0).all(), "class_weight")
+        layout = SVCLayout(count, settings_of(svm).multi_class == "ovr" and count > 2)
+    pairs = tuple(
+        pair_from_json(Fields(document.path, pair), is_classifier(svm))
+        for pair in document.items("pairs", dict, len(layout.pairs))
+    )
+    _restore_columns(svm, document, arrays, kind)
+    settings = settings_of(svm)
+    has_rho = settings.nu is not None and settings.task != "one_class"
+    document.require(all((pair.rho is not None) == has_rho for pair in pairs), "rho")
+    fitted = _arrays(svm, document, arrays, layout, pairs)
+    kernel = terms.kernel_from_json(document.part("kernel"), fitted.vectors, function)
     svm.kernel = function or kind
-    pairs = document.items("pairs", dict, len(svm.intercept_))
-    summaries = tuple(pair_from_json(Fields(document.path, pair)) for pair in pairs)
-    set_summary(svm, Summary(penalty.get("label", str), C, str(svm.kernel_), summaries))
+    set_arrays(svm, kernel, fitted)
+    label = document.part("penalty").get("label", str)
+    set_summary(svm, settings.summary(label, str(kernel), pairs, fitted.mu))
     return svm
 
 
-def _stored_arrays(svm: SVM, arrays: Fields, kernel: str) -> dict[str, Any]:
-    count, width = len(svm.classes_), svm.n_features_in_
-    pairs = count * (count - 1) // 2
-    support, sizes = (
-        arrays.array("support", None, whole=True),
-        arrays.array("n_support", count, whole=True),
-    )
+def _restore_columns(svm: BaseSVM, document: Fields, arrays: Fields, kernel: str) -> None:
+    if kernel == terms.OWN and document.get("features", int, NoneType) is None:
+        return
+    svm.n_features_in_ = document.count("features", least=1)
+    if document.get("feature_names", list, NoneType) is not None:
+        names = document.items("feature_names", str, svm.n_features_in_)
+        svm.feature_names_in_ = np.array(names, dtype=object)
+    if "constraints" in document.values and (count := document.count("constraints")):
+        with document.judging("constraints"):
+            svm.set_params(constraints=constraints_from_arrays(arrays, count, svm.n_features_in_))
+
+
+def _arrays(
+    svm: BaseSVM, document: Fields, arrays: Fields, layout: SVCLayout, pairs: tuple[Any, ...]
+) -> Arrays:
+    kernel, count = document.part("kernel").get("name", str), len(pairs)
+    support = arrays.array("support", None, whole=True)
+    sizes = arrays.array("n_support", layout.count, whole=True)
     arrays.require(sum(sizes.tolist()) == len(support), "n_support")
-    svm.class_weight_ = arrays.array("class_weight", count)
-    arrays.require((svm.class_weight_ > 0).all(), "class_weight")
-    if kernel == "precomputed":
-        arrays.require((support < width).all(), "support")
-        vectors = arrays.array("vectors", 0, 0)
-    elif "vectors_data" in arrays.values:
-        vectors = _sparse_vectors(arrays, (len(support), width))
-    else:
-        vectors = arrays.array("vectors", len(support), width)
-    return {
-        "support": support,
-        "vectors": vectors,
-        "n_support": sizes,
-        "dual_coef": arrays.array("dual_coef", count - 1, len(support)),
-        "intercept": arrays.array("intercept", pairs),
-        "coef": arrays.array("coef", pairs, width) if kernel == "linear" else None,
+    found: dict[str, Any] = {
+        "delta": np.array([np.nan if pair.delta is None else pair.delta for pair in pairs])
     }
+    if document.count("version") > 1:
+        found["delta"] = arrays.array("delta", count, finite=False)
+        found["precision"] = arrays.array("precision", count, whole=True)
+        arrays.require(found["precision"].max() <= max(Precision), "precision")
+    if settings_of(svm).follows_sklearn:
+        found["iterations"] = arrays.array("iterations", count, whole=True)
+        found["shape"] = tuple(arrays.array("shape", None, whole=True).tolist())
+    found["coef"] = arrays.array("coef", count, svm.n_features_in_) if kernel == "linear" else None
+    if kernel == "poly" and "coef" in arrays.values:
+        found["coef"] = _monomial_coef(svm, document, arrays, count)
+    if "mu" in arrays.values:
+        found["mu"] = arrays.array("mu", count, None)
+    return Arrays(
+        support=support,
+        vectors=_vectors(svm, document, arrays, support),
+        n_support=sizes,
+        dual_coef=arrays.array("dual_coef", layout.lines, len(support)),
+        intercept=arrays.array("intercept", count),
+        rho=None if pairs[0].rho is None else np.array([pair.rho for pair in pairs]),
+        **found,
+    )
 
 
-def _sparse_vectors(arrays: Fields, shape: tuple[int, int]) -> Matrix:
-    data = arrays.array("vectors_data", None)
-    indices = arrays.array("vectors_indices", len(data), whole=True)
-    starts = arrays.array("vectors_indptr", shape[0] + 1, whole=True)
-    arrays.require(starts[-1] == len(data) and (np.diff(starts) >= 0).all(), "vectors_indptr")
-    with arrays.judging("vectors_indices"):
-        vectors = sp.csr_array((data, indices, starts), shape)
-        vectors.check_format()  # SciPy's compiled loops trust the indices.
-    return vectors
+def _monomial_coef(svm: BaseSVM, document: Fields, arrays: Fields, count: int) -> np.ndarray:
+    stored, coef = document.part("kernel"), arrays.array("coef", count, None, finite=False)
+    degree, factors = stored.count("degree"), svm.n_features_in_ + (stored.number("coef0") > 0)
+    arrays.require(coef.shape[1] == math.comb(factors + degree - 1, factors - 1), "coef")
+    arrays.require((np.isfinite(coef).all(axis=1) | np.isnan(coef).all(axis=1)).all(), "coef")
+    return coef
 
 
-def _penalty_to_json(svm: SVM) -> dict[str, Any]:
-    if terms.lacks_F(svm.penalty):
-        raise InputError("The model was loaded without its F. Load it with F=... to save it again.")
-    penalty = resolve_penalty(svm.penalty)
-    # The name of a user's function says nothing, and need not be the same after loading.
-    stored = terms.penalty_to_json(penalty)
-    is_own = stored.get("F", {}).get("name") == terms.OWN
-    if penalty.name != svm.summary().penalty and not is_own:
-        raise InputError("The penalty was changed after the fit. Fit again before saving.")
-    return stored
+def _vectors(svm: BaseSVM, document: Fields, arrays: Fields, support: np.ndarray) -> Any:
+    kernel = document.part("kernel").get("name", str)
+    if kernel == terms.OWN and "vectors_data" not in arrays.values:  # Its rows are of any kind.
+        if document.values.get("objects") is None:
+            vectors = arrays.get("vectors", np.ndarray)
+        else:
+            vectors = np.fromiter(document.get("objects", list), dtype=object)
+        arrays.require(vectors.shape[:1] == support.shape, "vectors")
+        return vectors
+    if kernel == "precomputed":
+        arrays.require((support < svm.n_features_in_).all(), "support")
+        return arrays.array("vectors", 0, 0)
+    return matrix_from_arrays(arrays, "vectors", (len(support), document.count("features")))
+
+
+def _objects_to_json(vectors: np.ndarray) -> list[Any]:
+    """A callable kernel's support vectors, if JSON gives them back as they are."""
+    objects = vectors.tolist()
+    try:
+        same = vectors.ndim == 1 and json.loads(json.dumps(objects, allow_nan=False)) == objects
+    except (TypeError, ValueError):
+        same = False
+    if not same:
+        raise InputError(
+            "A model file holds rows that are numbers, text, or lists and dicts of those, and "
+            "this kernel's rows are other objects. Use pickle, or give the kernel the rows' ids."
+        )
+    return objects
 
 
 def _classes_to_json(classes: np.ndarray) -> dict[str, Any]:
@@ -162,28 +193,3 @@ def _classes(document: Fields) -> np.ndarray:
         in_order = np.array_equal(classes, np.unique(classes))
     document.require(len(classes) > 1 and in_order, "classes")
     return classes
-
-
-def _settings_to_json(svm: SVM) -> dict[str, Any]:
-    """These matter only to a later fit, so one that JSON cannot hold gives way to its default."""
-    given, defaults = svm.get_params(deep=False), SVM().get_params()
-    if isinstance(svm.class_weight, Mapping):
-        given["class_weight"] = list(svm.class_weight.items())
-    settings = {}
-    for key, kinds in SETTINGS.items():
-        try:
-            value = json.loads(json.dumps(given[key], default=np.generic.item, allow_nan=False))
-        except (TypeError, ValueError):
-            value = defaults[key]
-        settings[key] = value if type(value) in kinds else defaults[key]
-    return settings
-
-
-def _settings(stored: Fields) -> dict[str, Any]:
-    settings = {key: stored.get(key, *kinds) for key, kinds in SETTINGS.items()}
-    stored.word("decision_function_shape", ("ovr", "ovo"))
-    stored.require(stored.number("tol", above=0) < 1, "tol")
-    if isinstance(settings["class_weight"], list):
-        with stored.judging("class_weight"):
-            settings["class_weight"] = dict(settings["class_weight"])
-    return settings

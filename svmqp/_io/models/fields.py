@@ -69,6 +69,9 @@ class Fields:
         """A number that `storable` wrote."""
         return float(self.values[key]) if self.values.get(key) in NOT_FINITE else self.number(key)
 
+    def optional_bound(self, key: str) -> float | None:
+        return None if self.values.get(key) is None else self.bound(key)
+
     def part(self, key: str) -> Fields:
         return Fields(self.path, self.get(key, dict))
 
@@ -81,10 +84,12 @@ class Fields:
         self.require(length in (None, len(items)), key)
         return items
 
-    def array(self, key: str, *shape: int | None, whole: bool = False) -> np.ndarray:
+    def array(
+        self, key: str, *shape: int | None, whole: bool = False, finite: bool = True
+    ) -> np.ndarray:
         """Finite floats, or whole numbers from zero up. None stands for any length."""
         array = self.get(key, np.ndarray)
         self.require(array.dtype.kind == ("i" if whole else "f") and array.ndim == len(shape), key)
         self.require(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)), key)
-        self.require((array >= 0).all() if whole else np.isfinite(array).all(), key)
+        self.require((array >= 0).all() if whole else not finite or np.isfinite(array).all(), key)
         return array.astype(np.int64 if whole else np.float64, copy=False)

@@ -11,7 +11,6 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from svmqp._audit.saved import Checked, Request, check_libsvm, check_saved
 from svmqp._audit.verify import fitted_rows
-from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named
@@ -89,7 +88,7 @@ def open_check(
             f"{model_path}: this model holds its own C and class weights. "
             "Leave out --C and --class-weight."
         )
-    if isinstance(model, SVM) and lacks_F(model.penalty):
+    if lacks_F(getattr(model, "penalty", None)):
         raise InputError(
             f"{model_path}: the model's F is a function, which a file cannot hold. "
             "Check it in Python: svmqp.audit(svmqp.load(path, F=...), X, y)."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._estimators.fitting import set_arrays
+from svmqp._estimators.attributes import Arrays, set_arrays
 from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io import limits
@@ -50,9 +50,7 @@ class LibsvmModel:
             coef = layout.join(np.array([dual_coef[:, own] @ vectors[own] for own in by_class]))
         svm = SVM(C=C)
         svm.class_weight_ = class_weight
-        set_arrays(
-            svm,
-            self.kernel,
+        arrays = Arrays(
             support=support,
             vectors=vectors,
             n_support=self.n_support,
@@ -60,6 +58,7 @@ class LibsvmModel:
             intercept=intercept,
             coef=coef,
         )
+        set_arrays(svm, self.kernel, arrays)
         return svm
 
     def _features(self, base: int, width: int) -> Matrix:

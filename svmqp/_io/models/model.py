@@ -16,8 +16,8 @@ from sklearn.utils.extmath import row_norms
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
+from svmqp._estimators.base import BaseClassifier
 from svmqp._estimators.scaling import Scaling
-from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import Format, Layout
@@ -25,6 +25,7 @@ from svmqp._io.reader import read
 from svmqp._io.tables.frames import read_frame
 from svmqp._kernels.kernel import Matrix
 from svmqp._problem.inputs import checked_rows
+from svmqp._problem.svc_layout import SVCLayout
 from svmqp._resources import slices
 
 _BLOCK_CELLS = 2**24
@@ -46,7 +47,7 @@ class FileModel:
     scaling : Scaling or None
     """
 
-    svm: SVM
+    svm: BaseClassifier
     layout: Layout
     scaling: Scaling | None = None
 
@@ -75,11 +76,11 @@ class FileModel:
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label, spelled as in the training file."""
-        return self.classes_[self._in_blocks(SVM.predict, X)]
+        return self.classes_[self._in_blocks(BaseClassifier.predict, X)]
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores as from ``SVM``, with the classes in the order of ``classes_``."""
-        return self._in_blocks(SVM.decision_function, X)
+        return self._in_blocks(BaseClassifier.decision_function, X)
 
     def _labels_and_scores(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Both from one pass over the kernel."""
@@ -87,7 +88,8 @@ class FileModel:
         if scores.ndim == 1:
             return self.classes_[(scores > 0).astype(int)], scores
         # A class's score is its number of wins, give or take less than a third.
-        ranks = scores if self.svm.break_ties else scores.round()
+        are_votes = SVCLayout.of(self.svm).shares_lines
+        ranks = scores.round() if are_votes and not self.svm.break_ties else scores
         return self.classes_[ranks.argmax(axis=1)], scores
 
     def _features(self, X: Any) -> Matrix:
@@ -119,7 +121,9 @@ class FileModel:
             X = X[:, self.layout.width - self.svm.n_features_in_ : self.layout.width]
         return self.scaling.apply(X) if self.scaling else X
 
-    def _in_blocks(self, method: Callable[[SVM, Matrix], np.ndarray], X: Any) -> np.ndarray:
+    def _in_blocks(
+        self, method: Callable[[BaseClassifier, Matrix], np.ndarray], X: Any
+    ) -> np.ndarray:
         X, width = self._matrix(X), self.layout.width
         # Features that are zero in every support vector vanish from a dot product. They add
         # their squared length to a distance, so one more column can stand for them all.
@@ -136,7 +140,7 @@ class FileModel:
         return np.concatenate(results)
 
 
-def _with_zero_column(svm: SVM) -> SVM:
+def _with_zero_column(svm: BaseClassifier) -> BaseClassifier:
     wider, vectors = copy.copy(svm), svm.support_vectors_
     wider.support_vectors_ = _beside(vectors, np.zeros(vectors.shape[0]))
     wider.n_features_in_ += 1

@@ -14,6 +14,7 @@ from svmqp._io.models.fields import Fields, storable
 BOUNDS = ("primal", "dual", "gap", "relative_gap")
 RESIDUALS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
 WORDS = ("status", "solver", "form")
+OPTIONAL = ("rho", "solver_gap")
 COUNTS = ("on_margin", "inside", "misclassified")
 
 
@@ -31,19 +32,25 @@ def pair_to_json(pair: PairSummary) -> dict[str, Any]:
         "b_low": storable(pair.b_interval[0]),
         "b_high": storable(pair.b_interval[1]),
         **{key: int(getattr(pair, key)) for key in COUNTS},
+        **{key: storable(value) for key in OPTIONAL if (value := getattr(pair, key)) is not None},
+        "positives": pair.positives,
         "history": [f"{step} {float(gap)!r}" for step, gap in pair.history],
     }
 
 
-def pair_from_json(pair: Fields) -> PairSummary:
+def pair_from_json(pair: Fields, has_classes: bool) -> PairSummary:
     residuals = Residuals(**{key: pair.part("residuals").bound(key) for key in RESIDUALS})
     steps = map(str.split, pair.items("history", str))
     with pair.judging("history"):
         history = tuple((int(step), float(gap)) for step, gap in steps)
     plain: dict[str, Any] = {key: pair.get(key, str) for key in WORDS}
     plain |= {key: pair.count(key) for key in COUNTS}
+    plain |= {key: pair.optional_bound(key) for key in OPTIONAL}
+    if has_classes and pair.values.get("positives") is not None:
+        plain["positives"] = pair.count("positives")
+    pair.require(pair.bound("margin") > 0, "margin")
     return PairSummary(
-        classes=tuple(pair.items("classes", str, 2)),
+        classes=tuple(pair.items("classes", str, 2 if has_classes else 0)),
         rows=pair.count("rows", least=1),
         certificate=Certificate(**{key: pair.bound(key) for key in BOUNDS}, residuals=residuals),
         margin=pair.bound("margin"),

@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from svmqp._estimators.base import BaseClassifier, BaseSVM
 from svmqp._estimators.scaling import SCALINGS, Scaling
-from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io.layout import Layout
 from svmqp._io.models.archive import read_archive, write_archive
@@ -16,13 +16,13 @@ from svmqp._io.models.fields import Fields
 from svmqp._io.models.model import FileModel
 
 
-def save(model: SVM | FileModel, path: str | os.PathLike[str]) -> None:
+def save(model: BaseSVM | FileModel, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to a file, whole or not at all.
 
     Parameters
     ----------
-    model : SVM or FileModel
-        A fitted ``SVM``, or what `load` returned. Your own F, kernel or solver is not stored.
+    model : SVM, SVC, NuSVC, SVR, NuSVR, OneClassSVM or FileModel
+        A fitted estimator, or what `load` returned. Your own functions are not stored.
     path : str or path-like
         Used as it is; no extension is added.
 
@@ -32,10 +32,11 @@ def save(model: SVM | FileModel, path: str | os.PathLike[str]) -> None:
         If the model is not fitted or the path cannot be written.
     """
     svm = model.svm if isinstance(model, FileModel) else model
-    if not isinstance(svm, SVM):
+    if not isinstance(svm, BaseSVM):
+        package = type(model).__module__.partition(".")[0]
         raise InputError(
-            f"save takes an SVM, not {type(model).__name__}. Of a search, save best_estimator_; "
-            "of a Pipeline, save the last step, and keep the others yourself."
+            f"save takes svmqp's estimators, not {package}'s {type(model).__name__}. Of a search, "
+            "save best_estimator_; of a Pipeline, save the last step, and keep the others yourself."
         )
     if not svm.__sklearn_is_fitted__():
         raise InputError("The model is not fitted. Call fit first.")
@@ -53,21 +54,21 @@ def load(
     *,
     F: Callable[[Any], Any] | None = None,
     kernel: Callable[[Any, Any], Any] | None = None,
-) -> SVM | FileModel:
+) -> BaseSVM | FileModel:
     """Open a model file. No code in the file is run.
 
     Parameters
     ----------
     path : str or path-like
     F : callable, optional
-        Your own F, if the model has one. It is needed only to audit, refit or save the model.
+        Your own F, or the P of ``Convex``. It is needed only to audit, refit or save the model.
     kernel : callable, optional
         Your own kernel, if the model has one. It is always needed.
 
     Returns
     -------
-    SVM or FileModel
-        An ``SVM`` if one was saved. A model from ``svmqp fit`` is a ``FileModel``, which applies
+    estimator or FileModel
+        The class that was saved. A model from ``svmqp fit`` is a ``FileModel``, which applies
         the training file's encoding and scaling, and has the ``SVM`` as ``svm``.
 
     Raises
@@ -81,10 +82,12 @@ def load(
     if layout is None:
         document.require(scaling is None, "layout")
         return svm
+    if not isinstance(svm, BaseClassifier) or not hasattr(svm, "n_features_in_"):
+        raise document.damaged("layout")
     return FileModel(svm, _layout(layout, svm), _scaling(scaling, arrays, svm) if scaling else None)
 
 
-def _layout(stored: Fields, svm: SVM) -> Layout:
+def _layout(stored: Fields, svm: BaseSVM) -> Layout:
     with stored.judging("layout"):
         layout = Layout.from_json(stored.values)
     # LIBSVM starts each row of a precomputed kernel with its serial number.
@@ -95,7 +98,7 @@ def _layout(stored: Fields, svm: SVM) -> Layout:
     return layout
 
 
-def _scaling(stored: Fields, arrays: Fields, svm: SVM) -> Scaling:
+def _scaling(stored: Fields, arrays: Fields, svm: BaseSVM) -> Scaling:
     centre, spread = (arrays.array(name, svm.n_features_in_) for name in ("centre", "spread"))
     arrays.require((spread > 0).all(), "spread")
     return Scaling(stored.word("kind", SCALINGS), centre, spread)

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from svmqp._exceptions import InputError
+from svmqp._io import limits
 from svmqp._io.models.fields import Fields, storable
 from svmqp._kernels.kernel import KERNELS, Kernel, Matrix
-from svmqp._penalties.outer import Exp, Huber, Outer, Power
-from svmqp._penalties.penalties import NAMED, General, Penalty, resolve_penalty
+from svmqp._penalties.outer import Exp, Huber, Power
+from svmqp._penalties.penalties import NAMED, Convex, General, PenaltyLike, TopK, resolve_penalty
 
 OWN = "callable"
 OUTERS: dict[str, tuple[Any, str]] = {
@@ -27,9 +28,17 @@ KERNEL_PROBES = 4  # support vectors
 SAME_FUNCTION = 1e-6  # relative
 
 
-def penalty_to_json(penalty: Penalty) -> dict[str, Any]:
-    if penalty.name in NAMED:
-        return {"name": penalty.name}
+def penalty_to_json(given: PenaltyLike, rows: int) -> dict[str, Any]:
+    """``rows`` is a number of slacks that a ``Convex`` penalty is known to take."""
+    match given:
+        case str():
+            return {"name": given}
+        case TopK():
+            return {"name": "top_k", "k": float(given.k)}
+        case Convex():
+            values = list(map(storable, _convex_probe(given.P, rows)))
+            return {"name": "convex", "F": {"name": OWN, "rows": rows, "values": values}}
+    penalty = resolve_penalty(given)
     F: dict[str, Any] = {
         "name": OWN,
         "values": {f"{u:g}": storable(penalty.F.value(u)) for u in F_PROBES},
@@ -40,11 +49,15 @@ def penalty_to_json(penalty: Penalty) -> dict[str, Any]:
     return {"name": "general", "sigma": penalty.sigma, "F": F}
 
 
-def penalty_from_json(stored: Fields, own_F: Outer | Callable[[Any], Any] | None) -> str | General:
-    name = stored.word("name", (*NAMED, "general"))
-    kind = stored.part("F").word("name", (*OUTERS, OWN)) if name == "general" else None
+def penalty_from_json(stored: Fields, own_F: Any) -> PenaltyLike:
+    name = stored.word("name", (*NAMED, "hinge", "general", "top_k", "convex"))
+    kind = stored.part("F").word("name", (*OUTERS, OWN)) if name in ("general", "convex") else None
     if own_F is not None and kind != OWN:
         raise InputError(f"{stored.path}: the file holds its own penalty. Leave out F.")
+    if name == "top_k":
+        return TopK(stored.number("k", above=0))
+    if name == "convex":
+        return Convex(absent_F if own_F is None else _checked_P(stored.part("F"), own_F))
     if kind is None:
         return name
     sigma = stored.number("sigma")
@@ -63,12 +76,29 @@ def penalty_from_json(stored: Fields, own_F: Outer | Callable[[Any], Any] | None
     return General(own_F, sigma)
 
 
+def _convex_probe(P: Any, rows: int) -> list[float]:
+    weights = np.ones(rows)
+    penalty = resolve_penalty(Convex(P)).on_rows(weights, 1)
+    slacks = np.arange(1, rows + 1) / rows
+    return [penalty.value(size * slacks, weights, 1.0) for size in F_PROBES]
+
+
+def _checked_P(stored: Fields, P: Any) -> Any:
+    values, rows = stored.get("values", list), stored.count("rows", least=1)
+    stored.require(len(values) == len(F_PROBES) and rows <= limits.MAX_MODEL_BYTES // 8, "F")
+    with stored.judging("F"):
+        values = list(map(float, values))
+    if not _same(_convex_probe(P, rows), values):
+        raise InputError(f"{stored.path}: the model was fitted with another P. Pass that one as F.")
+    return P
+
+
 def lacks_F(penalty: object) -> bool:
-    return getattr(penalty, "F", None) is absent_F
+    return absent_F in (getattr(penalty, "F", None), getattr(penalty, "P", None))
 
 
 def absent_F(u: Any) -> Any:
-    """Stands in for a user's F, which predictions do not need."""
+    """Stands in for a user's F or P, which predictions do not need."""
     raise InputError("F was not saved with the model; pass it as svmqp.load(path, F=...)")
 
 

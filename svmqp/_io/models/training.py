@@ -63,6 +63,8 @@ def train(
     scaling = learn_scaling(X, scale) if scale else None
     svm = clone(selection.best.svm if selection else svms[0])
     warning = _fit(svm, scaling.apply(X) if scaling else X, codes, data.classes, progress)
+    if notice := svm.summary().notice:
+        notices.append(notice)
     return Training(FileModel(svm, data.layout, scaling), selection, tuple(notices), warning)
 
 

@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.pipeline import make_pipeline
 
 from svmqp import SVM, Exp, General, Huber, InputError, Power, UncertifiedWarning, audit, load, save
-from svmqp._estimators.fitting import set_summary
+from svmqp._estimators.attributes import set_summary
 from svmqp._kernels.kernel import dense
 from tests.io.models.commands import SVM_TRAIN, VERSION_1, Shell, clusters
 

@@ -1,0 +1,51 @@
+"""Kernel sums over each class's support vectors, for models with many pairs of classes.
+
+One tile of K serves every pair. The sums round no more than those of ``predict.scores`` at FAST.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from svmqp._kernels.kernel import Kernel, Matrix
+from svmqp._kernels.predict import BLOCK_TERMS, Precision, tiles_of
+from svmqp._resources import parallel_map, slices
+
+_TILE_ENTRIES, _SUM_ENTRIES, _LEAST_ROWS = 2**18, 2**20, 32
+
+
+def grouped_scores(
+    kernel: Kernel,
+    X: Matrix,
+    vectors: Matrix,
+    beta: np.ndarray,
+    sizes: np.ndarray,
+    join: Callable[[np.ndarray], np.ndarray],
+    out: np.ndarray,
+) -> None:
+    """Set ``out[rows] = join(sums).T`` for each block of rows.
+
+    The vectors come in groups of these ``sizes``, and ``beta`` has a column for each vector.
+    ``sums[group, line, row]`` is Σ beta[line, j] K(row, vector j) over the group.
+    """
+    lines, count = beta.shape
+    tiles, edges = tiles_of(kernel, vectors, Precision.FAST), [0, *np.cumsum(sizes).tolist()]
+
+    def fill(rows: slice) -> None:
+        K = tiles(X[rows], slice(0, count))[0].T
+        sums = np.empty((len(sizes), lines, K.shape[1]))
+        for group, (start, stop) in enumerate(pairwise(edges)):
+            if stop - start <= BLOCK_TERMS:
+                np.matmul(beta[:, start:stop], K[start:stop], out=sums[group])
+                continue
+            blocks = pairwise([*range(start, stop, BLOCK_TERMS), stop])
+            sums[group] = sum((beta[:, i:j] @ K[i:j]).astype(np.longdouble) for i, j in blocks)
+        out[rows] = join(sums).T
+
+    step = min(
+        max(_TILE_ENTRIES // count, _LEAST_ROWS), max(_SUM_ENTRIES // len(sizes) // lines, 1)
+    )
+    parallel_map(fill, slices(X.shape[0], step), worth_it=X.shape[0] * count > _TILE_ENTRIES)
