@@ -8,6 +8,9 @@ from ._certificate.certificate import Certificate as Certificate
 from ._certificate.certificate import certify as certify
 from ._certificate.point import Point as Point
 from ._compare.compare import compare as compare
+from ._compare.entrants import Entry as Entry
+from ._compare.traces import Trace as Trace
+from ._compare.tracing import trace as trace
 from ._driver.path import path as path
 from ._driver.separability import separability as separability
 from ._driver.solution import Solution as Solution

@@ -11,9 +11,10 @@ from html import escape
 from typing import Any
 
 from svmqp._compare.agreement import Agreement, agreement
-from svmqp._compare.entrants import Entrant, entrants, named_penalties
+from svmqp._compare.entrants import Entrant, EntryLike, entrants, named_penalties
 from svmqp._compare.runs import Run, plain, run_once, warm_up
 from svmqp._compare.table import table, verdict
+from svmqp._compare.tracing import run_traced
 from svmqp._compare.workers.job import Budget, job_of, packed_problem
 from svmqp._compare.workers.worker import Worker
 from svmqp._driver.solve import limits_of
@@ -21,7 +22,7 @@ from svmqp._penalties.penalties import PenaltyLike
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores, free_memory
 from svmqp._solvers.contract import FORMS
-from svmqp._solvers.registry import COMPARED, SolverLike
+from svmqp._solvers.registry import COMPARED
 from svmqp._validation import listed
 
 #: Receives the runs done, their total, and the name of the one that starts now.
@@ -70,13 +71,14 @@ class Comparison:
 
 def compare(
     problem: Problem,
-    solvers: Sequence[SolverLike] | None = None,
+    solvers: Sequence[EntryLike] | None = None,
     *,
     penalties: Sequence[PenaltyLike] | None = None,
     forms: Sequence[str] = FORMS,
     tol: float = 1e-6,
     time_limit: float | None = None,
     solver_options: Mapping[str, Mapping[str, Any]] | None = None,
+    trace: bool = False,
     progress: Progress | None = None,
 ) -> Comparison:
     """Run each solver on each form, and judge its own answer, unpolished.
@@ -86,7 +88,7 @@ def compare(
     Parameters
     ----------
     problem : Problem
-    solvers : sequence of str or Solver, optional
+    solvers : sequence of str, Solver or Entry, optional
         By default, the built-in solvers. "module:attribute" imports one. "auto" runs once, as
         ``solve`` runs it: with its fallbacks and its polish.
     penalties : sequence, optional
@@ -97,7 +99,9 @@ def compare(
         Seconds for each run. With a limit, runs happen in a worker process, which is killed if
         the solver overstays; a crash then becomes a row too.
     solver_options : mapping, optional
-        Raw options, by solver name.
+        Raw options, by solver name or label.
+    trace : bool, default False
+        Give each run a `Trace`. A solver that records no points is run up to 20 times more.
     progress : callable, optional
         Called as ``progress(done, total, name)`` before each run.
     """
@@ -111,7 +115,7 @@ def compare(
     forms_of = {entrant: entrant.forms(forms) for entrant in chosen}
 
     agreements, done, total = [], 0, len(problems) * sum(map(len, forms_of.values()))
-    with _runner(tol, time_limit) as run:
+    with _runner(tol, time_limit, trace) as run:
         for each in problems:
             by_solver: list[list[Run]] = []
             for entrant, own_forms in forms_of.items():
@@ -128,7 +132,7 @@ def compare(
 
 @contextmanager
 def _runner(
-    tol: float, time_limit: float | None
+    tol: float, time_limit: float | None, trace: bool
 ) -> Iterator[Callable[[Problem, Entrant, str], Run]]:
     """Only another process can be stopped at a deadline."""
     if time_limit is None or time_limit == math.inf:
@@ -139,7 +143,7 @@ def _runner(
             if isinstance(entrant.solver, str) and (entrant, form) not in warmed_up:
                 warmed_up.add((entrant, form))
                 warm_up(problem, entrant, form, tol)
-            return run_once(problem, entrant, form, tol)
+            return (run_traced if trace else run_once)(problem, entrant, form, tol)
 
         yield run_here
         return
@@ -147,4 +151,4 @@ def _runner(
         budget = Budget(tol, time_limit, 0.9 * free_memory() / 2**20, threads)
     pack = lru_cache(1)(packed_problem)
     with closing(Worker()) as worker:
-        yield lambda problem, who, form: worker.run(job_of(problem, who, form, budget, pack))
+        yield lambda one, who, form: worker.run(job_of(one, who, form, budget, pack, trace=trace))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import pkgutil
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,11 +18,43 @@ import cloudpickle
 
 from svmqp._exceptions import InputError
 from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
+from svmqp._pickles import public
 from svmqp._solvers.contract import FORMS, name_of
 from svmqp._solvers.registry import SolverLike, resolve_solver
 from svmqp._validation import choice, listed
 
 EVERY_PENALTY = ("hard", "l1", "squared_sum", "squared_hinge", "general")
+
+_TEXT = re.compile(r"(?:(?P<label>[^\[\]]+)=)?(?P<solver>[^=\[\]]+)(?:\[(?P<options>.*)\])?", re.S)
+
+
+@public
+@dataclass(frozen=True)
+class Entry:
+    """A solver with options of its own, so that it can enter a comparison several times.
+
+    As text, which the command line takes too, an entry is ``"label=solver[name=value,...]"``.
+
+    Parameters
+    ----------
+    solver : str or Solver
+        A name, "module:attribute", or your own object.
+    options : mapping, optional
+        Raw options, which override svmqp's settings for the solver.
+    label : str, optional
+        Its name in tables and plots. By default, the solver's name with the options.
+
+    Examples
+    --------
+    >>> loose = Entry("osqp", {"eps_abs": 1e-3, "eps_rel": 1e-3}, label="OSQP 1e-3")
+    """
+
+    solver: SolverLike
+    options: Mapping[str, Any] | None = None
+    label: str | None = None
+
+
+EntryLike = SolverLike | Entry | Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +91,12 @@ def packed(value: Any, what: str) -> bytes:
 
 
 def entrants(solvers: Any, options: Mapping[str, Mapping[str, Any]] | None = None) -> list[Entrant]:
-    """An entrant for each of ``solvers``. One that is given twice is one entrant twice."""
-    given = listed("solvers", solvers)
-    unique = {_identity(each): each for each in given}
-    loaded = {identity: _loaded(each) for identity, each in unique.items()}
-    # The built-in solvers come first, so that no other can take their names.
-    order = sorted(loaded, key=lambda identity: not isinstance(loaded[identity], str))
-    own = [each if isinstance(each := loaded[key], str) else name_of(each) for key in order]
-    names = dict(zip(order, distinct(own), strict=True))
+    """An entrant for each of ``solvers``. ``options`` are by name, and yield to an entry's own."""
+    given = [solvers] if isinstance(solvers, Mapping) else listed("solvers", solvers)
+    entries = [_entry(each) for each in given]
+    # The plain built-in solvers come first, so that no other can take their names.
+    order = sorted(range(len(entries)), key=lambda k: entries[k].label != entries[k].solver)
+    names = dict(zip(order, distinct(str(entries[k].label) for k in order), strict=True))
     options = {} if options is None else options
     if not isinstance(options, Mapping) or not all(
         isinstance(o, Mapping) for o in options.values()
@@ -75,11 +107,56 @@ def entrants(solvers: Any, options: Mapping[str, Mapping[str, Any]] | None = Non
             f"solver_options is keyed by solver, and {min(map(str, stray))!r} is not compared. "
             f"Use {', '.join(names.values())}."
         )
-    made = {
-        identity: Entrant(name, loaded[identity], dict(options.get(name, {})))
-        for identity, name in names.items()
-    }
-    return [made[_identity(each)] for each in given]
+    return [
+        Entrant(names[k], each.solver, {**options.get(names[k], {}), **(each.options or {})})
+        for k, each in enumerate(entries)
+    ]
+
+
+def _entry(given: Any) -> Entry:
+    """Checked, with its solver loaded and its label filled in."""
+    if isinstance(given, Mapping):
+        if "solver" not in given or set(given) - {"solver", "options", "label"}:
+            raise InputError(
+                f"An entry has a solver, and may have a label and options, but this one has "
+                f"{', '.join(map(repr, given)) or 'nothing'}. Put the solver's settings in options."
+            )
+        given = Entry(**given)
+    elif not isinstance(given, Entry):
+        given = _from_text(given) if isinstance(given, str) else Entry(given)
+    solver, options = _loaded(given.solver), {} if given.options is None else given.options
+    if not isinstance(options, Mapping) or not all(isinstance(name, str) for name in options):
+        raise InputError(
+            f"An entry's options must be a table of names and values, not {options!r}."
+        )
+    if given.label is not None and not (isinstance(given.label, str) and given.label.strip()):
+        raise InputError(f"An entry's label must be text, not {given.label!r}.")
+    name = solver if isinstance(solver, str) else name_of(solver)
+    spelled = ",".join(f"{key}={value}" for key, value in options.items())
+    return Entry(solver, options, given.label or (f"{name}[{spelled}]" if options else name))
+
+
+def _from_text(text: str) -> Entry:
+    try:
+        if not (parts := _TEXT.fullmatch(text.strip())):
+            raise ValueError
+        call = ast.parse(f"f({parts['options'] or ''})", mode="eval").body
+        if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
+            raise ValueError
+        options: dict[Any, Any] = {each.arg: _value(each.value) for each in call.keywords}
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        raise InputError(
+            f"Cannot read the solver {text!r}. Write NAME, NAME[option=value,...] or "
+            "LABEL=NAME[...], such as 'loose=osqp[eps_abs=1e-3,eps_rel=1e-3]'."
+        ) from None
+    return Entry(parts["solver"].strip(), options, parts["label"] and parts["label"].strip())
+
+
+def _value(node: ast.expr) -> Any:
+    """A Python literal, or a bare word."""
+    if isinstance(node, ast.Name):
+        return {"true": True, "false": False, "inf": float("inf")}.get(node.id, node.id)
+    return ast.literal_eval(node)
 
 
 @contextmanager
@@ -93,12 +170,6 @@ def importable_from(folder: Path | None) -> Iterator[None]:
         yield
     finally:
         sys.path.remove(str(folder.resolve()))
-
-
-def _identity(solver: Any) -> str | int:
-    if not isinstance(solver, str):
-        return id(solver)
-    return solver if ":" in solver else solver.lower()
 
 
 def _loaded(solver: Any) -> Any:

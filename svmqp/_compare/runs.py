@@ -7,11 +7,9 @@ it, with both.
 from __future__ import annotations
 
 import math
-import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +17,7 @@ import numpy as np
 from svmqp._certificate.certificate import Proof
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._compare.entrants import Entrant
+from svmqp._compare.traces import Recorder, Trace
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.solution import Status
 from svmqp._driver.solve import (
@@ -71,6 +70,10 @@ class Run:
         In a worker process, the time spent loading and compiling before the timed run.
     route
         For ``auto``, the solver and form that gave the answer.
+    settings
+        What the solver really ran with: svmqp's settings, and the user's options over them.
+    trace : Trace or None
+        The bounds as the run went, if they were asked for.
     """
 
     penalty: str
@@ -90,6 +93,8 @@ class Run:
     warmup_seconds: float = 0.0
     route: str | None = None
     message: str = ""
+    settings: dict = field(default_factory=dict, hash=False)
+    trace: Trace | None = field(default=None, repr=False, compare=False)
     _answer: Answer | None = field(default=None, repr=False, compare=False)
     _reason: str = field(default="", repr=False, compare=False)  # These two make up a refusal.
     _cure: str = field(default="", repr=False, compare=False)
@@ -101,9 +106,24 @@ class Run:
 
 
 def plain(value: Any) -> Any:
-    if isinstance(value, str):
-        return str(value)
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    match value:
+        case None | bool():
+            return value
+        case np.generic() if not isinstance(value.item(), np.generic):
+            return plain(value.item())
+        case int():
+            return int(value)
+        case str():
+            return str(value)
+        case float():
+            return float(value) if math.isfinite(value) else None
+        case Trace():
+            return value.to_dict()
+        case Mapping():
+            return {str(name): plain(each) for name, each in value.items()}
+        case list() | tuple():
+            return [plain(each) for each in value]
+    return repr(value)
 
 
 def run_once(
@@ -113,14 +133,33 @@ def run_once(
     tol: float,
     time_limit: float | None = None,
     on_clock: OnClock = nullcontext,
+    recorder: Recorder | None = None,
 ) -> Run:
     """Whatever the solver does, short of Ctrl-C, becomes a record."""
     run = Run(problem.penalty.name, entrant.name, form, Status.FAILED)
-    start = partial(limits_of, tol, time_limit, entrant.options)
+    run = replace(run, settings=plain({"tol": tol, **entrant.options}))
+
+    def start() -> Limits:
+        limits = limits_of(tol, time_limit, entrant.options)
+        return limits if recorder is None else replace(limits, record=recorder)
+
+    @contextmanager
+    def timed() -> Iterator[None]:
+        with on_clock():
+            clock.start()
+            yield
+            clock.stop()
+
+    clock = recorder or Recorder()
     try:
         if entrant.is_auto:
-            return _as_users_get_it(run, problem, start, on_clock)
-        return _as_it_stands(run, problem, entrant, start, on_clock)
+            run = _as_users_get_it(run, problem, start, timed)
+        else:
+            run = _as_it_stands(run, problem, entrant, start, timed)
+        setup = min(max(0.0, run.setup_seconds), clock.seconds)
+        return replace(
+            run, seconds=clock.seconds, setup_seconds=setup, solve_seconds=clock.seconds - setup
+        )
     except NotSeparableError as error:
         return replace(run, status=Status.NOT_SEPARABLE, message=str(error))
     except UnsupportedProblem as error:
@@ -142,7 +181,9 @@ def warm_up(
     # The hard margin's search for a witness could end the warm-up before the solver ran.
     penalty = "l1" if problem.penalty.hard else problem.penalty
     with suppress(InputError):
-        sample = Problem(X, problem.y[rows], penalty, problem.C, problem.kernel)
+        y = (problem.y if problem.targets is None else problem.targets)[rows]
+        model: Any = {name: getattr(problem, name) for name in ("task", "nu", "fit_intercept")}
+        sample = Problem(X, y, penalty, problem.C, problem.kernel, **model)
         run_once(sample, entrant, form, tol, _WARM_UP_SECONDS, on_clock)
 
 
@@ -150,20 +191,17 @@ def _as_users_get_it(
     run: Run, problem: Problem, start: Callable[[], Limits], on_clock: OnClock
 ) -> Run:
     with on_clock():
-        began = time.perf_counter()
         outcome = run_routes(with_cache(problem, DEFAULT_CACHE_SIZE), "auto", "auto", start())
-        seconds = time.perf_counter() - began
     found, proven = outcome.solution, outcome.solution.certificate
     scores = problem.y * (found.margins + (found.rho or 0.0)) + found.b
-    coefficients = found.beta if found.w is None else found.w
+    coefficients = found.w if found.w is not None and problem.kernel.is_linear else found.beta
     return replace(
         run,
         status=found.status,
         primal=proven.primal,
         dual=proven.dual,
         relative_gap=proven.relative_gap,
-        seconds=seconds,
-        solve_seconds=seconds,
+        iterations=found.iterations,
         route=f"{found.solver} {found.form}",
         message=outcome.warning or "",
         _answer=Answer(coefficients, scores[: problem.gram.n], found.margins),
@@ -199,27 +237,24 @@ def _as_it_stands(
         solver = routes(problem, entrant.solver, run.form)[0].solver
     limits = start()
     route = Route(_Clocked(solver, on_clock), run.form)
-    attempt, seconds, proof = judged(problem, route, limits)
+    attempt, _, proof = judged(problem, route, limits)
     status = status_of(proof.gap if proof else math.inf, limits)
     if problem.penalty.hard and not (proof and proof.upper < math.inf):
         refuse_inseparable(problem, proof.bound.lam if proof else np.zeros(problem.n))
-    return _recorded(run, attempt, seconds, proof, status, limits.tol)
+    return _recorded(run, attempt, proof, status, limits.tol)
 
 
-def _recorded(
-    run: Run, attempt: Attempt, seconds: float, proof: Proof | None, status: Status, tol: float
-) -> Run:
+def _recorded(run: Run, attempt: Attempt, proof: Proof | None, status: Status, tol: float) -> Run:
     reported = None if attempt.reported is None else float(attempt.reported)
     false_claim = None
     if attempt.claim == Claim.INFEASIBLE:
         false_claim = "infeasible"
     elif attempt.claim == Claim.OPTIMAL and status != Status.CERTIFIED:
-        false_claim = "optimal"
-    elif attempt.claim == Claim.OPTIMAL and proof and reported is not None:
+        false_claim = "optimal" if attempt.given_tol else None
+    elif attempt.claim == Claim.OPTIMAL and attempt.given_tol and proof and reported is not None:
         room = 100 * max(tol, 1e-6) * abs(proof.upper)
         if not proof.bound.value - room <= reported <= proof.upper + room:
             false_claim = "value"
-    setup = min(max(0.0, float(attempt.setup_seconds)), seconds)
     run = replace(
         run,
         status=Status.FAILED if proof is None and status == Status.INACCURATE else status,
@@ -227,9 +262,8 @@ def _recorded(
         false_claim=false_claim,
         reported=reported,
         iterations=None if attempt.iterations is None else int(attempt.iterations),
-        seconds=seconds,
-        setup_seconds=setup,
-        solve_seconds=seconds - setup,
+        setup_seconds=float(attempt.setup_seconds),
+        settings=run.settings if attempt.settings is None else plain(dict(attempt.settings)),
         message=str(attempt.message) or ("" if proof else "gave no point"),
     )
     if proof is None:

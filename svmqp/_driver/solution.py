@@ -80,6 +80,8 @@ class Solution:
     iterations : int or None
     precision : {0, 1, 2}
         How carefully scores must be computed for the certificate to hold.
+    tol, solver_options
+        What the solver was asked for.
     """
 
     problem: Problem
@@ -104,6 +106,8 @@ class Solution:
     polished: bool = False
     iterations: int | None = None
     precision: int = 0
+    tol: float = 1e-6
+    solver_options: dict[str, Any] | None = None
 
     @property
     def support(self) -> np.ndarray:

@@ -270,6 +270,8 @@ def _outcome(best: Proof, winner: _Result, limits: Limits) -> Outcome:
         solver_gap=winner.own.gap if winner.own else None,
         polished=winner.proof is not winner.own,
         iterations=winner.attempt.iterations,
+        tol=limits.tol,
+        solver_options=dict(limits.options),
     )
     return Outcome(solution, warning)
 

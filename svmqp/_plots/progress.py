@@ -11,11 +11,14 @@ from matplotlib.ticker import MaxNLocator
 
 from svmqp._compare.compare import Comparison
 from svmqp._compare.runs import Run
+from svmqp._compare.traces import Trace
 from svmqp._driver.path import Path
 from svmqp._driver.solution import Solution
 from svmqp._estimators.base import BaseSVM
 from svmqp._exceptions import InputError
 from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new, literal, require
+from svmqp._plots.traces import retraced
+from svmqp._solvers.through_cvxpy import installed
 
 _SMALLEST_GAP = 1e-16
 
@@ -23,14 +26,17 @@ _SMALLEST_GAP = 1e-16
 def convergence(model: Solution | BaseSVM, ax: Axes | None = None) -> Axes:
     """The solver's running gap against iteration, ending in a star at the proven gap.
 
-    Only the native solvers report as they run; the others show as a dotted line at the proven gap.
-    With more than two classes there is a line for each pair.
+    A solver that reports nothing as it runs is traced, by solving again at rising limits. That
+    needs a Solution: a fitted SVM has no data, and shows a dotted line at the proven gap. With more
+    than two classes there is a line for each pair.
     """
     require(model, Solution | BaseSVM, "a Solution or a fitted SVM")
     ax, pairs = axes_or_new(ax), model.summary().pairs
     colour = None
     for pair in pairs:
         steps, values = np.array(pair.history).reshape(-1, 2).T
+        if isinstance(model, Solution) and (traced := _traced_if_silent(model)):
+            steps, values = traced.iterations, traced.relative_gap
         label = literal(f"{model.summary().penalty}, {pair.solver}") if pair is pairs[0] else None
         style = ".-" if len(steps) else ":"
         (line,) = ax.plot(steps, values.clip(_SMALLEST_GAP), style, color=colour, label=label)
@@ -44,6 +50,10 @@ def convergence(model: Solution | BaseSVM, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend()
     return ax
+
+
+def _traced_if_silent(solution: Solution) -> Trace | None:
+    return retraced(solution) if not solution.history and solution.solver in installed() else None
 
 
 def gaps(comparison: Comparison, ax: Axes | None = None) -> Axes:

@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+Options = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Backend:
-    """``settings`` maps tol to options, which bound residuals and so must be far tighter."""
+    """``tolerances`` maps tol to options, which bound residuals and so must be far tighter."""
 
     name: str
-    settings: Callable[[float], dict[str, Any]] = lambda tol: {}
+    tolerances: Callable[[float], Options] = lambda tol: {}
+    settings: Callable[[], Options] = dict
+    #: Looser tolerances to go through first. Each starts where the last one stopped.
+    stages: Callable[[float], list[Options]] = lambda tol: []
     power_cones: bool = False
     time_option: str | None = None
     iteration_option: str | None = None
     #: Reads the raw result. These solvers catch Ctrl-C themselves, and cvxpy calls it an error.
     interrupted: Callable[[Any], bool] = lambda raw: False
 
-    @property
-    def cones(self) -> bool:
-        from cvxpy.constraints import SOC
+    def has_cone(self, cone: str) -> bool:
+        """``cone`` is the name of one of cvxpy's constraints, such as "SOC"."""
         from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC
 
         interface = SOLVER_MAP_CONIC.get(self.name.upper())
-        return interface is not None and SOC in interface.SUPPORTED_CONSTRAINTS
+        cones = interface.SUPPORTED_CONSTRAINTS if interface else ()
+        return any(each.__name__ == cone for each in cones)
+
+    @property
+    def cones(self) -> bool:
+        return self.has_cone("SOC")
 
     @property
     def quadratic(self) -> bool:
@@ -35,13 +45,26 @@ class Backend:
 
 
 def _within(tol: float, factor: float) -> float:
-    return min(max(tol * factor, 1e-13), 1e-4)
+    return float(f"{min(max(tol * factor, 1e-13), 1e-4):.3g}")
+
+
+def _eps(value: float) -> Options:
+    return {"eps_abs": value, "eps_rel": value}
+
+
+def _osqp_stages(tol: float) -> list[Options]:
+    """OSQP polishes only when it meets its tolerance, and a polish often ends the work at once."""
+    last = round(-math.log10(_within(tol, 1e-3)))
+    return [_eps(float(f"1e-{digits}")) for digits in range(3, last)]
 
 
 OSQP = Backend(
     "osqp",
-    lambda tol: {"eps_abs": _within(tol, 1e-3), "eps_rel": _within(tol, 1e-3), "max_iter": 200_000},
+    lambda tol: _eps(_within(tol, 1e-3)),
+    lambda: {"max_iter": 200_000, "polishing": True},
+    _osqp_stages,
     time_option="time_limit",
+    iteration_option="max_iter",
     interrupted=lambda raw: "interrupt" in raw.info.status,
 )
 ECOS = Backend(
@@ -50,8 +73,8 @@ ECOS = Backend(
         "abstol": _within(tol, 1e-6),
         "reltol": _within(tol, 1e-4),
         "feastol": _within(tol, 1e-4),
-        "max_iters": 200,
     },
+    lambda: {"max_iters": 200},
     iteration_option="max_iters",
     interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
 )
@@ -61,35 +84,36 @@ CLARABEL = Backend(
         "tol_gap_abs": _within(tol, 1e-6),
         "tol_gap_rel": _within(tol, 1e-4),
         "tol_feas": _within(tol, 1e-4),
-        # At its default, Clarabel calls bounded duals unbounded when C is large.
-        "tol_infeas_abs": 1e-16,
-        "tol_infeas_rel": 1e-16,
     },
+    # At its defaults, Clarabel calls bounded duals unbounded when C is large.
+    lambda: {"tol_infeas_abs": 1e-16, "tol_infeas_rel": 1e-16},
     time_option="time_limit",
+    iteration_option="max_iter",
 )
 PIQP = Backend(
     "piqp",
     lambda tol: {
-        "eps_abs": _within(tol, 1e-4),
-        "eps_rel": _within(tol, 1e-4),
+        **_eps(_within(tol, 1e-4)),
         "eps_duality_gap_abs": _within(tol, 1e-6),
         "eps_duality_gap_rel": _within(tol, 1e-4),
-        "eps_primal_inf": 1e-14,
-        "eps_dual_inf": 1e-14,
-        "max_iter": 250,
     },
+    lambda: {"eps_primal_inf": 1e-14, "eps_dual_inf": 1e-14, "max_iter": 250},
     iteration_option="max_iter",
 )
 SCS = Backend(
     "scs",
-    lambda tol: {"eps_abs": _within(tol, 1e-5), "eps_rel": _within(tol, 1e-5), "max_iters": 50_000},
+    lambda tol: _eps(_within(tol, 1e-5)),
+    lambda: {"max_iters": 50_000},
     power_cones=True,
     time_option="time_limit_secs",
+    iteration_option="max_iters",
     interrupted=lambda raw: raw["info"]["status_val"] == -5,
 )
 HIGHS = Backend(
     "highs",
     # Its default regularisation moves the optimum, and its active-set method can cycle.
-    lambda tol: {"qp_regularization_value": 1e-12, "qp_iteration_limit": 100_000},
+    lambda tol: {"qp_regularization_value": 1e-12},
+    lambda: {"qp_iteration_limit": 100_000},
     time_option="time_limit",
+    iteration_option="qp_iteration_limit",
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Protocol, runtime_checkable
 
@@ -16,6 +16,8 @@ from svmqp._problem.problem import Problem
 from svmqp._validation import whole
 
 FORMS = ("primal", "dual")
+#: A point, or a function that makes it only if it is wanted.
+LazyPoint = Point | Callable[[], Point]
 
 
 class Claim(StrEnum):
@@ -43,17 +45,29 @@ class Limits:
         A point to start from, for solvers that can.
     report : callable
         Call ``report(iteration, relative_gap)`` with an estimate, to show progress.
+    record : callable
+        Call ``record(iteration, point)`` as often as you like, to give the run a trace. ``point``
+        is a `Point`, or a function that returns one. Copying and proving it are off the clock.
     """
 
     tol: float = 1e-6
     options: Mapping[str, Any] = field(default_factory=dict)
     start: Point | None = None
     report: Callable[[int, float], None] = lambda iteration, gap: None
+    record: Callable[[int, LazyPoint], None] = lambda iteration, point: None
     _deadline: float = math.inf
 
     def seconds_left(self) -> float:
         """Infinite when there is no time limit."""
         return self._deadline - time.perf_counter()
+
+    def through(self, back: Callable[[Point], Point]) -> Limits:
+        """The limits for a restated problem, whose recorded points go through ``back``."""
+
+        def record(iteration: int, point: LazyPoint) -> None:
+            self.record(iteration, lambda: back(point() if callable(point) else point))
+
+        return replace(self, record=record)
 
 
 @public
@@ -71,6 +85,11 @@ class Attempt:
     setup_seconds : float
         The part of the run that was spent building the program.
     message : str
+    settings : mapping, optional
+        What the solver really ran with. By default, ``tol`` and the options that it was given.
+    given_tol : bool, default True
+        False if the solver worked to some other tolerance. Its "optimal" is then no claim about
+        ``tol``, and so is not marked as false.
     """
 
     point: Point | None
@@ -79,12 +98,18 @@ class Attempt:
     iterations: int | None = None
     setup_seconds: float = 0.0
     message: str = ""
+    settings: Mapping[str, Any] | None = None
+    given_tol: bool = True
 
 
 @public
 @runtime_checkable
 class Solver(Protocol):
-    """Any object with these two methods is a solver. An attribute ``name`` labels its rows."""
+    """Any object with these two methods is a solver. An attribute ``name`` labels its rows.
+
+    An attribute ``iteration_option`` names the option that limits its iterations. A solver that
+    records no points is then traced by running it at rising values of that option.
+    """
 
     def refusal(self, problem: Problem, form: str) -> str | None:
         """Why this solver cannot take the problem in ``form``, or None if it can."""

@@ -2,32 +2,23 @@
 
 from __future__ import annotations
 
-import _thread
-import threading
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 from typing import Any
 
-import numpy as np
-
-from svmqp._certificate.point import Point, checked_point
-from svmqp._exceptions import InputError
+from svmqp._certificate.certificate import prove_adjusted
+from svmqp._certificate.point import checked_point
+from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.problem import Problem
 from svmqp._solvers.backends import Backend
 from svmqp._solvers.conditioning import conditioned
-from svmqp._solvers.contract import Attempt, Claim, Limits
+from svmqp._solvers.contract import Attempt, Limits
+from svmqp._solvers.cvxpy_calls import attempts, flattened
 from svmqp._solvers.delta import search_delta
 from svmqp._solvers.scales import first_delta
-from svmqp._threadsafe import sigint, silenced
 
-_CLAIMS = {
-    "optimal": Claim.OPTIMAL,
-    "optimal_inaccurate": Claim.INACCURATE,
-    "user_limit": Claim.LIMIT,
-}
 # cvxpy rounds an exponent to a fraction with at most this denominator.
 _LARGEST_DENOMINATOR = 1024
 
@@ -50,6 +41,10 @@ class CvxpySolver:
     def name(self) -> str:
         return self.backend.name
 
+    @property
+    def iteration_option(self) -> str | None:
+        return self.backend.iteration_option
+
     def retries(self, problem: Problem) -> list[CvxpySolver]:
         """Other ways to put the problem to this same solver."""
         ways = [self] if problem.penalty.F.is_linear else [self, replace(self, searches=True)]
@@ -68,29 +63,72 @@ class CvxpySolver:
         if not (self.backend.cones or problem.penalty.is_quadratic(form)):
             need = "so sigma must be 1 or 2" if sigma != 1 else f"and this {form} needs cones"
             return f"it solves only quadratic programs, {need}"
-        if self.name == "ecos" and _needs_power_cones(sigma):
+        if _needs_power_cones(sigma) and not self.backend.has_cone("PowCone3D"):
             return f"it has no power cones, and no small fraction is near sigma={sigma:g}"
         return too_large(problem)
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
+        limits = replace(limits, options=flattened(self.backend, limits.options))
         if self.searches and not problem.penalty.F.is_linear:
-            return search_delta(self.run, problem, form, limits)
+            return self._search(problem, form, limits)
         began = time.perf_counter()
         scale = 1.0 if problem.penalty.hard else first_delta(problem)
         scale = scale if self.full_scaling else min(scale, 1.0)
         restated = conditioned(problem, form, scale)
         declared = self._declare(restated.problem, form)
-        if not (self.backend.cones or declared.program.is_qp() or problem.penalty.F.is_linear):
-            return search_delta(self.run, problem, form, limits)
-        attempt = self._solve(declared, limits, began)
-        if attempt.point is None:
+        if missing := self._missing_cones(declared.program):
+            if not problem.penalty.F.is_linear:
+                return self._search(problem, form, limits)
+            reason = f"this {form} needs cones that it lacks ({', '.join(missing)})"
+            raise UnsupportedProblem.refused_by(
+                self.name, reason, f"Use {setting('solver', 'auto')}."
+            )
+
+        def back(attempt: Attempt) -> Attempt:
+            try:
+                point = attempt.point and checked_point(problem, restated.back(attempt.point))
+            except ValueError as error:
+                return replace(attempt, point=None, reported=None, message=str(error))
+            reported = None if attempt.reported is None else attempt.reported * scale
+            return replace(attempt, point=point, reported=reported)
+
+        best: tuple[float, Attempt] | None = None
+        for attempt, is_last in attempts(
+            self.backend, declared, limits, began, _step_work(problem)
+        ):
+            attempt = back(attempt)
+            if attempt.point is None or (is_last and best is None):
+                break
+            gap = prove_adjusted(problem, attempt.point, limits.tol).gap
+            if best is None or gap <= best[0]:
+                best = gap, attempt
+            if gap <= limits.tol:
+                break
+        if best is None or best[1] is attempt:
             return attempt
-        try:
-            point = checked_point(problem, restated.back(attempt.point))
-        except ValueError as error:
-            return replace(attempt, point=None, reported=None, message=str(error))
-        reported = None if attempt.reported is None else attempt.reported * scale
-        return replace(attempt, point=point, reported=reported)
+        return replace(attempt, point=best[1].point, reported=best[1].reported)
+
+    def _search(self, problem: Problem, form: str, limits: Limits) -> Attempt:
+        iterations = 0
+
+        def recorded(plain: Problem, form: str, limits: Limits) -> Attempt:
+            nonlocal iterations
+            attempt = self.run(plain, form, limits)
+            iterations += attempt.iterations or 0
+            if attempt.point:
+                limits.record(iterations, replace(attempt.point, delta=plain.C))
+            return attempt
+
+        return search_delta(recorded, problem, form, limits)
+
+    def _missing_cones(self, program: Any) -> list[str]:
+        """Having second-order cones says nothing of the other kinds."""
+        from cvxpy.problems.problem_form import ProblemForm
+
+        if program.is_qp():
+            return []
+        cones = {each.__name__ for each in ProblemForm(program).cones()} - {"Zero", "NonNeg"}
+        return sorted(cone for cone in cones if not self.backend.has_cone(cone))
 
     def _declare(self, problem: Problem, form: str) -> Any:
         from svmqp._formulations.dual import dual
@@ -99,98 +137,11 @@ class CvxpySolver:
         exact = self.backend.power_cones or _needs_power_cones(problem.penalty.sigma)
         return (primal if form == "primal" else dual)(problem, power_cones=exact)
 
-    def _solve(self, declared: Any, limits: Limits, began: float) -> Attempt:
-        program, setup = declared.program, 0.0
-        options = self.backend.settings(limits.tol) | dict(limits.options)
-        try:
-            with silenced():  # cvxpy's warnings doubt the accuracy, which is measured later.
-                data, chain, inverse = program.get_problem_data(self.name.upper(), solver_opts={})
-                setup = time.perf_counter() - began
-                raw = self._call(program, chain, data, options, limits)
-                program.unpack_results(raw, chain, inverse)
-        except Exception as error:
-            self._check_options(limits.options)
-            return Attempt(None, Claim.ERROR, setup_seconds=setup, message=_first_sentence(error))
-        claim = _CLAIMS.get(program.status, Claim.INFEASIBLE)
-        iterations = program.solver_stats.num_iters
-        if claim == Claim.INFEASIBLE:
-            return Attempt(None, claim, None, iterations, setup, f"said {program.status}")
-        return Attempt(_point(declared), claim, float(program.solution.opt_val), iterations, setup)
 
-    def _call(self, program: Any, chain: Any, data: Any, options: dict, limits: Limits) -> Any:
-        backend = self.backend
-
-        def call(**extra: Any) -> Any:
-            return self._call_once(program, chain, data, options | extra)
-
-        left = limits.seconds_left()
-        if left == float("inf"):
-            return call()
-        if backend.time_option:
-            return call(**{backend.time_option: max(left, 1e-3)})
-        if not backend.iteration_option:
-            return call()
-        # This solver has no clock, so time two iterations and allow as many as will fit.
-        raw = call(**{backend.iteration_option: 2})
-        fit = int(limits.seconds_left() / ((left - limits.seconds_left()) / 3))
-        most = min(fit, options[backend.iteration_option])
-        return call(**{backend.iteration_option: most}) if fit > 2 else raw
-
-    def _call_once(self, program: Any, chain: Any, data: Any, options: dict) -> Any:
-        verbose = options.pop("verbose", False)
-        with sigint.kept():
-            raw = chain.solve_via_data(program, data, False, verbose, options)
-        if self.backend.interrupted(raw):
-            if threading.current_thread() is not threading.main_thread():
-                _thread.interrupt_main()  # The solver took a Ctrl-C that was meant for it.
-            raise KeyboardInterrupt
-        return raw
-
-    def _check_options(self, options: Mapping[str, Any]) -> None:
-        """After a failure: an option is to blame if it alone spoils a trivial program."""
-        if not options or self._trivial_failure({}):
-            return
-        for name, value in options.items():
-            if error := self._trivial_failure({name: value}):
-                raise InputError(
-                    f"{self.name} rejects its options: with {name!r} set to {value!r} it fails "
-                    f"even on a trivial problem ({_first_sentence(error)}). "
-                    "Correct it, or leave it out."
-                ) from error
-
-    def _trivial_failure(self, options: dict) -> Exception | None:
-        import cvxpy as cp
-
-        x = cp.Variable(2)
-        program = cp.Problem(cp.Minimize(cp.sum_squares(x)), [x >= 1])
-        try:
-            with silenced():
-                data, chain, inverse = program.get_problem_data(self.name.upper(), solver_opts={})
-                raw = self._call_once(program, chain, data, self.backend.settings(1e-6) | options)
-                program.unpack_results(raw, chain, inverse)
-        except Exception as error:
-            return error
-        return None
-
-
-def _first_sentence(error: Exception) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split()).split('. ')[0][:200]}"
-
-
-def _point(declared: Any) -> Point:
-    if hasattr(declared, "w"):
-        return Point(
-            w=declared.w.value,
-            b=declared.b.value,
-            rho=getattr(declared.rho, "value", None),
-            lam=declared.margins.dual_value,
-            mu=getattr(declared.constraints, "dual_value", None),
-        )
-    # The offsets are the multipliers of the equalities.
-    found = getattr(declared.balance, "dual_value", None)
-    offsets = {} if found is None else dict(zip(("b", "rho"), -np.ravel(found), strict=False))
-    delta, mu = (getattr(each, "value", None) for each in (declared.delta, declared.mu))
-    return Point(**offsets, lam=declared.lam.value, delta=delta, mu=mu)
+def _step_work(problem: Problem) -> float:
+    """Roughly the nanoseconds of one step of an interior point method."""
+    rank = min(problem.n, problem.d) if problem.kernel.is_linear else problem.n
+    return float(problem.n * (max(rank, 1) * max(rank, problem.d) + 1000))
 
 
 def _needs_power_cones(sigma: float) -> bool:

@@ -210,7 +210,7 @@ def test_things_with_one_name_stay_apart():
     solvers = [Doing("interior", lambda problem: None), "interior", "INTERIOR"]
     penalties = [General(lambda u: u), General(lambda u: 2 * u), "l1", "l1"]
     runs = compare(PROBLEM, solvers, penalties=penalties, forms="dual").runs
-    assert [run.solver for run in runs] == ["interior #2", "interior"] * 3
+    assert [run.solver for run in runs] == ["interior #3", "interior", "interior #2"] * 3
     assert len({run.penalty for run in runs}) == 3
 
 

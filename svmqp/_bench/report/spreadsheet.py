@@ -18,6 +18,7 @@ def flat_rows(records: Iterable[Record]) -> list[dict[str, Any]]:
         {
             name: ", ".join(f"{k}={v}" for k, v in value.items()) if type(value) is dict else value
             for name, value in record.to_dict().items()
+            if name != "trace"
         }
         for record in records
     ]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 from svmqp._compare.entrants import printable
 from svmqp._compare.runs import Run
+from svmqp._compare.traces import trace_from_dict
 from svmqp._compare.workers.job import Budget
 from svmqp._driver.solution import Status
 
@@ -105,12 +106,14 @@ def _filled(kind: Any, values: dict[str, Any]) -> Any:
     for each in fields(kind):
         if each.name in values:
             found[each.name] = _checked(each.name, values[each.name], _hints(kind)[each.name])
-        elif each.default is MISSING:
+        elif each.default is MISSING and each.default_factory is MISSING:
             raise ValueError(f"it has no {each.name!r}")
     return kind(**found)
 
 
 def _checked(name: str, value: Any, hint: Any) -> Any:
+    if name == "trace":
+        return None if value is None else trace_from_dict(value)
     if hint is Status and value in list(Status):
         return Status(value)
     # Tools such as jq write 1.0 as 1.

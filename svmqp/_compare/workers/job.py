@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import psutil
 
 from svmqp._compare.entrants import Entrant, packed
-from svmqp._compare.runs import Run
+from svmqp._compare.runs import Run, plain
 from svmqp._driver.solution import Status
 from svmqp._problem.problem import Problem
 
@@ -40,6 +40,7 @@ class Job:
     run: Run
     warm_up: bool = True
     keep_answer: bool = True
+    trace: bool = False
 
 
 def packed_problem(problem: Problem) -> bytes:
@@ -53,9 +54,11 @@ def job_of(
     budget: Budget,
     pack: Callable[[Problem], bytes] = packed_problem,
     answer: bool = True,
+    trace: bool = False,
 ) -> Job:
     run = Run(problem.penalty.name, entrant.name, form, Status.FAILED)
-    return Job(pack(problem), entrant.packed, budget, run, keep_answer=answer)
+    run = replace(run, settings=plain({"tol": budget.tol, **entrant.options}))
+    return Job(pack(problem), entrant.packed, budget, run, keep_answer=answer, trace=trace)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from numba.core import event
 
 from svmqp._compare.entrants import Entrant
 from svmqp._compare.runs import Run, run_once, warm_up
+from svmqp._compare.tracing import run_traced
 from svmqp._compare.workers.job import Allowance, Budget, Job
 from svmqp._exceptions import InputError
 
@@ -60,10 +61,11 @@ def _answer(job: Job, pipe: Connection, warmed_up: set[tuple[bytes, str]]) -> Ru
         warmed_up.add((job.entrant, form))
         with _Clock(pipe, budget, warming_up=True).installed() as clock:
             warm_up(problem, entrant, form, budget.tol, clock.running)
+    runner = run_traced if job.trace else run_once
     for _ in range(_MOST_TRIES):
         warmup = time.perf_counter() - began
         with _Clock(pipe, budget).installed() as clock:
-            run = run_once(problem, entrant, form, budget.tol, budget.time_limit, clock.running)
+            run = runner(problem, entrant, form, budget.tol, budget.time_limit, clock.running)
         if not clock.loaded_code:
             break
     sys.stdout.flush()

@@ -57,6 +57,7 @@ def ascend(
             finished = iteration < most and limits.seconds_left() > 0
             for _ in method.rounds(accuracy) if finished else ():
                 iteration += 1
+                limits.record(iteration, method.point)
                 if method.work > next_check or iteration >= most or limits.seconds_left() <= 0:
                     finished = False
                     break

@@ -58,7 +58,8 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
         linear.Z[rows % linear.n], y=problem.y[rows], weights=weights, margins=problem.margins[rows]
     )
     # The sample's gap says nothing of the problem's.
-    attempt = run(sample, replace(limits, tol=_SAMPLE_TOL, report=lambda i, _: limits.report(i, 1)))
+    own = replace(limits, tol=_SAMPLE_TOL, report=lambda i, _: limits.report(i, 1))
+    attempt = run(sample, own.through(lambda point: Point(w=point.w)))
     assert attempt.point is not None
     unfinished = Attempt(Point(w=attempt.point.w), Claim.LIMIT)
     if attempt.claim != Claim.OPTIMAL:
@@ -163,8 +164,12 @@ def _on_band(
         weights=np.append(s[rows], totals),
         margins=np.append(problem.margins[rows], shares @ problem.margins),
     )
-    attempt = run(band, limits)
+
+    def back(point: Point) -> Point:
+        lam = point.lam[len(rows) :] @ shares
+        lam[rows] = point.lam[: len(rows)]
+        return replace(point, lam=lam)
+
+    attempt = run(band, limits.through(back))
     assert attempt.point is not None
-    lam = attempt.point.lam[len(rows) :] @ shares
-    lam[rows] = attempt.point.lam[: len(rows)]
-    return replace(attempt, point=replace(attempt.point, lam=lam))
+    return replace(attempt, point=back(attempt.point))

@@ -56,7 +56,7 @@ class Interior:
                 attempt = screened(lambda part, own: _with_any_F(part, form, own), problem, limits)
             else:
                 restated = on_row_space(problem) if linear else on_factor(problem)
-                attempt = _with_any_F(restated.problem, form, limits)
+                attempt = _with_any_F(restated.problem, form, limits.through(restated.back))
                 return replace(attempt, point=attempt.point and restated.back(attempt.point))
             return replace(attempt, point=attempt.point and with_callers_b(problem, attempt.point))
 
@@ -102,6 +102,7 @@ def _follow_path(problem: Problem, form: str, limits: Limits) -> Attempt:
             estimate = iterate.gap_estimate()
             limits.report(iteration, estimate)
             point = _point(iterate)
+            limits.record(iteration, point)
             out_of_time = iteration == most or limits.seconds_left() <= 0
             if estimate <= 5 * target or estimate < 1e-9 or out_of_time:
                 proof = prove_adjusted(problem, point, limits.tol)

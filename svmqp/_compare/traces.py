@@ -1,0 +1,143 @@
+"""Proven bounds against iterations and seconds. Points are kept as a run goes, and proven after."""
+
+from __future__ import annotations
+
+import copy
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svmqp._certificate.certificate import prove_adjusted, relative_gap
+from svmqp._certificate.point import Point, checked_point
+from svmqp._exceptions import InputError
+from svmqp._pickles import public
+from svmqp._problem.problem import Problem
+from svmqp._solvers.contract import LazyPoint
+
+# Past the first few, a point is kept once the count of them has grown by this factor.
+_FIRST_POINTS, _GROWTH = 40, 1.12
+#: Each array of a trace, and what JSON's null stands for in it.
+_ABSENT = {
+    "iterations": math.nan,
+    "seconds": math.nan,
+    "upper": math.inf,
+    "lower": -math.inf,
+    "relative_gap": math.inf,
+}
+
+
+@public
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """What one run had proven, step by step. Each array has an entry for each step.
+
+    Attributes
+    ----------
+    label : str
+        The solver, the form and the penalty.
+    iterations : ndarray
+        As the solver counts them, or NaN where it does not.
+    seconds : ndarray
+        The solver's own time, set-up included and proving left out.
+    upper, lower : ndarray
+        The best proven bounds on the optimum so far. ``upper`` is infinite until some model meets
+        every hard constraint.
+    relative_gap : ndarray
+        Their relative distance.
+    """
+
+    label: str
+    iterations: np.ndarray
+    seconds: np.ndarray
+    upper: np.ndarray
+    lower: np.ndarray
+    relative_gap: np.ndarray
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give plain JSON data, with None for a value that is not finite."""
+        columns = {name: getattr(self, name).tolist() for name in _ABSENT}
+        return {"label": self.label} | {
+            name: [each if math.isfinite(each) else None for each in values]
+            for name, values in columns.items()
+        }
+
+    def to_frame(self) -> Any:
+        """Give a pandas DataFrame with a row for each step."""
+        import pandas as pd
+
+        return pd.DataFrame({name: getattr(self, name) for name in _ABSENT})
+
+    def __repr__(self) -> str:
+        return (
+            f"Trace({self.label}: {len(self.seconds)} steps, to a gap of "
+            f"{self.relative_gap[-1]:.1e} in {self.seconds[-1]:.3g} s)"
+        )
+
+
+def trace_from_dict(values: Any) -> Trace:
+    """The reverse of ``to_dict``. Raises ``ValueError`` for anything else."""
+    try:
+        columns = [[none if v is None else v for v in values[k]] for k, none in _ABSENT.items()]
+        label, table = str(values["label"]), np.array(columns, dtype=float)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        table = np.zeros(0)
+    if table.ndim != 2 or not table.size or not ((table[1] >= 0) & (table[1] < 1e12)).all():
+        raise ValueError("its 'trace' is not valid")
+    return Trace(label, *table)
+
+
+class Step(NamedTuple):
+    seconds: float
+    iterations: int | None
+    upper: float
+    lower: float
+
+
+def trace_of(problem: Problem, label: str, steps: Iterable[Step]) -> Trace:
+    """``steps`` are in the order of their times."""
+    seconds, iterations, upper, lower = np.array(list(steps), dtype=float).T
+    upper, lower = np.fmin.accumulate(upper), np.fmax.accumulate(lower)
+    gaps = [relative_gap(problem, *pair) for pair in zip(upper, lower, strict=True)]
+    return Trace(label, iterations, seconds, upper, lower, np.array(gaps))
+
+
+class Recorder:
+    """A run's clock, and its ``limits.record``. The clock stands still while it copies a point."""
+
+    def __init__(self) -> None:
+        self.points: list[tuple[float, int, Point]] = []
+        self.began = self.paused = self.seconds = 0.0
+        self.calls, self.next_kept = 0, 0.0
+        self.earlier_iterations, self.last = 0, 0
+
+    def start(self) -> None:
+        self.began = time.perf_counter()
+
+    def stop(self) -> None:
+        self.seconds = time.perf_counter() - self.began - self.paused
+
+    def __call__(self, iteration: int, point: LazyPoint) -> None:
+        if iteration < self.last:  # A solver that starts again counts from zero again.
+            self.earlier_iterations += self.last
+        self.last, self.calls = iteration, self.calls + 1
+        if self.calls <= _FIRST_POINTS or self.calls >= self.next_kept:
+            now, self.next_kept = time.perf_counter(), self.calls * _GROWTH
+            kept = copy.deepcopy(point() if callable(point) else point)
+            seconds = now - self.began - self.paused
+            self.points.append((seconds, self.earlier_iterations + iteration, kept))
+            self.paused += time.perf_counter() - now
+
+    def proven(self, problem: Problem, tol: float) -> tuple[list[Step], str]:
+        """A step for each point, and what was wrong with any that had to be left out."""
+        steps, fault = [], ""
+        for seconds, iteration, point in self.points:
+            try:
+                proof = prove_adjusted(problem, checked_point(problem, point), tol)
+                steps.append(Step(seconds, iteration, proof.upper, proof.bound.value))
+            except InputError as error:
+                fault = fault or f"The point of iteration {iteration} is not in the trace. {error}"
+        return steps, fault

@@ -1,0 +1,138 @@
+"""A run with its trace: from the points that the solver records, or else by running it again."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmqp._compare.entrants import Entrant, EntryLike, entrants
+from svmqp._compare.runs import OnClock, Run, run_once, warm_up
+from svmqp._compare.traces import Recorder, Step, Trace, trace_of
+from svmqp._driver.routes import routes
+from svmqp._driver.solution import Status
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, solve, with_cache
+from svmqp._exceptions import SolverFailure
+from svmqp._problem.problem import Problem, checked_problem
+from svmqp._solvers.registry import resolve_solver
+
+_RERUNS = 20
+# The shortest time limit, as a share of the whole run.
+_EARLIEST = 0.01
+
+#: Runs the solver again, with further options and a time limit.
+Rerun = Callable[[Mapping[str, Any], float | None], Run]
+
+
+def trace(
+    problem: Problem,
+    solver: EntryLike = "auto",
+    form: str = "auto",
+    *,
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+) -> Trace:
+    """Follow the two proven bounds through one solve.
+
+    Parameters
+    ----------
+    problem : Problem
+        What to solve.
+    solver : str, Solver or Entry, default "auto"
+        As in `compare`. One that records no points is run again at rising limits.
+    form : {"auto", "primal", "dual"}
+        For a named solver. "auto" is the form that `solve` would try first.
+    tol : float, default 1e-6
+        The relative gap to ask for.
+    time_limit : float, optional
+        Seconds for each run.
+
+    Returns
+    -------
+    Trace
+        The bounds, which ``plots.bounds`` draws.
+
+    Examples
+    --------
+    >>> steps = trace(Problem([[-1.0], [1.0]], [-1, 1], C=10), "interior")
+    >>> bool(all(steps.lower <= 0.5) and all(steps.upper >= 0.5))
+    True
+    """
+    limits_of(tol, time_limit)
+    (entrant,) = entrants([solver])
+    first = routes(checked_problem(problem), entrant.solver, form)[0]
+    form = "auto" if entrant.is_auto else first.form
+    if isinstance(entrant.solver, str):
+        warm_up(problem, entrant, form, tol)
+    run = run_traced(problem, entrant, form, tol, time_limit)
+    if run.status == Status.NOT_SEPARABLE:
+        solve(problem, tol=tol, time_limit=time_limit)  # Raises the error with its witness.
+    if run.trace is None:
+        raise SolverFailure(f"Solver {run.solver} gave no point to trace: {run.message}")
+    return run.trace
+
+
+def run_traced(
+    problem: Problem,
+    entrant: Entrant,
+    form: str,
+    tol: float,
+    time_limit: float | None = None,
+    on_clock: OnClock = nullcontext,
+) -> Run:
+    """``run_once``, with a trace if the run gave any point."""
+
+    def rerun(options: Mapping[str, Any], seconds: float | None) -> Run:
+        limited = replace(entrant, options={**entrant.options, **options})
+        return run_once(problem, limited, form, tol, seconds or time_limit, on_clock)
+
+    recorder = Recorder()
+    run = run_once(problem, entrant, form, tol, time_limit, on_clock, recorder)
+    if run.status == Status.NOT_SEPARABLE:
+        return run
+    steps, fault = recorder.proven(with_cache(problem, DEFAULT_CACHE_SIZE), tol)
+    if run.relative_gap is not None:
+        if not recorder.points:
+            solver = None if entrant.is_auto else resolve_solver(entrant.solver)
+            option = getattr(solver, "iteration_option", None)
+            steps = _by_iterations(run, rerun, option) if option else _by_time(run, rerun)
+        counts = [each.iterations for each in (*steps, _step(run)) if each.iterations is not None]
+        steps.append(_step(run)._replace(iterations=max(counts, default=None)))
+    label = ", ".join(dict.fromkeys([run.solver, run.form, run.penalty]))
+    message = f"{run.message} {fault}".strip()
+    return replace(run, trace=trace_of(problem, label, steps) if steps else None, message=message)
+
+
+def _step(run: Run) -> Step:
+    assert run.primal is not None and run.dual is not None
+    return Step(run.seconds, run.iterations, run.primal, run.dual)
+
+
+def _by_iterations(whole: Run, rerun: Rerun, option: str) -> list[Step]:
+    most, steps = max(whole.iterations or 2**_RERUNS, 1), []
+    # An interior point's few iterations all get a run, and the many of other methods a sample.
+    limits = np.arange(1, most) if most <= _RERUNS else np.geomspace(1, most, _RERUNS + 1)[:-1]
+    for limit in np.unique(np.round(limits)).astype(int).tolist():
+        run = rerun({option: limit}, None)
+        if (run.primal, run.dual) == (whole.primal, whole.dual) or run.status == Status.TIME_LIMIT:
+            break
+        if run.relative_gap is not None:
+            steps.append(_step(run)._replace(iterations=limit))
+    # A longer run passes through each shorter one, so a shorter one that took more time met noise.
+    times = np.minimum.accumulate([whole.seconds, *(each.seconds for each in steps[::-1])])[:0:-1]
+    return [each._replace(seconds=seconds) for each, seconds in zip(steps, times, strict=True)]
+
+
+def _by_time(whole: Run, rerun: Rerun) -> list[Step]:
+    steps = []
+    for share in np.geomspace(_EARLIEST, 1, _RERUNS + 1)[:-1]:
+        run = rerun({}, max(share * whole.seconds, math.ulp(1.0)))
+        if (run.primal, run.dual) == (whole.primal, whole.dual):  # It does not watch the clock.
+            break
+        if run.relative_gap is not None and run.seconds < whole.seconds:
+            steps.append(_step(run))
+    return sorted(steps, key=lambda step: step.seconds)

@@ -1,0 +1,173 @@
+"""Calls of one solver on one declared program: its options, its stages, its clock and Ctrl-C."""
+
+from __future__ import annotations
+
+import _thread
+import math
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svmqp._certificate.point import Point
+from svmqp._exceptions import InputError
+from svmqp._solvers.backends import Backend, Options
+from svmqp._solvers.contract import Attempt, Claim, Limits
+from svmqp._threadsafe import sigint, silenced
+
+_CLAIMS = {
+    "optimal": Claim.OPTIMAL,
+    "optimal_inaccurate": Claim.INACCURATE,
+    "user_limit": Claim.LIMIT,
+}
+#: These options tell cvxpy how to write the program, and are not the solver's.
+_FOR_CVXPY = ("use_quad_obj",)
+
+
+def flattened(backend: Backend, options: Mapping[str, Any]) -> Options:
+    """cvxpy also takes options in a table, such as ``highs_options``, and refuses them in both."""
+    flat, table = dict(options), f"{backend.name}_options"
+    nested = flat.pop(table) if isinstance(flat.get(table), Mapping) else {}
+    return flat | dict(nested)
+
+
+def attempts(
+    backend: Backend, declared: Any, limits: Limits, began: float, step_work: float
+) -> Iterator[tuple[Attempt, bool]]:
+    """The answer at each stage, and whether it is the last. A user's tolerances are one stage."""
+    ours = backend.tolerances(limits.tol)
+    given_tol = bool(ours) and not ours.keys() & limits.options.keys()
+    stages = [*backend.stages(limits.tol), ours] if given_tol else [ours]
+    counter, done, setup = backend.iteration_option or "", 0, 0.0
+    settings = backend.settings() | stages[0] | dict(limits.options)
+    try:
+        program = _Program(backend, declared.program, settings)
+        setup = time.perf_counter() - began
+        for stage in stages:
+            settings = backend.settings() | stage | dict(limits.options)
+            # A solver that goes on from its last stage has the other settings already.
+            options = (
+                settings if stage is stages[0] else stage | {counter: settings[counter] - done}
+            )
+            used = program.solve_within(options, limits, step_work, stage is not stages[0])
+            settings |= used if stage is stages[0] else {}
+            attempt = _attempt(declared)
+            done += attempt.iterations or 0
+            spent = attempt.claim != Claim.OPTIMAL or limits.seconds_left() <= 0
+            is_last = stage is ours or spent or done >= settings[counter]
+            if is_last and stage is not ours and attempt.claim == Claim.OPTIMAL:
+                attempt = replace(attempt, claim=Claim.LIMIT)  # It has met only a looser tolerance.
+            facts: Any = {"setup_seconds": setup, "settings": settings, "given_tol": given_tol}
+            yield replace(attempt, iterations=done or attempt.iterations, **facts), is_last
+            if is_last:
+                return
+    except Exception as error:
+        _check_options(backend, limits.options)
+        failure = Attempt(None, Claim.ERROR, None, done or None, setup, _first_sentence(error))
+        yield replace(failure, settings=settings), True
+
+
+class _Program:
+    """A cvxpy program, compiled once for one solver."""
+
+    def __init__(self, backend: Backend, program: Any, options: Options) -> None:
+        self.backend, self.program = backend, program
+        writing = {name: options[name] for name in _FOR_CVXPY if name in options}
+        with silenced():
+            compiled = program.get_problem_data(backend.name.upper(), solver_opts=writing)
+        self.data, self.chain, self.inverse = compiled
+
+    def solve_within(
+        self, options: Options, limits: Limits, step_work: float, warm: bool
+    ) -> Options:
+        """Solve in the time that is left, and return the options that this took."""
+        clock, counter = self.backend.time_option, self.backend.iteration_option
+        left, limit = limits.seconds_left(), {}
+        if clock and left < math.inf:
+            seconds, own = float(f"{max(left, 1e-3):.3g}"), options.get(clock)
+            limit = {clock: min(seconds, own) if isinstance(own, int | float) and own else seconds}
+        elif counter and left < math.inf and 1e-9 * step_work * options[counter] > left:
+            # This solver has no clock, so time two iterations and allow as many as will fit.
+            limit = {counter: min(2, options[counter])}
+            raw = self.call(options | limit)
+            fit = int(limits.seconds_left() / ((left - limits.seconds_left()) / 3))
+            if min(fit, options[counter]) <= 2:
+                self.unpack(raw)
+                return limit
+            limit = {counter: min(fit, options[counter])}
+        self.unpack(self.call(options | limit, warm))
+        return limit
+
+    def call(self, options: Options, warm: bool = False) -> Any:
+        options = {name: value for name, value in options.items() if name not in _FOR_CVXPY}
+        verbose = options.pop("verbose", False)
+        with silenced(), sigint.kept():
+            raw = self.chain.solve_via_data(self.program, self.data, warm, verbose, options)
+        if self.backend.interrupted(raw):
+            if threading.current_thread() is not threading.main_thread():
+                _thread.interrupt_main()  # The solver took a Ctrl-C that was meant for it.
+            raise KeyboardInterrupt
+        return raw
+
+    def unpack(self, raw: Any) -> None:
+        with silenced():  # cvxpy's warnings doubt the accuracy, which is measured later.
+            self.program.unpack_results(raw, self.chain, self.inverse)
+
+
+def _attempt(declared: Any) -> Attempt:
+    program = declared.program
+    claim, iterations = (
+        _CLAIMS.get(program.status, Claim.INFEASIBLE),
+        program.solver_stats.num_iters,
+    )
+    if claim == Claim.INFEASIBLE:
+        return Attempt(None, claim, None, iterations, message=f"said {program.status}")
+    return Attempt(_point(declared), claim, float(program.solution.opt_val), iterations)
+
+
+def _point(declared: Any) -> Point:
+    if hasattr(declared, "w"):
+        return Point(
+            w=declared.w.value,
+            b=declared.b.value,
+            rho=getattr(declared.rho, "value", None),
+            lam=declared.margins.dual_value,
+            mu=getattr(declared.constraints, "dual_value", None),
+        )
+    # The offsets are the multipliers of the equalities.
+    found = getattr(declared.balance, "dual_value", None)
+    offsets = {} if found is None else dict(zip(("b", "rho"), -np.ravel(found), strict=False))
+    delta, mu = (getattr(each, "value", None) for each in (declared.delta, declared.mu))
+    return Point(**offsets, lam=declared.lam.value, delta=delta, mu=mu)
+
+
+def _check_options(backend: Backend, options: Mapping[str, Any]) -> None:
+    """After a failure: an option is to blame if it alone spoils a trivial program."""
+    if not options or _trivial_failure(backend, {}):
+        return
+    for name, value in options.items():
+        if error := _trivial_failure(backend, {name: value}):
+            raise InputError(
+                f"{backend.name} rejects its options: with {name!r} set to {value!r} it fails "
+                f"even on a trivial problem ({_first_sentence(error)}). "
+                "Correct it, or leave it out."
+            ) from error
+
+
+def _trivial_failure(backend: Backend, options: Options) -> Exception | None:
+    import cvxpy as cp
+
+    x, options = cp.Variable(2), backend.settings() | backend.tolerances(1e-6) | options
+    try:
+        program = _Program(backend, cp.Problem(cp.Minimize(cp.sum_squares(x)), [x >= 1]), options)
+        program.unpack(program.call(options))
+    except Exception as error:
+        return error
+    return None
+
+
+def _first_sentence(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split()).split('. ')[0][:200]}"
