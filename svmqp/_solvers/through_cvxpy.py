@@ -19,6 +19,8 @@ from svmqp._solvers.cvxpy_calls import attempts, flattened
 from svmqp._solvers.delta import search_delta
 from svmqp._solvers.scales import first_delta
 
+# A stage is the last if it is this far below tol, so that two forms' answers agree to tol too.
+_HEADROOM = 4
 # cvxpy rounds an exponent to a fraction with at most this denominator.
 _LARGEST_DENOMINATOR = 1024
 
@@ -102,7 +104,7 @@ class CvxpySolver:
             gap = prove_adjusted(problem, attempt.point, limits.tol).gap
             if best is None or gap <= best[0]:
                 best = gap, attempt
-            if gap <= limits.tol:
+            if gap <= limits.tol / _HEADROOM:
                 break
         if best is None or best[1] is attempt:
             return attempt
