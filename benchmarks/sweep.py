@@ -79,9 +79,11 @@ def false_bounds(solution: svmqp.Solution, arguments: dict) -> Iterator[str]:
         yield f"claims the lower bound {claimed.dual!r}, and has {proven.dual!r}"
     if not claimed.primal >= proven.primal:
         yield f"claims the objective {claimed.primal!r}, and has {proven.primal!r}"
-    # The bounds are rounded outwards. Their quotient is only rounded to the nearest, three times.
-    # At w = 0 it may be 0/0, which no ball around an irrational P(0) can show.
-    if proven.norm != 0 and not claimed.relative_gap * (1 + 2.0**-51) >= proven.relative_gap:
+    # The quotient is rounded to the nearest, three times. Above one it no longer grows with the
+    # bounds, and at w = 0 it may be 0/0, which no ball around an irrational P(0) can show.
+    if proven.norm != 0 and not claimed.relative_gap * (1 + 2.0**-51) >= min(
+        proven.relative_gap, 1
+    ):
         yield f"claims the gap {claimed.relative_gap!r}, and has {proven.relative_gap!r}"
     # The scores as they are returned: in one call, and then a few support vectors on their own.
     X, scores = arguments["X"], solution.decision_function(arguments["X"])

@@ -19,7 +19,6 @@ def diagnosis_of(proof: Proof, solver: str, claim: str, limits: Limits) -> str:
     problem, tol, out_of_time = proof.problem, limits.tol, limits.seconds_left() <= 0
     slack = problem.total_slack(proof.model.margins)
     feasible = problem.constraints is None or problem.constraints.are_met(proof.model.coefficients)
-    _refuse_vanished(proof)
     if out_of_time:
         cause = (
             "The time limit was reached, and this is the best model so far. "
@@ -70,7 +69,7 @@ def diagnosis_of(proof: Proof, solver: str, claim: str, limits: Limits) -> str:
     return f"Not certified: {miss}. {cause}"
 
 
-def _refuse_vanished(proof: Proof) -> None:
+def refuse_vanished(proof: Proof) -> None:
     """With ν the optimum is −½‖w‖², so a lower bound of nearly zero proves that w = 0."""
     problem = proof.problem
     if problem.nu is None or problem.task == "regression" or proof.upper < 0:
@@ -80,7 +79,8 @@ def _refuse_vanished(proof: Proof) -> None:
         overlap = "the classes overlap too much for it"
         if problem.task == "one_class":
             overlap = "the rows surround the origin of the kernel's feature space"
+        other = "gamma" if problem.kernel.name == "rbf" else "use a kernel such as 'rbf'"
         raise ClassesError(
             f"nu={problem.nu:g} is too small: {overlap}, so that the optimum has w = 0 and ρ = 0, "
-            "to within rounding, and predicts nothing. Raise nu, or use a kernel such as 'rbf'."
+            f"to within rounding, and predicts nothing. Raise nu, or {other}."
         )

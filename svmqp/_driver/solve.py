@@ -15,7 +15,7 @@ import numpy as np
 from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._certificate.point import Point, checked_point
-from svmqp._driver.diagnosis import diagnosis_of
+from svmqp._driver.diagnosis import diagnosis_of, refuse_vanished
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.solution import Solution, Status, solution_of
 from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, setting
@@ -257,6 +257,7 @@ def _failure(result: _Result, solver: SolverLike, hard: bool) -> SolverFailure:
 
 def _outcome(best: Proof, winner: _Result, limits: Limits) -> Outcome:
     problem, route, status = best.problem, winner.route, status_of(best.gap, limits)
+    refuse_vanished(best)
     warning = None
     if status != Status.CERTIFIED:
         warning = diagnosis_of(best, route.name, winner.attempt.claim, limits)

@@ -110,6 +110,11 @@ def test_targets_inside_the_tube_are_certified_although_no_slack_has_a_cost():
     assert solution.certificate.relative_gap == verify(solution).relative_gap == 0
 
 
+def test_a_nu_model_that_is_exactly_zero_is_refused_and_not_certified():
+    with pytest.raises(InputError, match="too small"):
+        solve(Problem(np.full((24, 1), 0.5), y, nu=0.2))
+
+
 def test_other_targets_are_refused():
     with pytest.raises(InputError, match="not the model's training data"):
         verify(solve(Problem(X, t, task="regression")), X, t + 1)
