@@ -7,6 +7,7 @@ form a path, which is solved from the smallest C up.
 
 from __future__ import annotations
 
+import copy
 import math
 import time
 from collections import defaultdict
@@ -69,7 +70,8 @@ def tasks_of(
         prefix, svm = final_step(configured(estimator, candidate))
         group = groups[_key(candidate, [prefix + name for name in _SAME_KERNEL])]
         C = getattr(svm, "C", None)
-        group[_key(candidate, [f"{prefix}C"])].append((C if isinstance(C, Real) else 0, place))
+        path = group[f"{prefix}C" in candidate, _key(candidate, [f"{prefix}C"])]
+        path.append((C if isinstance(C, Real) else 0, place))
     paths = [
         [[(place, candidates[place]) for _, place in sorted(path)] for path in group.values()]
         for group in groups.values()
@@ -142,9 +144,12 @@ class Runner:
         self, path: Path, fold: Fold, inputs: Rows, problems: PathProblems
     ) -> Iterator[tuple[Trial, BaseSVM]]:
         start: Fits | None = None
+        prefix, blank = final_step(configured(self.estimator, path[0][1]))
         for place, candidate in path:
             trial, began = Trial(place, fold.number), time.perf_counter()
-            svm = final_step(configured(self.estimator, candidate))[1]
+            svm = copy.copy(blank)  # A clone would cost a tenth of a quick fit.
+            if f"{prefix}C" in candidate:
+                vars(svm)["C"] = candidate[f"{prefix}C"]
             # Pairs of classes that are fitted in other processes cannot reach this one's cache.
             alone = getattr(svm, "n_jobs", None) in (None, 1)
             hooks = Hooks(start=start, problem=problems if alone else None)
