@@ -14,23 +14,40 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.datasets import make_classification
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import get_scorer
-from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
+from sklearn.metrics.pairwise import euclidean_distances, laplacian_kernel, rbf_kernel
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from svmqp import SVC, SVM, InputError, PathSearchCV, UncertifiedWarning, verify
+from svmqp import (
+    SVC,
+    SVM,
+    SVR,
+    InputError,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+    PathSearchCV,
+    TopK,
+    UncertifiedWarning,
+    verify,
+)
 
 X, y = make_classification(72, 5, n_informative=3, flip_y=0.1, random_state=0)
 three = np.array(["a", "b", "c"])[y + (X[:, 0] > 0.5) * y]
 weights = 1.0 + np.arange(72) % 3
 GRID = {"C": [10.0, 0.1, 1.0], "gamma": [0.1, 1.0]}
 RBF = SVM(kernel="rbf")
+WORDS = ["".join(np.random.default_rng(k).choice(list("abcdefgh"), 2 + k % 5)) for k in range(30)]
 
 
-def mean_square(model, X, y):
+def common_letters(A, B):
+    return np.array([[len(set(a) & set(b)) for b in B] for a in A], dtype=float)
+
+
+def mean_square(model, X, y=None):
     """Unlike accuracy, it shows any change in the model."""
-    return float(np.mean(model.decision_function(X) ** 2))
+    return float(np.mean(getattr(model, "decision_function", model.predict)(X) ** 2))
 
 
 def agree(estimator, grid, rows=X, labels=y, params=None, **options):
@@ -73,6 +90,15 @@ def test_it_chooses_as_a_grid_search_over_libsvm_does():
         (SVM(C=3), [{"C": [0.1]}, {"kernel": ["rbf"], "C": [2]}, {}], X, y),
         (SVC(gamma=2.0), {"C": [np.inf, 0.5]}, X, y),
         (SVM(solver="clarabel"), {"C": [0.1, 1]}, X, y),
+        (SVM(kernel="rbf", gamma=0.2, multi_class="ovr"), {"C": [1, 5]}, X, three),
+        (SVM(kernel="rbf", gamma=0.2, fit_intercept=False), {"C": [1, 5]}, X, y),
+        (SVM(TopK(5), kernel="rbf", gamma=0.2), {"C": [1, 5]}, X, y),
+        (SVM(kernel=lambda A, B: -euclidean_distances(A, B)), {"C": [1, 5]}, X, y),
+        (SVM(kernel=common_letters), {"C": [0.1, 1]}, WORDS, [len(w) % 2 for w in WORDS]),
+        (SVR(gamma=0.2), {"C": [3, 0.3], "epsilon": [0.1, 0.4]}, X[:, 1:], X[:, 0]),
+        (NuSVR(gamma=0.2), {"C": [3, 0.3], "nu": [0.3, 0.6]}, X[:, 1:], X[:, 0]),
+        (NuSVC(gamma=0.2), {"nu": [0.3, 0.6]}, X, y),
+        (OneClassSVM(gamma=0.2), {"nu": [0.2, 0.5]}, X, None),
     ],
 )
 def test_each_result_is_that_of_a_fit_from_nothing(estimator, grid, rows, labels):
@@ -181,29 +207,26 @@ def test_fits_that_miss_tol_warn_once_and_show_in_the_results(capsys):
     assert capsys.readouterr().err.splitlines()[-1].startswith("4 of 4 fits")
 
 
-@pytest.mark.slow
 def test_folds_and_values_of_C_share_their_kernel_values():
-    rows, labels = make_classification(600, 4, random_state=0)
+    rows, labels = make_classification(150, 4, random_state=0)
     entries = []
 
     def kernel(A, B):
         entries.append(len(A) * len(B))
         return rbf_kernel(A, B, 0.5)
 
-    counts = []
-    for search in (PathSearchCV, GridSearchCV):
-        grid = {"C": [0.1, 0.3, 1, 3]}
-        search(SVM(kernel=kernel), grid, cv=4, scoring=lambda *_: 0, refit=False).fit(rows, labels)
-        counts.append(sum(entries))
-        entries.clear()
-    assert counts[0] < counts[1] / 2
+    grid = {"C": [0.1, 1, 3], "penalty": ["l1", "squared_hinge"]}
+    search = PathSearchCV(SVM(kernel=kernel), grid, cv=3, scoring=lambda *_: 0, refit=False)
+    search.fit(rows, labels)
+    # K once, and each problem's own check that it is semidefinite, with its diagonal.
+    assert sum(entries) <= 150**2 + 3 * 2 * 2 * 100**2
 
 
 @pytest.mark.slow
-def test_bounds_from_shared_columns_hold_for_the_real_kernel():
-    rows, labels = make_classification(700, 6, n_informative=4, n_classes=2, random_state=0)
+def test_bounds_from_shared_values_hold_for_the_real_kernel():
+    rows, labels = make_classification(1190, 6, n_informative=4, n_classes=2, random_state=0)
     rows[::7] += 40  # The folds centre these rows differently, and so round differently.
-    folds = [(np.arange(700)[np.arange(700) % 7 != k], np.arange(k, 700, 7)) for k in (0, 1)]
+    folds = [(np.flatnonzero(np.arange(1190) % 7 != k), np.arange(k, 1190, 7)) for k in (0, 1)]
     proofs = []
 
     def judge(model, X, _):
@@ -211,9 +234,9 @@ def test_bounds_from_shared_columns_hold_for_the_real_kernel():
         proofs.append((model.certificate_, verify(model, rows[train], labels[train])))
         return 0.0
 
-    grid = {"C": [1, 10, 100], "gamma": [0.2]}
+    grid = {"C": [1, 10], "gamma": [0.2]}
     PathSearchCV(RBF, grid, cv=folds, scoring=judge, refit=False).fit(rows, labels)
-    assert len(proofs) == 6
+    assert len(proofs) == 4
     for claimed, exact in proofs:
         assert claimed.dual <= exact.primal and exact.dual <= claimed.primal
         assert exact.relative_gap <= 1e-6
