@@ -147,9 +147,9 @@ class Runner:
         prefix, blank = final_step(configured(self.estimator, path[0][1]))
         for place, candidate in path:
             trial, began = Trial(place, fold.number), time.perf_counter()
-            svm = copy.copy(blank)  # A clone would cost a tenth of a quick fit.
+            svm: Any = copy.copy(blank)  # A clone would cost a tenth of a quick fit.
             if f"{prefix}C" in candidate:
-                vars(svm)["C"] = candidate[f"{prefix}C"]
+                svm.C = candidate[f"{prefix}C"]
             # Pairs of classes that are fitted in other processes cannot reach this one's cache.
             alone = getattr(svm, "n_jobs", None) in (None, 1)
             hooks = Hooks(start=start, problem=problems if alone else None)

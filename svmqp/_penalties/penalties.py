@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, setting
 from svmqp._penalties.base import Penalty as Penalty
 from svmqp._penalties.convex import ConvexPenalty
 from svmqp._penalties.named import NAMED as NAMED
@@ -85,7 +85,8 @@ def resolve_penalty(penalty: PenaltyLike) -> Penalty:
             return NAMED["l1"]
         case str("l2"):
             raise InputError(
-                "penalty='l2' could mean two things: 'squared_hinge' is C·Σξ², and 'squared_sum' "
+                f"{setting('penalty', 'l2')} could mean two things: "
+                "'squared_hinge' is C·Σξ², and 'squared_sum' "
                 "is ½C·(Σξ)². Choose one. The term ½‖w‖² is always there."
             )
     try:

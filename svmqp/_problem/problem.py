@@ -321,7 +321,7 @@ def _constraints_on(given: Any, X: Matrix, kernel: Kernel, nu: float | None) -> 
     if not kernel.is_linear:
         raise InputError(
             f"constraints act on w, and a model with the kernel {kernel.name} has no explicit w. "
-            "Use kernel='linear', on features of your own if need be."
+            f"Use {setting('kernel', 'linear')}, on features of your own if need be."
         )
     if nu is not None:
         raise InputError("constraints cannot be combined with nu. Use C, or epsilon, in its place.")
