@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from svmqp._certificate.certificate import prove_adjusted
+from svmqp._certificate.certificate import prove_adjusted, prove_as_given
 from svmqp._certificate.point import checked_point
 from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.problem import Problem
@@ -104,7 +104,8 @@ class CvxpySolver:
             gap = prove_adjusted(problem, attempt.point, limits.tol).gap
             if best is None or gap <= best[0]:
                 best = gap, attempt
-            if gap <= limits.tol / _HEADROOM:
+            settled = gap <= limits.tol / _HEADROOM
+            if settled and prove_as_given(problem, attempt.point, limits.tol).gap <= limits.tol:
                 break
         if best is None or best[1] is attempt:
             return attempt
