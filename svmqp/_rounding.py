@@ -8,6 +8,7 @@ the certificate is a count of such roundings.
 from __future__ import annotations
 
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +23,25 @@ LIBRARY_ROUNDINGS = 4
 UNDERFLOW = 1e-280
 
 
-def long_dot(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
-    """a·b, summed in long double, and a bound on its error."""
-    terms = np.flatnonzero(a)
+def unwrapped(values: Any) -> Any:
+    """A float for one problem, and the array itself for a stack of problems."""
+    return values if np.ndim(values) else float(values)
+
+
+def nonzero_terms(values: np.ndarray) -> tuple[Any, int]:
+    """An index that leaves out terms of zero where that is simple, and how many it keeps."""
+    if values.ndim > 1:
+        return ..., values.shape[-1]
+    return (terms := np.flatnonzero(values)), len(terms)
+
+
+def long_dot(a: np.ndarray, b: np.ndarray) -> tuple[Any, Any]:
+    """a·b along the last axis, summed in long double, and a bound on its error."""
+    terms, count = nonzero_terms(a)
     a, b = a[terms], b[terms]
-    value = float(a.astype(np.longdouble) @ b.astype(np.longdouble))
-    return value, UNIT * abs(value) + (len(terms) + 1) * LONG_UNIT * float(np.abs(a) @ np.abs(b))
+    value = unwrapped(np.vecdot(a.astype(np.longdouble), b.astype(np.longdouble)).astype(float))
+    sizes = unwrapped(np.vecdot(np.abs(a), np.abs(b)))
+    return value, UNIT * abs(value) + (count + 1) * LONG_UNIT * sizes
 
 
 def two_sum(a: np.ndarray, b: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from svmqp._certificate.upper import Model, model_of, rescaled, upper_bound
 from svmqp._kernels.predict import Precision
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
+from svmqp._rounding import unwrapped
 
 # Below this gap a model is left as it is.
 _SETTLED = 1e-10
@@ -89,7 +91,7 @@ class Proof:
     tol: float
     step: int = 0
 
-    @property
+    @cached_property
     def gap(self) -> float:
         problem, model = self.problem, self.model
         # With w = 0 and no slack the objective is P(0), the least there is, however it rounds.
@@ -136,12 +138,13 @@ class Proof:
         return Certificate(self.upper, lower, self.upper - lower, self.gap, _residuals(self))
 
 
-def relative_gap(problem: Problem, upper: float, lower: float) -> float:
-    if upper == lower:
-        return 0.0
-    scale = _scale(problem, upper, lower)
-    # Bounds that cross disprove an assumption, such as a semidefinite kernel: no certificate.
-    return (upper - lower) / scale if upper > lower and 0 < scale < math.inf else math.inf
+def relative_gap(problem: Problem, upper: Any, lower: Any) -> Any:
+    with np.errstate(all="ignore"):
+        scale = np.asarray(_scale(problem, upper, lower))
+        # Bounds that cross disprove an assumption, such as a semidefinite kernel: no certificate.
+        sound = (upper > lower) & (scale > 0) & (scale < math.inf)
+        gap = np.where(sound, (upper - lower) / scale, math.inf)
+    return unwrapped(np.where(upper == lower, 0.0, gap))
 
 
 def _scale(problem: Problem, upper: float, lower: float) -> float:
@@ -174,6 +177,18 @@ def prove_as_given(problem: Problem, point: Point, tol: float = _SETTLED) -> Pro
 def prove_adjusted(problem: Problem, point: Point, tol: float = _SETTLED) -> Proof:
     """The proof for the model that a point leads to, with the best offsets and the best scale."""
     return with_best_scale(_prove(problem, replace(point, b=None, rho=None), tol, 0))
+
+
+def prove_stack(stack: Problem, lam: np.ndarray, b: np.ndarray) -> tuple[Model, Any, Bound, Any]:
+    """The model, both bounds and the gap, for each line of ``Problem.stacked`` at once.
+
+    λ is not repaired. Outside its box it proves nothing, and any imbalance is counted against it.
+    """
+    point: Any = Point(lam=lam, b=b[:, None])  # type: ignore[arg-type]
+    with np.errstate(over="ignore", invalid="ignore"):
+        model = model_of(stack, point, Precision.FAST, Precision.FAST)
+        upper, bound = upper_bound(stack, model), lower_bound(stack, lam, None, model, 0)
+    return model, upper, bound, relative_gap(stack, upper, bound.value)
 
 
 def with_best_scale(proof: Proof) -> Proof:
@@ -231,17 +246,23 @@ def _residuals(proof: Proof) -> Residuals:
         scores = problem.gram.expand(beta).scores - model.expansion.scores
         distance = math.sqrt(max((beta - model.coefficients) @ scores, 0.0))
     xi, given = problem.slacks(model.margins), lam if proof.point.lam is None else proof.point.lam
-    slackness = float(lam @ np.maximum(model.margins - problem.margins, 0))
-    if proof.bound.delta is not None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            slope = proof.bound.delta * penalty.sigma * problem.weights * xi ** (penalty.sigma - 1)
-            slackness += float(np.abs(slope - lam) @ xi)
     return Residuals(
         stationarity=_ratio(distance, max(math.sqrt(model.expansion.norm), distance)),
         primal_feasibility=float(xi.max()) if penalty.hard else 0.0,
         dual_feasibility=_ratio(np.abs(lam - given).max(), np.abs(given).max()),
-        complementarity=_ratio(slackness, abs(proof.upper)),
+        complementarity=_ratio(complementarity(problem, model, proof.bound), abs(proof.upper)),
     )
+
+
+def complementarity(problem: Problem, model: Model, bound: Bound) -> Any:
+    """Σ λ times each margin's surplus, plus the like term for the slacks."""
+    total = np.vecdot(bound.lam, np.maximum(model.margins - problem.margins, 0))
+    if bound.delta is None:
+        return total
+    xi, sigma = problem.slacks(model.margins), problem.penalty.sigma
+    with np.errstate(over="ignore", invalid="ignore"):
+        slope = bound.delta * sigma * problem.weights * xi ** (sigma - 1)
+        return total + np.vecdot(np.abs(slope - bound.lam), xi)
 
 
 def _ratio(part: float, whole: float) -> float:

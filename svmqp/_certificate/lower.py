@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from svmqp._certificate.upper import Model
 from svmqp._problem.problem import Problem
-from svmqp._rounding import EPS, UNDERFLOW, UNIT, long_dot
+from svmqp._rounding import EPS, UNDERFLOW, UNIT, long_dot, unwrapped
 
 # The last sums, and a λ that passes the limits of P* by a few roundings and so is scaled down.
 _LAST_ROUNDINGS = 16
@@ -70,11 +71,14 @@ def lower_bound(
     """The dual's value at a repaired λ and its best δ. The model only gives hints."""
     gain, rounding = long_dot(lam, problem.margins)
     shift = _Shift(problem, lam)
-    rounding += shift.effect(np.abs(problem.margins)) + float(np.sum(lam * problem.margin_rounding))
+    rounding += shift.effect(np.abs(problem.margins))
+    rounding += unwrapped(np.sum(lam * problem.margin_rounding, axis=-1))
     if problem.linear:
         mu, norm, norm_error = _linear_norm(problem, lam, mu, shift, precision)
     else:
-        expansion = problem.gram.expand(problem.fold(problem.y * lam), precision)
+        beta, expansion = problem.fold(problem.y * lam), model.expansion
+        if not np.array_equal(beta, expansion.coefficients):
+            expansion = problem.gram.expand(beta, precision)
         sizes = np.abs(expansion.scores) + expansion.score_error
         lengths = shift.effect(problem.unfold(problem.gram.lengths))
         norm = expansion.norm
@@ -92,15 +96,15 @@ def lower_bound(
     xi = problem.slacks(model.margins)
     term = problem.penalty.conjugate(lam, problem.weights, problem.C, xi)
     last = _LAST_ROUNDINGS * UNIT * (abs(gain) + norm + abs(term.value))
-    value, floor = float(gain - norm / 2 - term.value - last), floor_of(problem)
-    return Bound(value if value > floor else floor, lam, term.delta, mu, rounding + norm_error / 2)
+    value = unwrapped(np.fmax(gain - norm / 2 - term.value - last, floor_of(problem)))
+    return Bound(value, lam, term.delta, mu, rounding + norm_error / 2)
 
 
 class _Shift:
     """The step from λ to an exactly feasible point, whose entries add up to at most ``size``."""
 
     def __init__(self, problem: Problem, lam: np.ndarray) -> None:
-        self.lam, self.total = lam, float(lam.sum())
+        self.lam, self.total = lam, unwrapped(lam.sum(axis=-1))
         # With r = 0 the heavier class is scaled down. Otherwise any row may have to move.
         self.proportional = problem.nu is None
         self.size = UNIT * self.total * ((problem.copies - 1) + (0 if self.proportional else 12))
@@ -108,11 +112,13 @@ class _Shift:
             reached, error = long_dot(lam * mask if total else lam, problem.y)
             self.size += 1.01 * (abs(reached - total) + error)
 
-    def effect(self, sizes: np.ndarray) -> float:
+    def effect(self, sizes: np.ndarray) -> Any:
         """At least |step|·sizes."""
-        if not (self.proportional and self.total):
+        if not self.proportional:
             return self.size * float(sizes.max())
-        return 2 * self.size / self.total * float(self.lam @ sizes)
+        return unwrapped(
+            2 * self.size / np.fmax(self.total, UNDERFLOW) * np.vecdot(self.lam, sizes)
+        )
 
 
 def _linear_norm(

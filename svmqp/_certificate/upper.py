@@ -16,7 +16,7 @@ from svmqp._certificate.intercept import best_offsets
 from svmqp._certificate.point import Point
 from svmqp._kernels.gram import Expansion
 from svmqp._problem.problem import Problem
-from svmqp._rounding import EPS, UNDERFLOW, UNIT
+from svmqp._rounding import EPS, UNDERFLOW, UNIT, unwrapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def _divides_by_rho(problem: Problem) -> bool:
 
 def upper_bound(problem: Problem, model: Model) -> float:
     """The objective, with every rounding counted against the model."""
-    half_norm = float(model.expansion.norm + model.expansion.norm_error) / 2
+    half_norm = unwrapped(model.expansion.norm + model.expansion.norm_error) / 2
     if _divides_by_rho(problem) and not problem.linear:
         sizes = np.abs(model.coefficients)
         half_norm += 2 * float(sizes @ problem.gram.coefficient_rounding(sizes))
@@ -97,8 +97,8 @@ def upper_bound(problem: Problem, model: Model) -> float:
         return half_norm / smallest / smallest * (1 + 8 * UNIT) if usable else math.inf
     shortfall = (problem.margins - model.margins) + (model.margin_error + problem.margin_rounding)
     xi = np.maximum(shortfall, 0) * (1 + 4 * UNIT)
-    cost = float(problem.penalty.value(xi, problem.weights, problem.C))
-    reward = float(problem.r @ [model.b, model.rho][: len(problem.r)])
+    cost = unwrapped(problem.penalty.value(xi, problem.weights, problem.C))
+    reward = float(problem.r @ [model.b, model.rho][: len(problem.r)]) if problem.nu else 0.0
     return half_norm + cost - reward + 8 * UNIT * (half_norm + abs(cost) + abs(reward))
 
 

@@ -19,7 +19,7 @@ from svmqp._problem.problem import Problem
 from svmqp._solvers.scales import margin_unit
 
 # A slack below this is rounding or the solver's tolerance: the row is on the margin.
-_ON_MARGIN = 1e-6
+ON_MARGIN = 1e-6
 
 
 @public
@@ -123,7 +123,7 @@ class Solution:
         xi = self.xi
         if self.problem.penalty.boxed and self.gamma is not None:
             # A multiplier below its bound puts its row on the margin, whatever slack tol allows.
-            xi = np.where((self.gamma > _ON_MARGIN * self.lam) & (xi < 1e-3 * self._unit), 0.0, xi)
+            xi = np.where((self.gamma > ON_MARGIN * self.lam) & (xi < 1e-3 * self._unit), 0.0, xi)
         kinds = kinds_of(self.problem.fold(xi)[self.support] / self._unit)
         if self.problem.task == "classification":
             return kinds
@@ -194,7 +194,7 @@ class Solution:
 
 
 def kinds_of(xi: np.ndarray) -> np.ndarray:
-    return np.where(xi <= _ON_MARGIN, "on_margin", np.where(xi < 1, "inside", "misclassified"))
+    return np.where(xi <= ON_MARGIN, "on_margin", np.where(xi < 1, "inside", "misclassified"))
 
 
 def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -> Solution:

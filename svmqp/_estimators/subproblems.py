@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,8 +16,11 @@ from joblib import Parallel, delayed, effective_n_jobs
 from svmqp._certificate.point import Point
 from svmqp._driver.solve import Printer, Watcher, run_routes, with_cache
 from svmqp._driver.summary import PairSummary
+from svmqp._estimators.batches import FEWEST_PAIRS, solve_batches
+from svmqp._estimators.pair_table import PairTable
 from svmqp._estimators.training_set import TrainingSet
-from svmqp._exceptions import ClassesError
+from svmqp._exceptions import ClassesError, setting
+from svmqp._kernels.kernel import dense
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 from svmqp._solvers.contract import Limits
@@ -83,41 +86,84 @@ class _Answer(NamedTuple):
 
 
 def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
-    count = len(data.layout.pairs)
-    jobs = min(effective_n_jobs(data.settings.n_jobs), count)
+    has_rho = data.settings.nu is not None and data.settings.task != "one_class"
+    table = PairTable(data.layout.pairs, (*data.names, "the rest"), has_rho)
+    sizes = np.bincount(data.codes[data.codes >= 0], minlength=data.layout.count)
+    in_pair = sizes[data.layout.pairs].sum(axis=1) if data.layout.shares_lines else sizes.sum()
+    table.fill(np.arange(len(table)), rows=in_pair)
+    with cores.held():
+        beta = solve_batches(data, limits, table)
+    for number in np.flatnonzero(table.certified).tolist() if hooks.watcher else ():
+        _watcher_of(data, hooks, number)("smo", -1, table.columns["gap"][number])
+    left = np.flatnonzero(~table.certified).tolist()
+    answers = zip(left, _solve_alone(data, limits, hooks, left), strict=True)
+    return _gathered(data, table, beta, {number: each for number, each in answers if each})
+
+
+def _solve_alone(
+    data: TrainingSet, limits: Limits, hooks: Hooks, numbers: list[int]
+) -> list[_Answer | None]:
+    count = len(numbers)
+    jobs = max(min(effective_n_jobs(data.settings.n_jobs), count), 1)
     if data.layout.one_against_rest and jobs == 1 and not hooks.problem:
         shared = _with_new_cache(data, 0).gram  # Every problem has every row.
         hooks = replace(hooks, problem=lambda data, number: data.problem(number).with_gram(shared))
     # Wall-clock time, unlike the performance counter, means the same in another process.
     solve = partial(_solve_one, data, limits, hooks, time.time() + limits.seconds_left())
     turns = [math.ceil((count - done) / jobs) for done in range(count)]
-    if jobs == 1:
-        with cores.held():
-            answers = list(map(solve, range(count), turns))
-    else:
-        answers = Parallel(n_jobs=jobs)(map(delayed(solve), range(count), turns))
-    rows, beta, w, mu, precision, iterations, summaries, warnings = zip(*answers, strict=True)
-    entries = np.concatenate(beta), np.concatenate(rows), np.cumsum([0, *map(len, rows)])
+    if jobs > 1:
+        return Parallel(n_jobs=jobs)(map(delayed(solve), numbers, turns))
+    with cores.held():
+        return list(map(solve, numbers, turns))
+
+
+def _gathered(
+    data: TrainingSet,
+    table: PairTable,
+    beta: sp.csr_array,
+    answers: dict[int, _Answer],
+) -> Fits:
+    """The batches' β, with the answers of the problems that were solved alone in their places."""
+    count, alone = len(table), answers.values()
+    w = dense(beta @ data.X) if data.kernel.is_linear and beta.nnz else None
+    if answers:
+        kept = sp.diags_array(np.isin(np.arange(count), list(answers), invert=True).astype(float))
+        numbers = np.repeat(list(answers), [len(each.rows) for each in alone])
+        rows = np.concatenate([each.rows for each in alone])
+        values = np.concatenate([each.beta for each in alone])
+        beta = sp.csr_array((values, (numbers, rows)), beta.shape) + kept @ beta
+    size = next((len(each.w) for each in alone if each.w is not None), None)
+    if w is None and (size or data.kernel.is_linear):
+        w = np.full((count, size or data.X.shape[1]), 0.0 if data.kernel.is_linear else np.nan)
+    rho, mu = np.zeros(count), [each.mu for each in alone if each.mu is not None]
+    for number, each in answers.items():
+        table.adopt(number, each.summary, iterations=each.iterations, precision=each.precision)
+        rho[number] = each.summary.rho or 0.0
+        if w is not None and each.w is not None:
+            w[number] = each.w
+    unreached = [n for n in np.flatnonzero(~table.certified).tolist() if n not in answers]
+    late = (
+        f"Not certified: {setting('time_limit')} ran out before {len(unreached):,} of the "
+        f"{count:,} binary problems were solved, so predictions are poor. Raise it."
+    )
+    warnings = dict.fromkeys(unreached, late)
+    warnings |= {number: each.warning for number, each in answers.items() if each.warning}
+    columns = ("b", "delta", "precision", "gap", "iterations")
     return Fits(
-        beta=sp.csr_array(entries, shape=(count, len(data.codes))),
-        w=_stacked(w),
-        b=np.array([each.b for each in summaries]),
-        rho=None if summaries[0].rho is None else np.array([each.rho for each in summaries]),
-        mu=None if mu[0] is None else np.array(mu),
-        precision=np.array(precision),
-        delta=np.array([math.nan if each.delta is None else each.delta for each in summaries]),
-        gap=np.array([each.certificate.relative_gap for each in summaries]),
-        iterations=np.array(iterations),
-        summaries=summaries,
-        warnings={number: text for number, text in enumerate(warnings) if text},
+        beta=beta,
+        w=w,
+        rho=rho if table.has_rho else None,
+        mu=np.array(mu) if mu else None,
+        summaries=table,
+        warnings=warnings,
+        **{name: table.columns[name] for name in columns},
     )
 
 
-def _stacked(weights: Sequence[np.ndarray | None]) -> np.ndarray | None:
-    size = next((len(w) for w in weights if w is not None), None)
-    if size is None:
-        return None
-    return np.array([np.full(size, np.nan) if w is None else w for w in weights])
+def _watcher_of(data: TrainingSet, hooks: Hooks, number: int) -> Any:
+    if isinstance(hooks.watcher, Printer) and data.layout.count > 2:
+        hooks.watcher.prefix = "{} against {}  ".format(*data.sides(number))
+    return hooks.watcher
 
 
 def _with_new_cache(data: TrainingSet, number: int) -> Problem:
@@ -126,7 +172,14 @@ def _with_new_cache(data: TrainingSet, number: int) -> Problem:
 
 def _solve_one(
     data: TrainingSet, limits: Limits, hooks: Hooks, end: float, number: int, turns_left: int
-) -> _Answer:
+) -> _Answer | None:
+    # With many problems, even their set-up would overrun the time limit.
+    if (
+        time.time() >= end
+        and len(data.layout.pairs) >= FEWEST_PAIRS
+        and not data.settings.constraints
+    ):
+        return None
     # A problem may take a few times its fair share, but must leave time for those after it.
     deadline = time.perf_counter() + (end - time.time()) * min(3 / (turns_left + 2), 1.0)
     settings, several = data.settings, data.layout.count > 2
@@ -134,9 +187,8 @@ def _solve_one(
         problem = (hooks.problem or _with_new_cache)(data, number)
         start = hooks.start.point(number, problem) if hooks.start else None
         limits = replace(limits, start=start, _deadline=deadline)
-        if isinstance(hooks.watcher, Printer) and several:
-            hooks.watcher.prefix = "{} against {}  ".format(*data.sides(number))
-        outcome = run_routes(problem, settings.solver, settings.form, limits, hooks.watcher)
+        watcher = _watcher_of(data, hooks, number)
+        outcome = run_routes(problem, settings.solver, settings.form, limits, watcher)
     except ClassesError as error:
         if several:
             error.name_classes(*data.sides(number))

@@ -16,7 +16,7 @@ from svmqp._kernels.cache import KernelCache
 from svmqp._kernels.kernel import Kernel, read_only
 from svmqp._kernels.predict import Precision, kernel_sums, summation_error
 from svmqp._resources import cores, parallel_map, slices
-from svmqp._rounding import EPS, UNIT, long_dot
+from svmqp._rounding import EPS, UNIT, long_dot, nonzero_terms, unwrapped
 
 _TILE = 256
 
@@ -173,9 +173,11 @@ class Gram(ABC):
         self, beta: np.ndarray, scores: np.ndarray, error: np.ndarray, precision: int
     ) -> Expansion:
         norm, norm_error = long_dot(beta, scores)
-        norm_error += float(np.abs(beta) @ error) + self.defect * float(beta**2 @ self.lengths**2)
+        norm_error += unwrapped(np.vecdot(np.abs(beta), error))
+        if self.defect:
+            norm_error += self.defect * unwrapped(np.vecdot(beta**2, self.lengths**2))
         beta, scores, error = map(read_only, (beta, scores, error))
-        return Expansion(beta, scores, error, max(norm, 0.0), norm_error, precision)
+        return Expansion(beta, scores, error, unwrapped(np.maximum(norm, 0)), norm_error, precision)
 
     def careful_sums(
         self, terms: np.ndarray, beta: np.ndarray, precision: int
@@ -184,13 +186,14 @@ class Gram(ABC):
         return kernel_sums(self.kernel, self.X, self.X[terms], beta, precision, bounded=True)
 
     def entry_rounding(
-        self, entry_error: np.ndarray | float, terms: np.ndarray, beta: np.ndarray
+        self, entry_error: np.ndarray | float, terms: Any, beta: np.ndarray
     ) -> np.ndarray:
         """What errors of this share in the entries can do to each row of K[:, terms] β."""
         sizes = np.abs(beta) * self.lengths[terms]
-        if not isinstance(entry_error, np.ndarray):
-            return self.lengths * (entry_error * sizes.sum())
-        return self.lengths * np.minimum(entry_error * sizes.sum(), entry_error[terms] @ sizes)
+        error = entry_error * sizes.sum(axis=-1, keepdims=True)
+        if isinstance(entry_error, np.ndarray):
+            error = np.minimum(error, np.vecdot(entry_error[terms], sizes)[..., None])
+        return self.lengths * error
 
     def coefficient_rounding(self, coefficients: np.ndarray) -> np.ndarray:
         """What one rounding of each coefficient can do to each score."""
@@ -200,12 +203,16 @@ class Gram(ABC):
         """``entry_error`` for the kernel values that prediction computes."""
         return self.entry_error
 
+    def errors_on_subsets(self, count: int) -> tuple[Any, Any]:
+        """``entry_error`` here and in fast prediction, for models on up to ``count`` rows."""
+        return self.entry_error, self.prediction_entry_error(Precision.FAST)
+
     def prediction_error(self, expansion: Expansion, precision: int) -> np.ndarray:
         """How far the sums that prediction computes on these rows can be from the true ones."""
         if expansion.precision > Precision.FAST:  # They were computed in the same way.
             return expansion.score_error
-        terms = np.flatnonzero(expansion.coefficients)
-        share = self.prediction_entry_error(precision) + summation_error(len(terms), precision)
+        terms, count = nonzero_terms(expansion.coefficients)
+        share = self.prediction_entry_error(precision) + summation_error(count, precision)
         return self.entry_rounding(share, terms, expansion.coefficients[terms])
 
     def factor(self) -> Factor:

@@ -186,6 +186,10 @@ class LinearGram(Gram):
         share = terms if precision == Precision.FAST else terms * LONG_UNIT / UNIT
         return share * self.coefficient_rounding(expansion.coefficients)
 
+    def errors_on_subsets(self, count: int) -> tuple[float, float]:
+        """Such a model predicts from Σ β z, whose rounding moves its scores and its norm."""
+        return ((self.dots.terms + 2 * count + 4) * UNIT,) * 2
+
     def offset(self, coefficients: np.ndarray, b: float) -> float:
         """<w, centre> + b with one rounding: its terms cancel when the data is far from zero."""
         far = np.flatnonzero(self.centre)

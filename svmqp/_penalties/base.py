@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from svmqp._penalties.outer import Outer, Power
+from svmqp._rounding import unwrapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,4 +98,4 @@ class Penalty(ABC):
     def total_slack(self, xi: np.ndarray, s: np.ndarray) -> float:
         """u = Σ s ξ^σ."""
         with np.errstate(over="ignore"):
-            return float(s @ (xi if self.sigma == 1 else xi**self.sigma))
+            return unwrapped(np.vecdot(s, xi if self.sigma == 1 else xi**self.sigma))

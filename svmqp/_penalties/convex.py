@@ -1,10 +1,7 @@
 """C·P(ξ), for a user's convex P of the whole slack vector.
 
 In cvxpy, P*(λ) is the support function of P's epigraph at (λ, −1). The bound trusts no such solve.
-A tangent P(ξ) ≥ gᵀξ − c gives P*(λ) ≤ c for every λ ≤ g, and so does any mixture of tangents. At a
-kink no single tangent lies above λ. Kelley's cutting planes (1960) then find a mixture that does:
-in a small box around the solver's slacks, maximise λᵀξ less the largest of the tangents so far,
-take the next tangent at the maximiser, and read the mixture from the multipliers.
+A line below P, P(ξ) ≥ gᵀξ − c, gives P*(λ) ≤ c for every λ ≤ g, so λ is clipped to such a line.
 """
 
 from __future__ import annotations
@@ -17,18 +14,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog
 
 from svmqp._exceptions import InputError
 from svmqp._penalties.base import Conjugate, Penalty, Term
+from svmqp._penalties.cutting_planes import line_above
 from svmqp._penalties.traced import Traced
 from svmqp._rounding import UNIT
-
-_MOST_TANGENTS = 300
-# The box's half-width, as a share of the largest slack. It must cover the solver's error.
-_RADIUS = 1e-4
-# The share of Σλ that may be lost by clipping λ to the mixture.
-_NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,42 +119,11 @@ class ConvexPenalty(Penalty):
         wanted, near = lam.reshape(self.copies, -1).max(axis=0) / C, self._by_row(xi)
         last = vars(self).get("_last")  # The bound needs the very tangent that λ was clipped to.
         if not (last and np.array_equal(last[0], near) and (wanted <= last[1] * 1.000001).all()):
-            last = vars(self)["_last"] = near, *self._mixture(wanted, near)
-        return C * np.tile(last[1], self.copies), C * last[2]
-
-    def _mixture(self, wanted: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, float]:
-        radius, here = _RADIUS * (near.max() or 1.0), self._traced.value(near)
-        box = np.column_stack([-np.minimum(near / radius, 1), np.ones(len(near))])
-        slopes, intercepts, mixture, at = [], [], np.ones(1), near
-        g, c = np.zeros(len(near)), -self._traced.value(0 * near)
-        for _ in range(_MOST_TANGENTS):
-            slope, value = self._gradient(at), self._traced.value(at)
-            if not (np.isfinite(slope).all() and math.isfinite(value)):
-                break
-            rise = float(slope @ at)
-            slopes.append(slope)
-            intercepts.append(rise - value + (len(at) + 16) * UNIT * (rise + abs(value)))
-            G = np.array(slopes)
-            shortfall = (here - (G @ near - intercepts)) / radius
-            unit = float(G.max()) or 1.0
-            cuts = np.column_stack([(G - wanted) / unit, -np.ones(len(G))])
-            costs = np.append(np.zeros(len(near)), 1.0)
-            found = linprog(costs, cuts, shortfall / unit, bounds=[*box, (None, None)])
-            if not found.success:
-                break
-            mixture = np.maximum(-found.ineqlin.marginals, 0)
-            mixture /= mixture.sum()
-            g = mixture @ G * (1 - (2 * len(G) + 4) * UNIT)
-            c = float(mixture @ intercepts + 2 * len(G) * UNIT * (mixture @ np.abs(intercepts)))
-            at = np.maximum(near + radius * found.x[:-1], 0)
-            # Stop when the cuts are exact at their own maximiser, or λ is within the mixture.
-            missing = self._traced.value(at) - float((G @ at - intercepts).max())
-            lost = np.maximum(wanted - g, 0).sum() + np.maximum(g - wanted, 0) @ near / (
-                near.max() or 1.0
+            last = vars(self)["_last"] = (
+                near,
+                *line_above(self._traced.value, self._gradient, wanted, near),
             )
-            if lost <= _NEGLIGIBLE * wanted.sum() or missing <= 1e-3 * radius * lost:
-                break
-        return g, c
+        return C * np.tile(last[1], self.copies), C * last[2]
 
 
 def _takes_weights(P: Callable[..., Any]) -> bool:

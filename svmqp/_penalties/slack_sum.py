@@ -3,7 +3,8 @@
     C·F*(δ/C)                                       under λ ≤ δ s,   if σ = 1
     C·F*(δ/C) + (σ − 1) δ Σ s (λ / (σ δ s))^q                        if σ > 1
 
-δ ≥ 0 is a variable of the dual. Any δ gives a valid bound.
+δ ≥ 0 is a variable of the dual. Any δ gives a valid bound. With a linear F, the numerical methods
+also take a stack of problems, one on each line.
 """
 
 from __future__ import annotations
@@ -14,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from svmqp._penalties.base import Conjugate, Penalty, Term
-from svmqp._penalties.tangent import find_tangent
-from svmqp._rounding import LIBRARY_ROUNDINGS, UNIT
+from svmqp._penalties.tangent import Tangent, find_tangent
+from svmqp._rounding import LIBRARY_ROUNDINGS, UNIT, nonzero_terms, unwrapped
 
 # No float64 has a logarithm beyond this in size.
 _LARGEST_LOG = 745
@@ -29,11 +30,11 @@ class SlackSum(Penalty):
         return SlackSum(self.name, sigma=self.sigma)
 
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
-        terms = np.count_nonzero(xi)
+        F, terms = self.F, unwrapped((xi > 0).sum(axis=-1))
         u = self.total_slack(xi, s) * (1 + (terms + 2 * LIBRARY_ROUNDINGS) * UNIT)
-        if terms and self.sigma > 1:  # A power may underflow.
-            u += _SMALLEST_POWER * (float(s.sum()) + terms)
-        cost = C * self.F.value(u)
+        if self.sigma > 1:  # A power may underflow.
+            u += _SMALLEST_POWER * unwrapped(np.vecdot(s + 1, xi > 0))
+        cost = C * (F.value(0.0) + F.max_slope * u if F.is_linear else F.value(u))
         return cost + 3 * LIBRARY_ROUNDINGS * UNIT * abs(cost)
 
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
@@ -85,26 +86,29 @@ class SlackSum(Penalty):
 
     def conjugate(self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Conjugate:
         sigma, q = self.sigma, self.q
-        guess = 1.0 if self.F.is_linear else self.total_slack(xi, s)
         ratio = lam / (sigma * s)
-        largest = float(ratio.max())
-        if sigma == 1 or largest == 0:
-            tangent = find_tangent(self.F, lambda u: largest / C, guess)
-            delta = C * tangent.slope
-            inside = largest <= delta * (1 + 8 * UNIT)
-            return Conjugate(C * tangent.conjugate if inside else math.inf, delta)
-        length = largest * float(s @ (ratio / largest) ** q) ** (1 / q)
-        # At the best δ the dual's own total slack, u = (length / δ)^q, meets δ = C·F′(u).
-        tangent = find_tangent(self.F, lambda u: length / C / u ** (1 / q), guess)
-        delta = C * tangent.slope
-        if delta == 0:
-            return Conjugate(math.inf, delta)
-        used = np.flatnonzero(lam)
+        tangent = self._best_tangent(ratio, s, C, xi)
+        delta, term = C * tangent.slope, C * tangent.conjugate
+        if sigma == 1 or delta == 0:
+            inside = ratio.max(axis=-1) <= delta * (1 + 8 * UNIT)
+            return Conjugate(unwrapped(np.where(inside, term, math.inf)), delta)
+        used, count = nonzero_terms(lam)
         powers = np.maximum((ratio[used] / delta * (1 + 12 * UNIT)) ** q, _SMALLEST_POWER)
         # A rounded exponent moves a power by that share of its logarithm.
-        roundings = len(used) + 3 * LIBRARY_ROUNDINGS + (0 if q == 2 else _LARGEST_LOG)
-        total = float(s[used] @ powers) * (1 + roundings * UNIT)
-        return Conjugate(C * tangent.conjugate + (sigma - 1) * delta * total, delta)
+        roundings = count + 3 * LIBRARY_ROUNDINGS + (0 if q == 2 else _LARGEST_LOG)
+        total = unwrapped(np.vecdot(s[used], powers)) * (1 + roundings * UNIT)
+        return Conjugate(term + (sigma - 1) * delta * total, delta)
+
+    def _best_tangent(self, ratio: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Tangent:
+        """The tangent to F whose slope is the best δ/C, given λ/(σ s)."""
+        if self.F.is_linear:
+            return Tangent(self.F.max_slope, -self.F.value(0.0))
+        largest, guess, q = float(ratio.max()), self.total_slack(xi, s), self.q
+        if self.sigma == 1 or largest == 0:
+            return find_tangent(self.F, lambda u: largest / C, guess)
+        length = largest * float(s @ (ratio / largest) ** q) ** (1 / q)
+        # At the best δ the dual's own total slack, u = (length / δ)^q, meets δ = C·F′(u).
+        return find_tangent(self.F, lambda u: length / C / u ** (1 / q), guess)
 
 
 def _power(x: Any, exponent: float, power_cones: bool) -> Any:

@@ -203,7 +203,7 @@ class Problem:
 
     @property
     def n(self) -> int:
-        return len(self.y)
+        return self.y.shape[-1]
 
     @property
     def d(self) -> int:
@@ -212,12 +212,11 @@ class Problem:
 
     @cached_property
     def B(self) -> np.ndarray:
-        count = self.fit_intercept + (self.nu is not None and self.task != "one_class")
-        return read_only(np.column_stack([self.y, np.ones(self.n)])[:, :count].copy())
+        return read_only(np.column_stack([self.y, np.ones(self.n)])[:, : len(self.r)].copy())
 
     @cached_property
     def r(self) -> np.ndarray:
-        r = np.zeros(self.B.shape[1])
+        r = np.zeros(self.fit_intercept + (self.nu is not None and self.task != "one_class"))
         if self.nu is not None:
             r[-1] = self.C * self.nu * self._total_weight
         return read_only(r)
@@ -284,6 +283,10 @@ class Problem:
             parts = {"copies": 1, "rows": np.arange(Z.shape[0]), "margin_rounding": 0.0} | parts
         gram = LinearGram(Z, np.zeros(Z.shape[1]))
         return self._with(_X=gram.Z, kernel=Kernel("linear"), gram=gram, **parts)
+
+    def stacked(self, gram: Gram, y: np.ndarray, s: np.ndarray, margins: np.ndarray) -> Problem:
+        """Many classifiers with this penalty, one on each line, for the certificate alone."""
+        return self._with(gram=gram, y=y, weights=s, margins=margins, fit_intercept=True)
 
     def writable_copy(self) -> Problem:
         """A problem that shares no array with this one, for a solver that is not ours."""

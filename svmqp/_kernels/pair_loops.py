@@ -1,0 +1,54 @@
+"""Compiled loops over a strip of ``ClassBlocks``. Importing this imports numba, so do it late."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from svmqp._kernels.loops import compiled
+
+
+@compiled
+def pair_matrix(own: tuple, strip: np.ndarray, i: int, low: int, j: int, K: np.ndarray) -> None:
+    """Fill K for the classes i and j, with i's rows first. The strip starts at class ``low``."""
+    blocks, places, starts = own
+    first, second = starts[i + 1] - starts[i], starts[j + 1] - starts[j]
+    left = starts[j] - starts[low]
+    for a in range(first):
+        line, near, far = K[a], blocks[places[i] + a * first :], strip[a, left:]
+        for c in range(first):
+            line[c] = near[c]
+        line = line[first:]
+        for c in range(second):
+            line[c] = far[c]
+    for a in range(second):
+        line, near = K[first + a, first:], blocks[places[j] + a * second :]
+        for c in range(second):
+            line[c] = near[c]
+    for top in range(0, first, 32):  # In bands, so that the transposed reads stay in the cache.
+        for a in range(second):
+            for c in range(top, min(top + 32, first)):
+                K[first + a, np.uint64(c)] = strip[np.uint64(c), np.uint64(left + a)]
+
+
+@compiled
+def pair_sums(
+    own: tuple, strip: np.ndarray, i: int, low: int, high: int, beta: np.ndarray, out: np.ndarray
+) -> None:
+    """Add Kβ to ``out``, for each pair in the strip."""
+    blocks, places, starts = own
+    for j in range(low, high):
+        for one, other in ((i, j), (j, i)):
+            size, sums = starts[one + 1] - starts[one], out[other, starts[one] :]
+            for a in range(size):
+                factor, line = beta[other, starts[one] + a], blocks[places[one] + a * size :]
+                for c in range(size if factor else 0):
+                    sums[c] += factor * line[c]
+        factors, sums = beta[i, starts[j] : starts[j + 1]], out[i, starts[j] :]
+        terms = np.flatnonzero(factors)
+        for a in range(len(strip)):
+            factor, line, total = beta[j, starts[i] + a], strip[a, starts[j] - starts[low] :], 0.0
+            for c in range(len(factors) if factor else 0):
+                sums[c] += factor * line[c]
+            for term in terms:
+                total += factors[np.uint64(term)] * line[np.uint64(term)]
+            out[j, starts[i] + a] += total

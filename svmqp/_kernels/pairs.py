@@ -1,0 +1,81 @@
+"""K for every pair of classes, with no entry computed twice.
+
+The rows are sorted by class. A class's own block serves all of its pairs, and is kept. The block
+between two classes serves one pair, so it is computed in a strip with its neighbours, and dropped.
+A vector on the pairs is an array of shape (classes, rows): line j holds each row's entry in its
+pair with class j.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from svmqp._kernels.gram import Expansion, Gram
+from svmqp._kernels.kernel import read_only
+from svmqp._kernels.predict import Precision
+from svmqp._resources import parallel_map
+from svmqp._rounding import UNIT
+
+_STRIP_ENTRIES = 2**18
+
+
+class ClassBlocks:
+    """Class c has the rows from ``starts[c]`` to ``starts[c + 1]`` of ``gram``."""
+
+    def __init__(self, gram: Gram, starts: np.ndarray) -> None:
+        self.gram, self.starts, self.sizes = gram, starts, np.diff(starts)
+        places = np.append(0, np.cumsum(self.sizes**2))
+        own = np.empty(places[-1])
+
+        def fill(c: int) -> None:
+            own[places[c] : places[c + 1]] = self._block(c, c, c + 1).ravel()
+
+        parallel_map(fill, np.flatnonzero(self.sizes).tolist(), len(own) > _STRIP_ENTRIES)
+        #: The classes' own blocks, as compiled loops take them.
+        self.own = read_only(own), places, starts
+
+    def _block(self, first: int, low: int, high: int) -> np.ndarray:
+        gram, starts = self.gram, self.starts
+        left = gram.side(np.arange(starts[first], starts[first + 1]))
+        return gram.tile(left, gram.side(slice(starts[low], starts[high])))
+
+    def strips(self) -> list[tuple[int, int, int]]:
+        """Each is a class, and a range of later classes. Together they hold every pair."""
+        found, starts = [], self.starts
+        for first in np.flatnonzero(self.sizes).tolist():
+            low = first + 1
+            while starts[low] < starts[-1]:
+                end = starts[low] + _STRIP_ENTRIES // self.sizes[first]
+                high = max(int(np.searchsorted(starts, end, side="right")) - 1, low + 1)
+                found += [(first, low, high)] * bool(starts[high] > starts[low])
+                low = high
+        return found
+
+    def strip(self, first: int, low: int, high: int) -> np.ndarray:
+        return read_only(np.ascontiguousarray(self._block(first, low, high)))
+
+
+class StackedGram(Gram):
+    """The Gram matrices of many pairs, each on its line of ``rows``. It knows one product, Kβ."""
+
+    def __init__(self, whole: Gram, rows: np.ndarray, beta: np.ndarray, sums: np.ndarray) -> None:
+        self.n, self.beta, self.sums = rows.shape[1], beta, sums
+        self.lengths, self.defect = whole.lengths[rows], whole.defect
+        errors = whole.errors_on_subsets(self.n)
+        self.entry_error, self.predicted = (e[rows] if np.ndim(e) else e for e in errors)
+
+    def side(self, index: np.ndarray | slice) -> Any:
+        raise TypeError("A stack of Gram matrices has no tiles.")
+
+    def tile(self, left: Any, right: Any) -> np.ndarray:
+        raise TypeError("A stack of Gram matrices has no tiles.")
+
+    def prediction_entry_error(self, precision: int) -> np.ndarray | float:
+        return self.predicted
+
+    def expand(self, beta: np.ndarray, precision: int = Precision.FAST) -> Expansion:
+        assert np.array_equal(beta, self.beta)
+        error = self.entry_rounding(self.entry_error + (self.n + 1) * UNIT, ..., beta)
+        return self._expansion(beta, self.sums, error, Precision.FAST)

@@ -1,0 +1,109 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from svmqp import (
+    Convex,
+    General,
+    InputError,
+    Problem,
+    TopK,
+    UnsupportedProblem,
+    dual,
+    primal,
+    solve,
+)
+from svmqp._penalties.penalties import resolve_penalty
+from tests.cases import assert_same_optimum
+from tests.reference import blobs
+
+X, y = blobs(30, distance=3)
+
+
+@given(
+    xi=arrays(float, 6, elements=st.floats(0, 100)),
+    s=arrays(int, 6, elements=st.integers(1, 3)),
+    k=st.integers(1, 20),
+)
+def test_top_k_is_the_sum_of_the_largest_with_weights_as_copies(xi, s, k):
+    value = resolve_penalty(TopK(k)).value(xi, s.astype(float), 2.0)
+    assert value == pytest.approx(2 * np.sort(np.repeat(xi, s))[::-1][:k].sum(), rel=1e-13)
+
+
+@pytest.mark.parametrize("form", [primal, dual])
+def test_top_k_reaches_qp_solvers_as_a_qp(form):
+    problem = Problem(X, y, TopK(5))
+    assert form(problem).program.is_qp()
+    assert solve(problem, "osqp", form.__name__).status == "certified"
+
+
+@pytest.mark.parametrize(
+    ("own", "built_in"),
+    [
+        (Convex(cp.sum), "l1"),
+        (Convex(cp.sum_squares), "squared_hinge"),
+        (Convex(lambda xi: cp.square(cp.sum(xi)) / 2), "squared_sum"),
+        (Convex(cp.max), TopK(1)),
+        (Convex(lambda xi: cp.sum_largest(xi, 4)), TopK(4)),
+        (Convex(lambda xi: cp.sum(cp.power(xi, 2**0.5))), General(sigma=2**0.5)),
+        (TopK(1000), "l1"),
+    ],
+)
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_convex_penalty_has_the_optimum_of_the_one_that_it_spells(own, built_in, kernel):
+    assert_same_optimum(*(solve(Problem(X, y, each, 2.0, kernel)) for each in (own, built_in)))
+
+
+def test_a_penalty_with_a_constant_has_its_gap_measured_above_it():
+    proof = solve(Problem(X, y, Convex(cp.log_sum_exp), C=10)).certificate
+    assert proof.relative_gap == pytest.approx(proof.gap / (proof.primal - 10 * np.log(30)))
+
+
+@pytest.mark.parametrize("p", [1.0003, 2**0.5])
+def test_an_exponent_that_cvxpy_rounds_still_gives_true_slopes(p):
+    F = resolve_penalty(General(lambda u: cp.power(u, p))).F
+    assert F.slope(50.0) == pytest.approx(p * 50 ** (p - 1), rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("penalty", "words"),
+    [
+        (Convex(lambda xi: cp.sum(cp.sqrt(xi))), "not convex"),
+        (Convex(lambda xi: cp.sum_squares(xi - 1)), "falls as the slack"),
+        (Convex(lambda xi: cp.sum_squares(xi - cp.mean(xi))), "falls as the slack"),
+        (Convex(lambda xi: cp.sum(xi) - 2 * xi[7]), "slack of row 7"),
+        (Convex(cp.square), "one number"),
+        (Convex(lambda xi: np.exp(xi).sum()), "cvxpy's atoms"),
+        (Convex(lambda xi: cp.sum(cp.inv_pos(xi))), "not finite"),
+        (Convex("max"), "must be a function"),
+        (TopK(0), "positive"),
+    ],
+)
+def test_a_bad_penalty_is_refused_with_the_reason(penalty, words):
+    with pytest.raises(InputError, match=words):
+        Problem(X, y, penalty)
+
+
+def test_a_penalty_that_cannot_honour_weights_says_so():
+    with pytest.raises(InputError, match=r"cannot honour.*P\(xi, weights\)"):
+        Problem(X, y, Convex(cp.max), sample_weight=np.arange(30))
+
+
+def test_a_native_solver_refuses_by_name_and_points_to_those_that_can():
+    with pytest.raises(UnsupportedProblem, match=r"TopK\(3\).*These can: osqp"):
+        solve(Problem(X, y, TopK(3)), "smo")
+
+
+@pytest.mark.parametrize("F", [cp.max, cp.sum, cp.sum_squares, lambda u: u + cp.norm(u, 2)])
+def test_an_F_that_looks_meant_for_the_vector_points_to_convex(F):
+    with pytest.warns(UserWarning, match="Convex"):
+        Problem(X, y, General(F))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("F", [cp.square, lambda u: cp.max(cp.hstack([u, 2 * u - 3]))])
+def test_an_F_of_one_number_gets_no_such_warning(F):
+    assert Problem(X, y, General(F)).penalty.has_delta
