@@ -58,7 +58,7 @@ class PairTable(Sequence[PairSummary]):
             delta=None if math.isnan(line["delta"]) else line["delta"],
             b_interval=(line["b_low"], line["b_high"]),
             history=(),
-            rho=0.0 if self.has_rho else None,
+            rho=1.0 if self.has_rho else None,
             **{name: line[name] for name in ("margin", "b", *_COUNTS[:5])},
         )
 

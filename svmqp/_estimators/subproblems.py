@@ -135,7 +135,7 @@ def _gathered(
     size = next((len(each.w) for each in alone if each.w is not None), None)
     if w is None and (size or data.kernel.is_linear):
         w = np.full((count, size or data.X.shape[1]), 0.0 if data.kernel.is_linear else np.nan)
-    rho, mu = np.zeros(count), [each.mu for each in alone if each.mu is not None]
+    rho, mu = np.ones(count), [each.mu for each in alone if each.mu is not None]
     for number, each in answers.items():
         table.adopt(number, each.summary, iterations=each.iterations, precision=each.precision)
         rho[number] = each.summary.rho or 0.0
