@@ -241,16 +241,38 @@ def large(random: Generator) -> Arguments:
     return arguments | ({"y": scores, "task": "regression"} if random.random() < 0.2 else {})
 
 
+def estimators(random: Generator) -> Arguments:
+    """The other families through the estimators, with up to six classes."""
+    plain = [clusters, offsets, sigma, no_intercept, nu_svc, regression, nu_svr, one_class]
+    arguments = random.choice(plain, p=[0.2, 0.2, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1])(random)
+    task, y = arguments.pop("task", "classification"), arguments["y"]
+    if task == "classification":
+        arguments["y"] = (y > 0) + 2 * random.integers(random.integers(1, 4), size=len(y))
+    if "nu" in arguments:
+        name = {"classification": "NuSVC", "regression": "NuSVR"}.get(task, "OneClassSVM")
+    else:
+        name = "SVR" if task == "regression" else "SVM"
+    model = getattr(svmqp, name)()
+    more = {"multi_class": random.choice(["ovo", "ovo", "ovr"]), "decision_function_shape": "ovo"}
+    if more["multi_class"] == "ovr" and name == "SVM":
+        more["decision_function_shape"] = "ovr"
+    if random.random() < 0.2 and name == "SVM":
+        more["class_weight"] = "balanced"
+    known = model.get_params()
+    model.set_params(**{key: value for key, value in (arguments | more).items() if key in known})
+    return arguments | {"estimator": model}
+
+
 #: Each family, and its number of problems in 10,000.
 FAMILIES: dict[str, tuple[Callable[[Generator], Arguments], int]] = {
     draw.__name__: (draw, count)
     for draw, count in [
         (general, 2000),
-        (copies, 700),
-        (clusters, 1000),
-        (offsets, 1200),
-        (sigma, 900),
-        (regression, 1400),
+        (copies, 600),
+        (clusters, 900),
+        (offsets, 1000),
+        (sigma, 800),
+        (regression, 1200),
         (one_class, 550),
         (nu_svc, 550),
         (nu_svr, 550),
@@ -259,6 +281,7 @@ FAMILIES: dict[str, tuple[Callable[[Generator], Arguments], int]] = {
         (top_k, 240),
         (convex, 100),
         (large, 20),
+        (estimators, 700),
     ]
 }
 

@@ -13,25 +13,33 @@ import signal
 import time
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from flint import arb, ctx
 from joblib import Parallel, delayed
 
 import svmqp
-from benchmarks.families import FAMILIES, case
+from benchmarks.families import FAMILIES, Arguments, case
 from benchmarks.own_penalties import own_F, own_F_penalty, own_P_penalty
-from svmqp._audit.claims import solution_claim
+from svmqp._audit.claims import estimator_claims, solution_claim, terms_of
+from svmqp._audit.verify import training_data
 from svmqp._certificate.verify.bounds import Claim, above, enclose, objective
 from svmqp._certificate.verify.products import balls
+from svmqp._problem.svc_layout import SVCLayout
 
-TIME_LIMIT = 5.0
+TOL, TIME_LIMIT = 1e-6, 5.0
 GRACE = 30.0  # A fit that ends this many seconds after its time limit counts as a hang.
 SINGLE_ROWS = 8
 FAULTS = ("crash", "hang", "false certificate", "silent")
+EXPECTED_ERRORS = {
+    svmqp.NotSeparableError: "not separable",
+    svmqp.InputError: "refused",
+    svmqp.SolverFailure: "no model",
+}
 UNSOLVABLE = ("not separable", "refused")
 
 
@@ -46,6 +54,17 @@ class Result:
     cpu_seconds: float = 0.0  # of the fit and its check
 
 
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """One binary problem of a fit: what it claims, and how it scores rows of the data."""
+
+    claim: Claim
+    certificate: svmqp.Certificate
+    X: Any
+    scores: Callable[[Any], np.ndarray]
+    keeps_lam: bool
+
+
 def trial(family: str, seed: int, solver: str = "auto", time_limit: float = TIME_LIMIT) -> Result:
     cpu, began, arguments = time.process_time(), time.perf_counter(), case(family, seed)
     kernel = arguments["kernel"] if isinstance(arguments["kernel"], str) else "callable"
@@ -53,65 +72,86 @@ def trial(family: str, seed: int, solver: str = "auto", time_limit: float = TIME
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("error")
             warnings.simplefilter("always", svmqp.UncertifiedWarning)
-            solution = svmqp.solve(svmqp.Problem(**arguments), solver, time_limit=time_limit)
+            fit = fit_estimator if "estimator" in arguments else fit_problem
+            parts = fit(arguments, solver, time_limit)
             seconds = time.perf_counter() - began
-            fault = next(false_bounds(solution, arguments), "")
+            fault = next((fault for part in parts for fault in false_bounds(part)), "")
     except Exception as error:
-        expected = {svmqp.NotSeparableError: "not separable", svmqp.InputError: "refused"}
-        expected[svmqp.SolverFailure] = "no model"
-        outcome = next(
-            (word for kind, word in expected.items() if isinstance(error, kind)), "crash"
-        )
-        seconds, detail = time.perf_counter() - began, repr(error)
+        kinds = (word for kind, word in EXPECTED_ERRORS.items() if isinstance(error, kind))
+        outcome, seconds, detail = next(kinds, "crash"), time.perf_counter() - began, repr(error)
     else:
-        outcome, detail = str(solution.status), fault or (str(caught[0].message) if caught else "")
-        if fault or not (caught or outcome == "certified"):
-            outcome = "false certificate" if fault else "silent"
+        detail = fault or (str(caught[0].message) if caught else "")
+        if all(part.certificate.relative_gap <= TOL for part in parts):
+            outcome = "certified"
+        else:
+            outcome = "silent" if not caught else "time limit" if seconds > time_limit else "warned"
+        outcome = "false certificate" if fault else outcome
     outcome = "hang" if seconds > time_limit + GRACE else outcome
     return Result(family, seed, kernel, outcome, detail, seconds, time.process_time() - cpu)
 
 
-def false_bounds(solution: svmqp.Solution, arguments: dict) -> Iterator[str]:
-    """Each way in which the certificate claims more than ball arithmetic proves."""
-    claimed, claim = solution.certificate, _claim(solution, arguments)
-    proven = enclose(claim)
-    if not claimed.dual <= proven.dual:
-        yield f"claims the lower bound {claimed.dual!r}, and has {proven.dual!r}"
+def fit_problem(arguments: Arguments, solver: str, time_limit: float) -> list[Fitted]:
+    problem = svmqp.Problem(**arguments)
+    solution = svmqp.solve(problem, solver, tol=TOL, time_limit=time_limit)
+    claim = _in_closed_form(solution_claim(solution), arguments, solution.delta)
+    return [Fitted(claim, solution.certificate, arguments["X"], solution.decision_function, True)]
+
+
+def fit_estimator(arguments: Arguments, solver: str, time_limit: float) -> list[Fitted]:
+    data = X, _, _ = arguments["X"], arguments["y"], arguments["sample_weight"]
+    model = arguments["estimator"].set_params(solver=solver, tol=TOL, time_limit=time_limit)
+    rows, layout = training_data(model.fit(*data), *data), SVCLayout.of(model)
+    method = getattr(model, "decision_function", model.predict)
+
+    def scores(number: int, X: Any) -> np.ndarray:
+        return layout.sign * method(X).reshape(X.shape[0], -1)[:, number]
+
+    claims = estimator_claims(model, terms_of(model, X), rows)
+    return [
+        Fitted(claim, certificate, X[layout.members(k, rows.codes)], partial(scores, k), False)
+        for k, (claim, certificate) in enumerate(zip(claims, model.certificates_, strict=True))
+    ]
+
+
+def false_bounds(fitted: Fitted) -> Iterator[str]:
+    """Each way in which a certificate claims more than ball arithmetic proves."""
+    claim, claimed, proven = fitted.claim, fitted.certificate, enclose(fitted.claim)
+    # Without the fit's own λ, a lower bound can be refuted only by a model below it.
+    if not claimed.dual <= (lower := proven.dual if fitted.keeps_lam else proven.primal):
+        yield f"claims the lower bound {claimed.dual!r}, and has {lower!r}"
     if not claimed.primal >= proven.primal:
         yield f"claims the objective {claimed.primal!r}, and has {proven.primal!r}"
     # The quotient is rounded to the nearest, three times. Above one it no longer grows with the
     # bounds, and at w = 0 it may be 0/0, which no ball around an irrational P(0) can show.
-    if proven.norm != 0 and not claimed.relative_gap * (1 + 2.0**-51) >= min(
-        proven.relative_gap, 1
-    ):
+    gap = min(proven.relative_gap, 1) if fitted.keeps_lam and proven.norm != 0 else 0
+    if not claimed.relative_gap * (1 + 2.0**-51) >= gap:
         yield f"claims the gap {claimed.relative_gap!r}, and has {proven.relative_gap!r}"
     # The scores as they are returned: in one call, and then a few support vectors on their own.
-    X, scores = arguments["X"], solution.decision_function(arguments["X"])
-    alone = scores.copy()
-    for row in np.random.default_rng(0).permutation(solution.support)[:SINGLE_ROWS]:
-        alone[row] = solution.decision_function(X[[row]])[0]
-    for how, values in [("all rows", scores), ("single rows", alone)][
-        : 2 - (alone == scores).all()
+    together = fitted.scores(fitted.X)
+    alone, support = together.copy(), np.flatnonzero(claim.lam) % len(together)
+    for row in np.random.default_rng(0).permutation(support)[
+        : SINGLE_ROWS if fitted.keeps_lam else 2
     ]:
+        alone[row] = fitted.scores(fitted.X[[row]])[0]
+    calls = {"all rows": together} | ({} if (alone == together).all() else {"single rows": alone})
+    for how, scores in calls.items():
         with ctx.workprec(proven.bits):
-            seen = above(objective(claim, _decisions(solution, values), proven.norm))
+            seen = above(objective(claim, _decisions(claim, balls(scores)), proven.norm))
         if not claimed.primal >= seen:
             yield f"claims the objective {claimed.primal!r}, and the scores of {how} give {seen!r}"
 
 
-def _decisions(solution: svmqp.Solution, scores: np.ndarray) -> np.ndarray:
-    """From what ``decision_function`` gives to a claim's <w, x> − b."""
-    problem = solution.problem
-    if problem.task == "one_class":
-        return balls(scores) + arb(solution.b)
-    return balls(scores) * arb(solution.rho if problem.nu and problem.classes is not None else 1)
+def _decisions(claim: Claim, scores: np.ndarray) -> np.ndarray:
+    """<w, x> − b, from scores that one class has lowered by ρ, and ν-SVC has divided by it."""
+    if claim.r is None or len(claim.y) > len(scores):
+        return scores
+    return scores * arb(claim.rho) if claim.has_intercept else scores + arb(claim.rho)
 
 
-def _claim(solution: svmqp.Solution, arguments: dict) -> Claim:
-    claim, given, C = solution_claim(solution), arguments["penalty"], solution.problem.C
+def _in_closed_form(claim: Claim, arguments: Arguments, delta: float) -> Claim:
+    given, C = arguments["penalty"], arguments["C"]
     if getattr(given, "F", None) is own_F:
-        terms = float(given.sigma), C, solution.delta
-        return replace(claim, penalty=partial(own_F_penalty, claim, *terms))
+        return replace(claim, penalty=partial(own_F_penalty, claim, float(given.sigma), C, delta))
     if hasattr(given, "P"):
         return replace(claim, penalty=partial(own_P_penalty, claim, given.P, C))
     return claim

@@ -15,9 +15,12 @@ from flint import arb, fmpq
 from svmqp._certificate.verify import penalties
 from svmqp._certificate.verify.bounds import Claim, Constraints, above, slacks
 from svmqp._certificate.verify.products import Kernel, rationals
+from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._penalties.outer import Exp, Huber, Power
+from svmqp._penalties.penalties import resolve_penalty
 from svmqp._penalties.tangent import find_tangent
+from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.svc_layout import REST, SVCLayout
 
 #: By exact type, since a subclass may be another function.
@@ -75,6 +78,14 @@ def solution_claim(solution: Any) -> Claim:
     )
     claim = _with_constraints(claim, problem.constraints, solution.mu)
     return _with_penalty(claim, problem.penalty, problem.C, solution.delta, lambda: solution.xi)
+
+
+def terms_of(model: Any, X: Any) -> Any:
+    """An estimator's settings, under the names and in the form that a ``Problem`` has them."""
+    settings = settings_of(model, kernel=model.kernel_)
+    given, penalty = settings.constraints, resolve_penalty(settings.penalty)
+    constraints = checked_constraints(given, X.shape[1]) if given else None
+    return replace(settings, penalty=penalty, C=float(settings.C), constraints=constraints)
 
 
 def estimator_claims(model: Any, terms: Any, data: Rows) -> Iterator[Claim]:

@@ -8,7 +8,7 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,9 +21,7 @@ from svmqp._certificate.verify.bounds import Claim, enclose
 from svmqp._driver.solution import Solution
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
-from svmqp._penalties.penalties import resolve_penalty
 from svmqp._pickles import public
-from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_targets, checked_weights
 from svmqp._problem.svc_layout import SVCLayout, vector_classes
 from svmqp._resources import cores
@@ -136,20 +134,13 @@ def verify(
                 "Check another library's model with svmqp.audit, and a FileModel with "
                 "'svmqp gap --rigorous'."
             )
-        return verify_estimator(model, _training_data(model, X, y, sample_weight), show)
+        return verify_estimator(model, training_data(model, X, y, sample_weight), show)
 
 
 def verify_estimator(model: Any, data: claims.Rows, show: Callable[[float], None]) -> Verification:
-    settings = settings_of(model, kernel=model.kernel_)
-    constraints = settings.constraints and checked_constraints(
-        settings.constraints, data.X.shape[1]
-    )
-    penalty, C = resolve_penalty(settings.penalty), float(settings.C)
-    terms = replace(settings, penalty=penalty, C=C, constraints=constraints)
-    parts, classes = (
-        claims.estimator_claims(model, terms, data),
-        claims.problem_classes(model, data.classes),
-    )
+    terms = claims.terms_of(model, data.X)
+    parts = claims.estimator_claims(model, terms, data)
+    classes = claims.problem_classes(model, data.classes)
     return _judged(terms, parts, classes, getattr(model, "certificates_", []), show)
 
 
@@ -207,7 +198,8 @@ def _require_fitted(model: Any) -> None:
         raise InputError("The model is not fitted. Call fit first.")
 
 
-def _training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> claims.Rows:
+def training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> claims.Rows:
+    """The data with its weights and class numbers, if it can be what the model was fitted on."""
     if X is None:
         raise InputError("An estimator does not keep its training data. Call verify(model, X, y).")
     names = list(getattr(model, "feature_names_in_", []))

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-import svmqp
 from benchmarks import sweep
 from benchmarks.families import FAMILIES, case
 from benchmarks.sweep import false_bounds, trial
+from svmqp._certificate.verify.bounds import enclose
 from tests.cases import needs_long_double
 
 SEEDS = dict.fromkeys(FAMILIES, 8) | {"general": 90, "large": 2}
@@ -16,9 +16,15 @@ SLOW = {
     "general": {0, 4, 9, 16, 17, 20, 21, 34, 37, 43, 49, 50, 51, 56, 57, 63, 66, 72, 82},
     "no_intercept": {4},
     "large": {0, 1},
+    "estimators": {2},
 }
 #: A seed that is in neither of these must be certified.
-UNSOLVABLE = {"general": {11, 19, 26, 69}, "nu_svc": {0, 1, 2, 3, 5, 6}, "no_intercept": {1}}
+UNSOLVABLE = {
+    "general": {11, 19, 26, 69},
+    "nu_svc": {0, 1, 2, 3, 5, 6},
+    "no_intercept": {1},
+    "estimators": {7},
+}
 MAY_MISS = {
     "general": {16, 43, 50, 57, 63},
     "clusters": {3},
@@ -27,6 +33,7 @@ MAY_MISS = {
     "nu_svr": {7},
     "constraints": {1},
     "large": {0},
+    "estimators": {2},
 }
 
 
@@ -55,20 +62,16 @@ def test_long_sums_certify_fits_whose_float64_sums_round_too_much(seed):
     assert result.outcome == "certified", result.detail
 
 
-def test_the_sweep_sees_each_kind_of_false_claim(monkeypatch):
-    arguments = case("general", 1)
-    solution = svmqp.solve(svmqp.Problem(**arguments))
-    proven = svmqp.verify(solution)
-    assert not list(false_bounds(solution, arguments))
+def test_the_sweep_sees_each_kind_of_false_claim():
+    (fitted,) = sweep.fit_problem(case("general", 1), "auto", 60)
+    proven = enclose(fitted.claim)
+    assert not list(false_bounds(fitted))
     for change, words in [
         ({"dual": np.nextafter(proven.dual, np.inf)}, "lower bound"),
         ({"primal": np.nextafter(proven.primal, 0)}, "objective"),
         ({"relative_gap": proven.relative_gap / 2}, "gap"),
     ]:
-        false = replace(solution, certificate=replace(solution.certificate, **change))
-        assert words in next(false_bounds(false, arguments))
-    sound = svmqp.Solution.decision_function
-    monkeypatch.setattr(
-        svmqp.Solution, "decision_function", lambda self, X: sound(self, X) / (1 + (len(X) == 1))
-    )
-    assert "single rows" in next(false_bounds(solution, arguments))
+        false = replace(fitted, certificate=replace(fitted.certificate, **change))
+        assert words in next(false_bounds(false))
+    false = replace(fitted, scores=lambda X: fitted.scores(X) / (1 + (len(X) == 1)))
+    assert "single rows" in next(false_bounds(false))

@@ -118,3 +118,34 @@ def test_a_nu_model_that_is_exactly_zero_is_refused_and_not_certified():
 def test_other_targets_are_refused():
     with pytest.raises(InputError, match="not the model's training data"):
         verify(solve(Problem(X, t, task="regression")), X, t + 1)
+
+
+ESTIMATORS = {
+    "SVC": ("SVC", {"C": 2.0, "class_weight": "balanced"}, np.resize([0, 1, 2], 24)),
+    "SVC, hard": ("SVC", {"C": np.inf, "gamma": 2.0}, y),
+    "ovr": ("SVM", {"multi_class": "ovr", "class_weight": {1: 2}}, np.resize([0, 1, 2], 24)),
+    "NuSVC": ("NuSVC", {"nu": 0.25}, np.resize([0, 1, 2], 24)),
+    "NuSVC, linear": ("NuSVC", {"nu": 0.7, "kernel": "linear"}, y),
+    "SVR": ("SVR", {"penalty": "squared_sum", "C": 0.3}, t),
+    "NuSVR": ("NuSVR", {"nu": 0.4, "C": 2.0}, t),
+    "NuSVR, no tube": ("NuSVR", {"nu": 1.0, "C": 100.0}, t),
+    "OneClassSVM": ("OneClassSVM", {"nu": 0.3}, None),
+    "no intercept": ("SVM", {"fit_intercept": False, "kernel": "rbf"}, y),
+    "constraints": ("SVM", {"constraints": BAND}, y),
+    "top k": ("SVR", {"penalty": svmqp.TopK(4)}, t),
+    "convex": ("SVM", {"penalty": svmqp.Convex(lambda xi, s: s @ (xi + cp.square(xi)))}, y),
+}
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_an_estimator_is_proven_from_its_public_numbers(name):
+    kind, options, labels = ESTIMATORS[name]
+    weights = s * (np.arange(24) != 5)
+    model = getattr(svmqp, kind)(**options).fit(X, labels, weights)
+    result = verify(model, X, labels, weights)
+    assert result.relative_gap < 1e-6 and not result.notes
+    assert bool(result.trusted) == (name == "convex")
+    for pair, claimed in zip(result.pairs, model.certificates_, strict=True):
+        assert claimed.dual <= pair.primal <= claimed.primal and pair.dual <= claimed.primal
+    model.dual_coef_ = model.dual_coef_ * np.linspace(0.5, 1, model.dual_coef_.shape[1])
+    assert verify(model, X, labels, weights).relative_gap > 1e-4
