@@ -21,7 +21,9 @@ from svmqp._penalties.outer import Exp, Huber, Power
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._penalties.tangent import find_tangent
 from svmqp._problem.constraints import checked_constraints
+from svmqp._problem.problem import checked_C
 from svmqp._problem.svc_layout import REST, SVCLayout
+from svmqp._problem.tasks import checked_nu
 
 #: By exact type, since a subclass may be another function.
 _OUTERS: dict[type, Callable[..., penalties.Outer]] = {
@@ -85,7 +87,8 @@ def terms_of(model: Any, X: Any) -> Any:
     settings = settings_of(model, kernel=model.kernel_)
     given, penalty = settings.constraints, resolve_penalty(settings.penalty)
     constraints = checked_constraints(given, X.shape[1]) if given else None
-    return replace(settings, penalty=penalty, C=float(settings.C), constraints=constraints)
+    C, nu = checked_C(settings.C), checked_nu(settings.nu)
+    return replace(settings, penalty=penalty, C=C, nu=nu, constraints=constraints)
 
 
 def estimator_claims(model: Any, terms: Any, data: Rows) -> Iterator[Claim]:
@@ -127,7 +130,9 @@ def _as_fitted(claim: Claim, model: Any, terms: Any, number: int) -> Claim:
         lam *= delta / (lam / claim.s).max()
     claim = replace(claim, lam=lam)
     if terms.constraints:
-        claim = _with_constraints(claim, terms.constraints, model.mu_[number])
+        claim = _with_constraints(
+            claim, terms.constraints, None if model.mu_ is None else model.mu_[number]
+        )
     count = claim.X.shape[0]
     penalty = terms.penalty.on_rows(claim.s[:count], len(claim.y) // count)
     return _with_penalty(claim, penalty, terms.C, delta, partial(slacks, claim))
@@ -164,7 +169,8 @@ def _claim(terms: Any, X: Any, labels: np.ndarray, s: np.ndarray, **model: Any) 
 def _with_constraints(claim: Claim, given: Any, mu: np.ndarray | None) -> Claim:
     if given is None:
         return claim
-    mu = np.zeros(len(given.h)) if mu is None else mu
+    # Without multipliers for these very constraints, zeros still give a true bound.
+    mu = mu if mu is not None and len(mu) == len(given.h) else np.zeros(len(given.h))
     return replace(claim, constraints=Constraints(given.G, given.h, given.TOLERANCE, mu))
 
 

@@ -238,6 +238,7 @@ def test_what_cannot_be_judged_is_refused():
         ((None, X, y), "not NoneType"),
         ((fitted,), r"verify\(model, X, y\)"),
         ((broken, X, y), "NaN"),
+        ((copy.copy(fitted).set_params(C=-1), X, y), "C must be"),
     ]:
         with pytest.raises(InputError, match=message):
             verify(*arguments)

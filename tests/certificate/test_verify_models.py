@@ -98,6 +98,11 @@ def test_a_model_that_breaks_a_constraint_has_no_upper_bound():
     assert verify(replace(solution, w=solution.w + 1e-9)).primal == np.inf
 
 
+def test_constraints_that_were_set_after_the_fit_are_held_against_it():
+    model = svmqp.SVM().fit(X, y).set_params(constraints=[Bounds(-1e-3, 1e-3)])
+    assert verify(model, X, y).primal == np.inf
+
+
 def test_the_largest_nu_is_feasible_although_its_float_is_too_large():
     labels = np.arange(10) < 2
     assert Fraction(0.4) > Fraction(2, 5)
