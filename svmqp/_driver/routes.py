@@ -8,21 +8,28 @@ from dataclasses import dataclass, replace
 from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.coordinate import Coordinate
+from svmqp._solvers.ascent.outer_loop import Progress
 from svmqp._solvers.ascent.smo import Smo
 from svmqp._solvers.contract import FORMS, Attempt, Limits, Solver, name_of
-from svmqp._solvers.interior.solver import expected_work
+from svmqp._solvers.newton.solver import expected_work
 from svmqp._solvers.registry import SOLVERS, SolverLike, resolve_solver
 from svmqp._solvers.through_cvxpy import CvxpySolver
 from svmqp._validation import choice
 
 # Sizes of the interior point's system: n for a kernel, and the smaller of n and d otherwise.
-_SMALL_KERNEL, _SMALL_LINEAR, _LARGEST_FALLBACK = 300, 400, 6000
+_SMALL_KERNEL, _SMALL_LINEAR, _LARGEST_FALLBACK = 300, 400, 2000
+# From this many rows, Newton's method is the quicker on a penalty with σ > 1.
+_LONG = 6000
+# The cheap method's pace is judged once it has done this share of Newton's work.
+_TRIAL_SHARE = 0.08
 
 
 @dataclass(frozen=True)
 class Route:
     solver: Solver
     form: str
+    #: An uncertified answer is only the next route's start.
+    hands_over: bool = False
 
     @property
     def name(self) -> str:
@@ -81,21 +88,29 @@ def _other_solvers(problem: Problem) -> str:
 
 
 def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
-    """``interior`` is sure, and cubic in its size. Past a size, a quicker method goes first."""
+    """``interior`` on a small system. Otherwise the cheap method, and ``newton`` from its point."""
     if not problem.is_native:
         general = (_with_retries(problem, SOLVERS[name], forms) for name in ("piqp", "clarabel"))
         return [route for ways in general for route in ways]
-    interior = [Route(SOLVERS["interior"], form) for form in forms]
-    linear = problem.kernel.is_linear
-    size = min(problem.X.shape) if linear and "primal" in forms else problem.gram.n
-    if size <= (_SMALL_LINEAR if linear else _SMALL_KERNEL) or "dual" not in forms:
-        if linear and len(forms) == 2 and max(problem.X.shape) > _LARGEST_FALLBACK:
-            return [interior[0], Route(Coordinate(), "dual")]
-        return interior
-    quick = Coordinate if linear and problem.nu is None else Smo
-    if size > _LARGEST_FALLBACK or interior[0].solver.refusal(problem, forms[0]):
-        return [Route(quick(), "dual")]
-    if problem.n > _LARGEST_FALLBACK:
-        interior = interior[:1]
-    # Giving way after as much work as the fallback needs wastes at most half of the time.
-    return [Route(quick(budget=expected_work(problem, size)), "dual"), *interior]
+    linear, newton = problem.linear, [Route(SOLVERS["newton"], "dual")] * ("dual" in forms)
+    size = min(linear.n, linear.d) if linear and "primal" in forms else problem.gram.n
+    # The interior point's other form is a second chance, if that system is not large either.
+    sure = forms if max(problem.gram.n, problem.d) <= _LARGEST_FALLBACK else forms[:1]
+    interior = [Route(SOLVERS["interior"], form) for form in sure]
+    long_and_smooth = problem.n > _LONG and problem.penalty.sigma > 1
+    if not newton or (size <= (_SMALL_LINEAR if linear else _SMALL_KERNEL) and not long_and_smooth):
+        return interior + newton
+    if not linear:
+        cheap = [Route(Smo(_newton_wins), "dual", hands_over=True)]
+    elif size < linear.n and (linear.dots.as_dense or size <= _SMALL_LINEAR):
+        cheap = []
+    else:
+        cheap = [Route(Coordinate(_newton_wins), "dual", hands_over=True)]
+    return cheap + newton + interior * (size <= _LARGEST_FALLBACK)
+
+
+def _newton_wins(problem: Problem, progress: Progress) -> bool:
+    """Whether the rest of the way, at the pace so far, is more work than all of ``newton``'s."""
+    newton = expected_work(problem, progress.free)
+    tried = progress.work > _TRIAL_SHARE * newton
+    return tried and progress.work * (1 - progress.done) > newton * progress.done

@@ -190,6 +190,8 @@ def run_routes(
                 best = best.best_with(proof) if best and mixes else winner.proof
             if limits.seconds_left() <= 0 or (best and best.gap <= limits.tol):
                 break
+            if route.hands_over:
+                limits = replace(limits, start=result.attempt.point)
             if hard and route is ways[0] and not (best and best.upper < math.inf):
                 refuse_inseparable(problem, best.bound.lam if best else np.zeros(problem.n))
         if best is None and limits.seconds_left() > 0 and winner.attempt.claim != Claim.LIMIT:
@@ -220,7 +222,9 @@ def _run(
     def answer(posed: Problem) -> tuple[Attempt, Proof | None, Proof | None]:
         attempt, _, own = judged(posed, route, reporting, polish)
         definite = getattr(route.solver, "true_zeros", False)
-        return attempt, own, polished(own, limits, definite) if own and polish else own
+        if not (own and polish) or (route.hands_over and own.gap > limits.tol):
+            return attempt, own, own
+        return attempt, own, polished(own, limits, definite)
 
     attempt, own, proof = answer(problem)
     if proof and polish and limits.seconds_left() > 0 and (cushion := _cushion(proof, limits.tol)):

@@ -86,6 +86,12 @@ class LinearGram(Gram):
             return self._transposed @ beta
         return np.sum(parallel_map(lambda rows: self.Z[rows].T @ beta[rows], self._blocks), axis=0)
 
+    def column_squares(self, weights: np.ndarray) -> np.ndarray:
+        """The diagonal of Zᵀ diag(weights) Z."""
+        if self.sparse:
+            return self.Z.power(2).T @ weights
+        return np.einsum("ij,ij,i->j", self.Z, self.Z, weights)
+
     def moments(self, weights: np.ndarray) -> np.ndarray:
         """[Z, 1]ᵀ diag(weights) [Z, 1]."""
         result = np.empty((self.d + 1, self.d + 1))

@@ -8,6 +8,7 @@ from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.smo import Smo
 from svmqp._solvers.contract import Solver
 from svmqp._solvers.interior.solver import Interior
+from svmqp._solvers.newton.solver import Newton
 from svmqp._solvers.through_cvxpy import CvxpySolver, installed
 
 SOLVERS: dict[str, Solver] = {
@@ -20,6 +21,7 @@ SOLVERS: dict[str, Solver] = {
     "interior": Interior(),
     "smo": Smo(),
     "coordinate": Coordinate(),
+    "newton": Newton(),
 }
 
 #: What a comparison runs unless told otherwise.

@@ -20,17 +20,15 @@ def order(n, d, kernel, form="auto"):
 @pytest.mark.parametrize(
     ("n", "d", "kernel", "expected"),
     [
-        (100, 5, "linear", ["interior primal", "interior dual"]),
-        (50, 1000, "linear", ["interior dual", "interior primal"]),
-        (100_000, 50, "linear", ["interior primal", "coordinate dual"]),
-        (50, 100_000, "linear", ["interior dual", "coordinate dual"]),
-        (1000, 2000, "linear", ["coordinate dual", "interior dual", "interior primal"]),
-        (20_000, 1000, "linear", ["coordinate dual", "interior primal"]),
-        (20_000, 50_000, "linear", ["coordinate dual"]),
-        (100, 5, "rbf", ["interior dual", "interior primal"]),
-        (1000, 5, "rbf", ["smo dual", "interior dual", "interior primal"]),
-        (1000, 5, "poly", ["smo dual", "interior dual", "interior primal"]),
-        (20_000, 5, "rbf", ["smo dual"]),
+        (100, 5, "linear", ["interior primal", "interior dual", "newton dual"]),
+        (50, 1000, "linear", ["interior dual", "interior primal", "newton dual"]),
+        (100_000, 50, "linear", ["interior primal", "newton dual"]),
+        (50, 100_000, "linear", ["interior dual", "newton dual"]),
+        (20_000, 1000, "linear", ["coordinate dual", "newton dual", "interior primal"]),
+        (20_000, 50_000, "linear", ["coordinate dual", "newton dual"]),
+        (100, 5, "rbf", ["interior dual", "interior primal", "newton dual"]),
+        (1000, 5, "rbf", ["smo dual", "newton dual", "interior dual", "interior primal"]),
+        (20_000, 5, "rbf", ["smo dual", "newton dual"]),
     ],
 )
 def test_the_shape_decides_the_order_of_solvers(n, d, kernel, expected):
@@ -41,9 +39,9 @@ def test_the_shape_decides_the_order_of_solvers(n, d, kernel, expected):
     ("kernel", "form", "expected"),
     [
         ("rbf", "primal", ["interior primal"]),
-        ("rbf", "dual", ["smo dual", "interior dual"]),
+        ("rbf", "dual", ["smo dual", "newton dual", "interior dual"]),
         ("linear", "primal", ["interior primal"]),
-        ("linear", "dual", ["coordinate dual", "interior dual"]),
+        ("linear", "dual", ["coordinate dual", "newton dual", "interior dual"]),
     ],
 )
 def test_a_form_that_was_asked_for_is_kept(kernel, form, expected):
@@ -52,15 +50,16 @@ def test_a_form_that_was_asked_for_is_kept(kernel, form, expected):
 
 def test_a_system_that_will_not_fit_in_memory_is_left_out(monkeypatch):
     monkeypatch.setattr("svmqp._solvers.interior.solver.memory_shortage", lambda _: "is too large")
-    assert order(1000, 5, "rbf") == ["smo dual"]
+    assert order(1000, 5, "rbf") == ["smo dual", "newton dual"]
 
 
-def test_smo_gives_way_to_interior_on_an_ill_conditioned_problem(monkeypatch):
-    problem = Problem(*scattered(350, 2, noise=2), C=1e5, kernel="rbf", gamma=0.5)
-    monkeypatch.setattr("svmqp._driver.solve.polished", lambda proof, *_: proof)
-    runs = calls_of(monkeypatch, routes.Smo, "run")
+@pytest.mark.parametrize(("C", "winner"), [(1, "smo"), (1e5, "newton")])
+def test_smo_hands_its_point_over_only_when_it_is_slow(monkeypatch, C, winner):
+    problem = Problem(*scattered(500, 2, noise=2), C=C, kernel="rbf", gamma=0.5)
+    runs = calls_of(monkeypatch, type(routes.SOLVERS["newton"]), "run")
     solution = solve(problem)
-    assert (len(runs), solution.solver) == (1, "interior")
+    assert solution.solver == winner
+    assert [limits.start.lam.any() for *_, limits in runs] == [True] * (winner == "newton")
     assert_same_optimum(solution, solve(problem, "interior"))
 
 

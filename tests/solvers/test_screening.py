@@ -101,7 +101,7 @@ def test_time_that_runs_out_between_bands_leaves_true_bounds(name, solves, monke
     runs = calls_of(monkeypatch, interior, "_follow_path")
     monkeypatch.setattr(interior.Limits, "seconds_left", lambda _: 0 if len(runs) > solves else 1)
     with pytest.warns(UncertifiedWarning, match="time limit"):
-        solution = solve(problem, time_limit=1)
+        solution = solve(problem, "interior", time_limit=1)
     assert len(runs) == solves + 1
     assert true_objective(solution, name) == pytest.approx(solution.certificate.primal, rel=1e-9)
     assert solution.certificate.dual <= optimum.primal

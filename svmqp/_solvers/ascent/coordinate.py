@@ -17,7 +17,7 @@ from svmqp._certificate.point import Point
 from svmqp._kernels.dots import triple
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
-from svmqp._solvers.ascent.outer_loop import ascend
+from svmqp._solvers.ascent.outer_loop import GivesWay, ascend
 from svmqp._solvers.contract import Attempt, Limits, native_refusal
 from svmqp._solvers.scales import first_offsets
 
@@ -29,9 +29,9 @@ _SWEEP_COST, _ROW_COST, _ENTRY_COST = 2e4, 30, 3
 
 @dataclass(frozen=True)
 class Coordinate:
-    """``budget`` is the work after which it gives way, for when another solver would be quicker."""
+    """With ``gives_way``, it stops as soon as another solver would be quicker."""
 
-    budget: float = math.inf
+    gives_way: GivesWay | None = None
     name = "coordinate"
     true_zeros = True
 
@@ -43,10 +43,12 @@ class Coordinate:
         return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
-        return ascend(problem, _Sweeps, limits, self.budget)
+        return ascend(problem, _Sweeps, limits, self.gives_way)
 
 
 class _Sweeps:
+    stalled = False
+
     def __init__(self, dual: Multipliers) -> None:
         assert dual.problem.linear is not None
         self.dual, self.linear = dual, dual.problem.linear

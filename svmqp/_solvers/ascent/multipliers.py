@@ -97,11 +97,10 @@ class Multipliers:
 
     def total_slack(self, margins: np.ndarray) -> float:
         """u, without the slack that rows have only because the solve is unfinished."""
-        products = np.abs(self.beta) * (
-            self.problem.margins - margins
-        )  # At the optimum this is σ δ s ξ^σ.
-        if not self.power:
-            products = np.maximum(products[~self.free(slice(None))], 0)
+        lam = np.abs(self.beta)
+        products = lam * (self.problem.margins - margins)  # At the optimum this is σ δ s ξ^σ.
+        if not self.power:  # Newton's multipliers near their bound before they reach it.
+            products = np.maximum(products[lam > 0.95 * self.cost], 0)
         return max(float(products.sum()), 0.0) / (self.problem.penalty.sigma * self.delta)
 
     def move(self, delta: float) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,11 +22,15 @@ from svmqp._solvers.delta import DeltaSteering
 _ROUGH_ACCURACY, _FIRST_ACCURACY, _FINEST_ACCURACY = 0.5, 3e-3, 1e-15
 # Work is in estimated nanoseconds, so that every run stops at the same point.
 _WORK_BETWEEN_CHECKS = 2e9
+#: The relative gap is about this share of the violation.
+GAP_PER_VIOLATION = 0.1
 
 
 class Method(Protocol):
     #: The violation when it was last seen.
     violation: float
+    #: True once it knows that more rounds are of no use.
+    stalled: bool
 
     @property
     def work(self) -> float: ...
@@ -40,8 +44,23 @@ class Method(Protocol):
     def point(self) -> Point: ...
 
 
+class Progress(NamedTuple):
+    """The work so far, the share of the wanted digits that it has won, and the free rows."""
+
+    work: float
+    done: float
+    free: int
+
+
+#: Whether a method should stop, and leave its point to another.
+GivesWay = Callable[[Problem, Progress], bool]
+
+
 def ascend(
-    problem: Problem, build: Callable[[Multipliers], Method], limits: Limits, budget: float
+    problem: Problem,
+    build: Callable[[Multipliers], Method],
+    limits: Limits,
+    gives_way: GivesWay | None = None,
 ) -> Attempt:
     most, iteration = iteration_limit(limits, 10**9), 0
     with cores.held(), np.errstate(all="ignore"):
@@ -50,15 +69,22 @@ def ascend(
         best: tuple[Proof, Point] | None = None
         patience, fixed_delta = _Patience(problem.n), problem.penalty.F.is_linear
         accuracy = max(_FIRST_ACCURACY, limits.tol) if fixed_delta else _ROUGH_ACCURACY
-        gap_per_violation = 0.1
+        gap_per_violation, earlier, asked, leaves = GAP_PER_VIOLATION, 0.0, 0.0, False
         while True:
             between = max(min(_WORK_BETWEEN_CHECKS, patience.span), 2 * method.sweep_cost())
-            next_check = min(method.work + between, budget)
+            next_check = method.work + between
             finished = iteration < most and limits.seconds_left() > 0
             for _ in method.rounds(accuracy) if finished else ():
                 iteration += 1
                 limits.record(iteration, method.point)
-                if method.work > next_check or iteration >= most or limits.seconds_left() <= 0:
+                if gives_way and earlier > 1.2 * asked:
+                    asked, leaves = (
+                        earlier,
+                        gives_way(problem, _progress(earlier, method, dual, limits.tol)),
+                    )
+                earlier = method.work  # A round's violation is the one that it started from.
+                spent = leaves or iteration >= most or limits.seconds_left() <= 0
+                if spent or method.work > next_check:
                     finished = False
                     break
                 if iteration % (1 + iteration // 50) == 0:  # Keeps a long run's history short.
@@ -71,7 +97,7 @@ def ascend(
                 gap_per_violation = min(proof.gap / method.violation, 1.0)
             if best is None or not proof.gap > best[0].gap:
                 best = proof, point
-            spent = iteration >= most or method.work > budget or limits.seconds_left() <= 0
+            spent = leaves or method.stalled or iteration >= most or limits.seconds_left() <= 0
             if proof.gap <= limits.tol or spent or patience.lost(proof.gap, method):
                 break
             if finished:
@@ -81,6 +107,12 @@ def ascend(
                     accuracy = max(accuracy, enough, min(method.violation, 1) / 300)
     proof, point = best
     return Attempt(point, claim_of(proof.gap, iteration, limits), proof.bound.value, iteration)
+
+
+def _progress(work: float, method: Method, dual: Multipliers, tol: float) -> Progress:
+    """The violation is two at λ = 0, and its logarithm falls about evenly with the work."""
+    done = np.log(method.violation / 2) / math.log(min(tol / GAP_PER_VIOLATION, 1) / 2)
+    return Progress(work, max(float(done), 0.0), int(dual.free(slice(None)).sum()))
 
 
 def _next_accuracy(violation: float, accuracy: float, shortfall: float) -> float:

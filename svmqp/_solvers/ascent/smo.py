@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,21 +16,24 @@ from svmqp._certificate.point import Point
 from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
-from svmqp._solvers.ascent.outer_loop import ascend
+from svmqp._solvers.ascent.outer_loop import GivesWay, Progress, ascend
 from svmqp._solvers.contract import Attempt, Limits, native_refusal
+from svmqp._solvers.scales import first_delta, margin_unit
 
 _WORKING_SET = 512
 # A working set is left once its violation has fallen to this share.
 _INNER_SHARE = 0.03
 # Nanoseconds for a round, and for each row of a pair step.
 _ROUND_COST, _STEP_COST = 1e5, 1.0
+# A rough start has this δ·K(x, x), and takes at most this much work for each row.
+_EASY_DELTA, _ROUGH_WORK = 50, 2e4
 
 
 @dataclass(frozen=True)
 class Smo:
-    """``budget`` is the work after which it gives way, for when another solver would be quicker."""
+    """With ``gives_way``, it stops as soon as another solver would be quicker."""
 
-    budget: float = math.inf
+    gives_way: GivesWay | None = None
     name = "smo"
     true_zeros = True
 
@@ -38,7 +41,31 @@ class Smo:
         return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
-        return ascend(problem, _Decomposition, limits, self.budget)
+        steep = problem.nu is None and _easy_delta(problem) < first_delta(problem, share=0.1) / 8
+        if self.gives_way and steep and limits.start is None:
+            limits = replace(limits, start=rough_start(problem, limits))
+        return ascend(problem, _Decomposition, limits, self.gives_way)
+
+
+def rough_start(problem: Problem, limits: Limits) -> Point | None:
+    """A rough solution at a δ low enough to be easy. It shows which rows will rest on a bound."""
+    if problem.penalty.hard:
+        easy = problem.replace(penalty="l1", C=_easy_delta(problem))
+    elif problem.nu is None or problem.task == "regression":
+        easy = problem.with_delta(min(_easy_delta(problem), first_delta(problem, share=0.1)))
+    else:
+        easy = problem
+
+    def enough(problem: Problem, progress: Progress) -> bool:
+        return progress.work > _ROUGH_WORK * problem.n or progress.done > 0.6
+
+    own = Limits(tol=0.01, _deadline=limits._deadline)
+    return ascend(easy, _Decomposition, own, enough).point
+
+
+def _easy_delta(problem: Problem) -> float:
+    size = float(np.mean(problem.weights * problem.unfold(problem.gram.diagonal))) or 1.0
+    return min(max(_EASY_DELTA * margin_unit(problem) / size, 1e-100), 1e100)
 
 
 class _Decomposition:
@@ -46,6 +73,8 @@ class _Decomposition:
 
     ``part`` has every copy of those rows, and ``numbers`` are their places in the whole dual.
     """
+
+    stalled = False
 
     def __init__(self, dual: Multipliers) -> None:
         self.dual, self.problem, self.gram = dual, dual.problem, dual.problem.gram

@@ -61,14 +61,6 @@ class Interior:
             return replace(attempt, point=attempt.point and with_callers_b(problem, attempt.point))
 
 
-def expected_work(problem: Problem, size: int) -> float:
-    """Roughly the nanoseconds of a solve whose system has this size."""
-    step = size**3 / 120 + 10 * size**2
-    if problem.linear and size < problem.n:
-        step += problem.n * size * problem.linear.dots.cost
-    return 25 * step
-
-
 def _with_any_F(problem: Problem, form: str, limits: Limits) -> Attempt:
     attempt = _follow_path(problem, form, limits)
     if attempt.claim != Claim.INACCURATE or problem.penalty.F.is_linear:

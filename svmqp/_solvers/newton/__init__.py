@@ -1,0 +1,1 @@
+"""The native semismooth Newton solver."""

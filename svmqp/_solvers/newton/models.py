@@ -1,0 +1,283 @@
+"""The model on the rows that are not set aside, and its Newton direction: Σ β φ(x), or w itself."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg.blas import dtrsm
+
+from svmqp._kernels.columns import KEEPING_COST, Columns
+from svmqp._kernels.dots import COMPILED_ROWS
+from svmqp._kernels.given import StoredGram
+from svmqp._kernels.kernel import Matrix, dense
+from svmqp._kernels.linear import LinearGram
+from svmqp._problem.problem import Problem
+from svmqp._solvers.newton.systems import (
+    Free,
+    factor_by_features,
+    factor_by_rows,
+    factor_cost,
+    iterate_by_features,
+    iterate_by_rows,
+)
+
+# A system of this size is always factored, and with so few features it is the one by features.
+_SMALL_SYSTEM, _FEW_FEATURES = 500, 100
+_MOST_RAW_COLUMNS, _LARGEST_RANK = 40, 700
+
+
+@dataclass(frozen=True, eq=False)
+class Direction:
+    """Changes to the scores and the offsets, ‖Δw‖², and <w − Σ λ y x, Δw>."""
+
+    scores: np.ndarray
+    offsets: np.ndarray
+    norm: float
+    slope: float
+
+
+class Model(ABC):
+    """``coefficients`` is w, or a β for each constraint. Other vectors follow ``rows``."""
+
+    #: The β at the end of the last direction.
+    target: np.ndarray
+
+    def __init__(self, problem: Problem, coefficients: np.ndarray) -> None:
+        self.problem, self.coefficients, self.rows = problem, coefficients, np.empty(0, dtype=int)
+        self.largest = largest_system(problem)
+        #: Whether the last solve was iterative, and the products that the last such solve took.
+        self.iterates, self.products = False, 5
+        #: An estimate of the nanoseconds spent so far.
+        self.work = 0.0
+
+    @abstractmethod
+    def all_scores(self) -> np.ndarray:
+        """<w, x> for every constraint."""
+
+    @abstractmethod
+    def norm(self, scores: np.ndarray) -> float:
+        """‖w‖², given ``all_scores``."""
+
+    @abstractmethod
+    def unsettled(self, beta: np.ndarray) -> np.ndarray | bool:
+        """The rows that cannot be set aside with their multipliers held at ``beta``."""
+
+    @abstractmethod
+    def keep_to(self, rows: np.ndarray, beta: np.ndarray, last: np.ndarray) -> None:
+        """Hold the other rows at ``beta``. ``last`` is the last ``target``, on all rows."""
+
+    @abstractmethod
+    def direction(self, beta: np.ndarray, free: Free) -> Direction:
+        """The Newton direction, given β = y·λ(v)."""
+
+    @abstractmethod
+    def advance(self, length: float) -> None:
+        """Move along the last direction."""
+
+
+def largest_system(problem: Problem) -> float:
+    """The size at which a matrix and its factor fill a quarter of the cache."""
+    return max(math.sqrt(problem.gram.cache.cache_bytes / 4 / 16), _SMALL_SYSTEM)
+
+
+class KernelModel(Model):
+    """``ahead`` holds K·(target − β), so that a step costs only the columns that change."""
+
+    def __init__(self, problem: Problem, beta: np.ndarray) -> None:
+        super().__init__(problem, beta)
+        self.gram, self.cache = problem.gram, problem.gram.cache
+
+    def all_scores(self) -> np.ndarray:
+        return self.problem.unfold(self.cache.product(self.problem.fold(self.coefficients)).scores)
+
+    def norm(self, scores: np.ndarray) -> float:
+        return float(self.coefficients @ scores)
+
+    def unsettled(self, beta: np.ndarray) -> np.ndarray:
+        return self.coefficients != beta
+
+    def keep_to(self, rows: np.ndarray, beta: np.ndarray, last: np.ndarray) -> None:
+        self.target, self.ahead = self.coefficients[rows], np.zeros(len(rows))
+        if np.array_equal(rows, self.rows):
+            return
+        self.rows, self.index = rows, rows % self.gram.n
+        distinct, self.places = np.unique(self.index, return_inverse=True)
+        # Dear columns are best computed once, whole, and read from the cache.
+        dear = self.gram.entry_cost > KEEPING_COST and len(self.cache.columns.owners) > len(rows)
+        if dear or len(distinct) == self.gram.n:
+            self.columns, self.places = self.cache.columns, self.index
+        else:
+            space = self.cache.spare[: len(self.cache.spare) // 2]
+            self.columns = Columns(self.gram, distinct, space)
+
+    def direction(self, beta: np.ndarray, free: Free) -> Direction:
+        J, pinned = free.rows, beta.copy()
+        pinned[J] = self.target[J]
+        self.ahead += self._times(slice(None), pinned - self.target)
+        self.target, lag = pinned, beta[J] - pinned[J]
+        if len(J):
+            free = replace(free, imbalance=free.imbalance + lag @ free.A)
+            u, offsets = self._solve(free, lag / free.D - self.ahead[J])
+            self.target[J] += u
+            self.ahead += self._times(J, u)
+        else:
+            offsets = free.imbalance / free.ridge
+        own = self.coefficients[self.rows]
+        norm, slope = (self.target - own) @ self.ahead, (own - beta) @ self.ahead
+        return Direction(self.ahead.copy(), offsets, max(norm, 0.0), slope)
+
+    def advance(self, length: float) -> None:
+        own = self.coefficients[self.rows]
+        self.coefficients[self.rows] = self.target - (1 - length) * (self.target - own)
+        self.ahead *= 1 - length
+
+    def _times(self, positions: np.ndarray | slice, beta: np.ndarray) -> np.ndarray:
+        folded = np.bincount(self.index[positions], beta)
+        used = np.flatnonzero(folded)
+        self.work += len(used) * self.columns.height * self.gram.entry_cost
+        return self.columns.times(used, folded[used])[self.places]
+
+    def _solve(self, free: Free, R: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        J, index, gram = free.rows, self.index[free.rows], self.gram
+        self.iterates = len(J) > self.largest
+        if self.iterates:
+            U = _as_gram(self._low_rank(index))
+            u, offsets, self.products = iterate_by_rows(
+                free, R, lambda u: self._times(J, u)[J], U, gram.diagonal[index]
+            )
+            return u, offsets
+        self.work += factor_cost(len(J))
+        cached = gram.entry_cost > KEEPING_COST / 3 and gram.n >= COMPILED_ROWS
+        K = self.columns.square(self.places[J]) if cached else gram.square(index)
+        return factor_by_rows(free, R, K)
+
+    def _low_rank(self, rows: np.ndarray) -> np.ndarray:
+        """U in Nyström's approximation K ≈ UUᵀ, from evenly spaced rows."""
+        rank = int(min(_LARGEST_RANK, len(rows) / 4, self.largest**2 / len(rows))) + 1
+        sample = rows[np.linspace(0, len(rows) - 1, rank).astype(int)]
+        factor = StoredGram(self.gram.square(sample)).factor()
+        if not len(factor.pivots):
+            return np.zeros((len(rows), 1))
+        K = self.gram.block(rows, sample[factor.pivots])
+        self.work += K.size * rank / 20
+        return dtrsm(1.0, factor.features[factor.pivots], K.T, lower=1, overwrite_b=1).T
+
+
+class LinearModel(Model):
+    """Raw columns, far longer than the rest, would swamp K. They join the offsets, with a ridge."""
+
+    def __init__(self, problem: Problem, w: np.ndarray) -> None:
+        super().__init__(problem, w)
+        assert problem.linear is not None
+        self.linear, self.raw = problem.linear, _raw_columns(problem.linear)
+
+    def all_scores(self) -> np.ndarray:
+        return self.problem.unfold(self.linear.scores(self.coefficients))
+
+    def norm(self, scores: np.ndarray) -> float:
+        return float(self.coefficients @ self.coefficients)
+
+    def unsettled(self, beta: np.ndarray) -> bool:
+        return False
+
+    def keep_to(self, rows: np.ndarray, beta: np.ndarray, last: np.ndarray) -> None:
+        self.target, aside = last[rows], beta.copy()
+        aside[rows] = 0.0
+        self.fixed = self.linear.combine(self.problem.fold(aside)) if aside.any() else 0.0
+        if np.array_equal(rows, self.rows):
+            return
+        self.rows, whole = rows, len(rows) == self.problem.n == self.linear.n
+        self.Z = self.linear if whole else self.linear.subset(rows % self.linear.n)
+        self.raw_values = np.empty((len(rows), 0))
+        if len(self.raw):
+            self.raw_values, kept = dense(self.Z.Z[:, self.raw]), np.ones(self.linear.d)
+            kept[self.raw] = 0.0
+            rest = self.Z.Z * kept
+            self.Z = _as_gram(sp.csr_array(rest) if self.Z.sparse else rest)
+
+    def direction(self, beta: np.ndarray, free: Free) -> Direction:
+        k, J, raw = len(free.ridge), free.rows, self.raw
+        g = self.fixed + self.Z.combine(beta) - self.coefficients
+        raw_g, g[raw] = g[raw] + beta @ self.raw_values, 0.0
+        free = replace(
+            free,
+            A=np.hstack([free.A, -self.raw_values[J]]),
+            ridge=np.append(free.ridge, np.ones(len(raw))),
+            imbalance=np.append(free.imbalance, raw_g),
+        )
+        lag, self.target = (self.target - beta)[J], beta.copy()
+        if len(J):
+            self.change, offsets, u = self._solve(free, g, lag)
+            self.target[J] += u
+        else:
+            self.change, offsets = g.copy(), free.imbalance / free.ridge
+        self.change[raw], g[raw] = offsets[k:], raw_g
+        scores = self.Z.scores(self.change) + self.raw_values @ offsets[k:]
+        self.work += product_cost(self.Z)
+        return Direction(scores, offsets[:k], self.change @ self.change, -g @ self.change)
+
+    def advance(self, length: float) -> None:
+        self.coefficients += length * self.change
+
+    def _solve(
+        self, free: Free, g: np.ndarray, lag: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Δw, Δc and u, by whichever way would have been the cheapest the last time."""
+        Z = self.Z if len(free.rows) == self.Z.n else self.Z.subset(free.rows)
+        by_rows, size = Z.d > max(Z.n, _FEW_FEATURES), min(Z.n, Z.d)
+        forming = size * Z.n * Z.entry_cost / 2
+        if not (by_rows or Z.dots.as_dense):
+            forming = Z.Z.nnz**2 / Z.n
+        by_factor, by_products = factor_cost(size) + forming, 3 * self.products * product_cost(Z)
+        self.iterates = size > self.largest or (size > _SMALL_SYSTEM and by_factor > by_products)
+        if by_rows:
+            # Starting from the last target spares the work that was done for it.
+            free = replace(free, imbalance=free.imbalance - lag @ free.A)
+            R = -Z.scores(g + Z.combine(lag)) - lag / free.D
+            u, offsets = self._by_rows(free, R, Z)
+            w, u = g + Z.combine(u + lag), u + lag
+        else:
+            if self.iterates:
+                w, offsets, self.products = iterate_by_features(free, Z, g)
+            else:
+                step = factor_by_features(free, Z)(np.append(g, free.imbalance))
+                w, offsets = np.split(step, [Z.d])
+            u = free.D * (free.A @ offsets - Z.scores(w))
+        self.work += self.products * product_cost(Z) if self.iterates else by_factor
+        return w, offsets, u
+
+    def _by_rows(self, free: Free, R: np.ndarray, Z: LinearGram) -> tuple[np.ndarray, np.ndarray]:
+        if not self.iterates:
+            return factor_by_rows(free, R, Z.matrix())
+        rank = int(min(_LARGEST_RANK, Z.n / 16, self.largest))
+        U = _as_gram(Z.Z[:, np.sort(self._longest_columns[:rank])])
+        u, offsets, self.products = iterate_by_rows(
+            free, R, lambda u: Z.scores(Z.combine(u)), U, Z.diagonal
+        )
+        return u, offsets
+
+    @cached_property
+    def _longest_columns(self) -> np.ndarray:
+        return np.argsort(-self.linear.column_squares(np.ones(self.linear.n)))
+
+
+def _raw_columns(linear: LinearGram) -> np.ndarray:
+    """The few columns whose largest entry is far beyond those of the others."""
+    if linear.d <= _FEW_FEATURES:
+        return np.empty(0, dtype=int)
+    order = np.argsort(-linear.column_max)[: _MOST_RAW_COLUMNS + 1]
+    return order[:-1][linear.column_max[order[:-1]] > 10 * linear.column_max[order[-1]]]
+
+
+def product_cost(Z: LinearGram) -> float:
+    """Nanoseconds for Z w and Zᵀβ."""
+    return Z.Z.size * (3.0 if Z.sparse else 1.0) + 10 * Z.d
+
+
+def _as_gram(Z: Matrix) -> LinearGram:
+    return LinearGram(Z, np.zeros(Z.shape[1]))

@@ -1,0 +1,151 @@
+"""The Newton solver as a method of the ascent loop, which checks its gap and moves δ."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from svmqp._certificate.certificate import prove_adjusted
+from svmqp._certificate.point import Point
+from svmqp._problem.problem import Problem
+from svmqp._solvers.ascent.multipliers import Multipliers
+from svmqp._solvers.ascent.outer_loop import GAP_PER_VIOLATION, ascend
+from svmqp._solvers.ascent.smo import rough_start
+from svmqp._solvers.contract import Attempt, Limits, native_refusal
+from svmqp._solvers.newton.lagrangian import Lagrangian
+from svmqp._solvers.newton.models import (
+    KernelModel,
+    LinearModel,
+    Model,
+    largest_system,
+    product_cost,
+)
+from svmqp._solvers.newton.systems import factor_cost
+
+# From λ = 0 every row is free at first, so a larger kernel problem needs a better start.
+_LARGEST_COLD = 600
+_MOST_ROUNDS, _MOST_LAST_ROUNDS, _USUAL_STEPS = 50, 4, 14
+# The first τ of a cold start is at most this over K(x, x). That of a kernel's warm start frees rows
+# within one over this of the margin.
+_COLD_STIFFNESS, _SHARPNESS = 1e3, 30.0
+
+
+class Newton:
+    """Its steps are few at any C, and each solves a system in the free rows or the features."""
+
+    name = "newton"
+    true_zeros = True
+
+    def refusal(self, problem: Problem, form: str) -> str | None:
+        return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
+
+    def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
+        start, sharpness = limits.start, _SHARPNESS
+        if start is not None and start.lam is None:
+            start = None
+        if problem.linear and start is not None:
+            # An explicit w that is far off, as after a stall on raw columns, is worse than none.
+            proof = prove_adjusted(problem, start, 0.1)
+            start = replace(start, w=proof.model.coefficients) if proof.gap < 0.9 else None
+            sharpness = max(proof.gap, limits.tol) ** -0.5
+        elif not problem.linear and start is None and problem.n > _LARGEST_COLD:
+            start = rough_start(problem, limits)
+        build = partial(_Rounds, w=start.w if start else None, sharpness=sharpness, tol=limits.tol)
+        return ascend(problem, build, replace(limits, start=start))
+
+
+def expected_work(problem: Problem, free: int) -> float:
+    """Roughly the nanoseconds of a solve, if this many rows are free."""
+    if problem.linear:
+        return 3e7 + 300 * product_cost(problem.linear)
+    size, entry = 1.1 * free + 30, problem.gram.entry_cost
+    system = factor_cost(size) if size <= largest_system(problem) else 30 * size**2 * entry
+    return _USUAL_STEPS * (1e6 + system + problem.gram.n * size * min(entry, 3))
+
+
+class _Rounds:
+    """The first τ of a warm start is ``sharpness`` times the largest λ, for a unit of margin."""
+
+    def __init__(
+        self, dual: Multipliers, w: np.ndarray | None, sharpness: float, tol: float
+    ) -> None:
+        self.dual, self.tol, problem = dual, tol, dual.problem
+        self.model: Model
+        if linear := problem.linear:
+            cold = linear.combine(problem.fold(dual.beta))
+            self.model = LinearModel(problem, cold if w is None else w.copy())
+        else:
+            self.model = KernelModel(problem, dual.beta.copy())
+        self.violation, self.steps, self.stalled = math.inf, 0, False
+        self._begin(self._first_stiffness(sharpness))
+
+    def _first_stiffness(self, sharpness: float) -> float:
+        dual, problem = self.dual, self.dual.problem
+        weights = 1.0 if problem.penalty.hard else problem.weights
+        size = float(np.mean(weights * problem.unfold(problem.gram.diagonal))) or 1.0
+        # A penalty with σ well above one has no corner to smooth.
+        cold = dual.delta * dual.unit ** (min(problem.penalty.sigma, 3) - 2)
+        cold = min(_COLD_STIFFNESS / size, cold * (1 if problem.penalty.sigma < 1.5 else 100))
+        return max(cold, sharpness * float(np.max(np.abs(dual.beta) / weights)) / dual.unit)
+
+    def _begin(self, tau: float) -> None:
+        dual = self.dual
+        self.lagrangian = Lagrangian(dual.problem, self.model, np.abs(dual.beta), dual.delta, tau)
+        self.round, self.rounds_done, self.last_rounds = self.lagrangian.round(), 0, 0
+
+    @property
+    def work(self) -> float:
+        return self.model.work
+
+    def sweep_cost(self) -> float:
+        return 10 * self.model.work / self.steps if self.steps else 1e10
+
+    def point(self) -> Point:
+        problem, coefficients = self.dual.problem, self.model.coefficients.copy()
+        if problem.linear:
+            return self.dual.point(coefficients)
+        # Only at the end is y·λ, with its true zeros, as good a model as the iterate.
+        ending = self.lagrangian.estimate < 3 * self.tol
+        return replace(self.dual.point(), beta=None if ending else problem.fold(coefficients))
+
+    def rounds(self, accuracy: float) -> Iterator[None]:
+        self._follow_delta()
+        dual, lagrangian, goal = self.dual, self.lagrangian, self.tol / 2
+        if not dual.problem.penalty.F.is_linear:
+            goal = max(goal, GAP_PER_VIOLATION * accuracy / 10)
+        if lagrangian.estimate <= self.tol / 2:  # The proof disagreed, so the minimum was inexact.
+            lagrangian.forcing /= 30
+            self.last_rounds += 1
+        while not self.stalled:
+            try:
+                for _ in self.round:
+                    self.steps += 1
+                    dual.beta = dual.y * lagrangian.lam
+                    yield
+            except np.linalg.LinAlgError:
+                self.stalled = True
+                return
+            if lagrangian.estimate > self.tol / 30:
+                lagrangian.stiffen()
+            self.round, self.rounds_done = lagrangian.round(), self.rounds_done + 1
+            self.violation = max(lagrangian.estimate, 1e-300) / GAP_PER_VIOLATION
+            self.stalled = self.rounds_done >= _MOST_ROUNDS or self.last_rounds >= _MOST_LAST_ROUNDS
+            if lagrangian.estimate <= goal or self.rounds_done % 8 == 0:
+                return
+
+    def _follow_delta(self) -> None:
+        """Start again if δ has moved, with a τ that suits the size of the move."""
+        dual, last = self.dual, self.lagrangian
+        if dual.delta == last.delta:
+            return
+        ratio = dual.delta / last.delta
+        if not dual.problem.linear:
+            self.model.coefficients = dual.beta.copy()
+        sharpness = (1 if dual.problem.linear else _SHARPNESS) / max(
+            min(abs(math.log(ratio)), 1), 1e-9
+        )
+        self._begin(min(last.tau * max(ratio, 1), self._first_stiffness(sharpness)))
