@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOWEST := build/lowest
 TESTS ?= -m "not slow"
 
-.PHONY: demo check test lint test-lowest
+.PHONY: demo check docs test lint test-lowest
 
 demo: .venv/installed
 	$(BIN)/svmqp compare
@@ -13,6 +13,11 @@ check: lint
 
 test: .venv/installed
 	$(BIN)/pytest -q -n 2
+
+# It runs the notebooks, and fails on any warning. Open build/site/index.html.
+docs: .venv/installed
+	$(BIN)/sphinx-build -q -W --keep-going -c docs -d build/doctrees . build/site
+	cp build/site/README.html build/site/index.html
 
 lint: .venv/installed
 	$(BIN)/ruff check .

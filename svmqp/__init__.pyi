@@ -1,21 +1,26 @@
 # The public interface. Each name is imported when it is first used.
 from . import plots as plots
+from ._audit.audit import Audit as Audit
 from ._audit.audit import audit as audit
 from ._audit.verify import Verification as Verification
 from ._audit.verify import verify as verify
 from ._bench.bench import bench as bench
 from ._certificate.certificate import Certificate as Certificate
+from ._certificate.certificate import Residuals as Residuals
 from ._certificate.certificate import certify as certify
 from ._certificate.point import Point as Point
 from ._compare.compare import compare as compare
 from ._compare.entrants import Entry as Entry
 from ._compare.traces import Trace as Trace
 from ._compare.tracing import trace as trace
+from ._driver.path import Path as Path
 from ._driver.path import path as path
+from ._driver.separability import Separability as Separability
 from ._driver.separability import separability as separability
 from ._driver.solution import Solution as Solution
 from ._driver.solution import Status as Status
 from ._driver.solve import solve as solve
+from ._driver.summary import Summary as Summary
 from ._estimators.classifiers import SVC as SVC
 from ._estimators.classifiers import NuSVC as NuSVC
 from ._estimators.one_class import OneClassSVM as OneClassSVM
@@ -28,7 +33,10 @@ from ._exceptions import NotSeparableError as NotSeparableError
 from ._exceptions import SolverFailure as SolverFailure
 from ._exceptions import UncertifiedWarning as UncertifiedWarning
 from ._exceptions import UnsupportedProblem as UnsupportedProblem
+from ._exceptions import Witness as Witness
+from ._formulations.dual import Dual as Dual
 from ._formulations.dual import dual as dual
+from ._formulations.primal import Primal as Primal
 from ._formulations.primal import primal as primal
 from ._io.models.store import load as load
 from ._io.models.store import save as save

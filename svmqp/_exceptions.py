@@ -67,6 +67,7 @@ class UncertifiedWarning(ConvergenceWarning):
     """The model is usable, but its proven gap is above ``tol``."""
 
 
+@public
 @dataclass(frozen=True, eq=False)
 class Witness:
     """Two convex combinations of rows, one of each class, that fall on the same point.

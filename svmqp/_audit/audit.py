@@ -16,6 +16,7 @@ from svmqp._driver.solution import Solution
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._driver.summary import enclosure
 from svmqp._exceptions import setting
+from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
 # The margin is at a score of one, so a score or a lead below this is rounding.
@@ -34,6 +35,7 @@ class Finding:
     excess: float
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Audit:
     """The result of ``audit``. With several binary problems, it leads with the worst.

@@ -30,6 +30,7 @@ _PRECISIONS = (
 )
 
 
+@public
 @dataclass(frozen=True)
 class Residuals:
     """How far a point is from the KKT conditions. Each figure is relative, and zero at an optimum.
@@ -158,6 +159,15 @@ def certify(problem: Problem, point: Point) -> Certificate:
 
     The point need not be feasible. Its model gives the upper bound and its λ the lower bound, each
     after repair, so a bad point shows as a wide gap and never as a false one.
+
+    Parameters
+    ----------
+    problem : Problem
+    point : Point
+
+    Returns
+    -------
+    Certificate
 
     Examples
     --------

@@ -11,11 +11,13 @@ from svmqp._certificate.point import Point
 from svmqp._driver.solution import Solution
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._exceptions import InputError, UncertifiedWarning
+from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_C
 from svmqp._solvers.registry import SolverLike
 from svmqp._validation import listed
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Path:
     """The result of ``path``: a sequence of solutions, in the order that the Cs were given."""

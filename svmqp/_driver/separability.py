@@ -10,9 +10,11 @@ from svmqp._driver.solution import Solution
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._exceptions import NotSeparableError, Witness
 from svmqp._kernels.kernel import KernelLike
+from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Separability:
     """The result of ``separability``. It is true only if the classes are proven separable.
@@ -57,7 +59,18 @@ def separability(
     coef0: float = 0.0,
     time_limit: float | None = None,
 ) -> Separability:
-    """Decide whether a hard margin exists for two classes. The arguments are as in ``Problem``.
+    """Decide whether a hard margin exists for two classes.
+
+    Parameters
+    ----------
+    X, y, kernel, gamma, degree, coef0
+        As in ``Problem``.
+    time_limit : float, optional
+        Seconds, after which the question may be left undecided.
+
+    Returns
+    -------
+    Separability
 
     Examples
     --------

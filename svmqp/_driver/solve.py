@@ -73,6 +73,10 @@ def solve(
     polish : bool
         If False, the answer is the solver's own point, with its own b if it gave one.
 
+    Returns
+    -------
+    Solution
+
     Raises
     ------
     NotSeparableError

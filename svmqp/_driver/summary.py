@@ -11,6 +11,7 @@ from typing import Any
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._exceptions import setting
+from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
 _MOST_PAIRS_SHOWN = 15
@@ -58,9 +59,21 @@ class PairSummary:
         return self.on_margin + self.inside + self.misclassified
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """Prints as text, and shows as a table in a notebook."""
+    """A fit in a few lines. It prints as text, and shows as a table in a notebook.
+
+    Attributes
+    ----------
+    penalty, C, kernel, task, nu, epsilon, fit_intercept
+        The problem that was solved.
+    constraints : int
+        How many constraints on w it had.
+    pairs : sequence
+        For each binary problem: its ``classes``, ``rows``, ``status``, ``solver``, ``form``,
+        ``certificate``, ``margin``, ``delta``, ``b`` and count of ``support`` vectors.
+    """
 
     penalty: str
     C: float

@@ -70,7 +70,9 @@ def _store(model: BaseSVM, data: TrainingSet, fits: Fits) -> None:
     position = np.zeros(len(data.codes), dtype=int)
     position[support] = np.arange(len(support))
     # A ν-classifier's margin is at ρ, and is put at 1 as any other's.
-    unit = fits.rho if fits.rho is not None and data.names else np.ones(len(fits.b))
+    unit = np.ones(len(fits.b))
+    if fits.rho is not None and data.names:  # An unfinished fit may have no margin to divide by.
+        unit = np.where(fits.rho > 0, fits.rho, unit)
     divisor = layout.sign * unit
     dual_coef, lines = (
         np.zeros((layout.lines, len(support))),

@@ -8,12 +8,14 @@ from typing import Any
 import cvxpy as cp
 
 from svmqp._formulations.parts import require_declarable
+from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
 
+@public
 @dataclass(frozen=True, eq=False)
 class Dual:
-    """A cvxpy program and its named parts.
+    """The dual as a cvxpy program, and its named parts.
 
     Attributes
     ----------
@@ -42,7 +44,18 @@ def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
 
     For a classifier, mᵀλ is Σλ and the equality is yᵀλ = 0. Each penalty writes its own P*: for
     the squared sum it is δ²/(2C), under λ ≤ δ s. Constraints G w ≥ h add hᵀμ to the objective, and
-    Gᵀμ to w = Σ λ y x. ``power_cones`` is as in ``primal``.
+    Gᵀμ to w = Σ λ y x.
+
+    Parameters
+    ----------
+    problem : Problem
+    power_cones : bool
+        Write ξ^σ exactly, for solvers that have such cones. Otherwise cvxpy rounds σ to a fraction
+        and uses second-order cones.
+
+    Returns
+    -------
+    Dual
     """
     require_declarable(problem)
     y, m, B, r = problem.y, problem.margins, problem.B, problem.r

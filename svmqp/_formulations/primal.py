@@ -8,12 +8,14 @@ from typing import Any
 import cvxpy as cp
 
 from svmqp._formulations.parts import require_declarable
+from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
 
+@public
 @dataclass(frozen=True, eq=False)
 class Primal:
-    """A cvxpy program and its named parts.
+    """The primal as a cvxpy program, and its named parts.
 
     Attributes
     ----------
@@ -51,8 +53,16 @@ def primal(problem: Problem, *, power_cones: bool = False) -> Primal:
     The wanted margin m is 1 for a classifier. With ν the margin grows by a variable ρ, and the
     objective gains −C ν S ρ; for one class, b plays that part. Each penalty writes its own P.
 
-    ``power_cones`` writes ξ^σ exactly, for solvers that have such cones. Otherwise cvxpy rounds σ
-    to a fraction and uses second-order cones.
+    Parameters
+    ----------
+    problem : Problem
+    power_cones : bool
+        Write ξ^σ exactly, for solvers that have such cones. Otherwise cvxpy rounds σ to a fraction
+        and uses second-order cones.
+
+    Returns
+    -------
+    Primal
     """
     require_declarable(problem)
     y, m, penalty = problem.y, problem.margins, problem.penalty

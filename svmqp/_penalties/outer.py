@@ -82,7 +82,13 @@ class Outer(BaseEstimator, ABC):
 
 @public
 class Power(Outer):
-    """F(u) = u^p / p, for p ≥ 1."""
+    """F(u) = u^p / p, for ``General``.
+
+    Parameters
+    ----------
+    p : float
+        At least 1.
+    """
 
     def __init__(self, p: float = 2.0) -> None:
         self.p = p
@@ -120,7 +126,13 @@ class Power(Outer):
 
 @public
 class Exp(Outer):
-    """F(u) = scale·(e^(u/scale) − 1). Choose ``scale`` near the total slack that you expect."""
+    """F(u) = scale·(e^(u/scale) − 1), for ``General``.
+
+    Parameters
+    ----------
+    scale : float
+        Choose it near the total slack that you expect.
+    """
 
     def __init__(self, scale: float = 1.0) -> None:
         self.scale = scale
@@ -153,7 +165,13 @@ class Exp(Outer):
 
 @public
 class Huber(Outer):
-    """F(u) = u²/2 up to ``threshold``, and linear beyond it."""
+    """F(u) = u²/2 up to ``threshold``, and linear beyond it, for ``General``.
+
+    Parameters
+    ----------
+    threshold : float
+        A total slack, above zero.
+    """
 
     def __init__(self, threshold: float = 1.0) -> None:
         self.threshold = threshold
