@@ -13,6 +13,9 @@ from svmqp._kernels.kernel import KernelLike
 from svmqp._pickles import public
 from svmqp._solvers.registry import SolverLike
 
+# A score below this share of ρ is rounding: the row is on the boundary, whatever else is scored.
+_ON_BOUNDARY = 1e-9
+
 
 @public
 class OneClassSVM(OutlierMixin, BaseSVM):
@@ -105,9 +108,10 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         Returns
         -------
         ndarray of shape (m,)
-            Positive for an inlier.
+            Negative for an outlier, and zero on the boundary.
         """
-        return binary_scores(self, checked_input(self, X))[:, 0]
+        scores = binary_scores(self, checked_input(self, X))[:, 0]
+        return np.where(np.abs(scores) <= _ON_BOUNDARY * np.abs(self.offset_), 0.0, scores)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Score rows without the offset.
@@ -132,6 +136,6 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         Returns
         -------
         ndarray of shape (m,)
-            1 for an inlier, and -1 for an outlier.
+            1 for an inlier or a row on the boundary, and -1 for an outlier.
         """
-        return np.where(self.decision_function(X) > 0, 1, -1)
+        return np.where(self.decision_function(X) >= 0, 1, -1)

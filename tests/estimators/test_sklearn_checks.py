@@ -13,9 +13,12 @@ def test_scikit_learn_check(estimator, check):
 
 
 def exemptions(estimator):
-    """scikit-learn exempts its own five from these too."""
+    """scikit-learn exempts each one's twin from these too."""
     names = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
-    return dict.fromkeys(names, "gamma='scale' ignores the weights")
+    reasons = dict.fromkeys(names, "gamma='scale' ignores the weights")
+    if isinstance(estimator, NuSVC):
+        reasons["check_class_weight_classifiers"] = "such weights make nu infeasible"
+    return reasons
 
 
 @parametrize_with_checks(

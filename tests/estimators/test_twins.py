@@ -187,6 +187,14 @@ def test_nu_forms_equal_the_plain_ones_at_what_they_find():
         np.testing.assert_allclose(scores(model, NEW), scores(same, NEW), atol=1e-4)
 
 
+@pytest.mark.parametrize("nu", [0.05, 0.2, 0.5])
+def test_at_most_nu_of_the_rows_are_outliers_however_they_are_passed(nu):
+    model = OneClassSVM(nu=nu).fit(X)
+    labels = model.predict(X)
+    assert (labels < 0).mean() <= nu <= len(model.support_) / len(X)
+    assert [model.predict([row]).item() for row in X] == labels.tolist()
+
+
 def test_a_nu_that_cannot_work_is_named():
     rows, y = blobs(40, distance=0)
     with pytest.raises(InputError, match=r"infeasible.*at most 0\.2"):
