@@ -16,6 +16,7 @@ from svmqp._estimators.subproblems import Fits, Hooks, solve_all
 from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._solvers.contract import Limits
+from svmqp._solvers.registry import resolve_solver
 from svmqp._validation import whole
 
 if TYPE_CHECKING:
@@ -59,7 +60,10 @@ def _limits(settings: Settings) -> Limits:
         raise InputError(f"n_jobs must be a count, or -1 for all cores, not {settings.n_jobs!r}.")
     options = settings.solver_options
     if (max_iter := whole("max_iter", settings.max_iter, least=-1)) >= 0:
-        options = {"max_iter": max_iter}
+        solver = settings.solver
+        is_auto = isinstance(solver, str) and solver.lower() == "auto"
+        name = None if is_auto else getattr(resolve_solver(solver), "iteration_option", None)
+        options = {name or "max_iter": max_iter}
     return limits_of(settings.tol, settings.time_limit, options)
 
 

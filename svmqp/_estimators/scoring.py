@@ -25,7 +25,7 @@ def checked_input(model: BaseSVM, X: Any) -> Matrix:
     rows = checked_rows(X, model.kernel_)
     if not hasattr(model, "n_features_in_"):  # The kernel's function judges its own objects.
         return rows
-    is_bare = type(X) is np.ndarray and not hasattr(model, "feature_names_in_")
+    is_bare = type(X) in (np.ndarray, list) and not hasattr(model, "feature_names_in_")
     if not (is_bare and rows.shape[1:] == (model.n_features_in_,)):
         validate_data(model, X if hasattr(X, "shape") else rows, skip_check_array=True, reset=False)
     return rows

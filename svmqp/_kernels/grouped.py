@@ -32,7 +32,10 @@ def grouped_scores(
     ``sums[group, line, row]`` is Σ beta[line, j] K(row, vector j) over the group.
     """
     lines, count = beta.shape
-    tiles, edges = tiles_of(kernel, vectors, Precision.FAST), [0, *np.cumsum(sizes).tolist()]
+    tiles, edges = (
+        tiles_of(kernel, vectors, Precision.FAST, X.shape[0]),
+        [0, *np.cumsum(sizes).tolist()],
+    )
 
     def fill(rows: slice) -> None:
         K = tiles(X[rows], slice(0, count))[0].T

@@ -128,6 +128,8 @@ def most_terms(X: Matrix) -> int:
 
 
 def dots(A: Matrix, B: Matrix) -> np.ndarray:
+    if type(A) is type(B) is np.ndarray:
+        return A @ B.T
     return safe_sparse_dot(A, B.T, dense_output=True)
 
 

@@ -22,7 +22,7 @@ from svmqp._rounding import LIBRARY_ROUNDINGS, LONG_UNIT, UNIT
 # Sums run over this many terms at a time, and those sums are added in long double.
 BLOCK_TERMS = 256
 _TILE_ENTRIES, _DENSE_ENTRIES, _SHARED_ENTRIES = 2**16, 2**24, 2**18
-_MOST_SUBTRACTED = 2000
+_MOST_SUBTRACTED, _FEW_ROWS = 2000, 8
 # Below this, exp gives denormal numbers, which are slow and add nothing.
 _LEAST_EXPONENT = -300.0
 # A stored model of unknown precision is scored carefully if it could otherwise be off by this much.
@@ -110,7 +110,7 @@ def kernel_sums(
 ) -> tuple[np.ndarray, np.ndarray]:
     """K(X, vectors) β in long double and, if ``bounded``, its worst error. FAST has no bound."""
     count, n = len(beta), X.shape[0]
-    tiles = tiles_of(kernel, vectors, precision)
+    tiles = tiles_of(kernel, vectors, precision, n)
     width = BLOCK_TERMS * max(_TILE_ENTRIES // BLOCK_TERMS // max(n, 1), 1)
     factors = beta.astype(np.longdouble) if precision > Precision.FAST else beta
     sums = np.zeros((n, *beta.shape[1:]), dtype=np.longdouble)
@@ -131,30 +131,39 @@ def kernel_sums(
     return sums, errors
 
 
-def tiles_of(kernel: Kernel, vectors: Matrix, precision: int) -> _Tiles:
+def tiles_of(kernel: Kernel, vectors: Matrix, precision: int, rows: int) -> _Tiles:
+    """``rows`` is the number to be scored. It chooses how matrices are held, and no formula."""
     if kernel.is_precomputed:
         return lambda A, part: (dense(A[:, vectors[part]]), lambda: 0.0)
     if kernel.name == "callable":
         return lambda A, part: (kernel.call(A, vectors[part]), lambda: 0.0)
     if kernel.name == "rbf" and precision > Precision.FAST:
         return _careful_gaussian(kernel.gamma, vectors, precision)
-    terms, squares = most_terms(vectors), np.sqrt(_squares(vectors))
-    if sp.issparse(vectors) and np.prod(vectors.shape) <= min(_DENSE_ENTRIES, 300 * vectors.nnz):
-        vectors = np.asfortranarray(vectors.toarray())  # Sparse times dense is the quicker product.
-    exponents = kernel.gamma * _squares(vectors)
+    terms, squares = most_terms(vectors), _squares(vectors)
+    # Sparse times dense is the quicker product, so the smaller side is made dense.
+    few = sp.issparse(vectors) and rows <= _FEW_ROWS and rows * vectors.shape[1] <= _SHARED_ENTRIES
+    small = sp.issparse(vectors) and np.prod(vectors.shape) <= min(
+        _DENSE_ENTRIES, 300 * vectors.nnz
+    )
+    if small and not few:
+        vectors = np.asfortranarray(vectors.toarray())
+    exponents = kernel.gamma * squares
 
     def gaussian(A: Matrix, part: slice) -> tuple[np.ndarray, Callable[[], float]]:
-        K = dots(A * (2 * kernel.gamma), vectors[part])
+        if few:
+            K = (vectors @ (dense(A) * (2 * kernel.gamma)).T)[part].T
+        else:
+            K = dots(A * (2 * kernel.gamma), vectors[part])
         K -= kernel.gamma * _squares(A)[:, None]
         K -= exponents[part]
-        return np.exp(np.clip(K, _LEAST_EXPONENT, 0.0, out=K), out=K), lambda: np.inf
+        return np.exp(K.clip(_LEAST_EXPONENT, 0.0, out=K), out=K), lambda: np.inf
 
     def polynomial(A: Matrix, part: slice) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
         kind = np.longdouble if precision > Precision.FAST else float
         K = kernel.polynomial(dots(A.astype(kind, copy=False), vectors[part].astype(kind)))
 
         def error() -> np.ndarray:
-            sizes = kernel.polynomial_bound(np.outer(np.sqrt(_squares(A)), squares[part]))
+            sizes = kernel.polynomial_bound(np.outer(np.sqrt(_squares(A)), np.sqrt(squares[part])))
             return kernel.degree * (terms + 4) * LONG_UNIT * sizes
 
         return K, error

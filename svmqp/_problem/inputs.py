@@ -25,12 +25,15 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
         items = _as_items(X)
         if items is not None:
             return items
-    try:
-        X = check_array(
-            X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite=False
-        )
-    except ValueError as error:
-        raise InputError(f"X must be a table of numbers. {error}") from error
+    if type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size:
+        X = np.ascontiguousarray(X, np.float64)  # check_array takes longer than scoring a row.
+    else:
+        try:
+            X = check_array(
+                X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite=False
+            )
+        except ValueError as error:
+            raise InputError(f"X must be a table of numbers. {error}") from error
     if sp.issparse(X):
         X = sp.csr_array(X)
         if not X.has_canonical_format:

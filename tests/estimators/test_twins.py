@@ -156,6 +156,13 @@ def test_max_iter_stops_the_solver_and_warns(name):
     assert np.isfinite(scores(model, rows)).all()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("solver", ["osqp", "scs"])
+def test_max_iter_reaches_a_solver_under_its_own_name(solver):
+    with pytest.warns(UncertifiedWarning):
+        assert SVC(max_iter=1, solver=solver).fit(*blobs(100, distance=1)).n_iter_ == [1]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_the_summary_names_the_model(name):
     model = getattr(svmqp, name)().fit(X, TARGETS > 1)
@@ -235,6 +242,14 @@ def test_regression_takes_every_penalty(penalty, cost):
     objective = (model.coef_**2).sum() / 2 + 0.5 * cost(xi)
     assert model.certificate_.dual <= objective <= model.certificate_.primal
     assert model.certificate_.relative_gap <= 1e-6
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_sparse_row_scores_alone_as_it_does_among_others(count):
+    rows = sp.random_array((60, 40), density=0.2, format="csr", rng=0)
+    model = SVC(decision_function_shape="ovo").fit(rows, np.arange(60) % count)
+    alone = np.concatenate([model.decision_function(rows[[k]]) for k in range(10)])
+    np.testing.assert_allclose(alone, model.decision_function(rows)[:10], atol=1e-14)
 
 
 @pytest.mark.slow
