@@ -47,7 +47,7 @@ class Path:
                 "delta": each.delta,
                 "margin": each.margin,
                 "support": len(each.support),
-                "misclassified": int((each.xi >= 1).sum()),
+                "misclassified": int((each.kinds == "misclassified").sum()),
             }
             for each in self
         )

@@ -115,6 +115,8 @@ def path(solutions: Path, ax: Axes | None = None) -> Axes:
     ax, ordered = axes_or_new(ax), sorted(solutions, key=lambda each: each.problem.C)
     Cs = [each.problem.C for each in ordered]
     kinds = dict(reversed(KIND_NAMES.items()))
+    if ordered[0].problem.classes is None:
+        kinds = {"outside": "outside", "on_margin": "on the edge"}
     counts = [[int((each.kinds == kind).sum()) for each in ordered] for kind in kinds]
     ax.stackplot(Cs, counts, labels=kinds.values(), colors=(COLOURS[1], COLOURS[4], COLOURS[0]))
     ax.plot(Cs, np.sum(counts, axis=0), "k.")

@@ -95,7 +95,7 @@ def test_moments_equal_the_plain_sum(case):
 @pytest.mark.parametrize("fitted", [np.asarray, csr], ids=["dense_fit", "sparse_fit"])
 @pytest.mark.parametrize("asked", [np.asarray, csr], ids=["dense", "sparse"])
 def test_prediction_in_chunks_equals_the_plain_sum(kernel, fitted, asked, monkeypatch):
-    monkeypatch.setattr("svmqp._kernels.predict._TERMS", 16)
+    monkeypatch.setattr("svmqp._kernels.predict.BLOCK_TERMS", 16)
     (X, y), (new, _) = scattered(80, 30, filled=0.2), scattered(2201, 30, filled=0.2, seed=1)
     solution = solve(Problem(fitted(X), y, kernel=kernel, **SHAPE))
     expected = gram(new, X, kernel, **SHAPE) @ solution.beta - solution.b

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from svmqp import SVC, SVM, SVR, InputError, NuSVC, OneClassSVM, Problem, TopK, plots, solve
+from svmqp import SVC, SVM, SVR, InputError, NuSVC, OneClassSVM, Problem, TopK, path, plots, solve
 from tests.reference import blobs
 
 X, y = blobs(d=2, distance=2)
@@ -56,3 +56,9 @@ def test_objects_have_margins_and_no_boundary():
     assert drawn(plots.margins, model, names, y).patches
     with pytest.raises(InputError, match=r"Use plots\.margins"):
         drawn(plots.boundary, model, names, y)
+
+
+def test_the_path_of_a_regression_counts_every_support_vector():
+    solutions = path(Problem(X, y, task="regression"), [0.1, 1])
+    (totals,) = drawn(plots.path, solutions).lines
+    assert list(totals.get_ydata()) == [len(each.support) for each in solutions]
