@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import sys
 from typing import Annotated
 
@@ -46,10 +47,21 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="svmqp")
+        sys.stdout.flush()
+    except MemoryError:
+        _fail("there is not enough memory. Free some, or use fewer rows or features.")
+    except OSError as error:
+        if error.errno not in (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        _fail(f"{error.filename or 'the command stopped'}: {error.strerror}. Free some space.")
     except ValueError as error:
         from svmqp._exceptions import InputError, SolverFailure
 
         if not isinstance(error, InputError | SolverFailure):
             raise
-        notify(f"Error: {error}")
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+
+
+def _fail(message: str, status: int = 2) -> None:
+    notify(f"Error: {message}")
+    sys.exit(status)

@@ -55,6 +55,7 @@ def bench(
     categorical: options.Categorical = None,
     missing: options.Missing = "error",
     encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
     report_only: Annotated[
         bool, Option("--report-only", help="Run nothing, and report on the records in DIR.")
     ] = False,
@@ -82,6 +83,7 @@ def bench(
     reading |= {
         "missing": missing != "error" and missing,
         "encoding": encoding != "utf-8" and encoding,
+        "sheet": sheet,
     }
     entries = _entries(data or [], {name: value for name, value in reading.items() if value})
     given: dict[str, Any] = {"solvers": solver, "forms": form, "C": C, "kernels": kernel}

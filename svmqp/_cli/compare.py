@@ -38,6 +38,7 @@ def compare(
     categorical: options.Categorical = None,
     missing: options.Missing = "error",
     encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Solve each penalty in both forms on each solver, and show where they agree.
@@ -64,7 +65,7 @@ def compare(
         )
     else:
         columns = {"label": label, "drop": drop or (), "categorical": categorical or ()}
-        rows = from_file(data, missing=missing, encoding=encoding, **columns)
+        rows = from_file(data, missing=missing, encoding=encoding, sheet=sheet, **columns)
         notify(*rows.notices)
     with about(None), importable_from(Path()), clean_stdout(), progress_bar() as show:
         rows = rows.standardised() if scale else rows

@@ -11,7 +11,7 @@ from svmqp._cli.output import clean_stdout, notify, print_json, progress_bar
 
 
 def fit(
-    data: Annotated[Path, Argument(help="LIBSVM text, a delimited table or ARFF.")],
+    data: Annotated[Path, Argument(help="LIBSVM text or a table; - for standard input.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
     ] = None,
@@ -60,6 +60,7 @@ def fit(
     categorical: options.Categorical = None,
     missing: options.Missing = "error",
     encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
     plot: Annotated[
         Path | None, Option(help="Draw the fit in this file, such as fit.png or fit.pdf.")
     ] = None,
@@ -91,6 +92,7 @@ def fit(
         categorical=categorical or (),
         missing=missing,
         encoding=encoding,
+        sheet=sheet,
     )
     notify(rows.summary(), *rows.notices)
     if output is None:

@@ -34,6 +34,7 @@ def gap(
     ] = False,
     missing: options.MissingAsTrained = None,
     encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """Prove again how far a saved model is from the optimum.
@@ -53,7 +54,7 @@ def gap(
 
     with about(None):
         limits_of(1e-6 if tol is None else tol, time_limit)
-    check = open_check(model, data, C, class_weight or [], missing, encoding)
+    check = open_check(model, data, C, class_weight or [], missing, encoding, sheet)
     notify(check.data.summary(), *check.data.notices)
     with about(data), clean_stdout(), progress_bar() as show:
         checked = check.run(Request(tol, time_limit, rigorous, lambda share: show(share, 1, "")))

@@ -50,3 +50,7 @@ MissingAsTrained = Annotated[
     Option(help="What to do about missing cells: error, drop or impute. Default: as in training."),
 ]
 Encoding = Annotated[str, Option(help="The encoding of the file's text.")]
+Sheet = Annotated[
+    str | None,
+    Option(help="A workbook's sheet, by name or position from 1. Default: the first with data."),
+]

@@ -22,6 +22,7 @@ def predict(
     ] = False,
     missing: options.MissingAsTrained = None,
     encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
 ) -> None:
     """Print one predicted label a line.
 
@@ -34,7 +35,7 @@ def predict(
     from svmqp import load
     from svmqp._io.models.adoption import with_data
 
-    fitted, rows = with_data(load(model), data, missing, encoding)
+    fitted, rows = with_data(load(model), data, missing, encoding, sheet)
     notify(rows.summary(), *rows.notices)
     with about(data):
         labels, values = fitted._labels_and_scores(rows)

@@ -1,4 +1,4 @@
-"""What the text of one cell means: a number, a missing value or a word."""
+"""What the text of a cell means, and a column of cells that remembers where each came from."""
 
 from __future__ import annotations
 
@@ -6,8 +6,18 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from svmqp._exceptions import InputError
+from svmqp._io.source import Source, quoted
 
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
+ALREADY_CLEAN = re.compile(r"[!-~]*+")  # visible ASCII
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"))
 
 
@@ -70,3 +80,64 @@ def respell(words: Iterable[str], known: Iterable[str]) -> list[str]:
     for word in known:
         spellings.setdefault(fold(word), []).append(word)
     return [same[0] if len(same := spellings.get(fold(word), [])) == 1 else word for word in words]
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One column: floats if a library has parsed them all, and otherwise text."""
+
+    source: Source
+    name: str
+    lines: np.ndarray  # the line of each row
+    cells: Any  # an array of str objects, or of floats with NaN where one is missing
+    sample: Iterable[str] = ()  # the text of the first floats
+    declared_numeric: bool | None = None
+    declared: frozenset[str] = frozenset()  # values that are themselves, even "NA" or "1.10"
+
+    @property
+    def parsed(self) -> bool:
+        return self.cells.dtype.kind == "f"
+
+    @property
+    def title(self) -> str:
+        return self.name if self.name.startswith("column ") else f"column {quoted(self.name)}"
+
+    @cached_property
+    def _factors(self) -> tuple[np.ndarray, list[str]]:
+        """Each distinct text is judged only once."""
+        codes, raw = pd.factorize(self.cells)
+        if MISSING.isdisjoint(raw) and ALREADY_CLEAN.fullmatch("".join(raw)):
+            return codes, list(raw)
+        missing = MISSING - self.declared
+        cleaned = [None if cell in missing else cell for cell in map(clean, raw)]
+        merged, values = pd.factorize(np.array(cleaned, dtype=object))
+        return merged[codes], list(values)
+
+    @property
+    def values(self) -> list[str]:
+        """The distinct texts, in order of first appearance, without those for a missing cell."""
+        return self._factors[1]
+
+    @property
+    def missing(self) -> np.ndarray:
+        return np.isnan(np.asarray(self.cells)) if self.parsed else self._factors[0] < 0
+
+    @cached_property
+    def empty(self) -> bool:
+        return bool(self.missing.all())
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self._factors[0] + 1, minlength=len(self.values) + 1)[1:]
+
+    def keep(self, kept: np.ndarray) -> Cells:
+        return self if kept.all() else replace(self, lines=self.lines[kept], cells=self.cells[kept])
+
+    def spread(self, per_value: Iterable[Any], if_missing: Any, dtype: type) -> np.ndarray:
+        """Turn one result per distinct value into one per row."""
+        return np.array([*per_value, if_missing], dtype=dtype)[self._factors[0]]
+
+    def error(self, value: str, message: str) -> InputError:
+        """Return an error about the first cell that holds the value."""
+        line = self.lines[np.argmax(self._factors[0] == self.values.index(value))]
+        return self.source.error(f"{quoted(value)} {message}", line, self.title)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,17 +23,19 @@ class Dataset:
     path : str
         The file that was read.
     X : ndarray or CSR matrix of shape (n, d)
-        float64; sparse for LIBSVM. A LIBSVM file read for prediction can be wider than
-        ``layout.width``.
-    y : ndarray of str objects, shape (n,), or None
-        Labels, spelled as in the training file. Only at prediction: None if the file has no
-        labels, and ``""`` in a row that lacks one.
+        float64; sparse for LIBSVM, sparse ARFF and a wide one-hot table. A LIBSVM file read for
+        prediction can be wider than ``layout.width``.
+    y : ndarray of shape (n,), or None
+        Labels as str objects, spelled as in the training file; float64 for regression. None if
+        the file has no labels; at prediction, ``""`` or NaN in a row that lacks one.
     kept : ndarray of bool
         One entry for each data row of the file; False where the row was dropped.
     layout : Layout
         How the training file was turned into numbers.
     notices : tuple of str
         What the user should know about the reading.
+    weights : ndarray of shape (n,), or None
+        The rows' weights, if the file has them.
     """
 
     path: str
@@ -40,6 +44,17 @@ class Dataset:
     kept: np.ndarray
     layout: Layout
     notices: tuple[str, ...]
+    weights: np.ndarray | None = None
+    _relearn: Callable[[np.ndarray], Any] | None = field(default=None, repr=False)
+
+    @property
+    def learns(self) -> bool:
+        """Whether X depends on the training rows, by way of categories or imputed values."""
+        return self._relearn is not None
+
+    def fold(self, train: np.ndarray) -> np.ndarray | sparse.csr_matrix:
+        """All of X, with categories and imputed values learnt from the rows ``train`` alone."""
+        return self._relearn(train) if self._relearn else self.X
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -75,9 +90,9 @@ class Dataset:
             features += f" ({self.X.shape[1]} after one-hot encoding)"
         if self.y is None:
             return f"{self.path}: {rows}, {features}, no labels"
+        start = f"{self.path}: {rows}, {features}, label: {self.layout.label or 'first field'}"
+        if not self.classes:
+            return start
         found = set(self.y) - {""}
         names = [name for name in self.classes if name in found] + sorted(found - {*self.classes})
-        return (
-            f"{self.path}: {rows}, {features}, label: {self.layout.label or 'first field'}, "
-            f"{counted(len(names), 'class', 'classes')} ({listed(names)})"
-        )
+        return f"{start}, {counted(len(names), 'class', 'classes')} ({listed(names)})"

@@ -2,49 +2,42 @@
 
 from __future__ import annotations
 
-import sys
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
 
 from svmqp._exceptions import InputError
 from svmqp._io import limits
 
-MISSING_RULES = ("error", "drop", "impute")
+Missing = Literal["error", "drop", "impute"]
+Task = Literal["classification", "regression", "one_class"]
+Index = Annotated[int, msgspec.Meta(gt=0, le=limits.MAX_INDEX + 1)]
+MISSING_RULES, TASKS = get_args(Missing), get_args(Task)
 
 
 class Format(StrEnum):
     LIBSVM = "libsvm"
-    TABLE = "table"  # delimited text or ARFF; a model trained on one reads the other
+    TABLE = "table"  # of any kind; a model trained on one reads the others
 
 
 class Role(StrEnum):
     NUMBER = "number"
     TEXT = "text"
     LABEL = "label"
+    WEIGHT = "weight"
     DROPPED = "dropped"
 
 
 @dataclass(frozen=True)
 class Column:
-    """One column of a training table.
+    """One column of a training table."""
 
-    Attributes
-    ----------
-    name : str
-        From the header, or ``"column 3"``.
-    role : Role
-        What the column is used for.
-    categories : tuple of str
-        The values of a text column, in the order of their one-hot features.
-    fill : float, str or None
-        What stands in for a missing cell: the median, or the commonest category.
-    """
-
-    name: str
+    name: str  # from the header, or "column 3"
     role: Role
-    categories: tuple[str, ...] = ()
-    fill: float | str | None = None
+    categories: tuple[str, ...] = ()  # of a text column, in the order of their one-hot features
+    fill: float | str | None = None  # for a missing cell: the median, or the commonest category
 
     @property
     def width(self) -> int:
@@ -74,20 +67,26 @@ class Layout:
         The rule for missing cells that training used.
     columns : tuple of Column
         Every column of the table, in the file's order.
+    task : str
+        What the label is. Only ``"classification"`` has classes.
+    serials : tuple of int
+        For LIBSVM's precomputed kernels, the serial number of each training row.
     """
 
     format: Format
-    width: int
+    width: Index
     classes: tuple[str, ...]
-    base: int = 1
+    base: Literal[0, 1] = 1
     header: bool = False
-    decimal: str | None = None
-    missing: str = "error"
+    decimal: Literal[".", ","] | None = None
+    missing: Missing = "error"
     columns: tuple[Column, ...] = ()
+    task: Task = "classification"
+    serials: tuple[Index, ...] = ()
 
     @property
     def label(self) -> str | None:
-        """The name of the label column; None for LIBSVM."""
+        """The name of the label column; None for LIBSVM, or if there is none."""
         return next((column.name for column in self.columns if column.role is Role.LABEL), None)
 
     @property
@@ -97,64 +96,35 @@ class Layout:
 
     def to_json(self) -> dict[str, Any]:
         """Return plain dicts, lists, strings and numbers."""
-        columns = [
-            {**asdict(column), "role": column.role.value, "categories": list(column.categories)}
-            for column in self.columns
-        ]
-        plain = {"format": self.format.value, "classes": list(self.classes), "columns": columns}
-        return {**vars(self), **plain}
+        return msgspec.json.decode(msgspec.json.encode(asdict(self)))
 
     @classmethod
     def from_json(cls, data: Any) -> Layout:
-        """Rebuild a layout from the result of `to_json`.
-
-        Raises
-        ------
-        InputError
-            If a field is absent, of the wrong type, or at odds with another.
-        """
-        _require(_has_fields(data, cls), "fields")
-        _require(data["format"] in list(Format), "format")
-        _require(type(data["width"]) is int and 0 < data["width"] <= limits.MAX_INDEX + 1, "width")
-        _require(_distinct_strings(data["classes"]) and data["classes"], "classes")
-        _require(type(data["base"]) is int and data["base"] in (0, 1), "base")
-        _require(type(data["header"]) is bool, "header")
-        _require(data["decimal"] in (None, ".", ","), "decimal")
-        _require(data["missing"] in MISSING_RULES, "missing")
-        _require(isinstance(data["columns"], list), "columns")
-        columns = tuple(map(_column_from_json, data["columns"]))
-        if data["format"] == Format.TABLE:
-            _require(_distinct_strings([column.name for column in columns]), "column names")
-            _require([column.role for column in columns].count(Role.LABEL) == 1, "label column")
-            _require(sum(column.width for column in columns) == data["width"], "width")
-        else:
-            _require(not columns, "columns")
-        typed = {"format": Format(data["format"]), "classes": tuple(data["classes"])}
-        return cls(**{**data, **typed, "columns": columns})
+        """Rebuild a layout from the result of `to_json`, or raise InputError if it is damaged."""
+        try:
+            data = {"task": "classification", "serials": []} | data  # Older files lack these.
+            if (layout := msgspec.convert(data, cls)).to_json() != data or not _agrees(layout):
+                raise ValueError("its fields are at odds")
+        except (TypeError, ValueError, msgspec.ValidationError) as error:
+            cause = f"The saved data layout is damaged ({error})"
+            raise InputError(f"{cause}. Fit the model again.") from error
+        return layout
 
 
-def _column_from_json(data: Any) -> Column:
-    _require(_has_fields(data, Column) and data["role"] in list(Role), "columns")
-    role, categories, fill = Role(data["role"]), data["categories"], data["fill"]
-    _require(
-        _distinct_strings(categories) and bool(categories) == (role is Role.TEXT), "categories"
+def _agrees(layout: Layout) -> bool:
+    columns, is_table = layout.columns, layout.format is Format.TABLE
+    lists = [layout.classes, [c.name for c in columns], *(c.categories for c in columns)]
+    labels = sum(column.role is Role.LABEL for column in columns)
+    return (
+        all(len(set(names)) == len(names) for names in lists)
+        and bool(layout.classes) == (layout.task == "classification")
+        and bool(columns) == is_table
+        and (labels == is_table or (labels == 0 and layout.task == "one_class"))
+        and sum(column.width for column in columns) == layout.width * is_table
+        and max(layout.serials, default=0) < layout.width
+        and all(bool(c.categories) == (c.role is Role.TEXT) for c in columns)
+        and all(
+            type(c.fill) is float if c.role is Role.NUMBER else c.fill in (c.categories or [None])
+            for c in columns
+        )
     )
-    if role is Role.NUMBER:
-        _require(type(fill) in (int, float) and abs(fill) <= sys.float_info.max, "fill")
-    else:
-        _require(fill in (categories or [None]), "fill")
-    return Column(data["name"], role, tuple(categories), fill)
-
-
-def _has_fields(data: Any, record: type) -> bool:
-    return isinstance(data, dict) and set(data) == {field.name for field in fields(record)}
-
-
-def _distinct_strings(items: Any) -> bool:
-    is_text = isinstance(items, list) and all(isinstance(item, str) for item in items)
-    return is_text and len(set(items)) == len(items)
-
-
-def _require(holds: object, part: str) -> None:
-    if not holds:
-        raise InputError(f"The saved data layout is damaged (bad {part}). Fit the model again.")

@@ -7,18 +7,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from svmqp._io import limits
-from svmqp._io.cells import is_number
+from svmqp._io.cells import Cells, is_number
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named, learn_classes, spell_labels
-from svmqp._io.layout import Format, Layout
+from svmqp._io.layout import Format, Layout, Task
 from svmqp._io.source import Source
-from svmqp._io.table import TextColumn
+from svmqp._io.tables.numbers import to_numbers
 
 SAMPLE_LINES = 200
 PAIR = r"(?:(?i:qid)|-?\d++):[^\s,;:]*+(?:,\d++)?(?:\s|$)"
@@ -35,8 +36,8 @@ def is_libsvm(source: Source, layout: Layout | None) -> bool:
     """Tell whether most of the first rows are index:value pairs after a label."""
     sample = [row for _, row in islice(_rows(source), SAMPLE_LINES)]
     telling = [row for row in sample if " " in row or "," in row or not is_number(row)]
-    if not telling:
-        return layout is None or layout.format is Format.LIBSVM
+    if not telling:  # Each line is a lone number: a label, or a table's only feature.
+        return layout is None or len(layout.features) != 1
     return 2 * sum(bool(ROW.match(row)) for row in telling) >= len(telling)
 
 
@@ -52,7 +53,9 @@ def refuse_resaved_libsvm(source: Source) -> None:
         )
 
 
-def read_libsvm(source: Source, layout: Layout | None, base_is_known: bool = True) -> Dataset:
+def read_libsvm(
+    source: Source, layout: Layout | None, task: Task, base_is_known: bool = True
+) -> Dataset:
     """Read a file for training or, with a layout, for prediction."""
     numbers, labels, pairs = [], [], []
     for number, row in _rows(source):
@@ -63,17 +66,19 @@ def read_libsvm(source: Source, layout: Layout | None, base_is_known: bool = Tru
         pairs.append(row[len(label) :])
     if not numbers:
         raise source.error("the file holds only comments. Export the data again.")
-    column = TextColumn.of(source, "label", np.array(numbers), labels)
-    _check_labels(column, training=layout is None)
+    column = Cells(source, "label", np.array(numbers), np.array(labels, dtype=object))
+    _check_labels(column, needed=layout is None and task != "one_class")
     _refuse_titles(column, pairs, layout.classes if layout else ())
     X = parse_pairs(source, column.lines, pairs)
     if layout and not base_is_known:
         layout = replace(layout, base=_shown_base(source, X, layout.width))
     _check_entries(source, column.lines, X, layout)
     if layout is None:
-        base = int(X.indices.min() > 0)
-        classes = learn_classes(column, "Give each row a class; svmqp does no regression.")
-        layout = Layout(Format.LIBSVM, int(X.indices.max()) + 1 - base, classes, base)
+        base: Any = int(X.indices.min() > 0)
+        classes = (
+            learn_classes(column, "Give each row a class.") if task == "classification" else ()
+        )
+        layout = Layout(Format.LIBSVM, int(X.indices.max()) + 1 - base, classes, base, task=task)
     width = max(layout.width, int(X.indices.max(initial=0)) + 1 - layout.base)
     if width > layout.width:
         source.notice(
@@ -81,11 +86,12 @@ def read_libsvm(source: Source, layout: Layout | None, base_is_known: bool = Tru
             "The extra ones count as zero in every training row."
         )
     X = sparse.csr_matrix((X.data, X.indices - layout.base, X.indptr), (len(numbers), width))
-    y = spell_labels(column, layout.classes)
+    numeric = task == "regression" and not column.empty
+    y = to_numbers(column, ".", "Correct it.") if numeric else spell_labels(column, layout.classes)
     return Dataset(source.name, X, y, np.ones(len(numbers), bool), layout, tuple(source.notices))
 
 
-def _shown_base(source: Source, X: sparse.csr_matrix, width: int) -> int:
+def _shown_base(source: Source, X: sparse.csr_matrix, width: int) -> Literal[0, 1]:
     if X.indices.min(initial=1) == 0:
         return 0
     if X.indices.max(initial=0) < width:
@@ -97,25 +103,26 @@ def _shown_base(source: Source, X: sparse.csr_matrix, width: int) -> int:
 
 
 def _rows(source: Source) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(source.lines, 1):
+    for number, line in enumerate(source.text(), 1):
         if row := line.partition("#")[0].strip():
             yield number, row
 
 
-def _check_labels(column: TextColumn, training: bool) -> None:
-    if training and column.codes.min() < 0:
-        line = column.lines[column.codes.argmin()]
+def _check_labels(column: Cells, needed: bool) -> None:
+    if needed and column.missing.any():
+        line = column.lines[column.missing.argmax()]
         raise column.source.error("the row has no label. Start it with its class.", line)
     for value in column.values:
         if "," in value:
             raise column.error(value, "is not one label. Give each row a single class.")
 
 
-def _refuse_titles(column: TextColumn, pairs: list[str], classes: tuple[str, ...]) -> None:
+def _refuse_titles(column: Cells, pairs: list[str], classes: tuple[str, ...]) -> None:
     """A line of words is no row, unless its first word is a class elsewhere."""
-    with_features = set(column.codes[[":" in row for row in pairs]].tolist())
-    for code, value in enumerate(column.values):
-        if code not in with_features and not is_number(value) and not class_named(value, classes):
+    bare = np.array([":" not in row for row in pairs])
+    with_features = set(column.keep(~bare).values)
+    for value in column.keep(bare).values:
+        if value not in with_features and not is_number(value) and not class_named(value, classes):
             raise column.error(
                 value, "starts a line that has no index:value pair. If it is a title, put # first."
             )

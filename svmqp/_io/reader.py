@@ -4,42 +4,44 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from typing import cast
 
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
-from svmqp._io.layout import MISSING_RULES, Format, Layout
+from svmqp._io.layout import MISSING_RULES, TASKS, Format, Layout, Missing, Task
 from svmqp._io.libsvm import is_libsvm, read_libsvm, refuse_resaved_libsvm
-from svmqp._io.source import load
-from svmqp._io.tables.arff import is_arff, read_arff
+from svmqp._io.source import Source, decoded, unpack
+from svmqp._io.tables import arff, binary
 from svmqp._io.tables.delimited import read_delimited
+from svmqp._io.tables.grid import Table
+from svmqp._io.tables.roles import Key, choose_columns
 from svmqp._io.tables.tabular import for_prediction, for_training
 
 
 def read(
     path: str | os.PathLike[str],
     *,
-    label: str | int | None = None,
-    drop: Iterable[str | int] | str | int = (),
-    categorical: Iterable[str | int] | str | int = (),
+    label: Key | None = None,
+    drop: Iterable[Key] | Key = (),
+    categorical: Iterable[Key] | Key = (),
     missing: str = "error",
     encoding: str = "utf-8",
     layout: Layout | None = None,
+    task: Task = "classification",
+    weight: Key | None = None,
+    sheet: Key | None = None,
 ) -> Dataset:
-    """Read LIBSVM text, a delimited table or ARFF, plain or gzipped.
-
-    The content decides the format, not the file's name.
+    """Read LIBSVM text, a delimited table, ARFF, a workbook or Parquet, plain or compressed.
 
     Parameters
     ----------
     path : str or path-like
-        The file.
+        The file, or ``"-"`` for standard input. Its content decides the format, not its name.
     label : str or int, optional
         A table's label column: its name, or its position from 1 (from the end if negative).
         By default, the last column that is not dropped.
-    drop : str, int or a list of them
-        Columns to leave out, given in the same way.
-    categorical : str, int or a list of them
-        Columns to one-hot encode although they hold numbers, given in the same way.
+    drop, categorical : str, int or a list of them
+        Columns to leave out, and columns to one-hot encode although they hold numbers.
     missing : {"error", "drop", "impute"}
         What to do about a table's missing cells: stop, drop their rows, or fill in the
         training median or commonest category.
@@ -47,7 +49,13 @@ def read(
         The encoding of the text.
     layout : Layout, optional
         The layout of the training file, to read a file for prediction. It takes the place of
-        `label`, `drop` and `categorical`, and the file need not have labels.
+        `task` and of the options that choose columns, and the file need not have labels.
+    task : {"classification", "regression", "one_class"}
+        Whether the label is a class or a number. One-class has none, unless `label` names one.
+    weight : str or int, optional
+        The column of row weights. By default, ARFF's own weights.
+    sheet : str or int, optional
+        A workbook's sheet, by name or position from 1. By default, the first with data.
 
     Returns
     -------
@@ -64,37 +72,54 @@ def read(
     >>> train = read("train.csv", label="species", drop=["id"])  # doctest: +SKIP
     >>> test = read("test.csv", layout=train.layout)  # doctest: +SKIP
     """
-    dropped, as_text = _as_list(drop), _as_list(categorical)
-    chooses_columns = label is not None or bool(dropped or as_text)
-    check_rule(missing)
-    if layout and chooses_columns:
-        raise InputError(
-            "The model already fixes the columns. Leave out label, drop and categorical."
+    dropped, as_text = ([k] if isinstance(k, Key) else list(k) for k in (drop, categorical))
+    chooses = label is not None or weight is not None or bool(dropped or as_text)
+    rule = check_rule(missing)
+    if task not in TASKS:
+        raise InputError(f"--task must be one of {', '.join(TASKS)}, not {task!r}.")
+    if layout and chooses:
+        raise InputError("The model fixes the columns. Omit label, weight, drop and categorical.")
+    source = unpack(path)
+    table = read_table(source, encoding, sheet, layout, chooses)
+    if layout and (table is None) != (layout.format is Format.LIBSVM):
+        raise source.error(
+            "training used LIBSVM text. Give rows such as '+1 1:0.5 3:2'."
+            if table
+            else "this is LIBSVM text, but training used a table. Give a table."
         )
-    source = load(path, encoding)
-    arff = is_arff(source)
-    if not arff and is_libsvm(source, layout):
-        if chooses_columns:
+    if table is None:
+        if chooses:
             raise source.error(
-                "a LIBSVM file has no columns to choose. Omit --label, --drop and --categorical."
+                "a LIBSVM file has no columns to choose. Omit --label, --weight, --drop and "
+                "--categorical."
             )
-        if layout and layout.format is not Format.LIBSVM:
-            raise source.error("this is LIBSVM text, but training used a table. Give a table.")
-        return read_libsvm(source, layout)
-    if layout and layout.format is Format.LIBSVM:
-        raise source.error("training used LIBSVM text. Give rows such as '+1 1:0.5 3:2'.")
-    if not (arff or layout or chooses_columns):
-        refuse_resaved_libsvm(source)
-    table = read_arff(source) if arff else read_delimited(source, layout)
+        return read_libsvm(source, layout, layout.task if layout else task)
     if layout:
-        return for_prediction(table, layout, missing)
-    return for_training(table, label, dropped, as_text, missing)
+        return for_prediction(table, layout, rule)
+    roles = choose_columns(table, task, label, weight, dropped, as_text)
+    return for_training(table, roles, task, rule)
 
 
-def _as_list(keys: Iterable[str | int] | str | int) -> list[str | int]:
-    return [keys] if isinstance(keys, str | int) else list(keys)
+def read_table(
+    source: Source, encoding: str, sheet: Key | None, layout: Layout | None, chooses: bool = False
+) -> Table | None:
+    """Return the file's table, or None if it is LIBSVM text."""
+    if source.data.startswith(binary.WORKBOOK_STARTS):
+        return read_delimited(decoded(binary.as_csv(source, sheet), "utf-8"), layout, ",")
+    if sheet is not None:
+        raise source.error("only a workbook has sheets. Omit --sheet.")
+    if source.data.startswith(binary.PARQUET_START):
+        return binary.read_parquet(source)
+    if arff.is_arff(decoded(source, encoding)):
+        return arff.read_arff(source)
+    if is_libsvm(source, layout):
+        return None
+    if not (layout or chooses):
+        refuse_resaved_libsvm(source)
+    return read_delimited(source, layout)
 
 
-def check_rule(missing: str) -> None:
+def check_rule(missing: str) -> Missing:
     if missing not in MISSING_RULES:
         raise InputError(f"--missing must be error, drop or impute, not {missing!r}.")
+    return cast(Missing, missing)

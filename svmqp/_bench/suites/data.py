@@ -20,7 +20,7 @@ from svmqp._validation import choice, listed, whole
 MAX_GENERATED_VALUES = 50_000_000
 #: For each key that says where data comes from, the keys that go with it.
 SOURCES = {
-    "file": ("label", "drop", "categorical", "missing", "encoding"),
+    "file": ("label", "drop", "categorical", "missing", "encoding", "sheet"),
     "bundled": (),
     "generate": ("rows", "features"),
     "arrays": (),

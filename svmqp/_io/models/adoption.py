@@ -4,32 +4,35 @@ from __future__ import annotations
 
 import copy
 import os
+from dataclasses import replace
 
 import numpy as np
 
 from svmqp._estimators.base import BaseClassifier, BaseSVM
 from svmqp._exceptions import InputError
 from svmqp._io import limits
-from svmqp._io.cells import MISSING, clean
+from svmqp._io.cells import MISSING, clean, is_number
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named
-from svmqp._io.layout import Column, Format, Layout, Role
-from svmqp._io.libsvm import is_libsvm, read_libsvm
+from svmqp._io.layout import Column, Format, Layout, Role, Task
+from svmqp._io.libsvm import read_libsvm
 from svmqp._io.models.model import FileModel
-from svmqp._io.reader import check_rule
-from svmqp._io.source import listed, load, quoted
-from svmqp._io.table import check_size
-from svmqp._io.tables.arff import is_arff, read_arff
-from svmqp._io.tables.delimited import read_delimited
+from svmqp._io.reader import check_rule, read_table
+from svmqp._io.source import listed, quoted, unpack
+from svmqp._io.tables.grid import check_size
 from svmqp._io.tables.tabular import for_prediction
 
 
 def with_data(
-    model: BaseSVM | FileModel, path: str | os.PathLike[str], missing: str | None, encoding: str
+    model: BaseSVM | FileModel,
+    path: str | os.PathLike[str],
+    missing: str | None,
+    encoding: str,
+    sheet: str | None = None,
 ) -> tuple[FileModel, Dataset]:
     """Read a data file for either kind of model."""
     if isinstance(model, FileModel):
-        return model, model.read(path, missing=missing, encoding=encoding)
+        return model, model.read(path, missing=missing, encoding=encoding, sheet=sheet)
     if not isinstance(model, BaseClassifier):
         raise InputError(
             f"The command takes classifiers, and this model's class is {type(model).__name__}. "
@@ -49,7 +52,10 @@ def with_data(
     names = tuple(map(clean, getattr(svm, "feature_names_in_", ())))
     if names:  # The reader matches them, and the estimator then gets a bare matrix.
         del svm.feature_names_in_
-    data = _read_for_arrays(path, svm.n_features_in_, names, classes, missing or "error", encoding)
+    width, rule = svm.n_features_in_, missing or "error"
+    data = read_for_arrays(
+        path, width, names, classes, missing=rule, encoding=encoding, sheet=sheet
+    )
     return FileModel(svm, data.layout), data
 
 
@@ -58,40 +64,35 @@ def _spelled(label: object) -> str:
     return clean(str(int(label) if isinstance(label, float | np.floating) else label))
 
 
-def _read_for_arrays(
+def read_for_arrays(
     path: str | os.PathLike[str],
     width: int,
     names: tuple[str, ...],
     classes: tuple[str, ...],
-    missing: str,
-    encoding: str,
+    *,
+    task: Task = "classification",
+    missing: str = "error",
+    encoding: str = "utf-8",
+    sheet: str | None = None,
 ) -> Dataset:
-    check_rule(missing)
-    source, layout = load(path, encoding), Layout(Format.LIBSVM, width, classes)
-    arff = is_arff(source)
-    if width > limits.MAX_INDEX:
-        raise source.error(
-            f"the model has more features than the limit of {limits.MAX_INDEX:,} for a file. "
-            "Use it in Python."
-        )
-    if not arff and is_libsvm(source, layout if width > 1 else _numeric_table(1, names, classes)):
-        return read_libsvm(source, layout, base_is_known=False)
+    """Read LIBSVM text, or a table of `width` numeric columns and perhaps a label."""
+    rule, source = check_rule(missing), unpack(path)
+    source.limit(width, limits.MAX_INDEX, "features in a model for files", "Use it in Python.")
+    bare = Layout(Format.LIBSVM, width, classes, task=task)
+    layout = _numeric_table(bare, names) if width <= limits.MAX_COLUMNS else bare
+    if (table := read_table(source, encoding, sheet, layout)) is None:
+        return read_libsvm(source, bare, task, base_is_known=False)
     check_size(source, width, 0)
-    layout = _numeric_table(width, names, classes)
-    table = read_arff(source) if arff else read_delimited(source, layout)
     if names and table.header:
-        # The model never saw its label column's name. It is the one that holds the classes.
-        spare = (column for column in reversed(table.columns) if column.name not in names)
-        for column in spare:
-            if column.values and all(class_named(value, classes) for value in column.values):
-                layout = _numeric_table(width, names, classes, column.name)
-                break
-    return for_prediction(table, layout, missing)
+        # The model never saw its label column's name. It is the last that may hold its labels.
+        for column in table.spelled(name for name in table.columns if name not in names):
+            fits = (class_named(v, classes) if classes else is_number(v) for v in column.values)
+            if column.values and all(fits):
+                layout = _numeric_table(bare, names, column.name)
+    return for_prediction(table, layout, rule)
 
 
-def _numeric_table(
-    width: int, names: tuple[str, ...], classes: tuple[str, ...], label: str = "last column"
-) -> Layout:
-    titles = names or [f"column {position}" for position in range(1, width + 1)]
+def _numeric_table(bare: Layout, names: tuple[str, ...], label: str = "last column") -> Layout:
+    titles = names or [f"column {position}" for position in range(1, bare.width + 1)]
     columns = *(Column(name, Role.NUMBER, fill=0.0) for name in titles), Column(label, Role.LABEL)
-    return Layout(Format.TABLE, width, classes, header=bool(names), columns=columns)
+    return replace(bare, format=Format.TABLE, header=bool(names), columns=columns)

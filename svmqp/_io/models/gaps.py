@@ -20,7 +20,7 @@ from svmqp._io.models.libsvm_model import DIGITS, LibsvmModel, read_libsvm_model
 from svmqp._io.models.model import FileModel
 from svmqp._io.models.store import load
 from svmqp._io.models.terms import lacks_F
-from svmqp._io.models.training import class_weights, without_serial_numbers
+from svmqp._io.models.training import class_weights, serial_numbers, without_serial_numbers
 from svmqp._io.reader import read
 from svmqp._io.source import listed
 from svmqp._validation import number
@@ -59,7 +59,8 @@ class LibsvmCheck:
         codes, setting = _codes(data, classes), class_weights(self.weight_texts, classes)
         weights = compute_class_weight(setting, classes=np.arange(len(classes)), y=codes)
         X = without_serial_numbers(data) if model.kernel.is_precomputed else data.X
-        svm = model.as_svm(C, weights, data.layout.base, X.shape[1])
+        serials = serial_numbers(data) if model.kernel.is_precomputed else ()
+        svm = model.as_svm(C, weights, data.layout.base, X.shape[1], serials)
         return check_libsvm(svm, X, codes, classes, DIGITS, request)
 
 
@@ -70,6 +71,7 @@ def open_check(
     weight_texts: Sequence[str],
     missing: str | None,
     encoding: str,
+    sheet: str | None = None,
 ) -> SavedCheck | LibsvmCheck:
     """Read both files. The model's content decides its kind."""
     if is_libsvm_model(model_path):
@@ -80,7 +82,7 @@ def open_check(
                 "without -c, that is --C 1."
             )
         C = number("--C", C, above=0)
-        data = read(data_path, missing=missing or "error", encoding=encoding)
+        data = read(data_path, missing=missing or "error", encoding=encoding, sheet=sheet)
         return LibsvmCheck(foreign, data, C, weight_texts)
     model = load(model_path)
     if C is not None or weight_texts:
@@ -93,7 +95,7 @@ def open_check(
             f"{model_path}: the model's F is a function, which a file cannot hold. "
             "Check it in Python: svmqp.audit(svmqp.load(path, F=...), X, y)."
         )
-    return SavedCheck(*with_data(model, data_path, missing, encoding))
+    return SavedCheck(*with_data(model, data_path, missing, encoding, sheet))
 
 
 def _codes(data: Dataset, classes: tuple[str, ...]) -> np.ndarray:

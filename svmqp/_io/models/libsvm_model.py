@@ -35,7 +35,14 @@ class LibsvmModel:
     rho: np.ndarray
     vectors: Matrix  # Column j holds the index j.
 
-    def as_svm(self, C: float, class_weight: np.ndarray, base: int, width: int) -> SVM:
+    def as_svm(
+        self,
+        C: float,
+        class_weight: np.ndarray,
+        base: int,
+        width: int,
+        serials: tuple[int, ...] = (),
+    ) -> SVM:
         """An estimator that can score rows, for data with this index base and width."""
         layout, coef = SVCLayout(len(self.labels)), None
         # LIBSVM's scores favour the first class of every pair, as if each sign were flipped.
@@ -43,6 +50,9 @@ class LibsvmModel:
         if self.kernel.is_precomputed:
             vectors = np.empty((0, 0))
             support = self.vectors[:, [0]].toarray().ravel().clip(0, 2**31).astype(int) - 1
+            if serials:  # The data's rows may be a subset of the kernel's, in any order.
+                rows = {serial - 1: row for row, serial in enumerate(serials)}
+                support = np.array([rows.get(each, len(serials)) for each in support])
         else:
             vectors, support = self._features(base, width), np.arange(self.n_support.sum())
         if self.kernel.is_linear:

@@ -22,7 +22,9 @@ from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import Format, Layout
 from svmqp._io.reader import read
-from svmqp._io.tables.frames import read_frame
+from svmqp._io.source import Source
+from svmqp._io.tables.binary import frame_table
+from svmqp._io.tables.tabular import for_prediction
 from svmqp._kernels.kernel import Matrix
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.svc_layout import SVCLayout
@@ -68,11 +70,16 @@ class FileModel:
         return self.svm.summary()
 
     def read(
-        self, path: str | os.PathLike[str], *, missing: str | None = None, encoding: str = "utf-8"
+        self,
+        path: str | os.PathLike[str],
+        *,
+        missing: str | None = None,
+        encoding: str = "utf-8",
+        sheet: str | int | None = None,
     ) -> Dataset:
         """Read a file as the training file was read, by default with its rule for missing cells."""
         rule = missing or self.layout.missing
-        return read(path, layout=self.layout, missing=rule, encoding=encoding)
+        return read(path, layout=self.layout, missing=rule, encoding=encoding, sheet=sheet)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label, spelled as in the training file."""
@@ -98,7 +105,10 @@ class FileModel:
 
     def _matrix(self, X: Any) -> Matrix:
         if isinstance(X, pd.DataFrame) and self.layout.format is Format.TABLE:
-            X = read_frame(X, self.layout)
+            table = frame_table(Source("the DataFrame"), X)  # No row may be dropped.
+            X = for_prediction(
+                table, self.layout, "impute" if self.layout.missing == "impute" else "error"
+            )
             for notice in X.notices:
                 warnings.warn(notice, stacklevel=4)
         if isinstance(X, Dataset):
@@ -116,6 +126,8 @@ class FileModel:
         return X
 
     def _scaled(self, X: Matrix) -> Matrix:
+        if self.layout.serials:
+            return X[:, list(self.layout.serials)]
         # Counting from the end leaves out the serial numbers of LIBSVM's precomputed kernels.
         if X.shape[1] != self.svm.n_features_in_:
             X = X[:, self.layout.width - self.svm.n_features_in_ : self.layout.width]

@@ -92,7 +92,8 @@ def _layout(stored: Fields, svm: BaseSVM) -> Layout:
         layout = Layout.from_json(stored.values)
     # LIBSVM starts each row of a precomputed kernel with its serial number.
     spare = (0, 1) if svm.kernel_.is_precomputed and layout.base == 0 else (0,)
-    stored.require(layout.width - svm.n_features_in_ in spare, "layout")
+    stored.require((len(layout.serials) or layout.width) - svm.n_features_in_ in spare, "layout")
+    stored.require(len(layout.serials) in (0, svm.n_features_in_ * (1 in spare)), "layout")
     numbered = svm.classes_.tolist() == list(range(len(layout.classes)))
     stored.require(numbered and svm.classes_.dtype.kind == "i", "classes")
     return layout

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
@@ -65,7 +65,10 @@ def train(
     warning = _fit(svm, scaling.apply(X) if scaling else X, codes, data.classes, progress)
     if notice := svm.summary().notice:
         notices.append(notice)
-    return Training(FileModel(svm, data.layout, scaling), selection, tuple(notices), warning)
+    layout = replace(
+        data.layout, serials=serial_numbers(data) if svm.kernel == "precomputed" else ()
+    )
+    return Training(FileModel(svm, layout, scaling), selection, tuple(notices), warning)
 
 
 def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, float] | str | None:
@@ -91,13 +94,25 @@ def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, f
     return weights
 
 
+def serial_numbers(data: Dataset) -> tuple[int, ...]:
+    """LIBSVM starts a precomputed kernel's rows with "0:i", where i is the row's own column."""
+    X, (rows, width) = data.X, data.X.shape
+    if data.layout.format is not Format.LIBSVM or data.layout.base or width <= rows:
+        return ()
+    serials = dense(X[:, [0]]).ravel()
+    if not (valid := np.isin(serials, np.arange(1, width))).all():
+        raise InputError(
+            f"Index 0 must give each row's own column, from 1 to {width - 1}, but row "
+            f"{valid.argmin() + 1} has {serials[valid.argmin()]:g}. Correct it."
+        )
+    return tuple(serials.astype(int).tolist())
+
+
 def without_serial_numbers(data: Dataset) -> Matrix:
-    """A precomputed kernel. LIBSVM starts row i with "0:i", which is no part of it."""
+    """A precomputed kernel, with a column for each row, in the rows' order."""
     X, rows = data.X, data.X.shape[0]
-    if data.layout.format is Format.LIBSVM and data.layout.base == 0 and X.shape[1] == rows + 1:
-        if not np.array_equal(dense(X[:, [0]]).ravel(), np.arange(1, rows + 1)):
-            raise InputError("Index 0 must number the rows 1, 2, 3 and so on. Put them in order.")
-        X = X[:, 1:]
+    if serials := serial_numbers(data):
+        X = X[:, list(serials)]
     if X.shape[1] != rows:
         raise InputError(
             f"A precomputed kernel has a column for each row, but there are {rows} rows and "

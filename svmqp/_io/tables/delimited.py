@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from statistics import mode
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from svmqp._io.cells import clean, is_number
 from svmqp._io.layout import Layout
 from svmqp._io.source import Source, listed
-from svmqp._io.table import Row, Table, check_size, split_rows, to_columns
+from svmqp._io.tables.grid import Row, Table, read_text, split_rows, top_rows, trimmed
 from svmqp._io.tables.header import find_header
 
 # In order of preference: a comma may be a decimal mark, and a space may be part of a word.
@@ -33,22 +33,21 @@ class Split(NamedTuple):
     leftovers: bool  # other separators remain inside words
 
 
-def read_delimited(source: Source, layout: Layout | None) -> Table:
-    """Find the separator and the header, and split the file into columns."""
-    trial = _best_trial(source.lines, layout)
-    check_size(source, trial.width, trial.width * sum(map(bool, source.lines)))
-    rows = split_rows(source, _trimmed(source.lines, trial.separator), delimiter=trial.separator)
+def read_delimited(source: Source, layout: Layout | None, separator: str = "") -> Table:
+    """Find the separator and the header at the top of the file, and read the rows below."""
+    separator = separator or _best_trial(source.text(), layout).separator
+    rows = top_rows(split_rows(source, enumerate(source.text(), 1), separator))
     if not rows:
         raise source.error("every cell is empty. Export the data again.")
     header = find_header(source, rows, layout)
-    if header.start and not header.found and trial.separator != " ":
+    if header.start and not header.found and separator != " ":
         _refuse_unfit_header(source, rows[header.start - 1], rows[header.start])
     if skipped := [row.line for row in rows[: header.start - header.found]]:
         lines = f"line{'s' * (len(skipped) > 1)} {listed(skipped)}"
         source.notice(f"skipped {lines}, above the table.")
-    columns = to_columns(source, header.names, rows[header.start :])
-    row_names = header.found and header.names[0] in INDEX_NAMES
-    return Table(source, columns, header.found, trial.separator, row_names)
+    table = read_text(source, header.names, rows[header.start :], separator)
+    table.header, table.row_names = header.found, header.found and header.names[0] in INDEX_NAMES
+    return table
 
 
 def _refuse_unfit_header(source: Source, above: Row, first: Row) -> None:
@@ -63,9 +62,9 @@ def _refuse_unfit_header(source: Source, above: Row, first: Row) -> None:
         )
 
 
-def _best_trial(lines: list[str], layout: Layout | None) -> Split:
+def _best_trial(lines: Iterable[str], layout: Layout | None) -> Split:
     # csv.Sniffer gives up at a title row, and takes decimal commas for the separator.
-    filled = (line for line in lines if line.strip(SEPARATORS) and line[:2] != "# ")
+    filled = (line for line in lines if line.strip(SEPARATORS + "\n") and line[:2] != "# ")
     sample = [QUOTED.sub("text", line[:SAMPLE_CHARACTERS]) for line in islice(filled, SAMPLE_LINES)]
     *marks, spaces = (_try(sample, separator) for separator in SEPARATORS)
     if layout and layout.width == 1 and layout.decimal == "," and spaces.width == 1:
@@ -81,9 +80,9 @@ def _best_trial(lines: list[str], layout: Layout | None) -> Split:
 
 
 def _try(sample: list[str], separator: str) -> Split:
-    reader = csv.reader(_trimmed(sample, separator), delimiter=separator, skipinitialspace=True)
+    lines = (trimmed(line, separator) for line in sample)
     try:
-        rows = list(reader) or [[]]
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True)) or [[]]
     except csv.Error:
         rows = [[]]
     widths = [len(row) for row in rows]
@@ -96,9 +95,3 @@ def _try(sample: list[str], separator: str) -> Split:
 
 def _is_one_number(cell: str) -> bool:
     return is_number(cell) and not re.search(r",$|,.*,| ", cell)
-
-
-def _trimmed(lines: Iterable[str], separator: str) -> Iterator[str]:
-    if separator == " ":
-        return (line.replace("\t", " ").strip() for line in lines)
-    return (line.rstrip(" ") for line in lines)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from svmqp._io.cells import MISSING, clean, fold, is_number, to_number
 from svmqp._io.layout import Layout
 from svmqp._io.source import Source
-from svmqp._io.table import Row
+from svmqp._io.tables.grid import Row
 
 TOP_ROWS = 100  # a title and a header must lie within these
 TYPE_ROWS = 20  # the last of the top rows show which columns are numeric
@@ -163,7 +163,7 @@ def _omits_row_names(source: Source, rows: list[Row], index: int, width: int) ->
         return False
     if not any(row.cells[-1].strip() for row in below):
         return False
-    is_quoted = all(source.lines[row.line - 1].startswith('"') for row in [rows[index], *below])
+    is_quoted = all(source.text(row.line).read(1) == '"' for row in [rows[index], *below])
     return is_quoted or all(row.cells[0] == str(i) for i, row in enumerate(below, 1))
 
 

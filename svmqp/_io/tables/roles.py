@@ -3,85 +3,89 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from svmqp._io.cells import clean, fold, respell
-from svmqp._io.layout import Column, Layout, Role
-from svmqp._io.source import counted, listed, quoted
-from svmqp._io.table import Table, TextColumn
+from svmqp._io.layout import Layout, Role
+from svmqp._io.source import Source, counted, listed, quoted
+from svmqp._io.tables.grid import Table
+from svmqp._io.tables.numbers import is_numeric
+
+Key = str | int  # a name, or a position from 1
 
 
 def choose_columns(
-    table: Table,
-    label: str | int | None,
-    drop: Sequence[str | int],
-    categorical: Sequence[str | int],
-) -> tuple[list[TextColumn], TextColumn, list[TextColumn]]:
-    """Return a training table's columns, its label and its features."""
-    source, columns = table.source, _without_padding(table.columns, keep=1)
-    dropped = _find_all(table, columns, drop, "--drop")
-    as_text = _find_all(table, columns, categorical, "--categorical")
-    remaining = [column for column in columns if column not in dropped]
-    target = (
-        (remaining or columns)[-1] if label is None else _find(table, columns, label, "--label")
-    )
-    if label is not None and target in dropped:
-        raise source.error(f"{target.title} is given to both --label and --drop. Choose one.")
-    features = []
-    for column in remaining:
-        if column is target:
-            continue
-        if table.row_names and column is columns[0] and column.values:
-            source.notice("left out the first column, which holds row names.")
-        elif not column.values:
+    table: Table, task: str, label: Key | None, weight: Key | None, drop: list, categorical: list
+) -> dict[str, Role]:
+    """Return the role of each column of a training table."""
+    source, names = table.source, _without_padding(table, list(table.columns), keep=1)
+    as_text = _find_all(source, names, categorical, "--categorical")
+    roles = dict.fromkeys(_find_all(source, names, drop, "--drop"), Role.DROPPED)
+    for key, role in ((weight, Role.WEIGHT), (label, Role.LABEL)):
+        if key is not None:
+            name = find(source, names, key, f"--{role}")
+            if (other := roles.setdefault(name, role)) is not role:
+                flags = f"--{role} and --{other.removesuffix('ped')}"
+                raise source.error(
+                    f"{table.columns[name].title} is given to both {flags}. Choose one."
+                )
+    free = [name for name in names if name not in roles and name not in table.unused]
+    if label is None and free and (table.label in free or task != "one_class"):
+        roles[table.label if table.label in free else free[-1]] = Role.LABEL
+    labels = [name for name in roles if roles[name] is Role.LABEL]
+    table.spelled([*as_text, *labels * (task != "regression")])
+    for column in (table.columns[name] for name in free if name not in roles):
+        if column.empty:
             source.notice(f"left out {column.title}, which is empty.")
+        elif table.row_names and column.name == names[0]:
+            source.notice("left out the first column, which holds row names.")
+        elif column.name in as_text:
+            table.columns[column.name] = replace(column, declared_numeric=False)
+            roles[column.name] = Role.TEXT
         else:
-            features.append(
-                replace(column, declared_numeric=False) if column in as_text else column
-            )
-    if not features:
+            roles[column.name] = Role.NUMBER if is_numeric(column) else Role.TEXT
+    if {Role.NUMBER, Role.TEXT}.isdisjoint(roles.values()):
         raise source.error(
             "no column is left as a feature. A table needs a label and at least one feature, "
             "separated by commas, semicolons, tabs or spaces."
         )
-    if not target.values:
+    if labels and (target := table.columns[labels[0]]).empty:
         raise source.error(f"the label, {target.title}, is empty. Choose another with --label.")
-    return columns, target, features
+    return {name: roles.get(name, Role.DROPPED) for name in names}
 
 
-def match_columns(table: Table, layout: Layout) -> dict[str, TextColumn]:
-    """Find the training columns in a table for prediction, keyed by their training names."""
+def match_columns(table: Table, layout: Layout) -> dict[str, str]:
+    """Return the name, in a table for prediction, of each training column that it has."""
     if not (table.header and layout.header):
         return _match_by_position(table, layout)
-    trained = [column.name for column in layout.columns]
-    names = [column.name for column in table.columns]
-    found = dict(zip(respell(names, trained), table.columns, strict=True))
-    found.update(zip(names, table.columns, strict=True))  # an exact name beats a respelled one
+    trained, names = [column.name for column in layout.columns], list(table.columns)
+    found = dict(zip(respell(names, trained), names, strict=True))
+    found.update(zip(names, names, strict=True))  # an exact name beats a respelled one
     if absent := [quoted(column.name) for column in layout.features if column.name not in found]:
         raise table.source.error(
             f"the header lacks {listed(absent)}, which the model needs. Add or rename the columns."
         )
     used = {found[name] for name in trained if name in found}
-    if extra := [column.title for column in table.columns if column.values and column not in used]:
+    if extra := [c.title for c in table.columns.values() if c.name not in used and not c.empty]:
         table.source.notice(f"ignored {listed(extra)}, which training did not have.")
     return found
 
 
-def _match_by_position(table: Table, layout: Layout) -> dict[str, TextColumn]:
-    columns = _without_padding(table.columns, keep=len(layout.columns))
-    if len(columns) != len(layout.columns):
-        columns = _without_padding(columns, keep=len(layout.features))
-    if table.row_names and len(columns) > len(layout.columns):
-        columns = columns[1:]
-    readings: list[dict[str, TextColumn]] = []
-    for absent in ([], [Role.LABEL], [Role.DROPPED], [Role.LABEL, Role.DROPPED]):
+def _match_by_position(table: Table, layout: Layout) -> dict[str, str]:
+    found = _without_padding(table, list(table.columns), keep=len(layout.columns))
+    if len(found) != len(layout.columns):
+        found = _without_padding(table, found, keep=len(layout.features))
+    if table.row_names and len(found) > len(layout.columns):
+        found = found[1:]
+    readings: list[dict[str, str]] = []
+    spare = [Role.DROPPED, Role.WEIGHT]
+    for absent in ([], [Role.LABEL], spare, [Role.LABEL, *spare]):
         names = [column.name for column in layout.columns if column.role not in absent]
-        if len(names) == len(columns):
-            reading = dict(zip(names, columns, strict=True))
-            if not readings or (reading != readings[0] and _shows_classes(reading, layout)):
+        if len(names) == len(found):
+            reading = dict(zip(names, found, strict=True))
+            if not readings or (reading != readings[0] and _may_label(table, reading, layout)):
                 readings.append(reading)
-    if len(readings) > 1 and not _fits(readings[0], layout.features):
+    if len(readings) > 1 and not _fits(table, readings[0], layout):
         return readings[1]
     if len(readings) == 1:
         return readings[0]
@@ -91,51 +95,46 @@ def _match_by_position(table: Table, layout: Layout) -> dict[str, TextColumn]:
             "which. Give the file every column of the training file."
         )
     raise table.source.error(
-        f"the file has {counted(len(columns), 'column')}, but the training file had "
+        f"the file has {counted(len(found), 'column')}, but the training file had "
         f"{len(layout.columns)}. Give the same columns in the same order; the label may be absent."
     )
 
 
-def _shows_classes(reading: dict[str, TextColumn], layout: Layout) -> bool:
-    label = reading.get(layout.label or "")
-    return label is not None and set(label.values) <= set(layout.classes)
+def _may_label(table: Table, reading: dict[str, str], layout: Layout) -> bool:
+    labels = table.spelled([reading[layout.label]] if layout.label in reading else [])
+    return any(not layout.classes or {*each.values} <= {*layout.classes} for each in labels)
 
 
-def _fits(reading: dict[str, TextColumn], features: Sequence[Column]) -> bool:
+def _fits(table: Table, reading: dict[str, str], layout: Layout) -> bool:
     """Tell whether every numeric feature has digits to read."""
-    numeric = (reading[column.name] for column in features if column.role is Role.NUMBER)
-    return all(re.search(r"\d", value) for column in numeric for value in column.values[:1])
+    numeric = (table.columns[reading[c.name]] for c in layout.features if c.role is Role.NUMBER)
+    return all(c.parsed or c.empty or re.search(r"\d", c.values[0]) for c in numeric)
 
 
-def _without_padding(columns: list[TextColumn], keep: int) -> list[TextColumn]:
+def _without_padding(table: Table, names: list[str], keep: int) -> list[str]:
     """Remove the nameless, empty columns that separators at the ends of lines make."""
-    width = len(columns)
-    while width > keep and columns[width - 1].name == f"column {width}":
-        if columns[width - 1].values:
-            break
-        width -= 1
-    return columns[:width]
+    while names[keep:] and names[-1] == f"column {len(names)}" and table.columns[names[-1]].empty:
+        names.pop()
+    return names
 
 
-def _find_all(
-    table: Table, columns: list[TextColumn], keys: Sequence[str | int], flag: str
-) -> set[TextColumn]:
+def _find_all(source: Source, names: list[str], keys: list[Key], flag: str) -> set[str]:
     """A key with commas is a list, unless a column has that very name."""
-    names = {fold(column.name) for column in columns}
+    folded = set(map(fold, names))
     lists = (
-        key.split(",") if isinstance(key, str) and fold(clean(key)) not in names else [key]
-        for key in keys
+        k.split(",") if isinstance(k, str) and fold(clean(k)) not in folded else [k] for k in keys
     )
-    return {_find(table, columns, key, flag) for each in lists for key in each}
+    return {find(source, names, key, flag) for each in lists for key in each}
 
 
-def _find(table: Table, columns: list[TextColumn], key: str | int, flag: str) -> TextColumn:
-    names = [column.name for column in columns]
-    if isinstance(key, str) and (name := respell([clean(key)], names)[0]) in names:
-        return columns[names.index(name)]
-    if re.fullmatch(r"-?\d{1,9}", str(key).strip()) and 0 < abs(int(key)) <= len(columns):
-        return columns[int(key) - (int(key) > 0)]
-    choices = f"one of {listed(map(quoted, names), 20)}, or " if table.header else ""
-    raise table.source.error(
-        f"there is no column {key!r}. Give {flag} {choices}a position from 1 to {len(columns)}."
+def find(source: Source, names: list[str], key: Key, flag: str, noun: str = "column") -> str:
+    cleaned = list(map(clean, names))
+    if isinstance(key, str) and (name := respell([clean(key)], cleaned)[0]) in cleaned:
+        return names[cleaned.index(name)]
+    if re.fullmatch(r"-?\d{1,9}", str(key).strip()) and 0 < abs(int(key)) <= len(names):
+        return names[int(key) - (int(key) > 0)]
+    named = names[-1] != f"column {len(names)}"
+    choices = f"one of {listed(map(quoted, names), 20)}, or " if named else ""
+    raise source.error(
+        f"there is no {noun} {key!r}. Give {flag} {choices}a position from 1 to {len(names)}."
     )

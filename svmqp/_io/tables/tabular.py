@@ -1,93 +1,116 @@
-"""From a table of text to X and y, for training or for prediction."""
+"""From a table to X and y, for training or for prediction."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from svmqp._io import limits
+from svmqp._io.cells import Cells
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import learn_classes, spell_labels
-from svmqp._io.layout import Column, Format, Layout, Role
+from svmqp._io.layout import Column, Format, Layout, Missing, Role, Task
 from svmqp._io.source import Source, counted, listed
-from svmqp._io.table import Table, TextColumn
-from svmqp._io.tables.features import learn_categories, learn_numbers, write_one_hot
-from svmqp._io.tables.numbers import decimal_mark, is_numeric, to_numbers
-from svmqp._io.tables.roles import choose_columns, match_columns
+from svmqp._io.tables.features import encode, learn_categories, learn_numbers, positions
+from svmqp._io.tables.grid import Table
+from svmqp._io.tables.numbers import decimal_mark, to_numbers
+from svmqp._io.tables.roles import match_columns
+
+FEATURES = (Role.NUMBER, Role.TEXT)
+# X is sparse if it is this large, and one-hot encoding widened it this many times.
+SPARSE_CELLS, SPARSE_WIDENING = 2**20, 10
 
 
-def for_training(
-    table: Table,
-    label: str | int | None,
-    drop: Sequence[str | int],
-    categorical: Sequence[str | int],
-    missing: str,
-) -> Dataset:
+def for_training(table: Table, roles: dict[str, Role], task: Task, missing: Missing) -> Dataset:
     """Learn a layout from the table, and encode the table with it."""
-    columns, target, features = choose_columns(table, label, drop, categorical)
-    numeric = [column for column in features if is_numeric(column)]
-    decimal = decimal_mark(numeric, table.separator, None)
     cure = "Correct the cell or delete the row; or give the column to --drop or --categorical."
-    numbers = {column.name: to_numbers(column, decimal or ".", cure) for column in numeric}
-    kept = _kept_rows(table.source, features, [target], missing)
-    target = target.keep(kept)
-    classes = learn_classes(target, "Choose the column of classes with --label.")
-    learned = {target.name: Column(target.name, Role.LABEL)}
-    encoded: list[np.ndarray | TextColumn] = []
-    for column in (column.keep(kept) for column in features):
-        if not column.values:
-            table.source.notice(f"left out {column.title}, which is empty in the labelled rows.")
-        elif column.name in numbers:
-            values = numbers[column.name][kept]
-            learned[column.name] = learn_numbers(column, values, column.name == columns[0].name)
-            encoded.append(values)
+    decimal = _parse_numbers(table, roles, task, None, cure)
+    features = [table.columns[name] for name in roles if roles[name] in FEATURES]
+    needed = [Role.WEIGHT] if task == "one_class" else [Role.WEIGHT, Role.LABEL]
+    labels = [table.columns[name] for name in roles if roles[name] in needed]
+    kept = _kept_rows(table.source, features, labels, missing)
+    found = {name: table.columns[name].keep(kept) for name in roles}
+    classes, described = tuple[str, ...](), list[Column]()
+    for name, role in roles.items():
+        if role is Role.LABEL and task == "classification":
+            classes = learn_classes(found[name], "Choose the column of classes with --label.")
+    for name, role in roles.items():
+        if role in FEATURES and found[name].empty:
+            table.source.notice(
+                f"left out {found[name].title}, which is empty in the labelled rows."
+            )
+            described.append(Column(name, Role.DROPPED))
+        elif role is Role.NUMBER:
+            described.append(learn_numbers(found[name], is_first=not described))
         else:
-            learned[column.name] = learn_categories(column)
-            encoded.append(column)
-    if not encoded:
+            described.append(
+                learn_categories(found[name]) if role is Role.TEXT else Column(name, role)
+            )
+    if not (width := sum(column.width for column in described)):
         raise table.source.error("no labelled row has a feature. Check --label.")
-    described = tuple(learned.get(c.name) or Column(c.name, Role.DROPPED) for c in columns)
-    width = sum(column.width for column in described)
-    layout = Layout(Format.TABLE, width, classes, 1, table.header, decimal, missing, described)
-    return _assemble(table.source, layout, encoded, target, kept)
+    layout = Layout(
+        Format.TABLE, width, classes, 1, table.header, decimal, missing, (*described,), task
+    )
+    return _assemble(table, layout, found, kept, training=True)
 
 
-def for_prediction(table: Table, layout: Layout, missing: str) -> Dataset:
+def for_prediction(table: Table, layout: Layout, missing: Missing) -> Dataset:
     """Encode the table as the training table was."""
-    found = match_columns(table, layout)
-    features = {column.name: found[column.name] for column in layout.features}
-    numeric = {c.name: found[c.name] for c in layout.features if c.role is Role.NUMBER}
-    decimal = decimal_mark(list(numeric.values()), table.separator, layout.decimal) or "."
-    cure = "Correct the cell or delete the row."
-    numbers = {name: to_numbers(column, decimal, cure) for name, column in numeric.items()}
-    target = found.get(layout.label or "")
-    kept = _kept_rows(table.source, list(features.values()), [], missing)
-    encoded = [
-        numbers[name][kept] if name in numbers else column.keep(kept)
-        for name, column in features.items()
-    ]
-    return _assemble(table.source, layout, encoded, target.keep(kept) if target else None, kept)
+    names = match_columns(table, layout)
+    trained = {names[column.name]: column for column in layout.columns if column.name in names}
+    words = [Role.TEXT] if layout.task == "regression" else [Role.TEXT, Role.LABEL]
+    for column in table.spelled(name for name in trained if trained[name].role in words):
+        known = frozenset(trained[column.name].categories or layout.classes)
+        table.columns[column.name] = replace(column, declared=column.declared | known)
+    roles = {name: column.role for name, column in trained.items()}
+    _parse_numbers(table, roles, layout.task, layout.decimal, "Correct the cell or delete the row.")
+    features = [table.columns[name] for name in roles if roles[name] in FEATURES]
+    kept = _kept_rows(table.source, features, [], missing)
+    found = {column.name: table.columns[name].keep(kept) for name, column in trained.items()}
+    return _assemble(table, layout, found, kept, training=False)
+
+
+def _parse_numbers(
+    table: Table, roles: dict[str, Role], task: Task, trained: str | None, cure: str
+) -> Any:
+    """Turn the columns that must be numbers into floats, and return their decimal mark."""
+    numeric = [Role.NUMBER, Role.WEIGHT] + [Role.LABEL] * (task == "regression")
+    names, notices = [name for name in roles if roles[name] in numeric], table.source.notices[:]
+    mark = decimal_mark([table.columns[name] for name in names], table.separator, trained)
+    if table.decimal and table.decimal != mark:  # The top rows misled the fast read.
+        table.source.notices = notices
+        mark = decimal_mark(table.spelled(names), table.separator, trained)
+    for column in (table.columns[name] for name in names):
+        advice = cure if roles[column.name] is Role.NUMBER else "Correct it, or check the options."
+        table.columns[column.name] = replace(column, cells=to_numbers(column, mark or ".", advice))
+    return mark
 
 
 def _kept_rows(
-    source: Source, features: list[TextColumn], labels: list[TextColumn], missing: str
+    source: Source, features: list[Cells], labels: list[Cells], missing: Missing
 ) -> np.ndarray:
-    """Apply the rule for missing cells. A label is never imputed."""
-    columns = features + labels
-    holes = np.column_stack([column.codes < 0 for column in columns])
-    lines = columns[0].lines
-    if missing == "error" and holes.any():
-        row, position = divmod(int(holes.argmax()), len(columns))
-        raise source.error(
-            f"the value is missing ({counted(holes.sum(), 'missing cell')} in all). "
-            "Fill it in, or use --missing drop or --missing impute.",
-            lines[row],
-            columns[position].title,
+    """Apply the rule for missing cells. A label or a weight is never imputed."""
+    holes = {c: rows for c in features + labels if (rows := np.flatnonzero(c.missing)).size}
+    lines = features[0].lines
+    if missing == "error" and holes:
+        first, count = (
+            min(holes, key=lambda column: holes[column][0]),
+            sum(map(len, holes.values())),
         )
-    kept = holes[:, len(features) if missing == "impute" else 0 :].sum(axis=1) == 0
+        raise source.error(
+            f"the value is missing ({counted(count, 'missing cell')} in all). "
+            "Fill it in, or use --missing drop or --missing impute.",
+            lines[holes[first][0]],
+            first.title,
+        )
+    kept = np.ones(len(lines), bool)
+    for column, rows in holes.items():
+        kept[rows] &= missing == "impute" and column not in labels
     if not kept.any():
-        emptiest = columns[holes.sum(axis=0).argmax()]
+        emptiest = max(holes, key=lambda column: len(holes[column]))
         raise source.error(
             f"every row has a missing cell, most often in {emptiest.title}. Use --missing impute."
         )
@@ -96,7 +119,7 @@ def _kept_rows(
             f"dropped {counted((~kept).sum(), 'row')} with a missing "
             f"{'label' if missing == 'impute' else 'cell'} (line {listed(lines[~kept])})."
         )
-    if filled := holes[kept].sum():
+    if filled := sum(kept[rows].sum() for rows in holes.values()):
         source.notice(
             f"filled {counted(filled, 'missing cell')} with the training median or the "
             "commonest category."
@@ -105,26 +128,34 @@ def _kept_rows(
 
 
 def _assemble(
-    source: Source,
-    layout: Layout,
-    features: Sequence[np.ndarray | TextColumn],
-    target: TextColumn | None,
-    kept: np.ndarray,
+    table: Table, layout: Layout, found: dict[str, Cells], kept: np.ndarray, training: bool
 ) -> Dataset:
-    rows = int(kept.sum())
-    if rows * layout.width > limits.MAX_ENCODED_CELLS:
-        widest = max(layout.features, key=lambda column: column.width)
-        raise source.error(
-            f"one-hot encoding gives {rows} rows of {layout.width} features, past the limit of "
-            f"{limits.MAX_ENCODED_CELLS:,} cells. Use fewer rows, or train with --drop for "
-            f"{widest.name!r}, which has {widest.width} categories."
-        )
-    X, start = np.zeros((rows, layout.width)), 0
-    for trained, values in zip(layout.features, features, strict=True):
-        if isinstance(values, TextColumn):
-            write_one_hot(X[:, start : start + trained.width], values, trained)
-        else:
-            X[:, start] = np.where(np.isnan(values), float(trained.fill or 0), values)
-        start += trained.width
-    y = spell_labels(target, layout.classes) if target else None
-    return Dataset(source.name, X, y, kept, layout, tuple(source.notices))
+    source, features, rows = table.source, layout.features, int(kept.sum())
+    wide = layout.width >= SPARSE_WIDENING * len(features) and rows * layout.width > SPARSE_CELLS
+    if not (sparse := table.sparse or wide):
+        cure = "Use fewer rows, or leave out columns of text with --drop."
+        source.limit(rows * layout.width, limits.MAX_ENCODED_CELLS, "one-hot cells", cure)
+    columns = [
+        positions(found[c.name], c) if c.categories else found[c.name].cells for c in features
+    ]
+    matrix = partial(encode, layout, columns, sparse)
+    learns = training and any(c.categories or found[c.name].missing.any() for c in features)
+    y, target = None, found.get(layout.label or "")
+    if target and not target.empty:
+        y = np.array(target.cells) if target.parsed else spell_labels(target, layout.classes)
+    named = [found.get(c.name) for c in layout.columns if c.role is Role.WEIGHT]
+    weights = _weights(named[0] if named else table.weights and table.weights.keep(kept), training)
+    notices = tuple(source.notices)
+    return Dataset(
+        source.name, matrix(), y, kept, layout, notices, weights, matrix if learns else None
+    )
+
+
+def _weights(column: Cells | None, training: bool) -> np.ndarray | None:
+    if column is None or (column.missing.any() and not training):
+        return None
+    weights = np.array(to_numbers(column, ".", "Correct it."))
+    if not (weights >= 0).all():
+        line = column.lines[np.argmin(weights >= 0)]
+        raise column.source.error("a weight must be 0 or more. Correct it.", line, column.title)
+    return weights
