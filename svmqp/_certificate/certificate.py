@@ -16,7 +16,7 @@ from svmqp._certificate.upper import Model, model_of, rescaled, upper_bound
 from svmqp._kernels.predict import Precision
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
-from svmqp._rounding import unwrapped
+from svmqp._rounding import UNIT, unwrapped
 
 # Below this gap a model is left as it is.
 _SETTLED = 1e-10
@@ -238,7 +238,10 @@ def _rescaled(proof: Proof) -> Proof:
         model = rescaled(problem, proof.model, (proof.upper - proof.bound.value) / 3)
         if model is proof.model:
             return proof
-        other = replace(proof, model=model, upper=upper_bound(problem, model))
+        upper = upper_bound(problem, model)
+    # A hard margin's bound is for the model scaled exactly, and this one is a little longer.
+    whole = float(model.expansion.norm + model.expansion.norm_error) / 2 * (1 + 4 * UNIT)
+    other = replace(proof, model=model, upper=max(upper, whole) if hard else upper)
     return other if hard or other.gap < proof.gap / 2 else proof
 
 

@@ -109,21 +109,33 @@ def rescaled(problem: Problem, model: Model, least_gain: float) -> Model:
     """
     # The new coefficients and the new b are rounded, which moves the scores a little.
     moved = problem.gram.coefficient_rounding(model.coefficients)
-    margins = model.margins - 2 * model.margin_error - 2 * moved
     if problem.penalty.hard:
-        # With room to spare the first choice is valid. Without any, it must still reach one.
-        least = max(margins.min(), (model.margins - model.margin_error).min() * 0.999)
-        factor = 1 / least if least > 0 else 1.0
-    else:
-        factor = _best_factor(problem, model, margins, least_gain)
+        return _with_unit_margin(problem, model, moved)
+    margins = model.margins - 2 * model.margin_error - 2 * moved
+    factor = _best_factor(problem, model, margins, least_gain)
     if factor == 1:
         return model
-    other = _with_offsets(problem, problem.gram.scaled(model.expansion, factor), model.precision)
-    if problem.penalty.hard:
-        return other
+    other = _times(problem, model, factor)
     # The room that the factor opens around b is not part of the optimum's interval.
     half = (model.b_interval[1] - model.b_interval[0]) / 2
     return replace(other, b_interval=(other.b - half, other.b + half))
+
+
+def _times(problem: Problem, model: Model, factor: float) -> Model:
+    return _with_offsets(problem, problem.gram.scaled(model.expansion, factor), model.precision)
+
+
+def _with_unit_margin(problem: Problem, model: Model, moved: np.ndarray) -> Model:
+    """The least multiple whose margins surely reach one. Rounding seldom does its worst."""
+    lowest, other = model.margins - model.margin_error, model
+    for share in (1 / 32, 1 / 4, 4):
+        least = float((lowest - share * (moved + model.margin_error) - 4 * UNIT * lowest).min())
+        if not least > 0:
+            break
+        other = _times(problem, model, 1 / least)
+        if (other.margins - other.margin_error).min() >= 1:
+            break
+    return other
 
 
 def _best_factor(problem: Problem, model: Model, margins: np.ndarray, least_gain: float) -> float:

@@ -34,7 +34,7 @@ class _BaseSVR(RegressorMixin, BaseSVM):
 class SVR(_BaseSVR):
     """scikit-learn's ``SVR``, with any penalty and a proof of how near the optimum it is.
 
-    It minimises ½‖w‖² plus the penalty on the slacks ξ = max(0, |f(x) − target| − ε).
+    It minimises ½‖w‖² plus the penalty on the slacks ``max(0, |f(x) − target| − ε)``.
 
     Parameters
     ----------

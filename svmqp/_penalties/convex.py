@@ -87,8 +87,8 @@ class ConvexPenalty(Penalty):
         return C * self._traced.value(np.zeros(len(self.weights)))
 
     def is_quadratic(self, form: str) -> bool:
-        P = self._traced.expression
-        return bool(P.is_qpwa() if form == "primal" else P.is_pwl())
+        """cvxpy takes a support function to need cones, whatever its set is."""
+        return form == "primal" and bool(self._traced.expression.is_qpwa())
 
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         size = len(self.weights)

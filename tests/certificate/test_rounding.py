@@ -50,6 +50,15 @@ def test_primal_is_not_below_the_objective_of_the_scores_that_predict(offset, si
     assert model.coef_[0] @ model.coef_[0] / 2 + (xi**sigma).sum() <= model.certificate_.primal
 
 
+@may_warn
+@pytest.mark.parametrize("offset", [0, 1e6, 1e11])
+def test_a_hard_margin_is_met_by_the_scores_that_predict_at_no_more_than_primal(offset):
+    X, y = blobs(30, distance=8)
+    model = SVM("hard").fit(X + offset, y)
+    assert (y * model.decision_function(X + offset)).min() >= 1
+    assert sum(Fraction(v) ** 2 for v in model.coef_[0]) / 2 <= model.certificate_.primal
+
+
 @pytest.mark.parametrize("width", [5, 30_000])
 def test_a_rows_score_does_not_depend_on_the_other_rows(width):
     X, y = blobs(200, 2)
