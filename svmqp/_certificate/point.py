@@ -48,12 +48,12 @@ def checked_point(problem: Problem, point: Point) -> Point:
     """The point with float64 vectors of the right lengths, which are its own."""
     if not isinstance(point, Point):
         raise InputError(f"Expected a Point(w=..., b=..., lam=...), not {type(point).__name__}.")
-    if point.w is not None and not problem.kernel.is_linear:
+    if point.w is not None and not problem.linear:
         raise InputError("A kernel model has no explicit w. Give the point beta or lam instead.")
     if point.w is None and point.beta is None and point.lam is None:
         raise InputError("The point is empty. Give it w, beta or lam.")
     constraints = len(problem.constraints.h) if problem.constraints else 0
-    lengths = {"w": problem.d, "beta": problem.gram.n, "lam": problem.n, "mu": constraints}
+    lengths = {"w": problem.width, "beta": problem.gram.n, "lam": problem.n, "mu": constraints}
     parts: dict[str, Any] = {}
     for name, given in vars(point).items():
         vector = _vector(name, given, lengths.get(name, 1))

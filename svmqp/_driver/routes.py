@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from dataclasses import dataclass, replace
 
 from svmqp._exceptions import UnsupportedProblem, setting
@@ -58,8 +59,7 @@ def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
     """The routes to try, in order, until one is certified."""
     forms = [form]
     if choice("form", form, ("auto", *FORMS)) == "auto":
-        tall = problem.kernel.is_linear and problem.d <= problem.gram.n
-        forms = list(FORMS if tall else FORMS[::-1])
+        forms = list(FORMS if _primal_size(problem) < problem.gram.n else FORMS[::-1])
     if isinstance(solver, str) and solver.lower() == "auto":
         label, wanted = "auto", _automatic(problem, forms)
     else:
@@ -71,6 +71,11 @@ def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
     if all(reasons):
         raise UnsupportedProblem.refused_by(label, str(reasons[0]), _other_solvers(problem))
     return [route for route, reason in zip(wanted, reasons, strict=True) if not reason]
+
+
+def _primal_size(problem: Problem) -> int:
+    """The most features that the primal has: a kernel's factor has one for each distinct row."""
+    return problem.width if problem.linear else problem.gram.distinct
 
 
 def _with_retries(problem: Problem, solver: Solver, forms: list[str]) -> list[Route]:
@@ -93,11 +98,15 @@ def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
         general = (_with_retries(problem, SOLVERS[name], forms) for name in ("piqp", "clarabel"))
         return [route for ways in general for route in ways]
     linear, newton = problem.linear, [Route(SOLVERS["newton"], "dual")] * ("dual" in forms)
-    size = min(linear.n, linear.d) if linear and "primal" in forms else problem.gram.n
+    size = min(_primal_size(problem) if "primal" in forms else math.inf, problem.gram.n)
     # The interior point's other form is a second chance, if that system is not large either.
-    sure = forms if max(problem.gram.n, problem.d) <= _LARGEST_FALLBACK else forms[:1]
+    sure = (
+        forms
+        if max(problem.gram.n, problem.width * bool(linear)) <= _LARGEST_FALLBACK
+        else forms[:1]
+    )
     interior = [Route(SOLVERS["interior"], form) for form in sure]
-    long_and_smooth = problem.n > _LONG and problem.penalty.sigma > 1
+    long_and_smooth = linear and problem.n > _LONG and problem.penalty.sigma > 1
     if not newton or (size <= (_SMALL_LINEAR if linear else _SMALL_KERNEL) and not long_and_smooth):
         return interior + newton
     if not linear:

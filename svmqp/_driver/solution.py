@@ -200,7 +200,7 @@ def kinds_of(xi: np.ndarray) -> np.ndarray:
 def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -> Solution:
     """``origin`` has the fields that say who found the answer. Each array is a new one."""
     model, lam, delta = proof.model, proof.bound.lam.copy(), proof.bound.delta
-    coefficients, linear = model.coefficients.copy(), problem.kernel.is_linear
+    coefficients, linear = model.coefficients.copy(), proof.problem.linear
     gamma = None
     if delta is not None:
         # For σ > 1 the penalty has no slope at ξ = 0, so ξ ≥ 0 needs no multiplier.

@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._certificate.point import Point, checked_point
 from svmqp._driver.diagnosis import diagnosis_of, refuse_vanished
 from svmqp._driver.routes import Route, routes
+from svmqp._driver.simplify import simplified
 from svmqp._driver.solution import Solution, Status, solution_of
 from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, setting
 from svmqp._problem.problem import Problem, checked_problem
@@ -180,31 +182,47 @@ def run_routes(
     polish: bool = True,
 ) -> Outcome:
     """``solve`` on checked settings, and without the warning."""
-    ways, hard = routes(problem, solver, form), problem.penalty.hard
+    search = partial(_search, solver=solver, form=form, watcher=watcher, polish=polish)
+    automatic = isinstance(solver, str) and (solver.lower(), form) == ("auto", "auto")
     with cores.held():
-        if hard:
-            refuse_inseparable(problem)
-        best, winner = _without_solving(problem, limits), _Result(ways[0], Attempt(None))
-        for route in ways if best is None else ():
-            result = _run(problem, route, limits, watcher, polish)
-            if winner.proof is None or result.rank() < winner.rank():
-                winner = result
-            if proof := result.proof:
-                mixes = polish and proof.gap > limits.tol
-                best = best.best_with(proof) if best and mixes else winner.proof
-            if limits.seconds_left() <= 0 or (best and best.gap <= limits.tol):
-                break
-            if route.hands_over:
-                limits = replace(limits, start=result.attempt.point)
-            if hard and route is ways[0] and not (best and best.upper < math.inf):
-                refuse_inseparable(problem, best.bound.lam if best else np.zeros(problem.n))
-        if best is None and limits.seconds_left() > 0 and winner.attempt.claim != Claim.LIMIT:
-            raise _failure(winner, solver, hard)
-        if best is None or (best.gap > limits.tol and polish and problem.nu is None):
-            # An early iterate can be worse than no model at all.
-            nothing = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
-            best = nothing if best is None else nothing.best_with(best)
-        return _outcome(best, winner, limits)
+        if automatic and problem.is_native:
+            return _outcome(problem, *simplified(search, problem, limits), limits)
+        return _outcome(problem, *search(problem, limits), limits)
+
+
+def _search(
+    problem: Problem,
+    limits: Limits,
+    solver: SolverLike,
+    form: str,
+    watcher: Watcher | None,
+    polish: bool,
+) -> tuple[Proof, _Result]:
+    """The best proof from the routes in turn, and the route that did best."""
+    ways, hard = routes(problem, solver, form), problem.penalty.hard
+    if hard:
+        refuse_inseparable(problem)
+    best, winner = _without_solving(problem, limits), _Result(ways[0], Attempt(None))
+    for route in ways if best is None else ():
+        result = _run(problem, route, limits, watcher, polish)
+        if winner.proof is None or result.rank() < winner.rank():
+            winner = result
+        if proof := result.proof:
+            mixes = polish and proof.gap > limits.tol
+            best = best.best_with(proof) if best and mixes else winner.proof
+        if limits.seconds_left() <= 0 or (best and best.gap <= limits.tol):
+            break
+        if route.hands_over:
+            limits = replace(limits, start=result.attempt.point)
+        if hard and route is ways[0] and not (best and best.upper < math.inf):
+            refuse_inseparable(problem, best.bound.lam if best else np.zeros(problem.n))
+    if best is None and limits.seconds_left() > 0 and winner.attempt.claim != Claim.LIMIT:
+        raise _failure(winner, solver, hard)
+    if best is None or (best.gap > limits.tol and polish and problem.nu is None):
+        # An early iterate can be worse than no model at all.
+        nothing = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
+        best = nothing if best is None else nothing.best_with(best)
+    return best, winner
 
 
 def _without_solving(problem: Problem, limits: Limits) -> Proof | None:
@@ -263,8 +281,8 @@ def _failure(result: _Result, solver: SolverLike, hard: bool) -> SolverFailure:
     )
 
 
-def _outcome(best: Proof, winner: _Result, limits: Limits) -> Outcome:
-    problem, route, status = best.problem, winner.route, status_of(best.gap, limits)
+def _outcome(problem: Problem, best: Proof, winner: _Result, limits: Limits) -> Outcome:
+    route, status = winner.route, status_of(best.gap, limits)
     refuse_vanished(best)
     warning = None
     if status != Status.CERTIFIED:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from svmqp._kernels.columns import Columns
+from svmqp._kernels.repeats import Repeats
 from svmqp._resources import affordable
-from svmqp._rounding import EPS, UNIT
+from svmqp._rounding import EPS, LONG_UNIT, UNIT
 
 if TYPE_CHECKING:
     from svmqp._kernels.gram import Expansion, Gram
@@ -42,8 +43,8 @@ class KernelCache:
     ask for one, never supply one.
     """
 
-    def __init__(self, gram: Gram, cache_bytes: float) -> None:
-        self.gram, self.cache_bytes = gram, cache_bytes
+    def __init__(self, gram: Gram, cache_bytes: float, repeats: Repeats | None = None) -> None:
+        self.gram, self.cache_bytes, self.repeats = gram, cache_bytes, repeats
         self.last = self.nothing = Product(
             np.zeros(gram.n), np.zeros(gram.n), np.zeros(gram.n), 0.0
         )
@@ -74,12 +75,26 @@ class KernelCache:
             self.last = start
             return start
         gram = self.gram
-        scores = start.scores + self.columns.times(columns, change)
-        share = gram.entry_error + (self.columns.roundings(len(columns)) + 1) * UNIT
+        added, share = self._times(columns, change)
+        scores, share = start.scores + added, gram.entry_error + share + UNIT
         error = start.error + gram.entry_rounding(share, columns, change) + UNIT * np.abs(scores)
         magnitude = start.magnitude + float(np.abs(change) @ gram.lengths[columns])
         self.last = Product(beta.copy(), scores, error, magnitude)
         return self.last
+
+    def _times(self, columns: np.ndarray, beta: np.ndarray) -> tuple[np.ndarray, float]:
+        """K[:, columns] β, and the rounding of its sums. Equal rows are computed once."""
+        if self.repeats is None:
+            return self.columns.times(columns, beta), self.columns.roundings(len(columns)) * UNIT
+        first, group = self.repeats.first, self.repeats.group
+        sums = Repeats(first, group[columns]).sums(beta)
+        used = np.flatnonzero(sums)
+        share = (self._distinct.roundings(len(used)) + 1) * UNIT + len(columns) * LONG_UNIT
+        return self._distinct.times(first[used], sums[used])[group], share
+
+    @cached_property
+    def _distinct(self) -> Columns:
+        return Columns(self.gram, self.repeats.first if self.repeats else None)
 
     def _nearest(self, beta: np.ndarray) -> Product:
         start, lengths = self.last, self.gram.lengths

@@ -15,6 +15,7 @@ from scipy.linalg.lapack import dpstrf
 from svmqp._kernels.cache import KernelCache
 from svmqp._kernels.kernel import Kernel, read_only
 from svmqp._kernels.predict import Precision, kernel_sums, summation_error
+from svmqp._kernels.repeats import Repeats
 from svmqp._resources import cores, parallel_map, slices
 from svmqp._rounding import EPS, UNIT, long_dot, nonzero_terms, unwrapped
 
@@ -109,10 +110,10 @@ class Gram(ABC):
     def matrix(self) -> np.ndarray:
         return self.square(np.arange(self.n))
 
-    def with_cache(self, cache_bytes: float) -> Self:
+    def with_cache(self, cache_bytes: float, repeats: Repeats | None = None) -> Self:
         """A view for one job, which keeps columns and its last product."""
         view = copy.copy(self)
-        view._cache = KernelCache(self.origin, cache_bytes)
+        view._cache = KernelCache(self.origin, cache_bytes, repeats)
         return view
 
     @property
@@ -215,13 +216,20 @@ class Gram(ABC):
         share = self.prediction_entry_error(precision) + summation_error(count, precision)
         return self.entry_rounding(share, terms, expansion.coefficients[terms])
 
+    @property
+    def distinct(self) -> int:
+        """The number of rows, less those that this job knows to be copies."""
+        return len(self.cache.repeats.first) if self.cache.repeats else self.n
+
     def factor(self) -> Factor:
         """Pivoted Cholesky, which stops at the numerical rank."""
         # With a unit diagonal, a long row cannot make a short one look like rounding.
-        lengths = np.where(self.lengths > 0, self.lengths, 1.0)
-        unit = self.matrix() / lengths / lengths[:, None]
+        repeats = self.cache.repeats or Repeats(np.arange(self.n), np.arange(self.n))
+        rows = repeats.first
+        lengths = np.where(self.lengths > 0, self.lengths, 1.0)[rows]
+        unit = self.square(rows) / lengths / lengths[:, None]
         with cores.lent():
-            triangle, order, rank, _ = dpstrf(unit, lower=1, tol=8 * math.sqrt(self.n) * EPS)
-        features = np.zeros((self.n, max(rank, 1)))
+            triangle, order, rank, _ = dpstrf(unit, lower=1, tol=8 * math.sqrt(len(rows)) * EPS)
+        features = np.zeros((len(rows), max(rank, 1)))
         features[order - 1, :rank] = np.tril(triangle[:, :rank])
-        return Factor(features * lengths[:, None], order[:rank] - 1)
+        return Factor((features * lengths[:, None])[repeats.group], rows[order[:rank] - 1])

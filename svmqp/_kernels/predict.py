@@ -16,13 +16,15 @@ from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import row_norms
 
 from svmqp._kernels.kernel import Kernel, Matrix, dense, dots, most_terms
+from svmqp._kernels.monomials import Monomials
+from svmqp._kernels.repeats import repeats_of
 from svmqp._resources import parallel_map, slices
 from svmqp._rounding import LIBRARY_ROUNDINGS, LONG_UNIT, UNIT
 
 # Sums run over this many terms at a time, and those sums are added in long double.
 BLOCK_TERMS = 256
 _TILE_ENTRIES, _DENSE_ENTRIES, _SHARED_ENTRIES = 2**16, 2**24, 2**18
-_MOST_SUBTRACTED, _FEW_ROWS = 2000, 8
+_MOST_SUBTRACTED, _FEW_ROWS, _FEWEST_MERGED = 2000, 8, 256
 # Below this, exp gives denormal numbers, which are slow and add nothing.
 _LEAST_EXPONENT = -300.0
 # A stored model of unknown precision is scored carefully if it could otherwise be off by this much.
@@ -50,9 +52,13 @@ def scores(
 ) -> np.ndarray:
     """X w − b for the linear kernel, and otherwise Σ β K(x, vector) − b.
 
-    With a precomputed kernel, ``vectors`` are numbers of columns of X. ``coefficients`` may have a
-    column for each entry of ``b``.
+    With a precomputed kernel, ``vectors`` are numbers of columns of X. Without ``vectors``, a
+    polynomial model is w on its monomials. ``coefficients`` may have a column for each ``b``.
     """
+    if vectors is None and not kernel.is_linear:
+        monomials, w = Monomials(kernel, X.shape[1]), coefficients.astype(np.longdouble)
+        blocks = slices(X.shape[0], 256)
+        return np.concatenate([monomials.of(X[rows]) @ w - b for rows in blocks]).astype(float)
     if not kernel.is_linear:
         return (kernel_sums(kernel, X, vectors, coefficients, precision)[0] - b).astype(float)
     if precision == Precision.FAST:
@@ -109,6 +115,13 @@ def kernel_sums(
     bounded: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """K(X, vectors) β in long double and, if ``bounded``, its worst error. FAST has no bound."""
+    if kernel.name in ("rbf", "poly") and min(X.shape[0], len(beta)) >= _FEWEST_MERGED:
+        # Adding up equal vectors' β rounds once, as adding two classes' sums would.
+        if precision == Precision.FAST and (equal := repeats_of(vectors)):
+            vectors, beta = vectors[equal.first], equal.sums(beta)
+        elif equal := repeats_of(X):
+            sums, errors = kernel_sums(kernel, X[equal.first], vectors, beta, precision, bounded)
+            return sums[equal.group], errors[equal.group]
     count, n = len(beta), X.shape[0]
     tiles = tiles_of(kernel, vectors, precision, n)
     width = BLOCK_TERMS * max(_TILE_ENTRIES // BLOCK_TERMS // max(n, 1), 1)

@@ -125,7 +125,7 @@ class Problem:
         self._set(_X=X, rows=rows, given_rows=len(s), kernel=kernel, constraints=constraints)
         self._set(weights=np.tile(s[rows], stated.copies), _total_weight=nu and math.fsum(s))
         self._set(penalty=self._suited(penalty))
-        self._set(gram=checked_gram(X, kernel, bool(fit_intercept) and task != "one_class"))
+        self._set(gram=checked_gram(X, kernel, self.is_balanced))
 
     @classmethod
     def borrowing(
@@ -210,6 +210,11 @@ class Problem:
         """The number of columns. Objects that a callable kernel compares count as one."""
         return self._X.shape[1] if self._X.ndim > 1 else 1
 
+    @property
+    def width(self) -> int:
+        """The length of w, which differs from ``d`` for a polynomial on its monomials."""
+        return self.linear.d if self.linear else self.d
+
     @cached_property
     def B(self) -> np.ndarray:
         return read_only(np.column_stack([self.y, np.ones(self.n)])[:, : len(self.r)].copy())
@@ -245,6 +250,11 @@ class Problem:
         return self.constraints is None and (self.penalty.has_delta or self.penalty.hard)
 
     @property
+    def is_balanced(self) -> bool:
+        """Whether Σ y λ = 0, so that a shift of the rows changes only b."""
+        return self.fit_intercept and self.task != "one_class"
+
+    @property
     def is_scalable(self) -> bool:
         """Whether a multiple of a model that gets every sign right meets every constraint."""
         return self.task == "classification" and self.nu is None and self.constraints is None
@@ -276,6 +286,21 @@ class Problem:
 
     def with_margins(self, margins: np.ndarray) -> Problem:
         return self._with(margins=margins)
+
+    def on_rows(self, rows: np.ndarray, weights: np.ndarray) -> Problem:
+        """Some rows, with weights of the same total, and a cache of their own."""
+        X, kept = self.X[rows], np.add.outer(np.arange(self.copies) * self.gram.n, rows).ravel()
+        gram = checked_gram(X, self.kernel, self.is_balanced)
+        return self._with(
+            _X=X,
+            gram=gram.with_cache(self.gram.cache.cache_bytes),
+            rows=self.rows[rows],
+            y=self.y[kept],
+            weights=np.tile(weights, self.copies),
+            margins=self.margins[kept],
+            margin_rounding=np.broadcast_to(self.margin_rounding, self.n)[kept],
+            targets=None if self.targets is None else self.targets[rows],
+        )
 
     def on_features(self, Z: Matrix, **parts: Any) -> Problem:
         """The linear kernel on rows Z, used as they are. ``parts`` replace other attributes."""

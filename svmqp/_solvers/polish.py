@@ -81,7 +81,7 @@ class _ActiveSet:
         self.lam = np.where(self.free, self.lam, np.where(self.full, self.delta * self.s, 0.0))
 
     def point(self) -> Point:
-        w = self.model if self.problem.kernel.is_linear else None
+        w = self.model if self.problem.linear else None
         lam = np.where(self.lam > _ON_LIMIT * self.scale * self.s, self.lam, 0.0)
         if not np.isfinite(self.lam).all() or not np.isfinite(self.model).all():
             raise np.linalg.LinAlgError("The polish diverged.")

@@ -36,7 +36,7 @@ class Coordinate:
     true_zeros = True
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        if not problem.kernel.is_linear:
+        if not problem.linear:
             return "it needs the linear kernel"
         if problem.nu is not None:
             return "it takes no problem with nu"

@@ -80,7 +80,7 @@ class Iterate:
     def gap_estimate(self) -> float:
         """Complementarity over the objective. It is the gap once the iterate is feasible."""
         problem, image = self.problem, self.model
-        if not problem.kernel.is_linear:
+        if not problem.linear:
             image = (problem.y * (self.margins + problem.B @ self.offsets))[: len(self.model)]
         norm, cost = self.model @ image, 0.0
         if problem.nu is None or problem.task == "regression":  # Otherwise the optimum is −½‖w‖².

@@ -40,7 +40,7 @@ def screened(run: Run, problem: Problem, limits: Limits) -> Attempt:
         return attempts[-1]
 
     n = problem.n
-    unit = (n * n * problem.d) ** (1 / 3)
+    unit = (n * n * problem.width) ** (1 / 3)
     # max_iter counts the steps on the whole problem.
     pays = n >= max(_FEWEST_ROWS, 1.2 * (_SAMPLE + _WIDE_BAND) * unit) and not limits.options
     attempt = _by_bands(counted, problem, limits, unit) if pays else None

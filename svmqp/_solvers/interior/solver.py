@@ -36,13 +36,13 @@ class Interior:
     name = "interior"
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        n, d = problem.gram.n, problem.d
+        n, d = problem.gram.n, problem.width
         size, entries = n, 3 * n**2
-        if form == "primal" and problem.kernel.is_linear:
+        if form == "primal" and problem.linear:
             size = min(n, d + 1)
             entries = 3 * size**2 + (3 * n * d if d > n else 0)
         elif form == "primal":
-            entries = 6 * n**2
+            size, entries = problem.gram.distinct, 6 * n * problem.gram.distinct
         shortage = memory_shortage(8 * entries)
         return native_refusal(problem) or (shortage and f"its system of size {size:,} {shortage}")
 
@@ -56,7 +56,8 @@ class Interior:
                 attempt = screened(lambda part, own: _with_any_F(part, form, own), problem, limits)
             else:
                 restated = on_row_space(problem) if linear else on_factor(problem)
-                attempt = _with_any_F(restated.problem, form, limits.through(restated.back))
+                inner = restated.problem, limits.through(restated.back)
+                attempt = screened(lambda part, own: _with_any_F(part, form, own), *inner)
                 return replace(attempt, point=attempt.point and restated.back(attempt.point))
             return replace(attempt, point=attempt.point and with_callers_b(problem, attempt.point))
 
@@ -120,7 +121,7 @@ def _advanced(iterate: Iterate, refine: bool) -> bool:
 
 
 def _point(iterate: Iterate) -> Point:
-    w = iterate.model if iterate.problem.kernel.is_linear else None
+    w = iterate.model if iterate.problem.linear else None
     offsets = dict(zip(("b", "rho"), iterate.offsets.tolist(), strict=False))
     delta = iterate.delta if iterate.soft else None
     return Point(w=w, **offsets, lam=iterate.dual[0], delta=delta)

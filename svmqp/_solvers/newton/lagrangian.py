@@ -18,6 +18,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from svmqp._problem.problem import Problem
+from svmqp._solvers.contract import Limits
 from svmqp._solvers.newton.models import Model
 from svmqp._solvers.newton.proximal import Proximal
 from svmqp._solvers.newton.systems import Free
@@ -35,12 +36,18 @@ class Lagrangian:
     """``v`` holds every row's shortfall, and ``lam`` the multipliers of the last Newton step."""
 
     def __init__(
-        self, problem: Problem, model: Model, lam: np.ndarray, delta: float, tau: float
+        self,
+        problem: Problem,
+        model: Model,
+        lam: np.ndarray,
+        delta: float,
+        tau: float,
+        limits: Limits,
     ) -> None:
         self.problem, self.model, self.delta, self.tau = problem, model, delta, tau
         self.weights = np.ones(problem.n) if problem.penalty.hard else problem.weights
         self.centre = self.lam = self.predicted = lam
-        self.offsets = np.zeros(len(problem.r))
+        self.offsets, self.seconds_left = np.zeros(len(problem.r)), limits.seconds_left
         #: Rows are set aside if their shortfall must move further than this to free them.
         self.reach = math.inf
         self.forcing = _FORCING
@@ -123,7 +130,9 @@ class Lagrangian:
         for _ in range(_MOST_STEPS):
             # An iterative solve need only be well within the decrement that is expected.
             enough = 0.3 * max(moved, -0.03 * slope)
-            free = _free(proximal.slopes(v, lam, predicted), y, B, r - lam @ B, proximal, enough)
+            J = np.flatnonzero(D := proximal.slopes(v, lam, predicted))
+            A = B[J] * y[J, None]
+            free = Free(J, D[J], A, _ridge(A, proximal.tau), r - lam @ B, enough, self.seconds_left)
             step = model.direction(y * lam, free)
             model.work += _STEP_COST + _ROW_COST * len(rows)
             change = B @ step.offsets - y * step.scores
@@ -163,19 +172,9 @@ class Lagrangian:
         return float(np.fmin(abs(left / whole), 1.0)) if left else 0.0
 
 
-def _free(
-    slopes: np.ndarray,
-    y: np.ndarray,
-    B: np.ndarray,
-    imbalance: np.ndarray,
-    proximal: Proximal,
-    enough: float,
-) -> Free:
-    J = np.flatnonzero(slopes)
-    A = B[J] * y[J, None]
-    # If too few rows are free to fix the offsets, a ridge stands in for one more.
-    ridge = np.full(B.shape[1], 0.0 if np.linalg.det(A.T @ A) > 0.5 else proximal.tau.mean())
-    return Free(J, slopes[J], A, ridge, imbalance, enough)
+def _ridge(A: np.ndarray, tau: np.ndarray) -> np.ndarray:
+    """If too few rows are free to fix the offsets, a ridge stands in for one more."""
+    return np.full(A.shape[1], 0.0 if np.linalg.det(A.T @ A) > 0.5 else tau.mean())
 
 
 def _ahead(

@@ -54,7 +54,7 @@ class Newton:
             sharpness = max(proof.gap, limits.tol) ** -0.5
         elif not problem.linear and start is None and problem.n > _LARGEST_COLD:
             start = rough_start(problem, limits)
-        build = partial(_Rounds, w=start.w if start else None, sharpness=sharpness, tol=limits.tol)
+        build = partial(_Rounds, w=start.w if start else None, sharpness=sharpness, limits=limits)
         return ascend(problem, build, replace(limits, start=start))
 
 
@@ -71,9 +71,9 @@ class _Rounds:
     """The first τ of a warm start is ``sharpness`` times the largest λ, for a unit of margin."""
 
     def __init__(
-        self, dual: Multipliers, w: np.ndarray | None, sharpness: float, tol: float
+        self, dual: Multipliers, w: np.ndarray | None, sharpness: float, limits: Limits
     ) -> None:
-        self.dual, self.tol, problem = dual, tol, dual.problem
+        self.dual, self.limits, self.tol, problem = dual, limits, limits.tol, dual.problem
         self.model: Model
         if linear := problem.linear:
             cold = linear.combine(problem.fold(dual.beta))
@@ -94,7 +94,9 @@ class _Rounds:
 
     def _begin(self, tau: float) -> None:
         dual = self.dual
-        self.lagrangian = Lagrangian(dual.problem, self.model, np.abs(dual.beta), dual.delta, tau)
+        self.lagrangian = Lagrangian(
+            dual.problem, self.model, np.abs(dual.beta), dual.delta, tau, self.limits
+        )
         self.round, self.rounds_done, self.last_rounds = self.lagrangian.round(), 0, 0
 
     @property

@@ -36,6 +36,7 @@ class Free:
     imbalance: np.ndarray
     #: An iterative solve by rows may leave a residual ρ with ρᵀDρ this large.
     enough: float
+    seconds_left: Callable[[], float]
 
 
 def factor_cost(size: float) -> float:
@@ -85,7 +86,9 @@ def iterate_by_rows(
         apply,
         precondition,
         np.append(R, zeros) - apply(start),
-        lambda residual, _: free.D @ residual[:size] ** 2 <= free.enough,
+        lambda residual, _: (
+            free.D @ residual[:size] ** 2 <= free.enough or free.seconds_left() <= 0
+        ),
     )
     return (start + x)[:size], (start + x)[size:], count + 1
 
@@ -106,7 +109,7 @@ def iterate_by_features(
         apply,
         lambda residual: residual / diagonal,
         g + Z.combine(weighted @ (inverse @ free.imbalance)),
-        lambda _, share: share <= _LEFT**2,
+        lambda _, share: share <= _LEFT**2 or free.seconds_left() <= 0,
     )
     return w, inverse @ (free.imbalance + Z.scores(w) @ weighted), count + 2
 

@@ -1,0 +1,46 @@
+"""Equal rows, found by a hash that costs one product with X."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp._kernels.kernel import Matrix
+from svmqp._resources import slices
+
+# Unless at most this share of the rows is distinct, merging them does not pay.
+_MOST_DISTINCT = 0.85
+_COMPARED_ROWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """Row i equals row ``first[group[i]]``."""
+
+    first: np.ndarray
+    group: np.ndarray
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Over each group, in long double and then rounded once."""
+        totals = np.zeros((len(self.first), *values.shape[1:]), dtype=np.longdouble)
+        np.add.at(totals, self.group, values.astype(np.longdouble))
+        return totals.astype(float)
+
+
+def repeats_of(X: Matrix) -> Repeats | None:
+    """The equal rows of a table of numbers, if there are many."""
+    n, probe = X.shape[0], np.random.default_rng(0).uniform(1, 2, X.shape[1])
+    with np.errstate(all="ignore"):
+        # Unlike a matrix product, vecdot rounds a row in the same way wherever it stands.
+        hashes = X @ probe if sp.issparse(X) else np.vecdot(X, probe)
+        if np.count_nonzero(np.diff(np.sort(hashes))) >= _MOST_DISTINCT * n:
+            return None
+    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+    original = first[group]
+    for rows in slices(n, _COMPARED_ROWS):  # A row that shares only its hash stands alone.
+        differ = rows.start + np.flatnonzero((X[rows] != X[original[rows]]).sum(axis=1))
+        original[differ] = differ
+    first, group = np.unique(original, return_inverse=True)
+    return Repeats(first, group) if len(first) <= _MOST_DISTINCT * n else None
