@@ -3,13 +3,18 @@
     python -m benchmarks.peers [--data FOLDER] [--only linear rbf ...] [--match magic04]
 
 Without ``--data`` the rows are generated. scikit-learn-intelex is the ``peers`` extra.
+``--release CHECKOUT`` names another version of svmqp, as the peer for ``hard-linear``.
 """
 
 from __future__ import annotations
 
 import argparse
 import importlib.util
+import os
+import pickle
 import statistics
+import subprocess
+import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -20,7 +25,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 
 import svmqp
 from benchmarks import workloads
@@ -30,6 +35,17 @@ CACHE_SIZE = 2000
 # Short fits are repeated, in turns with their peers', until this many seconds have gone into each.
 ENOUGH_SECONDS, MOST_REPEATS = 4.0, 7
 CLARABEL_ENTRIES = 2_000_000
+NU, RELEASE_SECONDS = 0.2, 30
+# Another version runs in a process of its own. Its first, short fit loads the compiled loops.
+IN_RELEASE = """
+import pickle, sys, time, warnings, svmqp
+warnings.simplefilter("ignore")
+X, y, settings = pickle.load(sys.stdin.buffer)
+svmqp.SVM(**settings | {"solver": "coordinate", "time_limit": 0.5}).fit(X[:1000], y[:1000])
+began = time.perf_counter()
+gap = svmqp.SVM(**settings).fit(X, y).certificate_.relative_gap
+print(time.perf_counter() - began, gap)
+"""
 
 Fit = Callable[[Any, np.ndarray, dict[str, Any]], Any]
 
@@ -128,6 +144,45 @@ def against(title: str, works: list[Work], peers: dict[str, Fit]) -> None:
     means(ratios)
 
 
+def against_release(works: list[Work], checkout: Path | None) -> None:
+    table("Hard linear problems", ["data", "svmqp s", "gap", "release s", "its gap", "ratio"])
+    for work in works:
+        X, y = work.make()
+        seconds, models = timed({"svmqp": partial(ours, X, y, work.settings)})
+        cells = [work.name, seconds["svmqp"], f"{models['svmqp'].certificate_.relative_gap:.0e}"]
+        if checkout is None:
+            line([*cells, "not run", "", ""])
+            continue
+        settings = work.settings | {"cache_size": CACHE_SIZE, "time_limit": RELEASE_SECONDS}
+        output = subprocess.run(
+            [sys.executable, "-c", IN_RELEASE],
+            input=pickle.dumps((X, y, settings)),
+            cwd=checkout,
+            env=os.environ | {"PYTHONPATH": str(checkout.resolve())},
+            stdout=subprocess.PIPE,
+            check=True,
+        )
+        theirs, gap = map(float, output.stdout.split())
+        ratio = f"{'' if gap <= 1e-6 else 'over '}{theirs / seconds['svmqp']:.3g}"
+        line([*cells, theirs, f"{gap:.0e}", ratio])
+
+
+def fits_alone(title: str, works: list[Work], own: type, peer: type, **changes: Any) -> None:
+    """Our estimator against scikit-learn's of the same arguments. A change to None drops one."""
+    table(title, ["data", "svmqp s", "gap", f"{peer.__name__} s", "ratio"])
+    ratios = []
+    for work in works:
+        X, y = work.make()
+        settings = work.settings | changes | {"cache_size": CACHE_SIZE}
+        settings = {name: value for name, value in settings.items() if value is not None}
+        fits = {"svmqp": own(**settings).fit, "peer": peer(**settings).fit}
+        seconds, models = timed({name: partial(fit, X, y) for name, fit in fits.items()})
+        ratios.append(seconds["peer"] / seconds["svmqp"])
+        gap = f"{models['svmqp'].certificate_.relative_gap:.0e}"
+        line([work.name, seconds["svmqp"], gap, seconds["peer"], ratios[-1]])
+    means({peer.__name__: ratios})
+
+
 def fit_and_predict(works: list[Work]) -> None:
     table("Many classes: fit, then predict every row", ["data", "svmqp s", "SVC s", "ratio"])
     for work in works:
@@ -189,10 +244,12 @@ def warm_up(kernel_peers: dict[str, Fit]) -> None:
 
 def main() -> None:
     parts = ("linear", "rbf", "text", "multiclass", "penalties", "path")
+    parts += ("large-C", "hard-linear", "many-classes", "regression", "one-class")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of a9a.gz, magic04.gz and the rest")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--match", nargs="+", default=[""], help="only data with such a name")
+    parser.add_argument("--release", type=Path, help="a checkout of another version of svmqp")
     options = parser.parse_args()
     warnings.simplefilter("error", svmqp.UncertifiedWarning)
 
@@ -217,6 +274,17 @@ def main() -> None:
         penalties(rbf)
     if "path" in options.only:
         paths(rbf)
+    if "large-C" in options.only:
+        fits_alone("RBF at a large C", chosen(workloads.large_C), svmqp.SVC, SVC)
+    if "hard-linear" in options.only:
+        against_release(chosen(workloads.hard_linear), options.release)
+    if "many-classes" in options.only:
+        fits_alone("Many small classes", chosen(workloads.many_classes), svmqp.SVC, SVC)
+    if "regression" in options.only:
+        fits_alone("RBF regression", chosen(workloads.regression), svmqp.SVR, SVR)
+    if "one-class" in options.only:
+        works = chosen(workloads.one_class)
+        fits_alone("RBF, one class", works, svmqp.OneClassSVM, OneClassSVM, C=None, nu=NU)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,10 @@ class Progress(NamedTuple):
     work: float
     done: float
     free: int
+    #: The work of bringing every row up to date.
+    sweep: float
+    #: Whether it was given a start.
+    warm: bool
 
 
 #: Whether a method should stop, and leave its point to another.
@@ -80,7 +84,7 @@ def ascend(
                 if gives_way and earlier > 1.2 * asked:
                     asked, leaves = (
                         earlier,
-                        gives_way(problem, _progress(earlier, method, dual, limits.tol)),
+                        gives_way(problem, _progress(earlier, method, dual, limits)),
                     )
                 earlier = method.work  # A round's violation is the one that it started from.
                 spent = leaves or iteration >= most or limits.seconds_left() <= 0
@@ -109,10 +113,16 @@ def ascend(
     return Attempt(point, claim_of(proof.gap, iteration, limits), proof.bound.value, iteration)
 
 
-def _progress(work: float, method: Method, dual: Multipliers, tol: float) -> Progress:
+def _progress(work: float, method: Method, dual: Multipliers, limits: Limits) -> Progress:
     """The violation is two at λ = 0, and its logarithm falls about evenly with the work."""
-    done = np.log(method.violation / 2) / math.log(min(tol / GAP_PER_VIOLATION, 1) / 2)
-    return Progress(work, max(float(done), 0.0), int(dual.free(slice(None)).sum()))
+    done = np.log(method.violation / 2) / math.log(min(limits.tol / GAP_PER_VIOLATION, 1) / 2)
+    return Progress(
+        work,
+        max(float(done), 0.0),
+        int(dual.free(slice(None)).sum()),
+        method.sweep_cost(),
+        limits.start is not None,
+    )
 
 
 def _next_accuracy(violation: float, accuracy: float, shortfall: float) -> float:
