@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from joblib import Parallel, delayed, effective_n_jobs
 
 from svmqp._certificate.point import Point
+from svmqp._driver.resume import resume
 from svmqp._driver.solve import Printer, Watcher, run_routes, with_cache
 from svmqp._driver.summary import PairSummary
 from svmqp._estimators.batches import FEWEST_PAIRS, solve_batches
@@ -188,7 +189,9 @@ def _solve_one(
         start = hooks.start.point(number, problem) if hooks.start else None
         limits = replace(limits, start=start, _deadline=deadline)
         watcher = _watcher_of(data, hooks, number)
-        outcome = run_routes(problem, settings.solver, settings.form, limits, watcher)
+        job = problem, settings.solver, settings.form, limits, watcher
+        last = hooks.start.summaries[number].solver if hooks.start else None
+        outcome = resume(*job, last) if last else run_routes(*job)
     except ClassesError as error:
         if several:
             error.name_classes(*data.sides(number))
