@@ -11,7 +11,7 @@ import numpy as np
 
 from svmqp._audit.fitted import fitted_model_of
 from svmqp._audit.subproblem import FittedModel, Subproblem
-from svmqp._certificate.certificate import Certificate, prove_as_given
+from svmqp._certificate.certificate import Certificate
 from svmqp._driver.solution import Solution
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._driver.summary import enclosure
@@ -111,7 +111,7 @@ def audit_fitted(fitted: FittedModel, tol: float, time_limit: float | None) -> A
     findings, best_scores = [], []
     for part in fitted.parts:
         problem = with_cache(part.problem, DEFAULT_CACHE_SIZE)
-        objective = part.objective or prove_as_given(problem, part.point, tol / 10).upper
+        objective = part.objective or part.proof(tol / 10).upper
         best = run_routes(problem, "auto", "auto", limits).solution
         excess = _excess(problem, objective, best.certificate.dual)
         findings.append(Finding(part.name, objective, best.certificate, excess))

@@ -24,7 +24,7 @@ from svmqp._kernels.grams import gram_of
 from svmqp._kernels.kernel import Kernel, Matrix, dense
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights
 from svmqp._problem.problem import Problem
-from svmqp._problem.svc_layout import vector_classes
+from svmqp._problem.svc_layout import vector_classes, versus
 
 LIBSVM = (svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR, svm.OneClassSVM)
 
@@ -159,21 +159,23 @@ def _as_it_predicts(
 def pair_parts(data: TrainingSet, model: Any, support: np.ndarray) -> list[Subproblem]:
     """The model in each binary problem, given its support vectors' rows."""
     layout, parts = data.layout, []
-    coef = layout.sign * dense(model.coef_) if data.kernel.is_linear else None
+    coef = dense(model.coef_) if data.kernel.is_linear else getattr(model, "monomial_coef_", None)
     for number, b in enumerate(layout.b(model).tolist()):
         problem, (own, values) = data.problem(number), layout.beta(model, number)
         beta = np.bincount(support[own], values, len(data.y))[problem.rows]
         rho = _rho(model, problem, number, beta)
         unit = rho if rho and problem.task == "classification" else 1.0
         point = Point(
-            w=None if coef is None else unit * coef[number],
+            w=None
+            if coef is None or np.isnan(coef[number, 0])
+            else layout.sign * unit * coef[number],
             beta=unit * beta,
             b=unit * b,
             lam=np.maximum(problem.y * problem.unfold(unit * beta), 0),
             rho=rho,
             mu=model.mu_[number] if problem.constraints else None,
         )
-        parts.append(Subproblem(" vs ".join(data.sides(number)) or problem.task, problem, point))
+        parts.append(Subproblem(versus(data.sides(number)) or problem.task, problem, point))
     return parts
 
 

@@ -15,7 +15,7 @@ from svmqp._audit.claims import Rows
 from svmqp._audit.fitted import pair_parts
 from svmqp._audit.subproblem import FittedModel, Subproblem
 from svmqp._audit.verify import Verification, verify_estimator
-from svmqp._certificate.certificate import Certificate, prove_as_given, relative_gap
+from svmqp._certificate.certificate import Certificate, relative_gap
 from svmqp._driver.solve import limits_of
 from svmqp._estimators.scoring import binary_scores
 from svmqp._estimators.settings import settings_of
@@ -71,7 +71,7 @@ def recheck(
     limits_of(tol, time_limit)
     data = _training_set(model, X, codes, names)
     parts = pair_parts(data, model, _locate_support(model, data, digits))
-    pairs = [_own_bounds(data.sides(number), part) for number, part in enumerate(parts)]
+    pairs = [_own_bounds(data.sides(number), part, tol) for number, part in enumerate(parts)]
     if all(pair.relative_gap <= tol for pair in pairs):
         return Recheck(tuple(pairs), tol, None)
     # A wide gap may be the fault of the multipliers alone. Only the optimum can tell.
@@ -106,8 +106,8 @@ def _training_set(model: SVM, X: Matrix, codes: np.ndarray, names: tuple[str, ..
     return training_set(settings, X, codes, None, names)
 
 
-def _own_bounds(classes: tuple[str, ...], part: Subproblem) -> Bounds:
-    proof = prove_as_given(part.problem, part.point)
+def _own_bounds(classes: tuple[str, ...], part: Subproblem, tol: float) -> Bounds:
+    proof = part.proof(tol / 10)
     return Bounds(classes, proof.upper, proof.gap, proof.certificate())
 
 

@@ -9,11 +9,14 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import is_classifier
 
+from svmqp._certificate.certificate import Proof, prove_as_given
 from svmqp._certificate.point import Point
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, with_cache
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix, as_given, dense
 from svmqp._problem.problem import Problem
 from svmqp._problem.svc_layout import SVCLayout
+from svmqp._solvers.structure import on_monomials
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,13 @@ class Subproblem:
     problem: Problem
     point: Point
     objective: float | None = None
+
+    def proof(self, tol: float) -> Proof:
+        """What the model's own numbers prove. A polynomial's w is on its monomials."""
+        problem = with_cache(self.problem, DEFAULT_CACHE_SIZE)
+        if self.point.w is not None and not problem.kernel.is_linear:
+            problem = on_monomials(problem) or problem
+        return prove_as_given(problem, self.point, tol)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from svmqp._certificate.certificate import Certificate
 from svmqp._exceptions import setting
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
+from svmqp._problem.svc_layout import versus
 
 _MOST_PAIRS_SHOWN = 15
 _ROUNDING = 1e-12  # of the objective
@@ -117,8 +118,8 @@ class Summary:
         pair, cure = found[0], setting("class_weight", "balanced")
         if len(self.pairs) > 1:
             return (
-                f"In {len(found)} of {len(self.pairs)} problems, such as {_versus(pair)}, one side "
-                f"is always predicted on the training rows. Try class weights: {cure}."
+                f"In {len(found)} of {len(self.pairs)} problems, such as {versus(pair.classes)}, "
+                f"one side is always predicted on the training rows. Try class weights: {cure}."
             )
         if pair.is_constant:
             return (
@@ -159,7 +160,7 @@ class Summary:
         certified = sum(pair.status == "certified" for pair in self.pairs)
         head += [
             ("status", f"{certified} of {len(self.pairs)} {problems} certified"),
-            ("worst gap", f"{worst.certificate.relative_gap:.1e} ({_versus(worst)})"),
+            ("worst gap", f"{worst.certificate.relative_gap:.1e} ({versus(worst.classes)})"),
         ]
         head, shown = head + notes, self.pairs
         if len(shown) > _MOST_PAIRS_SHOWN:
@@ -179,14 +180,10 @@ def enclosure(proof: Any, digits: int) -> str:
     return f"between {low:.{digits}g} and {high:.{digits}g}"
 
 
-def _versus(pair: PairSummary) -> str:
-    return " vs ".join(pair.classes)
-
-
 def _pair_row(pair: PairSummary) -> tuple[str, ...]:
     certified = pair.status == "certified"
     return (
-        _versus(pair),
+        versus(pair.classes),
         str(pair.rows),
         f"{pair.certificate.primal:.7g}",
         f"{pair.certificate.relative_gap:.1e}",

@@ -62,6 +62,9 @@ class BaseSVM(BaseEstimator):
         """Check those that ``Settings`` lacks, or would take in another sense."""
         if hasattr(self, "nu"):
             number("nu", self.nu)
+            number("C", getattr(self, "C", 1.0), above=0)  # With ν there is no hard margin.
+        if (shrinking := getattr(self, "shrinking", True)) not in (True, False):
+            raise InputError(f"shrinking must be True or False, not {shrinking!r}.")
 
     def _keep_rho(self, rho: np.ndarray) -> None:
         """Give the second offset of a ν form its public name."""
@@ -99,6 +102,11 @@ class BaseSVM(BaseEstimator):
         coef: Any = sp.csr_array(self._coef) if sp.issparse(self.dual_coef_) else self._coef.view()
         (coef.data if sp.issparse(coef) else coef).flags.writeable = False
         return coef
+
+    @property
+    def _gamma(self) -> float:
+        # Programs for scikit-learn read this, as it has no public name for what "scale" gave.
+        return self.kernel_.gamma
 
     @property
     def certificates_(self) -> list[Certificate]:

@@ -37,6 +37,9 @@ class PairTable(Sequence[PairSummary]):
         delta = math.nan if summary.delta is None else summary.delta
         self.fill(number, b=summary.b, delta=delta, gap=summary.certificate.relative_gap, **values)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
     def __len__(self) -> int:
         return len(self.sides)
 

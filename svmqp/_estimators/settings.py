@@ -14,7 +14,7 @@ from sklearn.utils import get_tags
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE
 from svmqp._driver.summary import PairSummary, Summary
 from svmqp._kernels.kernel import KernelLike
-from svmqp._penalties.penalties import PenaltyLike
+from svmqp._penalties.penalties import PenaltyLike, resolve_penalty
 from svmqp._solvers.registry import SolverLike
 
 TASKS = {"classifier": "classification", "regressor": "regression", "outlier_detector": "one_class"}
@@ -76,5 +76,6 @@ def settings_of(model: Any, **changes: Any) -> Settings:
     settings = Settings(**given | changes)
     unbounded = isinstance(settings.C, Real) and math.isinf(settings.C) and settings.C > 0
     if unbounded and settings.follows_sklearn and settings.nu is None:
+        resolve_penalty(settings.penalty)  # Every penalty has this limit, but it must be one.
         return replace(settings, penalty="hard", C=1.0)
     return settings

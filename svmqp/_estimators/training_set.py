@@ -15,7 +15,7 @@ from svmqp._kernels.kernel import Kernel, Matrix, resolve_kernel
 from svmqp._penalties.penalties import Penalty, resolve_penalty
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights, weighted_classes
 from svmqp._problem.problem import Problem, checked_C, take_rows
-from svmqp._problem.svc_layout import REST, SVCLayout
+from svmqp._problem.svc_layout import REST, REST_NAME, SVCLayout
 from svmqp._validation import choice
 
 
@@ -41,7 +41,7 @@ class TrainingSet:
         first, second = self.layout.pairs[number]
         if not self.names:
             return ()
-        return "the rest" if first == REST else self.names[first], self.names[second]
+        return REST_NAME if first == REST else self.names[first], self.names[second]
 
     def problem(self, number: int) -> Problem:
         """One of ``layout``'s problems, whose ``rows`` are numbered as in the data."""

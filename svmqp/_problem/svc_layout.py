@@ -22,7 +22,7 @@ import numpy as np
 from svmqp._kernels.kernel import dense
 
 #: In a pair, stands for every class but the other one.
-REST = -1
+REST, REST_NAME = -1, "the rest"
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,11 @@ class SVCLayout:
             return wins.astype(float)
         confidence = total(second, lead) - total(first, lead)
         return wins + confidence / (3 * (np.abs(confidence) + 1))
+
+
+def versus(sides: tuple[str, ...]) -> str:
+    """A problem's name, from those of its negative and its positive side."""
+    return " vs ".join(sides[::-1] if sides[:1] == (REST_NAME,) else sides)
 
 
 def vector_classes(model: Any) -> np.ndarray:

@@ -60,7 +60,7 @@ def test_the_class_weights_that_nusvc_ignores_are_noted():
 def test_the_options_of_svm_are_part_of_the_problem(settings):
     report = audit(SVM(multi_class="ovr", **settings).fit(X, CLASSES), X, CLASSES)
     assert report.excess <= 2e-6
-    assert [finding.name for finding in report.findings] == [f"the rest vs {c}" for c in "abc"]
+    assert [finding.name for finding in report.findings] == [f"{c} vs the rest" for c in "abc"]
 
 
 @pytest.mark.parametrize("make", [svm.SVR, svmqp.SVR])

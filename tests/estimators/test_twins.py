@@ -118,7 +118,22 @@ def test_a_model_owns_what_it_predicts_from(name):
 def test_balanced_weights_and_gamma_ignore_the_sample_weights():
     ours, theirs = twins("SVC", X[:40], WEIGHTS[:40], CLASSES[:40], class_weight="balanced")
     assert ours.class_weight_ == pytest.approx(theirs.class_weight_)
-    assert ours.kernel_.gamma == pytest.approx(1 / 3 / X[:40].var())
+    assert ours._gamma == ours.kernel_.gamma == pytest.approx(1 / 3 / X[:40].var())
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (SVC(C=np.inf, penalty="none"), "penalty must be"),
+        (NuSVR(C=np.inf), r"finite number, not inf\.$"),
+        (SVR(shrinking="no"), "shrinking must be"),
+        (SVR(max_iter=-2), "max_iter must be"),
+        (SVR(epsilon=-1), "cannot be negative"),
+    ],
+)
+def test_settings_that_cannot_work(model, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(X, TARGETS > 1)
 
 
 def test_ties_cannot_be_broken_between_pairs():

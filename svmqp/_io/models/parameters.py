@@ -20,6 +20,7 @@ from svmqp._exceptions import InputError
 from svmqp._io.models import terms
 from svmqp._io.models.fields import Fields, storable
 from svmqp._penalties.penalties import resolve_penalty
+from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.svc_layout import SVCLayout
 from svmqp._validation import listed
 
@@ -61,7 +62,8 @@ def parameters_to_json(svm: BaseSVM) -> dict[str, Any]:
     """Where the fit has a record of a parameter, that is stored, and not a later change."""
     name = next(name for name, kind in ESTIMATORS.items() if isinstance(svm, kind))
     summary, constraints = svm.summary(), constraints_of(svm)
-    if bool(constraints) != bool(summary.constraints):
+    present = checked_constraints(constraints, svm.n_features_in_) if constraints else None
+    if (len(present.h) if present else 0) != summary.constraints:
         raise InputError("The constraints were changed after the fit. Fit again before saving.")
     fitted = {key: getattr(summary, key) for key in ("nu", "epsilon", "fit_intercept")}
     if (layout := SVCLayout.of(svm)).count > 2:

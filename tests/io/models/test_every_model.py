@@ -72,6 +72,17 @@ def test_version_2_files_still_predict_and_prove(name):
     assert audit(model, X, y).excess < 2e-6
 
 
+def test_the_summary_of_many_classes_comes_back(tmp_path):
+    save(model := SVC().fit(X, np.arange(len(X)) % 8), tmp_path / "model")
+    assert load(tmp_path / "model").summary() == model.summary()
+
+
+def test_constraints_are_saved_only_if_they_are_those_of_the_fit(tmp_path):
+    save(model := SVM(constraints=[Bounds()]).fit(X, y > 0), tmp_path / "model")
+    with pytest.raises(InputError, match="changed after the fit"):
+        save(model.set_params(constraints=BAND), tmp_path / "model")
+
+
 def test_the_precision_is_kept(tmp_path):
     model = SVC(gamma=0.1).fit(X + 1e7, y)
     assert model.precision_.all()
@@ -141,3 +152,22 @@ def test_the_command_says_when_one_class_is_always_predicted(tmp_path):
     (notice,) = svmqp("fit data.csv --scale --C 0.1 --json").json["notices"]
     assert "usual, is always predicted" in notice and "--class-weight balanced" in notice
     assert "--class-weight balanced" in svmqp("fit data.csv --scale --C 0.1").out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_polynomial_on_its_monomials_predicts_saves_and_proves(tmp_path, classes):
+    svmqp, (rows, labels) = Shell(tmp_path), clusters(60, 2, classes)
+    rows = rows * 30
+    model = SVC(kernel="poly", gamma=1, coef0=1, decision_function_shape="ovo").fit(rows, labels)
+    assert np.isfinite(model.monomial_coef_).any() and not hasattr(model, "coef_")
+    save(model, tmp_path / "model")
+    values = load(tmp_path / "model").decision_function(rows)
+    assert np.array_equal(values, model.decision_function(rows))
+    first = values if classes == 2 else -values[:, 0]
+    slack = np.maximum(1 - np.where(labels == 1, first, -first), 0)[labels < 2].sum()
+    objective, proof = (model.monomial_coef_[0] ** 2).sum() / 2 + slack, model.certificates_[0]
+    assert proof.dual <= objective <= proof.primal
+    assert audit(model, rows, labels).excess < 2e-6
+    svmqp.write_table("data.csv", rows, labels)
+    assert svmqp("gap model data.csv --json").json["relative_gap"] <= 1e-6
