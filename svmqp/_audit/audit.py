@@ -79,7 +79,7 @@ class Audit:
 def audit(
     model: Any,
     X: Any,
-    y: Any = None,
+    y: Any = (),
     sample_weight: Any = None,
     *,
     tol: float = 1e-6,
@@ -92,7 +92,7 @@ def audit(
     model : fitted SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or SVM
         Ours or scikit-learn's: bare, at the end of a ``Pipeline``, or a search's best estimator.
     X, y, sample_weight
-        What it was fitted on.
+        What it was fitted on. A one-class model needs no y.
     tol : float
         The excess up to which the model counts as optimal.
     time_limit : float, optional

@@ -92,7 +92,7 @@ class Problem:
     def __init__(
         self,
         X: Any,
-        y: Any = None,
+        y: Any = (),
         penalty: PenaltyLike = "l1",
         C: float = 1.0,
         kernel: KernelLike = "linear",

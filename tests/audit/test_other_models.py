@@ -28,7 +28,7 @@ def test_each_twin_is_near_the_optimum_that_ours_proves(name, kernel):
 def test_a_fit_that_was_cut_short_is_found_out(name):
     with pytest.warns(ConvergenceWarning):
         model = getattr(svm, name)(max_iter=3).fit(X, labels_for(name))
-    report = audit(model, X, None if name == "OneClassSVM" else labels_for(name))
+    report = audit(model, X) if name == "OneClassSVM" else audit(model, X, labels_for(name))
     assert report.verdict.startswith("Not optimal") and report.excess > 1e-2
     assert report.differing_predictions > 0
 

@@ -68,7 +68,7 @@ def test_the_stored_certificate_is_not_believed(svmqp):
 
 def test_rigorous_needs_none_of_the_fast_code_and_shows_a_spoilt_model(svmqp, monkeypatch):
     svmqp("fit data.csv --kernel rbf -o model")
-    monkeypatch.delattr(recheck, "prove_as_given")
+    monkeypatch.delattr("svmqp._audit.subproblem.prove_as_given")
     monkeypatch.delattr("svmqp._kernels.rbf.RbfGram.__init__")
     assert "on trust      nothing" in svmqp("gap model data.csv --rigorous").out
     model = load(svmqp.folder / "model")
