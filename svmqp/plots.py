@@ -1,7 +1,9 @@
 """Pictures of solutions. Each function draws on the ``Axes`` that it is given, and returns it."""
 
-from svmqp._plots.classifier import boundary, margins, penalties
-from svmqp._plots.progress import convergence, gaps, path, times
+from svmqp._plots.boundary import boundary, margins
+from svmqp._plots.path import path
+from svmqp._plots.penalties import penalties, shapes, study
+from svmqp._plots.progress import convergence, gaps, times
 from svmqp._plots.search import heat_map
 from svmqp._plots.traces import bounds, traces
 
@@ -14,6 +16,8 @@ __all__ = [
     "margins",
     "path",
     "penalties",
+    "shapes",
+    "study",
     "times",
     "traces",
 ]

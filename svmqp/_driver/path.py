@@ -2,25 +2,40 @@
 
 from __future__ import annotations
 
+import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from types import EllipsisType
 from typing import Any
 
 from svmqp._certificate.point import Point
+from svmqp._driver.effective_c import least_delta, matching_C
 from svmqp._driver.solution import Solution
-from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, Outcome, limits_of, run_routes, with_cache
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_C
+from svmqp._solvers.contract import Limits
 from svmqp._solvers.registry import SolverLike
 from svmqp._validation import listed
+
+_STEPS = 4  # for each power of ten
+_LEAST_DECADES, _MOST_KERNEL_DECADES, _MOST_LINEAR_DECADES = 4, 6, 12
+# The relative growth of ‖w‖, over a power of ten of δ, below which a path has ended.
+_SETTLED = 0.01
 
 
 @public
 @dataclass(frozen=True, repr=False)
 class Path:
-    """The result of ``path``: a sequence of solutions, in the order that the Cs were given."""
+    """The result of `path`. It can be indexed and looped over, and prints as a table.
+
+    Attributes
+    ----------
+    solutions : tuple of Solution
+        In the order that the Cs were given.
+    """
 
     solutions: tuple[Solution, ...]
 
@@ -34,7 +49,13 @@ class Path:
         return self.solutions[position]
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each C."""
+        """Tabulate the solutions.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each C, with its bounds, δ, margin and counts of rows.
+        """
         import pandas as pd
 
         return pd.DataFrame(
@@ -58,7 +79,7 @@ class Path:
 
 def path(
     problem: Problem,
-    Cs: Sequence[float],
+    Cs: Sequence[float] | EllipsisType = ...,
     *,
     solver: SolverLike = "auto",
     tol: float = 1e-6,
@@ -67,22 +88,89 @@ def path(
 ) -> Path:
     """Solve the problem at each C, from the smallest up.
 
-    Each solve starts from those before it, and all share one kernel cache. ``time_limit`` is for
-    the whole path. The other arguments are as in ``solve``.
+    Each solve starts from the one before it, and all share one kernel cache.
+
+    Parameters
+    ----------
+    problem : Problem
+        Its own C is ignored.
+    Cs : sequence of float, optional
+        By default, four values for each power of ten of δ, the effective C: from where w is nearly
+        zero to where ‖w‖ has stopped growing. That range spans at most 12 powers of ten, or 6 with
+        a kernel, and ends early at a solution that misses ``tol``.
+    solver : str or Solver
+        As in `solve`.
+    tol : float
+        The relative gap to prove at each C. Any misses are named in one ``UncertifiedWarning``.
+    time_limit : float, optional
+        Seconds for the whole path.
+    cache_size : float
+        The most megabytes of kernel columns to keep.
+
+    Returns
+    -------
+    Path
+        A `Solution` for each C.
     """
     limits, shared = limits_of(tol, time_limit), with_cache(problem, cache_size)
     if problem.penalty.hard:
         raise InputError("The hard margin does not depend on C. Use a soft penalty for a path.")
-    problems = [shared.replace(C=checked_C(C)) for C in listed("Cs", Cs)]
-    solved: dict[float, Solution] = {}
-    misses, start = [], None
-    for each in sorted({each.C: each for each in problems}.values(), key=lambda each: each.C):
-        outcome = run_routes(each, solver, "auto", replace(limits, start=start))
-        solved[each.C] = last = outcome.solution
-        start = Point(w=last.w, b=last.b, lam=last.lam, delta=last.delta)
-        if outcome.warning:
-            misses.append(f"At C={each.C:g}: {outcome.warning}")
+    if Cs is ...:
+        outcomes = _on_own_range(shared, solver, limits)
+        wanted = [each.solution.problem.C for each in outcomes]
+    else:
+        wanted = [checked_C(C) for C in listed("Cs", Cs)]
+        outcomes = list(along(shared, sorted(set(wanted)), solver, limits))
+    solved = {each.solution.problem.C: each.solution for each in outcomes}
+    misses = [f"At C={o.solution.problem.C:g}: {o.warning}" for o in outcomes if o.warning]
     if misses:
         message = f"{len(misses)} of {len(solved)} solutions missed tol. {misses[0]}"
         warnings.warn(message, UncertifiedWarning, stacklevel=2)
-    return Path(tuple(solved[each.C] for each in problems))
+    return Path(tuple(solved[C] for C in wanted))
+
+
+def along(
+    problem: Problem, Cs: Iterable[float], solver: SolverLike, limits: Limits
+) -> Iterator[Outcome]:
+    """Solve at each C in turn, starting from the last solution."""
+    start = None
+    for C in Cs:
+        outcome = run_routes(problem.replace(C=C), solver, "auto", replace(limits, start=start))
+        last = outcome.solution
+        start = Point(w=last.w, b=last.b, lam=last.lam, delta=last.delta)
+        yield outcome
+
+
+def until_settled(
+    problem: Problem, steps: int, solver: SolverLike, limits: Limits
+) -> list[Outcome]:
+    """Raise the C of a linear F, in ``steps`` for each power of ten, until ‖w‖ stops growing."""
+    first, slope = least_delta(problem), problem.penalty.F.max_slope
+    decades = _MOST_LINEAR_DECADES if problem.kernel.is_linear else _MOST_KERNEL_DECADES
+    Cs = [first * 10 ** (step / steps) / slope for step in range(decades * steps + 1)]
+    outcomes: list[Outcome] = []
+    for outcome in along(problem, Cs, solver, limits):
+        outcomes.append(outcome)
+        if outcome.warning:
+            break
+        if len(outcomes) > _LEAST_DECADES * steps:
+            now, before = outcome.solution, outcomes[-1 - steps].solution
+            if before.margin <= (1 + _SETTLED) * now.margin:
+                break
+    return outcomes
+
+
+def _on_own_range(problem: Problem, solver: SolverLike, limits: Limits) -> list[Outcome]:
+    penalty = problem.penalty
+    if problem.nu is not None and problem.task != "regression":
+        raise InputError("With nu, C only scales the answer, so it has no range. Vary nu instead.")
+    if penalty.F.is_linear:
+        return until_settled(problem, _STEPS, solver, limits)
+    plain = until_settled(problem.with_delta(1.0), _STEPS, solver, limits)
+    Cs = {C for each in plain if math.isfinite(C := matching_C(penalty, each.solution))}
+    if not Cs:
+        raise InputError(
+            f"The F of {penalty.name} is flat, or too steep, at every total slack that these rows "
+            "give, so C has no range. Rescale F, or give Cs."
+        )
+    return list(along(problem, sorted(Cs), solver, limits))

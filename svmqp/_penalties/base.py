@@ -86,6 +86,12 @@ class Penalty(ABC):
         return self.sigma in (1, 2)
 
     @property
+    def formula(self) -> str:
+        """P(ξ) in LaTeX, with the weights left out."""
+        power = "" if self.sigma == 1 else f"^{{{self.sigma:g}}}"
+        return self.F.formula(rf"\Sigma\,\xi{power}")
+
+    @property
     def q(self) -> float:
         """The exponent conjugate to σ."""
         return self.sigma / (self.sigma - 1) if self.sigma > 1 else math.inf

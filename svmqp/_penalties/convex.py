@@ -18,6 +18,7 @@ import numpy as np
 from svmqp._exceptions import InputError
 from svmqp._penalties.base import Conjugate, Penalty, Term
 from svmqp._penalties.cutting_planes import line_above
+from svmqp._penalties.outer import label_of, subscript
 from svmqp._penalties.traced import Traced
 from svmqp._rounding import UNIT
 
@@ -35,6 +36,10 @@ class ConvexPenalty(Penalty):
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+    @property
+    def formula(self) -> str:
+        return rf"C\,P{subscript(label_of(self.P, 'own'))}(\xi)"
 
     def on_rows(self, s: np.ndarray, copies: int) -> Penalty:
         if (s != 1).any() and not _takes_weights(self.P):

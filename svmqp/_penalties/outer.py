@@ -65,6 +65,10 @@ class Outer(BaseEstimator, ABC):
         settings = ", ".join(f"{value:g}" for value in self.get_params().values())
         return f"{type(self).__name__}({settings})"
 
+    def formula(self, u: str) -> str:
+        """C·F(u) in LaTeX."""
+        return rf"C\,F{subscript(self.label)}({u})"
+
     @property
     def is_linear(self) -> bool:
         return False
@@ -114,6 +118,9 @@ class Power(Outer):
         if self.is_linear:
             return 0.0, [t <= 1]
         return Power(self.p / (self.p - 1)).expression(t), []
+
+    def formula(self, u: str) -> str:
+        return rf"C\,{u}" if self.is_linear else rf"C\,({u})^{{{self.p:g}}}/{self.p:g}"
 
     @property
     def is_linear(self) -> bool:
@@ -267,6 +274,10 @@ class UserOuter(Outer):
 def label_of(function: Callable[..., Any], otherwise: str) -> str:
     name = getattr(function, "__name__", "")
     return name if name.isidentifier() else otherwise
+
+
+def subscript(label: str) -> str:
+    return r"_\mathrm{" + label.replace("_", " ").replace(" ", r"\ ") + "}"
 
 
 def _reduces_a_scalar(expression: Any) -> bool:

@@ -21,6 +21,10 @@ from svmqp._rounding import UNIT
 class LargestSlacks(Penalty):
     k: float = 1.0
 
+    @property
+    def formula(self) -> str:
+        return rf"C\,\Sigma_{{\mathrm{{largest}}\ {self.k:g}}}\,\xi"
+
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
         order = np.argsort(-xi)
         last = int(np.searchsorted(np.cumsum(s[order]), self.k))

@@ -1,4 +1,4 @@
-"""Gaps, times and paths."""
+"""Gaps and times."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from matplotlib.ticker import MaxNLocator
 from svmqp._compare.compare import Comparison
 from svmqp._compare.runs import Run
 from svmqp._compare.traces import Trace
-from svmqp._driver.path import Path
 from svmqp._driver.solution import Solution
 from svmqp._estimators.base import BaseSVM
 from svmqp._exceptions import InputError
-from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new, literal, require
+from svmqp._plots.canvas import COLOURS, axes_or_new, literal, require
+from svmqp._plots.titles import penalty_named, penalty_of
 from svmqp._plots.traces import retraced
 from svmqp._solvers.through_cvxpy import installed
 
@@ -24,20 +24,32 @@ _SMALLEST_GAP = 1e-16
 
 
 def convergence(model: Solution | BaseSVM, ax: Axes | None = None) -> Axes:
-    """The solver's running gap against iteration, ending in a star at the proven gap.
+    """Draw the solver's running gap against iteration, ending in a star at the proven gap.
 
     A solver that reports nothing as it runs is traced, by solving again at rising limits. That
     needs a Solution: a fitted SVM has no data, and shows a dotted line at the proven gap. With more
     than two classes there is a line for each pair.
+
+    Parameters
+    ----------
+    model : Solution or fitted estimator
+        The solve to show.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
     require(model, Solution | BaseSVM, "a Solution or a fitted SVM")
     ax, pairs = axes_or_new(ax), model.summary().pairs
-    colour = None
+    name, colour = penalty_of(model), None
     for pair in pairs:
         steps, values = np.array(pair.history).reshape(-1, 2).T
         if isinstance(model, Solution) and (traced := _traced_if_silent(model)):
             steps, values = traced.iterations, traced.relative_gap
-        label = literal(f"{model.summary().penalty}, {pair.solver}") if pair is pairs[0] else None
+        label = f"{name}, {literal(pair.solver)}" if pair is pairs[0] else None
         style = ".-" if len(steps) else ":"
         (line,) = ax.plot(steps, values.clip(_SMALLEST_GAP), style, color=colour, label=label)
         colour = line.get_color()
@@ -57,7 +69,20 @@ def _traced_if_silent(solution: Solution) -> Trace | None:
 
 
 def gaps(comparison: Comparison, ax: Axes | None = None) -> Axes:
-    """Each run's proven gap by solver, against the tolerance."""
+    """Draw each run's proven gap by solver, against the tolerance.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        The result of `compare`.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        A run that is not certified has a hollow marker.
+    """
     ax = _by_solver(comparison, lambda run: np.clip(run.relative_gap or 0, _SMALLEST_GAP, 1), ax)
     ax.axvline(comparison.tol, color="0.2", linestyle="--", linewidth=0.9)
     ax.set_xlabel("proven relative gap (dashed: tol)")
@@ -65,7 +90,20 @@ def gaps(comparison: Comparison, ax: Axes | None = None) -> Axes:
 
 
 def times(comparison: Comparison, ax: Axes | None = None) -> Axes:
-    """Each run's time by solver."""
+    """Draw each run's time by solver.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        The result of `compare`.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+        A run that is not certified has a hollow marker.
+    """
     ax = _by_solver(comparison, lambda run: run.seconds, ax)
     ax.set_xlabel("seconds, set-up included")
     return ax
@@ -88,7 +126,7 @@ def _by_solver(comparison: Comparison, measure: Callable[[Run], float], ax: Axes
         face = colour if run.status == "certified" else "none"
         ax.plot(measure(run), height, marker, color=colour, markerfacecolor=face)
     for name, colour in colours.items():
-        ax.plot([], [], "s", color=colour, label=literal(name))
+        ax.plot([], [], "s", color=colour, label=penalty_named(name))
     ax.plot([], [], "o", color="0.4", label="primal")
     ax.plot([], [], "^", color="0.4", label="dual")
     ax.plot([], [], "o", color="0.4", markerfacecolor="none", label="not certified")
@@ -107,23 +145,3 @@ def _solver_label(comparison: Comparison, solver: str) -> str:
         if run.solver == solver and run.relative_gap is None
     )
     return literal(solver) + "".join(f"\n({count} {why})" for why, count in unanswered.items())
-
-
-def path(solutions: Path, ax: Axes | None = None) -> Axes:
-    """The support vectors of each kind along C."""
-    require(solutions, Path, "the result of svmqp.path")
-    ax, ordered = axes_or_new(ax), sorted(solutions, key=lambda each: each.problem.C)
-    Cs = [each.problem.C for each in ordered]
-    kinds = dict(reversed(KIND_NAMES.items()))
-    if ordered[0].problem.classes is None:
-        kinds = {"outside": "outside", "on_margin": "on the edge"}
-    counts = [[int((each.kinds == kind).sum()) for each in ordered] for kind in kinds]
-    ax.stackplot(Cs, counts, labels=kinds.values(), colors=(COLOURS[1], COLOURS[4], COLOURS[0]))
-    ax.plot(Cs, np.sum(counts, axis=0), "k.")
-    worst = max(each.certificate.relative_gap for each in ordered)
-    ax.set(xscale="log", xlabel="C", ylabel="support vectors")
-    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    title = f"{ordered[0].problem.penalty.name}: {len(Cs)} solutions, widest gap {worst:.0e}"
-    ax.set_title(literal(title), fontsize="medium")
-    ax.legend(reverse=True)
-    return ax

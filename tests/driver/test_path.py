@@ -1,9 +1,10 @@
 """``path`` against separate fits."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
 
-from svmqp import InputError, Problem, UncertifiedWarning, path, plots, solve
+from svmqp import General, InputError, Problem, TopK, UncertifiedWarning, path, plots, solve
 from svmqp._kernels.cache import KernelCache
 from tests.cases import BUILT_IN, assert_same_optimum, calls_of, scattered, true_objective
 from tests.reference import PENALTIES, blobs, gram
@@ -58,6 +59,42 @@ def test_the_table_and_the_plot_show_every_C():
     assert list(frame["primal"]) == [solutions[k].certificate.primal for k in range(len(solutions))]
     assert repr(solutions).count("certified") == len(CS)
     assert set(plots.path(solutions).lines[0].get_xdata()) == set(CS)
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
+@pytest.mark.parametrize("penalty", ["l1", "squared_sum", "squared_hinge"])
+def test_its_own_range_runs_from_no_model_to_a_settled_one_at_any_scale(penalty, scale):
+    X, y = blobs(40, 2, distance=2)
+    problem = Problem(scale * X, y, penalty)
+    solutions = path(problem)
+    assert np.ptp(solutions[0].decision_function(problem.X)) < 1
+    limit = solve(problem.replace(C=1e3 * solutions[-1].problem.C))
+    assert solutions[-1].w == pytest.approx(limit.w, rel=0.02)
+    assert np.diff(np.log10([each.delta for each in solutions])) == pytest.approx(0.25, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"kernel": "rbf"}, {"task": "regression"}, {"fit_intercept": False}, {"penalty": TopK(20)}],
+    ids=str,
+)
+@pytest.mark.slow
+def test_other_models_have_a_range_too(options):
+    solutions = path(Problem(*blobs(30, 2, distance=2), **options))
+    assert all(each.status == "certified" for each in solutions)
+    assert solutions[0].margin > 5 * solutions[-1].margin
+
+
+def test_the_range_of_a_curved_F_stops_short_of_the_hard_margin():
+    solutions = path(Problem([[-1], [1]], [0, 1], "squared_sum"))
+    assert 0.25 < solutions[-1].delta < 0.5  # At δ = ½ the slack is gone.
+
+
+def test_a_path_with_no_range_says_why():
+    with pytest.raises(InputError, match="Vary nu"):
+        path(Problem(*blobs(), nu=0.5))
+    with pytest.raises(InputError, match="flat"):
+        path(SMALL.replace(penalty=General(lambda u: cp.pos(u - 1e4))))
 
 
 def test_out_of_time_there_is_one_warning_and_a_model_for_every_C():

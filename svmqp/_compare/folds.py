@@ -1,0 +1,109 @@
+"""A problem's rows split for training and scoring, with wrong labels for the training part."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.optimize import LinearConstraint
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+
+from svmqp._driver.solution import Solution
+from svmqp._exceptions import InputError
+from svmqp._problem.problem import Problem, take_rows
+from svmqp._validation import whole
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """``order`` shuffles the training rows. Noise takes the first, so more of it adds to less."""
+
+    problem: Problem
+    train: np.ndarray
+    test: np.ndarray
+    order: np.ndarray
+
+    def training(self, noise: float) -> Problem:
+        problem, limits = self.problem, self.problem.constraints
+        return Problem(
+            take_rows(problem.X, self.train, problem.kernel),
+            self._noisy_labels(noise),
+            kernel=problem.kernel,
+            sample_weight=problem.weights[self.train],
+            task=problem.task,
+            epsilon=problem.epsilon or 0.0,
+            fit_intercept=problem.fit_intercept,
+            constraints=limits and LinearConstraint(limits.G, limits.h),
+        )
+
+    def _noisy_labels(self, noise: float) -> np.ndarray:
+        true = _labels(self.problem)[self.train]
+        noisy, classes = true.copy(), self.problem.classes
+        if classes is None:
+            chosen = self.order[: round(noise * len(true))]
+            noisy[chosen] = true[np.roll(chosen, 1)]
+        else:
+            for own, other in (classes, classes[::-1]):
+                members = self.order[true[self.order] == own]
+                noisy[members[: round(noise * len(members))]] = other
+        return noisy
+
+    def score(self, solution: Solution, scorer: Any) -> float:
+        problem, weights = self.problem, self.problem.weights[self.test]
+        X = problem.X[self.test]
+        X = X[:, self.train] if problem.kernel.is_precomputed else X
+        model = (_Regressor if problem.classes is None else _Classifier)(solution)
+        options = {"sample_weight": weights} if np.ptp(weights) else {}
+        return float(scorer(model, X, _labels(problem)[self.test], **options))
+
+
+class _Regressor(RegressorMixin, BaseEstimator):
+    """A solution as scikit-learn's scorers expect it."""
+
+    def __init__(self, solution: Solution) -> None:
+        self.predict = solution.predict
+
+
+class _Classifier(ClassifierMixin, BaseEstimator):
+    def __init__(self, solution: Solution) -> None:
+        self.predict, self.decision_function = solution.predict, solution.decision_function
+        self.classes_ = solution.problem.classes
+
+
+def _labels(problem: Problem) -> np.ndarray:
+    if problem.targets is not None:
+        return problem.targets
+    return np.asarray(problem.classes[(problem.y > 0).astype(int)])
+
+
+def folds_of(problem: Problem, cv: Any, seed: int) -> list[Fold]:
+    random = np.random.default_rng(whole("random_state", seed, least=0))
+    rows, regression = np.arange(len(problem.rows)), problem.classes is None
+    try:
+        if isinstance(cv, Integral):
+            cv = (KFold if regression else StratifiedKFold)(cv, shuffle=True, random_state=seed)
+        splits = check_cv(cv, _labels(problem), classifier=not regression).split(
+            rows, _labels(problem)
+        )
+        parts = [(np.sort(rows[train]), rows[test]) for train, test in splits]
+    except (ValueError, TypeError, IndexError) as error:
+        raise InputError(f"cv cannot split these {len(rows)} rows. {error}") from error
+    if not parts or not all(0 < len(train) < len(rows) and len(test) for train, test in parts):
+        raise InputError("cv must give at least one split, each with rows to train and to score.")
+    return [Fold(problem, train, test, random.permutation(len(train))) for train, test in parts]
+
+
+def scorer_of(problem: Problem, scoring: Any) -> tuple[str, Any]:
+    """The score's name, and the scorer."""
+    if scoring is None:
+        scoring = "r2" if problem.classes is None else "accuracy"
+    if callable(scoring):
+        return getattr(scoring, "__name__", "score"), scoring
+    try:
+        return scoring, get_scorer(scoring)
+    except ValueError as error:
+        raise InputError(f"scoring must be a scorer or its name. {error}") from error
