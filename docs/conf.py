@@ -28,7 +28,7 @@ numpydoc_class_members_toctree = False
 
 CONTENTS = {
     "Lecture": ["notebooks/*"],
-    "Models": ["penalties", "models", "estimator", "from-scikit-learn", "search"],
+    "Models": ["penalties", "studies", "models", "estimator", "from-scikit-learn", "search"],
     "Proof": ["certificate", "verify"],
     "Solvers": ["solvers", "compare", "bench", "measurements"],
     "Files and the command": ["command", "data-files", "model-file"],

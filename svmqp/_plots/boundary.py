@@ -152,12 +152,12 @@ def _draw_rows(ax: Axes, view: View, points: np.ndarray) -> None:
     size = max(min(_ROOMY_ROWS / len(points), 1.0) ** 0.5, 0.15)
     crowded = len(view.support) > _MOST_OUTLINES
     codes = view.y if view.classes else np.zeros(len(points), dtype=int)
-    colours = _colours(view)[codes]
+    colours, (across, up) = _colours(view)[codes], points.T
     if crowded:
         colours[:, 3] = np.where(np.isin(np.arange(len(points)), view.support), 1.0, 0.3)
     for number, name in enumerate(view.classes or ["rows"]):
         own, named = codes == number, len(view.classes) <= _MOST_NAMED_CLASSES
-        ax.scatter(*points[own].T, 20 * size, colours[own], linewidths=0, zorder=3, label="_rows")
+        ax.scatter(across[own], up[own], 20 * size, colours[own], lw=0, zorder=3, label="_rows")
         ax.plot([], [], "o", color=_colours(view)[number], markersize=4, label=name * named)
     if len(view.classes) <= 2:
         ax.plot([], [], " ", label=" ")  # It fills the legend's column of classes.
@@ -166,10 +166,10 @@ def _draw_rows(ax: Axes, view: View, points: np.ndarray) -> None:
         style: dict[str, Any] = {"label": f"{name} ({len(rows)})", "zorder": 4}
         if not crowded or (kind == "on_margin" and len(rows) <= _MOST_OUTLINES):
             style |= {"facecolors": "none", "edgecolors": "k", "linewidths": 0.8 * size**0.5}
-            ax.scatter(*points[rows].T, 55 * size, marker=_MARKS[kind], **style)
+            ax.scatter(across[rows], up[rows], 55 * size, marker=_MARKS[kind], **style)
         elif kind == "misclassified":
-            ax.scatter(*points[rows].T, 45 * size, colours[rows], "x", linewidths=0.8, zorder=4)
-            ax.scatter([], [], 20, "0.3", "x", linewidths=0.8, **style)
+            ax.scatter(across[rows], up[rows], 45 * size, colours[rows], marker="x", lw=0.8)
+            ax.scatter([], [], 20, "0.3", marker="x", linewidths=0.8, **style)
         else:
             ax.scatter([], [], 14, "0.3", linewidths=0, **style)
 

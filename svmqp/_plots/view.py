@@ -59,7 +59,7 @@ def view_of(model: Any, X: Any, y: Any) -> View:
     if task == "classification":
         if not np.array_equal(y[support], np.repeat(classes, model.n_support_)):
             raise InputError(_OTHER_ROWS)
-        y = _numbers(y, classes)
+        y = _numbers(y, model.classes_)
     score, epsilon = _scorer(model, len(classes)), half_width(model) if not len(classes) else 0.0
     values = score(X)
     # LIBSVM stops with the free rows up to its tol from the margin.

@@ -35,7 +35,7 @@ PROBLEM, FOLDS = Problem(X, y), KFold(3, shuffle=True, random_state=1)
         (sp.csr_array(X), y, {"kernel": "rbf", "gamma": 0.3}, SVC(gamma=0.3), "roc_auc"),
         (X @ X.T, y, {"kernel": "precomputed"}, SVC(kernel="precomputed"), "f1"),
         (X, X[:, 0] ** 2, {"task": "regression"}, SVR(kernel="linear"), None),
-        (X, -y, {"constraints": [Bounds(0, np.inf)], "fit_intercept": False}, None, None),
+        (X, y, {"constraints": [Bounds(0.2, np.inf)], "fit_intercept": False}, None, None),
     ],
 )
 def test_the_squared_sum_scores_as_libsvm_does_at_C_equal_to_delta(
