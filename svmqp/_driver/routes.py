@@ -21,9 +21,8 @@ from svmqp._validation import choice
 _SMALL_KERNEL, _SMALL_LINEAR, _LARGEST_FALLBACK = 300, 400, 2000
 # From this many rows, Newton's method is the quicker on a penalty with σ > 1.
 _LONG = 6000
-# The cheap method's pace is judged once it has done this share of Newton's work. From a cold
-# start the violation says nothing for the first few sweeps, in which an easy problem is solved.
-_TRIAL_SHARE, _TRIAL_SWEEPS = 0.08, 6
+# The cheap method's pace is judged once it has done this share of Newton's work.
+_TRIAL_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -122,6 +121,5 @@ def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
 def _newton_wins(problem: Problem, progress: Progress) -> bool:
     """Whether the rest of the way, at the pace so far, is more work than all of ``newton``'s."""
     newton = expected_work(problem, progress.free)
-    sweeps = 1 if progress.warm else _TRIAL_SWEEPS
-    tried = progress.work > max(_TRIAL_SHARE * newton, sweeps * progress.sweep)
+    tried = progress.settled and progress.work > _TRIAL_SHARE * newton
     return tried and progress.work * (1 - progress.done) > newton * progress.done

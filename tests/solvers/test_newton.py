@@ -47,6 +47,7 @@ def test_every_penalty_agrees_with_the_interior_point(name, kernel, d):
     assert_same_optimum(newton(problem), solve(problem, "interior"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("peer", "task"),
     [
@@ -67,6 +68,15 @@ def test_scores_and_zeros_are_those_of_libsvm_when_rows_are_set_aside(monkeypatc
     assert len(kept[-1][1]) < problem.n / 2
 
 
+@pytest.mark.slow
+def test_a_hard_margin_on_noisy_rows_is_reached_through_soft_ones():
+    problem = Problem(*scattered(650, 5), "hard", kernel="rbf", gamma=0.3)
+    solution = solve(problem, "newton")
+    assert solution.margins.min() >= 1
+    assert_same_optimum(solution, solve(problem, "interior"))
+
+
+@pytest.mark.slow
 def test_a_kernel_system_beyond_the_cache_is_solved_iteratively(monkeypatch):
     problem = Problem(*scattered(900, 6, noise=1), "squared_hinge", 5, "rbf", gamma=0.2)
     factored = calls_of(monkeypatch, models, "factor_by_rows")
@@ -75,6 +85,7 @@ def test_a_kernel_system_beyond_the_cache_is_solved_iteratively(monkeypatch):
     assert iterated and all(len(K) <= 500 for *_, K in factored)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "d", "system"), [(1500, 3000, "iterate_by_rows"), (4000, 520, "iterate_by_features")]
 )
@@ -122,6 +133,7 @@ def test_the_proximal_map_solves_its_equation(sigma, log_tau, log_cost):
     assert lam / proximal.tau + xi == pytest.approx(np.maximum(v, 0), rel=1e-7)
 
 
+@pytest.mark.slow
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(
     st.integers(0, 999), st.integers(-4, 5), st.sampled_from([1, 1.01, 1.5, 2, 3]), st.booleans()

@@ -22,6 +22,8 @@ from svmqp._solvers.delta import DeltaSteering
 _ROUGH_ACCURACY, _FIRST_ACCURACY, _FINEST_ACCURACY = 0.5, 3e-3, 1e-15
 # Work is in estimated nanoseconds, so that every run stops at the same point.
 _WORK_BETWEEN_CHECKS = 2e9
+# From λ = 0, an easy problem is solved in about this many sweeps' work.
+_SETTLING_SWEEPS = 5
 #: The relative gap is about this share of the violation.
 GAP_PER_VIOLATION = 0.1
 
@@ -50,10 +52,8 @@ class Progress(NamedTuple):
     work: float
     done: float
     free: int
-    #: The work of bringing every row up to date.
-    sweep: float
-    #: Whether it was given a start.
-    warm: bool
+    #: False while the support vectors are being found. Until then, ``done`` says nothing.
+    settled: bool
 
 
 #: Whether a method should stop, and leave its point to another.
@@ -73,7 +73,7 @@ def ascend(
         best: tuple[Proof, Point] | None = None
         patience, fixed_delta = _Patience(problem.n), problem.penalty.F.is_linear
         accuracy = max(_FIRST_ACCURACY, limits.tol) if fixed_delta else _ROUGH_ACCURACY
-        gap_per_violation, earlier, asked, leaves = GAP_PER_VIOLATION, 0.0, 0.0, False
+        gap_per_violation, pace = GAP_PER_VIOLATION, _Pace(dual, limits, gives_way)
         while True:
             between = max(min(_WORK_BETWEEN_CHECKS, patience.span), 2 * method.sweep_cost())
             next_check = method.work + between
@@ -81,13 +81,8 @@ def ascend(
             for _ in method.rounds(accuracy) if finished else ():
                 iteration += 1
                 limits.record(iteration, method.point)
-                if gives_way and earlier > 1.2 * asked:
-                    asked, leaves = (
-                        earlier,
-                        gives_way(problem, _progress(earlier, method, dual, limits)),
-                    )
-                earlier = method.work  # A round's violation is the one that it started from.
-                spent = leaves or iteration >= most or limits.seconds_left() <= 0
+                pace.watch(method)
+                spent = pace.leaves or iteration >= most or limits.seconds_left() <= 0
                 if spent or method.work > next_check:
                     finished = False
                     break
@@ -101,9 +96,11 @@ def ascend(
                 gap_per_violation = min(proof.gap / method.violation, 1.0)
             if best is None or not proof.gap > best[0].gap:
                 best = proof, point
-            spent = leaves or method.stalled or iteration >= most or limits.seconds_left() <= 0
+            spent = pace.leaves or method.stalled or iteration >= most or limits.seconds_left() <= 0
             if proof.gap <= limits.tol or spent or patience.lost(proof.gap, method):
                 break
+            if GAP_PER_VIOLATION * method.violation < limits.tol < proof.gap / 2 < proof.rounding:
+                break  # The method has converged, and most of the gap is allowance for rounding.
             if finished:
                 accuracy = _next_accuracy(method.violation, accuracy, limits.tol / proof.gap)
                 if not fixed_delta:
@@ -113,16 +110,29 @@ def ascend(
     return Attempt(point, claim_of(proof.gap, iteration, limits), proof.bound.value, iteration)
 
 
-def _progress(work: float, method: Method, dual: Multipliers, limits: Limits) -> Progress:
-    """The violation is two at λ = 0, and its logarithm falls about evenly with the work."""
-    done = np.log(method.violation / 2) / math.log(min(limits.tol / GAP_PER_VIOLATION, 1) / 2)
-    return Progress(
-        work,
-        max(float(done), 0.0),
-        int(dual.free(slice(None)).sum()),
-        method.sweep_cost(),
-        limits.start is not None,
-    )
+class _Pace:
+    """Asks ``gives_way`` each time that the work has grown by a fifth."""
+
+    def __init__(self, dual: Multipliers, limits: Limits, gives_way: GivesWay | None) -> None:
+        self.dual, self.gives_way, self.leaves = dual, gives_way, False
+        self.work, self.asked, self.support = 0.0, 0.0, np.count_nonzero(dual.beta)
+        self.sweeps = _SETTLING_SWEEPS if limits.start is None else 1
+        # The violation is two at λ = 0, and its logarithm falls about evenly with the work.
+        self.digits = math.log(min(limits.tol / GAP_PER_VIOLATION, 1) / 2)
+
+    def watch(self, method: Method) -> None:
+        work, self.work = self.work, method.work  # A round's violation is the one it started from.
+        if self.gives_way is None or work <= 1.2 * self.asked:
+            return
+        dual, support = self.dual, np.count_nonzero(self.dual.beta)
+        settled = support < 1.05 * self.support and work > self.sweeps * method.sweep_cost()
+        done = max(float(np.log(method.violation / 2)) / self.digits, 0.0)
+        progress = Progress(work, done, int(dual.free(slice(None)).sum()), bool(settled))
+        self.asked, self.support, self.leaves = (
+            work,
+            support,
+            self.gives_way(dual.problem, progress),
+        )
 
 
 def _next_accuracy(violation: float, accuracy: float, shortfall: float) -> float:

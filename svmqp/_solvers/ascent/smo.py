@@ -25,8 +25,8 @@ _WORKING_SET = 512
 _INNER_SHARE = 0.03
 # Nanoseconds for a round, and for each row of a pair step.
 _ROUND_COST, _STEP_COST = 1e5, 1.0
-# A rough start has this δ·K(x, x), and takes the work of at most this many sweeps.
-_EASY_DELTA, _ROUGH_SWEEPS = 50, 5
+# A rough start has this δ·K(x, x).
+_EASY_DELTA = 50
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def rough_start(problem: Problem, limits: Limits) -> Point | None:
         easy = problem
 
     def enough(problem: Problem, progress: Progress) -> bool:
-        return progress.work > _ROUGH_SWEEPS * progress.sweep or progress.done > 0.5
+        return progress.settled or progress.done > 0.5
 
     own = Limits(tol=0.01, _deadline=limits._deadline)
     return ascend(easy, _Decomposition, own, enough).point

@@ -12,6 +12,7 @@ import numpy as np
 from svmqp._certificate.certificate import prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
+from svmqp._rounding import EPS
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import GAP_PER_VIOLATION, ascend
 from svmqp._solvers.ascent.smo import rough_start
@@ -32,6 +33,7 @@ _MOST_ROUNDS, _MOST_LAST_ROUNDS, _USUAL_STEPS = 50, 4, 14
 # The first τ of a cold start is at most this over K(x, x). That of a kernel's warm start frees rows
 # within one over this of the margin.
 _COLD_STIFFNESS, _SHARPNESS = 1e3, 30.0
+_SOFT_GROWTH, _SOFT_TOL = 300, 0.01
 
 
 class Newton:
@@ -52,10 +54,27 @@ class Newton:
             proof = prove_adjusted(problem, start, 0.1)
             start = replace(start, w=proof.model.coefficients) if proof.gap < 0.9 else None
             sharpness = max(proof.gap, limits.tol) ** -0.5
+        elif not problem.linear and problem.penalty.hard and problem.n > _LARGEST_COLD:
+            start = self._through_soft_margins(problem, limits)
         elif not problem.linear and start is None and problem.n > _LARGEST_COLD:
             start = rough_start(problem, limits)
         build = partial(_Rounds, w=start.w if start else None, sharpness=sharpness, limits=limits)
         return ascend(problem, build, replace(limits, start=start))
+
+    def _through_soft_margins(self, problem: Problem, limits: Limits) -> Point | None:
+        """Raise L1's C until no row has slack. Rows on its bound stay out of the Newton system."""
+        start = rough_start(problem, limits)
+        largest = 1 / EPS / float(problem.weights @ problem.unfold(problem.gram.diagonal) or 1.0)
+        while (
+            start and start.delta and start.delta < min(largest, 1e90) and limits.seconds_left() > 0
+        ):
+            if not (start.lam > 0.95 * start.delta * problem.weights).any():
+                break
+            soft = problem.replace(penalty="l1", C=start.delta * _SOFT_GROWTH)
+            start = self.run(
+                soft, "dual", Limits(tol=_SOFT_TOL, start=start, _deadline=limits._deadline)
+            ).point
+        return start and replace(start, delta=None)
 
 
 def expected_work(problem: Problem, free: int) -> float:
