@@ -37,7 +37,10 @@ def polished(proof: Proof, limits: Limits, already_definite: bool) -> Proof:
         return proof
     with np.errstate(all="ignore"):
         active = _ActiveSet(proof)
-        if already_definite and proof.gap <= limits.tol and problem.n * active.free.sum() > _CHEAP:
+        # A careful sum cannot be updated, so each costs the whole support.
+        careful = proof.model.precision > 0 and not problem.linear
+        columns = np.count_nonzero(active.lam if careful else active.free)
+        if already_definite and proof.gap <= limits.tol and problem.n * columns > _CHEAP:
             return proof
         snapped, exact = active.point(), proof
         if problem.is_native:
