@@ -41,6 +41,8 @@ from ._formulations.dual import Dual as Dual
 from ._formulations.dual import dual as dual
 from ._formulations.primal import Primal as Primal
 from ._formulations.primal import primal as primal
+from ._io.matrices import QP as QP
+from ._io.matrices import matrices as matrices
 from ._io.models.store import load as load
 from ._io.models.store import save as save
 from ._io.reader import read as read

@@ -47,6 +47,7 @@ class Benchmark:
         advice = [
             {
                 "penalty": each.cases[0].penalty,
+                "model": each.cases[0].model,
                 "kernel": each.cases[0].kernel,
                 "problems": len(each.cases),
                 "solver": each.best and each.best.contender.solver,
@@ -89,6 +90,7 @@ def bench(
     memory_limit: float | None = None,
     threads: int | None = None,
     seed: int | None = None,
+    trace: bool | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
     report_only: bool = False,
@@ -118,6 +120,8 @@ def bench(
         For each run. A run that passes a limit is killed, and becomes a row.
     seed : int, default 0
         For generated data.
+    trace : bool, optional
+        Keep gap against time for every problem, or for none. By default, where the suite says.
     jobs : int
         Runs at a time on this machine.
     scheduler : str, optional
@@ -135,7 +139,7 @@ def bench(
     given = {"solvers": solvers, "penalties": penalties, "C": C, "kernels": kernels}
     given |= {"forms": forms, "solver_options": solver_options, "repeats": repeats, "tol": tol}
     given |= {"time_limit": time_limit, "memory_limit": memory_limit}
-    given |= {"threads": threads, "seed": seed}
+    given |= {"threads": threads, "seed": seed, "trace": trace}
     if not isinstance(out, str | os.PathLike):
         raise InputError(f"out must be the path of a folder, not {type(out).__name__}.")
     if not report_only:
@@ -163,6 +167,9 @@ def run_suite(
                 notices.append(f"{len(store.records)} of the {total} runs are already done.")
             if tasks and not scheduler and jobs * plan.settings.threads > cpu_count():
                 notices.append("There are more threads than cores, so the times will be too long.")
+            done = (store.records.get(task.key) for task in plan.tasks if task.trace)
+            if bare := sum(1 for r in done if r and r.run.primal is not None and not r.run.trace):
+                notices.append(f"{bare} finished runs have no trace. For those, use a new folder.")
             for notice in notices:
                 announce(notice)
             show(len(store.records), total, "starting")

@@ -45,6 +45,10 @@ def bench(
     ] = None,
     threads: Annotated[int | None, Option(help="Threads for each run. Default: 1.")] = None,
     seed: Annotated[int | None, Option(help="For generated data. Default: 0.")] = None,
+    trace: Annotated[
+        bool | None,
+        Option("--trace/--no-trace", help="Gap against time. Default: where the suite says."),
+    ] = None,
     jobs: Annotated[int, Option(help="Runs at a time on this machine.")] = 1,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
@@ -89,7 +93,7 @@ def bench(
     given: dict[str, Any] = {"solvers": solver, "forms": form, "C": C, "kernels": kernel}
     given |= {"penalties": penalties_from_text(penalty or [], F, sigma) or None, "tol": tol}
     given |= {"repeats": repeats, "time_limit": time_limit, "memory_limit": memory_limit}
-    given |= {"threads": threads, "seed": seed}
+    given |= {"threads": threads, "seed": seed, "trace": trace}
     try:
         if report_only:
             result = report_on(out, given | {"suite": suite, "data": entries})

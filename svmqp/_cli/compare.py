@@ -39,6 +39,14 @@ def compare(
     missing: options.Missing = "error",
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
+    details: Annotated[bool, Option("--details", help="Show a table of every run.")] = False,
+    trace: Annotated[
+        bool, Option("--trace", help="Prove bounds all along each run, for --json. It is slower.")
+    ] = False,
+    plot: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw gap against time, as .png, .svg or .pdf."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Solve each penalty in both forms on each solver, and show where they agree.
@@ -46,8 +54,9 @@ def compare(
     With more than two classes, the last one stands against the rest.
 
     \b
-    Example:
+    Examples:
       svmqp compare train.svm --penalty squared_sum --solver osqp --solver ecos --C 0.1
+      svmqp compare --solver osqp --solver 'loose=osqp[eps_abs=1e-3]' --plot gaps.png
     """
     import svmqp
     from svmqp._bench.suites.data import Data, from_file
@@ -56,6 +65,10 @@ def compare(
     from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
     from svmqp._solvers.contract import FORMS
 
+    if plot is not None:
+        from svmqp._cli import compare_plot
+
+        compare_plot.check(plot)
     penalties = penalties_from_text(penalty or [], F, sigma) or penalties_from_text(EVERY_PENALTY)
     shape = {"gamma": gamma_from_text(gamma), "degree": degree, "coef0": coef0}
     if data is None:
@@ -77,9 +90,14 @@ def compare(
             forms=form or FORMS,
             tol=tol,
             time_limit=time_limit,
+            trace=trace or plot is not None,
             progress=show,
         )
     if as_json:
         print_json(result.to_dict())
+    elif details:
+        print(f"{result.details()}\n\nC = {C:g}, kernel {problem.kernel}.")
     else:
-        print(f"C = {C:g}, kernel {problem.kernel}\n\n{result}")
+        print(f"{result}\nC = {C:g}, kernel {problem.kernel}. --details shows every run.")
+    if plot is not None:
+        compare_plot.draw(result, plot)

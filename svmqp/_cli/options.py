@@ -11,7 +11,9 @@ PENALTY_HELP = "hard, l1, squared_sum, squared_hinge, or general (see --F and --
 Solvers = Annotated[
     list[str] | None,
     Option(
-        metavar="NAME", help="A name from 'svmqp solvers', auto, or module:attribute. Repeatable."
+        metavar="NAME",
+        help="A name from 'svmqp solvers', auto, or module:attribute; with a label and options, "
+        "'LABEL=NAME[option=value,...]'. Repeatable.",
     ),
 ]
 Forms = Annotated[list[str] | None, Option(metavar="FORM", help="primal or dual. Default: both.")]

@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from html import escape
 from typing import Any
 
 from svmqp._compare.agreement import Agreement, agreement
+from svmqp._compare.details import details
 from svmqp._compare.entrants import Entrant, EntryLike, entrants, named_penalties
+from svmqp._compare.matrix import first_screen
 from svmqp._compare.runs import Run, plain, run_once, warm_up
-from svmqp._compare.table import table, verdict
+from svmqp._compare.text import terminal_width, wrapped
 from svmqp._compare.tracing import run_traced
+from svmqp._compare.verdict import verdict
 from svmqp._compare.workers.job import Budget, job_of, packed_problem
 from svmqp._compare.workers.worker import Worker
 from svmqp._driver.solve import limits_of
@@ -22,7 +25,7 @@ from svmqp._penalties.penalties import PenaltyLike
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores, free_memory
 from svmqp._solvers.contract import FORMS
-from svmqp._solvers.registry import COMPARED
+from svmqp._solvers.registry import COMPARED, left_out
 from svmqp._validation import listed
 
 #: Receives the runs done, their total, and the name of the one that starts now.
@@ -31,21 +34,42 @@ Progress = Callable[[int, int, str], None]
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """The result of ``compare``. It prints as a table."""
+    """The result of ``compare``. It prints as the verdict, and a matrix of penalties and solvers.
+
+    Attributes
+    ----------
+    tol : float
+        The relative gap that was asked for.
+    left_out : dict
+        The built-in solvers that the default set did without, each with the reason.
+    """
 
     tol: float
     _agreements: tuple[Agreement, ...]
+    left_out: dict[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def runs(self) -> list[Run]:
+        """A record of each run."""
         return [run for each in self._agreements for run in each.runs]
 
     @property
     def verdict(self) -> str:
-        return verdict(self.runs, self.tol)
+        """Who was certified, who was fastest, and who made a false claim."""
+        return "\n".join(wrapped(line, 99, indent=2) for line in verdict(self.runs, self.tol))
+
+    def details(self) -> str:
+        """Give the verdict and a table of every run, as text in the terminal's width."""
+        width = terminal_width()
+        lines = [wrapped(line, width, indent=2) for line in verdict(self.runs, self.tol)]
+        lines += [wrapped(note, width, indent=2) for note in self._notes()]
+        return "\n".join([*lines, "", details(self._agreements, width)])
+
+    def _notes(self) -> list[str]:
+        return [f"Left out: {name}, which {why}." for name, why in self.left_out.items()]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON data: ``tol``, ``verdict`` and ``runs``."""
+        """Plain JSON data: ``tol``, ``verdict``, ``left_out`` and ``runs``."""
         shared = ("form_gap", "w_distance", "score_distance")
         runs = [
             run.to_dict()
@@ -54,7 +78,7 @@ class Comparison:
             for each in self._agreements
             for run, from_best in zip(each.runs, each.from_best, strict=True)
         ]
-        return {"tol": self.tol, "verdict": self.verdict, "runs": runs}
+        return {"tol": self.tol, "verdict": self.verdict, "left_out": self.left_out, "runs": runs}
 
     def to_frame(self) -> Any:
         """A pandas DataFrame with a row for each run."""
@@ -63,7 +87,7 @@ class Comparison:
         return pd.DataFrame(self.to_dict()["runs"])
 
     def __repr__(self) -> str:
-        return f"{table(self._agreements)}\n\n{self.verdict}"
+        return first_screen(self._agreements, self.tol, self._notes(), terminal_width())
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
@@ -88,13 +112,17 @@ def compare(
     Parameters
     ----------
     problem : Problem
+        What to solve.
     solvers : sequence of str, Solver or Entry, optional
-        By default, the built-in solvers. "module:attribute" imports one. "auto" runs once, as
+        By default, the built-in solvers that are installed and meant for data of this shape.
+        "module:attribute" imports one. "auto" runs once, as
         ``solve`` runs it: with its fallbacks and its polish.
     penalties : sequence, optional
         By default, the problem's own.
     forms : sequence of {"primal", "dual"}
-    tol : float
+        By default, both.
+    tol : float, default 1e-6
+        The relative gap to prove.
     time_limit : float, optional
         Seconds for each run. With a limit, runs happen in a worker process, which is killed if
         the solver overstays; a crash then becomes a row too.
@@ -104,13 +132,24 @@ def compare(
         Give each run a `Trace`. A solver that records no points is run up to 20 times more.
     progress : callable, optional
         Called as ``progress(done, total, name)`` before each run.
+
+    Returns
+    -------
+    Comparison
+        It has ``runs``, ``verdict``, ``details()``, ``to_frame()`` and ``to_dict()``.
     """
     limits_of(tol, time_limit)
     problems = [checked_problem(problem)]
     if penalties is not None:
         named = named_penalties(listed("penalties", penalties))
         problems = [problem.replace(penalty=each) for each in named]
-    chosen = entrants(COMPARED if solvers is None else solvers, solver_options)
+    skipped = {}
+    if solvers is None:
+        # To give a solver options is to ask for it.
+        asked = solver_options if isinstance(solver_options, Mapping) else {}
+        skipped = {name: why for name, why in left_out(problem).items() if name not in asked}
+        solvers = [name for name in COMPARED if name not in skipped]
+    chosen = entrants(solvers, solver_options)
     forms = listed("forms", forms)
     forms_of = {entrant: entrant.forms(forms) for entrant in chosen}
 
@@ -127,7 +166,7 @@ def compare(
                     done += 1
             rivals = [one for runs in by_solver for one in runs]
             agreements += [agreement(each, runs, rivals) for runs in by_solver]
-    return Comparison(tol, tuple(agreements))
+    return Comparison(tol, tuple(agreements), skipped)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+from copy import deepcopy
 import math
 import time
 from collections.abc import Iterable
@@ -126,7 +126,7 @@ class Recorder:
         self.last, self.calls = iteration, self.calls + 1
         if self.calls <= _FIRST_POINTS or self.calls >= self.next_kept:
             now, self.next_kept = time.perf_counter(), self.calls * _GROWTH
-            kept = copy.deepcopy(point() if callable(point) else point)
+            kept = deepcopy(point() if callable(point) else point)
             seconds = now - self.began - self.paused
             self.points.append((seconds, self.earlier_iterations + iteration, kept))
             self.paused += time.perf_counter() - now

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import cycle
+from collections.abc import Iterator, Sequence
+from itertools import cycle, product
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from svmqp._compare.compare import Comparison
 from svmqp._compare.entrants import Entry
+from svmqp._compare.runs import Run
 from svmqp._compare.traces import Trace
 from svmqp._compare.tracing import trace
 from svmqp._driver.solution import Solution
@@ -45,67 +47,65 @@ def traces(
         Each line ends in a large marker, where its solver stopped.
     """
     choice("x", x, _X_LABELS)
-    lines, title = _lines(comparison)
-    ax, solvers = axes_or_new(ax), dict.fromkeys(solver for _, _, solver, _ in lines)
-    looks = dict(zip(solvers, zip(cycle(COLOURS), cycle(_MARKERS)), strict=False))
-    for each, label, solver, style in lines:
-        colour, marker = looks[solver]
-        draw_gap(ax, each, x, color=colour, marker=marker, linestyle=style, label=literal(label))
     if isinstance(comparison, Comparison):
-        ax.axhline(comparison.tol, color="0.5", linewidth=0.8, zorder=0)
-        ax.text(0.01, comparison.tol, "tol", transform=ax.get_yaxis_transform(), va="bottom")
-    ax.set(xscale="log", yscale="log", xlabel=_X_LABELS[x], ylabel="proven relative gap")
-    plain_log_ticks(ax)
-    ax.set_title(literal(title), fontsize="medium")
-    ax.grid(color="0.93")
-    ax.legend(
-        fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5), ncols=1 + len(lines) // 25
-    )
-    return ax
+        if not any(run.trace for run in comparison.runs):
+            raise InputError("No run in this comparison has a trace. Use compare(..., trace=True).")
+        return draw_runs(axes_or_new(ax), comparison.runs, comparison.tol, x)
+    require(comparison, list | tuple, "the result of compare, or a list of traces")
+    for each in listed("The list of traces", comparison):
+        require(each, Trace, "traces, from trace() or compare(..., trace=True)")
+    ax = axes_or_new(ax)
+    for each, look in zip(comparison, _looks(), strict=False):
+        draw_gap(ax, each, x, label=literal(each.label), **look)
+    return _finished(ax, x)
 
 
-def draw_gap(ax: Axes, steps: Trace, x: str, **style: object) -> None:
+def draw_runs(ax: Axes, runs: Sequence[Run], tol: float, x: str) -> Axes:
+    """A look for each solver, and a line style for each penalty and form."""
+    looks = dict(zip(dict.fromkeys(run.solver for run in runs), _looks(), strict=False))
+    runs = [run for run in runs if run.trace]
+    penalties = dict.fromkeys(run.penalty for run in runs)
+    forms = dict.fromkeys(run.form for run in runs if run.form != "auto")
+    kinds = product(penalties, sorted(forms, reverse=True) or ["auto"])
+    styles = dict(zip(kinds, cycle(("-", "--", "-.", ":")), strict=False))
+    for run in runs:
+        assert run.trace
+        style = styles[run.penalty, run.form if run.form in forms else max(forms, default="auto")]
+        parts = [run.solver, run.form * (len(forms) > 1), run.penalty * (len(penalties) > 1)]
+        label = literal(", ".join(dict.fromkeys(filter(None, parts))))
+        draw_gap(ax, run.trace, x, linestyle=style, label=label, **looks[run.solver])
+    ax.axhline(tol, color="0.5", linewidth=0.8, zorder=0)
+    ax.text(0.01, tol, "tol", transform=ax.get_yaxis_transform(), va="bottom", color="0.4")
+    shared = (name for names in (penalties, forms) if len(names) == 1 for name in names)
+    ax.set_title(literal(", ".join(shared)), fontsize="medium")
+    return _finished(ax, x)
+
+
+def _looks() -> Iterator[dict[str, Any]]:
+    return ({"color": a, "marker": b} for a, b in zip(cycle(COLOURS), cycle(_MARKERS)))
+
+
+def draw_gap(ax: Axes, steps: Trace, x: str, **style: Any) -> None:
     """A gap with no upper bound is drawn as 1, which is its limit."""
     across, gap = getattr(steps, x), steps.relative_gap.clip(_SMALLEST_GAP, 1)
-    ax.plot(np.where(across > 0, across, np.nan), gap, markevery=[-1], **style)  # type: ignore[arg-type]
+    ax.plot(np.where(across > 0, across, np.nan), gap, markevery=[-1], **style)
+
+
+def _finished(ax: Axes, x: str) -> Axes:
+    ax.set(xscale="log", yscale="log", xlabel=_X_LABELS[x], ylabel="proven relative gap")
+    plain_log_ticks(ax)
+    ax.grid(color="0.93")
+    columns = 1 + len(ax.lines) // 22
+    ax.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5), ncols=columns)
+    return ax
 
 
 def plain_log_ticks(ax: Axes) -> None:
     low, high = ax.get_xlim()
-    ax.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 200 * low else (1, 2, 5)))
+    subs = (1,) if high > 200 * low else (1, 2, 5) if high > 5 * low else range(1, 10)
+    ax.xaxis.set_major_locator(LogLocator(subs=subs))
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.xaxis.set_minor_formatter(LogFormatter() if high < 2.5 * low else NullFormatter())
-
-
-def _lines(given: Comparison | Sequence[Trace]) -> tuple[list[tuple[Trace, str, str, str]], str]:
-    """Each trace with its label, its solver and its line style; and what they all share."""
-    if not isinstance(given, Comparison):
-        require(given, list | tuple, "the result of compare, or a list of traces")
-        for each in listed("The list of traces", given):
-            require(each, Trace, "traces, from trace() or compare(..., trace=True)")
-        return [(each, each.label, each.label, "-") for each in given], ""
-    runs = [(run, run.trace) for run in given.runs if run.trace]
-    if not runs:
-        raise InputError("No run in this comparison has a trace. Use compare(..., trace=True).")
-    parts = {
-        part: list(dict.fromkeys(getattr(run, part) for run, _ in runs if run.form != "auto"))
-        for part in ("form", "penalty")
-    }
-    varying = [part for part, values in parts.items() if len(values) > 1]
-    kinds = dict.fromkeys(
-        (run.penalty, run.form == "dual" and "form" in varying) for run, _ in runs
-    )
-    styles = dict(zip(kinds, cycle(("-", "--", "-.", ":")), strict=False))
-    lines = [
-        (
-            steps,
-            ", ".join(dict.fromkeys([run.solver, *(getattr(run, part) for part in varying)])),
-            run.solver,
-            styles[run.penalty, run.form == "dual" and "form" in varying],
-        )
-        for run, steps in runs
-    ]
-    return lines, ", ".join(values[0] for values in reversed(parts.values()) if len(values) == 1)
+    ax.xaxis.set_minor_formatter(NullFormatter())
 
 
 def bounds(steps: Trace | Solution, ax: Axes | None = None, *, x: str = "iterations") -> Axes:

@@ -17,8 +17,11 @@ class Backend:
     name: str
     tolerances: Callable[[float], Options] = lambda tol: {}
     settings: Callable[[], Options] = dict
-    #: Looser tolerances to go through first. Each starts where the last one stopped.
+    #: Tolerances to go through first. The first stage whose answer is proven is the last.
     stages: Callable[[float], list[Options]] = lambda tol: []
+    #: A stage starts at the last one's answer, or else from nothing, on cones balanced about it.
+    resumes: bool = False
+    balances_cones: bool = False
     power_cones: bool = False
     time_option: str | None = None
     iteration_option: str | None = None
@@ -58,23 +61,37 @@ def _osqp_stages(tol: float) -> list[Options]:
     return [_eps(float(f"1e-{digits}")) for digits in range(3, last)]
 
 
+def _ecos_tolerances(tol: float) -> Options:
+    return {"abstol": _within(tol, 1e-6)} | dict.fromkeys(("reltol", "feastol"), _within(tol, 1e-4))
+
+
 OSQP = Backend(
     "osqp",
     lambda tol: _eps(_within(tol, 1e-3)),
-    lambda: {"max_iter": 200_000, "polishing": True},
+    lambda: {
+        "max_iter": 200_000,
+        # Three rounds of refinement leave many a right polish short of its digits.
+        "polishing": True,
+        "polish_refine_iter": 20,
+        # Without its equilibration, it certifies more of the standard suite's duals.
+        "scaling": 0,
+        # At its defaults, it calls a thin margin infeasible.
+        "eps_prim_inf": 1e-12,
+        "eps_dual_inf": 1e-12,
+    },
     _osqp_stages,
+    resumes=True,
     time_option="time_limit",
     iteration_option="max_iter",
     interrupted=lambda raw: "interrupt" in raw.info.status,
 )
 ECOS = Backend(
     "ecos",
-    lambda tol: {
-        "abstol": _within(tol, 1e-6),
-        "reltol": _within(tol, 1e-4),
-        "feastol": _within(tol, 1e-4),
-    },
-    lambda: {"max_iters": 200},
+    _ecos_tolerances,
+    lambda: {"max_iters": 300},
+    # After a breakdown, a rough solve gives a safer answer to balance the cones about.
+    lambda tol: [_ecos_tolerances(tol), {"abstol": 1e-9, "reltol": 1e-2, "feastol": 1e-2}],
+    balances_cones=True,
     iteration_option="max_iters",
     interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
 )

@@ -15,6 +15,7 @@ import numpy as np
 from svmqp._certificate.point import Point
 from svmqp._exceptions import InputError
 from svmqp._solvers.backends import Backend, Options
+from svmqp._solvers.balanced_cones import rotation
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._threadsafe import sigint, silenced
 
@@ -43,23 +44,20 @@ def attempts(
     stages = [*backend.stages(limits.tol), ours] if given_tol else [ours]
     counter, done, setup = backend.iteration_option or "", 0, 0.0
     settings = backend.settings() | stages[0] | dict(limits.options)
+    most = settings.get(counter, math.inf)
     try:
         program = _Program(backend, declared.program, settings)
         setup = time.perf_counter() - began
-        for stage in stages:
-            settings = backend.settings() | stage | dict(limits.options)
-            # A solver that goes on from its last stage has the other settings already.
-            options = (
-                settings if stage is stages[0] else stage | {counter: settings[counter] - done}
-            )
-            used = program.solve_within(options, limits, step_work, stage is not stages[0])
-            settings |= used if stage is stages[0] else {}
+        for number, stage in enumerate(stages, 1):
+            options = stage | {counter: most - done} if done else settings
+            limit = program.solve_within(options, limits, step_work)
+            settings = settings | stage | dict(limits.options) | ({} if done else limit)
             attempt = _attempt(declared)
             done += attempt.iterations or 0
-            spent = attempt.claim != Claim.OPTIMAL or limits.seconds_left() <= 0
-            is_last = stage is ours or spent or done >= settings[counter]
-            if is_last and stage is not ours and attempt.claim == Claim.OPTIMAL:
+            spent = attempt.claim == Claim.LIMIT or limits.seconds_left() <= 0 or done >= most
+            if spent and stage != ours and attempt.claim == Claim.OPTIMAL:
                 attempt = replace(attempt, claim=Claim.LIMIT)  # It has met only a looser tolerance.
+            is_last = spent or number == len(stages) or not done
             facts: Any = {"setup_seconds": setup, "settings": settings, "given_tol": given_tol}
             yield replace(attempt, iterations=done or attempt.iterations, **facts), is_last
             if is_last:
@@ -79,11 +77,13 @@ class _Program:
         with silenced():
             compiled = program.get_problem_data(backend.name.upper(), solver_opts=writing)
         self.data, self.chain, self.inverse = compiled
+        self.raw: Any = None
+        self.rotations: list[Any] = []
 
-    def solve_within(
-        self, options: Options, limits: Limits, step_work: float, warm: bool
-    ) -> Options:
-        """Solve in the time that is left, and return the options that this took."""
+    def solve_within(self, options: Options, limits: Limits, step_work: float) -> Options:
+        """Solve in the time that is left, and return the option that held the solver to it."""
+        if self.raw is not None and self.backend.balances_cones:
+            self._balance()
         clock, counter = self.backend.time_option, self.backend.iteration_option
         left, limit = limits.seconds_left(), {}
         if clock and left < math.inf:
@@ -92,27 +92,37 @@ class _Program:
         elif counter and left < math.inf and 1e-9 * step_work * options[counter] > left:
             # This solver has no clock, so time two iterations and allow as many as will fit.
             limit = {counter: min(2, options[counter])}
-            raw = self.call(options | limit)
+            self.call(options | limit)
             fit = int(limits.seconds_left() / ((left - limits.seconds_left()) / 3))
             if min(fit, options[counter]) <= 2:
-                self.unpack(raw)
+                self.unpack()
                 return limit
             limit = {counter: min(fit, options[counter])}
-        self.unpack(self.call(options | limit, warm))
+        self.call(options | limit)
+        self.unpack()
         return limit
 
-    def call(self, options: Options, warm: bool = False) -> Any:
+    def _balance(self) -> None:
+        M = rotation(self.data["dims"], self.raw["s"])
+        self.data = self.data | {"G": M @ self.data["G"], "h": M @ self.data["h"]}
+        self.rotations.insert(0, M)
+
+    def call(self, options: Options) -> None:
         options = {name: value for name, value in options.items() if name not in _FOR_CVXPY}
         verbose = options.pop("verbose", False)
+        warm = self.raw is not None and self.backend.resumes
         with silenced(), sigint.kept():
             raw = self.chain.solve_via_data(self.program, self.data, warm, verbose, options)
         if self.backend.interrupted(raw):
             if threading.current_thread() is not threading.main_thread():
                 _thread.interrupt_main()  # The solver took a Ctrl-C that was meant for it.
             raise KeyboardInterrupt
-        return raw
+        self.raw = raw
 
-    def unpack(self, raw: Any) -> None:
+    def unpack(self) -> None:
+        raw = self.raw
+        for M in self.rotations:
+            raw = raw | {"z": M @ raw["z"]}
         with silenced():  # cvxpy's warnings doubt the accuracy, which is measured later.
             self.program.unpack_results(raw, self.chain, self.inverse)
 
@@ -163,7 +173,8 @@ def _trivial_failure(backend: Backend, options: Options) -> Exception | None:
     x, options = cp.Variable(2), backend.settings() | backend.tolerances(1e-6) | options
     try:
         program = _Program(backend, cp.Problem(cp.Minimize(cp.sum_squares(x)), [x >= 1]), options)
-        program.unpack(program.call(options))
+        program.call(options)
+        program.unpack()
     except Exception as error:
         return error
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from svmqp._exceptions import InputError
+from svmqp._problem.problem import Problem
 from svmqp._solvers import backends
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.smo import Smo
@@ -24,10 +25,23 @@ SOLVERS: dict[str, Solver] = {
     "newton": Newton(),
 }
 
-#: What a comparison runs unless told otherwise.
+# Columns. With fewer, the rows are so alike that steps on one at a time crawl.
+_WIDE = 200
+
+#: What a benchmark runs unless told otherwise.
 COMPARED = tuple(SOLVERS)
 
 SolverLike = str | Solver
+
+
+def left_out(problem: Problem) -> dict[str, str]:
+    """The solvers that a comparison skips unless they are named, each with the reason."""
+    through_cvxpy = (name for name in COMPARED if isinstance(SOLVERS[name], CvxpySolver))
+    absent = [name for name in through_cvxpy if name not in installed()]
+    reasons = {name: f"is not installed (pip install {name})" for name in absent}
+    if not (problem.kernel.is_linear and problem.d >= problem.gram.n / 10 and problem.d >= _WIDE):
+        reasons["coordinate"] = "is meant for wide linear data, such as text"
+    return reasons
 
 
 def resolve_solver(solver: SolverLike) -> Solver:

@@ -14,7 +14,7 @@ from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.problem import Problem
 from svmqp._solvers.backends import Backend
 from svmqp._solvers.conditioning import conditioned
-from svmqp._solvers.contract import Attempt, Limits
+from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.cvxpy_calls import attempts, flattened
 from svmqp._solvers.delta import search_delta
 from svmqp._solvers.scales import first_delta
@@ -99,8 +99,10 @@ class CvxpySolver:
             self.backend, declared, limits, began, _step_work(problem)
         ):
             attempt = back(attempt)
-            if attempt.point is None or (is_last and best is None):
+            if is_last and best is None:
                 break
+            if attempt.point is None:
+                continue
             gap = prove_adjusted(problem, attempt.point, limits.tol).gap
             if best is None or gap <= best[0]:
                 best = gap, attempt
@@ -109,7 +111,8 @@ class CvxpySolver:
                 break
         if best is None or best[1] is attempt:
             return attempt
-        return replace(attempt, point=best[1].point, reported=best[1].reported)
+        claim = attempt.claim if attempt.claim == Claim.LIMIT else Claim.INACCURATE
+        return replace(best[1], claim=claim, iterations=attempt.iterations)
 
     def _search(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         iterations = 0

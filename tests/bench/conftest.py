@@ -5,6 +5,7 @@ import pytest
 from svmqp._bench import bench as bench_module
 from svmqp._bench.running import site
 from svmqp._compare.runs import run_once
+from svmqp._compare.tracing import run_traced
 
 
 class InThisProcess:
@@ -12,7 +13,9 @@ class InThisProcess:
 
     def run(self, job):
         problem, entrant = pickle.loads(job.problem), pickle.loads(job.entrant)
-        return run_once(problem, entrant, job.run.form, job.budget.tol)
+        return (run_traced if job.trace else run_once)(
+            problem, entrant, job.run.form, job.budget.tol
+        )
 
     def close(self):
         pass

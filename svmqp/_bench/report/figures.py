@@ -18,6 +18,9 @@ from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 from svmqp._bench.report.scores import Contender, Scores, grouped
 from svmqp._bench.results.records import Case
 from svmqp._io.source import counted
+from svmqp._plots.traces import draw_gap
+
+MOST_TRACED = 24
 
 # Paul Tol's muted colours and Okabe and Ito's orange, which colour-blind readers can tell apart.
 _COLOURS = (
@@ -68,6 +71,34 @@ def scaling(scores: Scores) -> list[Picture]:
             Picture(f"{ladder or 'All data sets'}; {kernel} kernel", _times(scores, cases))
             for (ladder, kernel), cases in groups.items()
         ]
+
+
+def traces(scores: Scores) -> list[Picture]:
+    """Gap against time, for each problem that has traces."""
+    traced = [
+        case
+        for case in scores.cases
+        if any(run.trace for each in scores.contenders for run in scores.trial(case, each).runs)
+    ]
+    with matplotlib.style.context(["default", _STYLE]):
+        return [Picture(str(case), _gaps(scores, case)) for case in traced[:MOST_TRACED]]
+
+
+def _gaps(scores: Scores, case: Case) -> str:
+    figure, lines = _panels(scores, [case])
+    for ax, contender, style in lines:
+        for run in scores.trial(case, contender).runs:
+            if run.trace:
+                draw_gap(ax, run.trace, "seconds", **style)
+    times = np.concatenate([line.get_xdata() for ax in figure.axes for line in ax.lines])
+    times = times[times > 0] if (times > 0).any() else np.ones(1)
+    for ax in figure.axes:
+        ax.axhline(scores.settings.tol, color="#999999", linestyle=":", zorder=0)
+        ax.set(xscale="log", yscale="log", xlim=(times.min() / 1.3, times.max() * 1.3))
+        ax.set_xlabel("time, set-up included")
+        _plain_numbers(ax.xaxis, "{x:g} s", times.max() / times.min() * 10)
+    figure.axes[0].set_ylabel("proven relative gap")
+    return _embedded(figure)
 
 
 def _profile(scores: Scores, cases: Sequence[Case]) -> str:

@@ -8,22 +8,28 @@ from dataclasses import dataclass
 
 from svmqp._bench.report.scores import Score, Scores, grouped
 from svmqp._bench.results.records import Case
-from svmqp._compare.table import FALSE_CLAIMS
+from svmqp._compare.verdict import FALSE_CLAIMS
 from svmqp._io.source import counted, listed
 
 #: Times closer than this ratio are within the noise of one machine.
 _LEVEL_RATIO = 1.1
+#: With fewer problems, who is best says more about them than about the solvers.
+FEWEST_PROBLEMS = 5
 
 
 @dataclass(frozen=True)
 class Advice:
-    """``second`` is the best form of another solver than ``best``'s."""
+    """``second`` is the best form of another solver than ``best``'s. Few cases have neither."""
 
     cases: Sequence[Case]
     best: Score | None
     second: Score | None
     auto: Score | None
     least_seconds: float
+
+    @property
+    def too_few(self) -> bool:
+        return len(self.cases) < FEWEST_PROBLEMS
 
     @property
     def level(self) -> bool:
@@ -40,6 +46,7 @@ def advice_on(scores: Scores, cases: Sequence[Case]) -> Advice:
     # auto runs the named solvers, so it is the advice only where it gets further than any of them.
     if auto and auto.certified > (able[0].certified if able else 0):
         able.insert(0, auto)
+    able = able if len(cases) >= FEWEST_PROBLEMS else []
     best = able[0] if able else None
     others = (score for score in able if score.contender.solver != able[0].contender.solver)
     least = min((score.seconds for score in ranking), default=0.0)
@@ -47,8 +54,8 @@ def advice_on(scores: Scores, cases: Sequence[Case]) -> Advice:
 
 
 def advice_by_penalty(scores: Scores) -> list[Advice]:
-    """One for each penalty under each kernel."""
-    groups = grouped(scores.cases, lambda case: (case.penalty, case.kernel))
+    """One for each model and penalty under each kernel."""
+    groups = grouped(scores.cases, lambda case: (case.objective, case.kernel))
     return [advice_on(scores, cases) for cases in groups.values()]
 
 
@@ -56,6 +63,14 @@ def headline(scores: Scores) -> str:
     if not scores.cases:
         return "There is no problem to score."
     overall, total = advice_on(scores, scores.cases), counted(len(scores.cases), "problem")
+    if overall.too_few:
+        runs = [scores.trial(case, each) for case in scores.cases for each in scores.contenders]
+        certified, taken = sum(run.certified for run in runs), sum(not run.refused for run in runs)
+        return (
+            f"It takes {FEWEST_PROBLEMS} problems to name a best solver, and this benchmark has "
+            f"{len(scores.cases)}. Of its {counted(taken, 'result')}, the number certified to "
+            f"{scores.settings.tol:g} is {certified}."
+        )
     if overall.best is None:
         return f"No solver was certified to {scores.settings.tol:g} on any of the {total}."
     field = " of the named solvers" if overall.auto and overall.auto is not overall.best else ""
@@ -84,6 +99,15 @@ def false_claims(scores: Scores) -> list[str]:
 
 def caveats(scores: Scores) -> list[str]:
     notes = []
+    few = sum(each.too_few for each in advice_by_penalty(scores))
+    if few and len(scores.cases) >= FEWEST_PROBLEMS:
+        pairs = counted(few, "pairing")
+        notes.append(
+            f"No solver is advised for {pairs} of penalty and kernel with fewer than "
+            f"{FEWEST_PROBLEMS} problems."
+        )
+    if len({record.format for record in scores.records}) > 1:
+        notes.append("Some runs are from an earlier release, whose solvers had other settings.")
     if scores.inseparable:
         names = dict.fromkeys(f"{case.data} ({case.kernel})" for case in scores.inseparable)
         notes.append(f"Not scored, because no hard margin exists: {listed(names)}.")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmqp._bench.report import figures, finding
@@ -32,22 +34,44 @@ def as_html(scores: Scores) -> str:
         false_claims=finding.false_claims(scores),
         caveats=finding.caveats(scores),
         ranking=scores.ranking(scores.cases),
-        by_penalty=grouped(scores.cases, lambda case: case.penalty),
+        by_penalty=grouped(scores.cases, lambda case: case.objective),
         looks=figures.looks(scores),
         profiles=figures.profiles(scores),
         scaling=figures.scaling(scores),
+        traces=figures.traces(scores),
         shortfalls=shortfalls[:MOST_SHORTFALLS],
         shortfall_count=len(shortfalls),
         data=[data[key] for key in sorted(data)],
         weights=sorted({r.case.C for r in records if r.case.C}),
         repeats=max(r.repeat for r in records),
-        options=sorted({r.run.solver: r.solver_options for r in records}.items()),
+        options=_settings(scores),
+        FEWEST_PROBLEMS=finding.FEWEST_PROBLEMS,
         environments=finding.environments(scores),
         finished=max(r.finished for r in records),
+        MOST_TRACED=figures.MOST_TRACED,
         LEVELS=LEVELS,
         SHIFT_SECONDS=SHIFT_SECONDS,
         Status=Status,
     )
+
+
+def _settings(scores: Scores) -> dict[str, dict[str, str]]:
+    """For each solver, the values that each setting had in the runs that it took."""
+    taken = (r for r in scores.records if r.run.status != Status.UNSUPPORTED)
+    tables = {}
+    for solver, records in sorted(grouped(taken, lambda r: r.run.solver).items()):
+        # A run that was killed, like one from format 1, knows only what the user gave it.
+        had = [r.run.settings for r in records if r.run.claim and r.run.settings]
+        own = had or [r.run.settings or r.solver_options for r in records]
+        values = grouped((pair for each in own for pair in each.items()), lambda pair: pair[0])
+        tables[solver] = {name: _spread([v for _, v in pairs]) for name, pairs in values.items()}
+    return tables
+
+
+def _spread(values: list[Any]) -> str:
+    if all(type(each) in (int, float) for each in values):
+        return " to ".join(dict.fromkeys(f"{end(values):g}" for end in (min, max)))
+    return " or ".join(sorted(set(map(str, values))))
 
 
 def _shortfalls(scores: Scores) -> list[tuple[Contender, Case, Timing]]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from statistics import fmean, median
 from typing import NamedTuple, TypeVar
 
-from svmqp._bench.results.records import Case, Record, Settings
+from svmqp._bench.results.records import PLAIN_MODEL, Case, Record, Settings
 from svmqp._compare.runs import Run
 from svmqp._driver.solution import Status
 
@@ -185,6 +185,8 @@ def _gap(run: Run) -> float:
 def _form_gap(case: Case, upper: float | None, lower: float | None) -> float:
     if upper is None or lower is None:
         return math.inf
+    if case.offset is None:
+        return abs(upper - lower) / (max(abs(upper), abs(lower)) or 1.0)
     return abs(upper - lower) / (upper - case.offset) if upper > case.offset else 0.0
 
 
@@ -198,4 +200,13 @@ def _place(contender: Contender) -> tuple:
 def _order(case: Case) -> tuple:
     names = ["hard", "l1", "squared_sum", "squared_hinge", case.penalty]
     kernel = case.kernel != "linear", case.kernel
-    return kernel, names.index(case.penalty), case.penalty, case.rows, case.data, case.C or 0.0
+    model = case.model != PLAIN_MODEL, case.model
+    return (
+        kernel,
+        model,
+        names.index(case.penalty),
+        case.penalty,
+        case.rows,
+        case.data,
+        case.C or 0.0,
+    )

@@ -1,9 +1,8 @@
-"""The finding and the scoreboard as text, in 100 columns."""
+"""The finding and the scoreboard as text, in the terminal's width."""
 
 from __future__ import annotations
 
 import io
-import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,17 +13,17 @@ from rich.table import Table
 from svmqp._bench.report import finding
 from svmqp._bench.report.finding import Advice, duration, share
 from svmqp._bench.report.scores import LEVELS, SHIFT_SECONDS, Score, Scores
+from svmqp._compare.text import terminal_width, wrapped
 from svmqp._driver.solution import Status
-
-_WIDTH = 99
 
 
 def summary(scores: Scores) -> str:
     blocks = [_wrapped(finding.headline(scores))]
     if scores.cases:
         head = ("penalty", "kernel", "use", "certified", "time", "next", "auto", "time")
-        advice = _table(head, map(_advice_row, finding.advice_by_penalty(scores)), {0, 1, 2, 5})
-        ends = ("time limit", "failed", "false claims", "time")
+        rows = [_advice_row(each) for each in finding.advice_by_penalty(scores) if not each.too_few]
+        blocks += [_table(head, rows, {0, 1, 2, 5})] if rows else []
+        ends = ("too slow", "failed", "false claims", "time")
         head_of_board = ("solver", "form", "took", "1e-3", "1e-6", "1e-9", *ends)
         board = _table(head_of_board, map(_board_row, scores.ranking(scores.cases)), {0, 1})
         legend = (
@@ -33,9 +32,9 @@ def summary(scores: Scores) -> str:
             f"by {duration(SHIFT_SECONDS)}, with each failure or refusal charged "
             f"{scores.settings.hard_seconds:g} s."
         )
-        blocks += [advice, board, _wrapped(legend)]
+        blocks += [board, _wrapped(legend)]
     if notes := [*finding.false_claims(scores), *finding.caveats(scores)]:
-        blocks.append("\n".join(_wrapped(note, indent="  ") for note in notes))
+        blocks.append("\n".join(_wrapped(note, indent=2) for note in notes))
     return "\n\n".join(blocks)
 
 
@@ -48,7 +47,7 @@ def _advice_row(advice: Advice) -> list[str]:
     case, best, second = advice.cases[0], advice.best, advice.second
     rival = str(second.contender) if second else "-"
     use = str(best.contender) if best else "none"
-    return [case.penalty, case.kernel, use, *counts(best), rival, *counts(advice.auto)]
+    return [case.objective, case.kernel, use, *counts(best), rival, *counts(advice.auto)]
 
 
 def _board_row(score: Score) -> list[str]:
@@ -78,9 +77,13 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]], names: set[int]) 
         "highlight": False,
         "force_jupyter": False,
     }
-    Console(file=text, width=_WIDTH, height=1, color_system=None, **plain).print(table)
+    Console(file=text, width=_width(), height=1, color_system=None, **plain).print(table)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def _wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, _WIDTH, subsequent_indent=indent)
+def _wrapped(text: str, indent: int = 0) -> str:
+    return wrapped(text, _width(), indent=indent)
+
+
+def _width() -> int:
+    return min(terminal_width(), 100)

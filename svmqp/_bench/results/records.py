@@ -13,7 +13,9 @@ from svmqp._compare.traces import trace_from_dict
 from svmqp._compare.workers.job import Budget
 from svmqp._driver.solution import Status
 
-FORMAT = 1
+#: Format 2 added ``model``, without which two of its runs could be taken for one.
+FORMAT = 2
+PLAIN_MODEL = "SVC"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ class Case:
     C
         None for the hard margin.
     offset
-        C·F(0), which a relative gap leaves out of the objective.
+        C·F(0), which a relative gap leaves out of the objective. None where the optimum may be
+        negative, and the gap is relative to the larger bound.
+    model
+        The task, with its ν or ε and anything else that changes the program.
     """
 
     data: str
@@ -37,11 +42,20 @@ class Case:
     penalty: str
     C: float | None
     kernel: str
-    offset: float
+    offset: float | None
+    model: str = PLAIN_MODEL
+
+    @property
+    def objective(self) -> str:
+        """The penalty, after the model unless that is the plain classifier."""
+        return self.penalty if self.model == PLAIN_MODEL else f"{self.model}: {self.penalty}"
+
+    def key(self, solver: str, form: str, repeat: int) -> Key:
+        return Key(self.data, self.penalty, self.C, self.kernel, solver, form, repeat, self.model)
 
     def __str__(self) -> str:
         weight = "" if self.C is None else f", C={self.C:g}"
-        return f"{self.data}, {self.penalty}{weight}, {self.kernel}"
+        return f"{self.data}, {self.objective}{weight}, {self.kernel}"
 
 
 @dataclass(frozen=True)
@@ -61,6 +75,7 @@ class Key(NamedTuple):
     solver: str
     form: str
     repeat: int
+    model: str
 
 
 @dataclass(frozen=True)
@@ -76,16 +91,16 @@ class Record:
     digests: dict
     versions: dict
     hardware: dict
+    format: int = FORMAT
 
     @property
     def key(self) -> Key:
-        case, run = self.case, self.run
-        return Key(case.data, case.penalty, case.C, case.kernel, run.solver, run.form, self.repeat)
+        return self.case.key(self.run.solver, self.run.form, self.repeat)
 
     def to_dict(self) -> dict[str, Any]:
         parts = asdict(self.case) | self.run.to_dict() | asdict(self.settings)
         own = {each.name: getattr(self, each.name) for each in fields(self)[3:]}
-        return {"format": FORMAT} | parts | own
+        return {"format": self.format} | parts | own
 
 
 def record_from(values: dict[str, Any]) -> Record:

@@ -47,7 +47,8 @@ def records_of(plan: Plan, tasks: list[Task], site: Site) -> Iterator[Record]:
         room = site.capacity() - len(running)
         for _ in range(min(room, len(waiting))):
             task = waiting.popleft()
-            job = job_of(task.problem, task.entrant, task.form, plan.settings, pack, answer=False)
+            run = task.problem, task.entrant, task.form
+            job = job_of(*run, plan.settings, pack, answer=False, trace=task.trace)
             running[site.submit(job)] = task, job
         if not running:
             time.sleep(_POLL_SECONDS)

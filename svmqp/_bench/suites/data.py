@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._bench.suites.generators import BUNDLED, GENERATORS, WORDS_IN_A_ROW, bundled
+from svmqp._bench.suites.generators import BUNDLED, GENERATORS, REGRESSIONS, WORDS_IN_A_ROW, bundled
 from svmqp._estimators.scaling import learn_scaling
 from svmqp._exceptions import InputError
 from svmqp._io.reader import read
@@ -29,7 +29,7 @@ SOURCES = {
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """Rows in two classes, and what the user should know about how they were got."""
+    """Rows with two classes or with targets, and what the user should know of their reading."""
 
     name: str
     X: Matrix
@@ -47,6 +47,9 @@ def data_sets(entry: Mapping[str, Any], folder: Path, seed: int) -> list[Data]:
     if not isinstance(scale, bool):
         raise InputError(f"scale must be true or false, not {scale!r}.")
     given = _text("name", entry["name"]) if "name" in entry else None
+    source = entry.get("bundled", entry.get("generate"))
+    if source in REGRESSIONS and entry.get("task", "classification") == "classification":
+        raise InputError(f"{source} has targets, and no classes. Add task = 'regression'.")
     suffix = " (scaled)" if scale else ""
     if "generate" in entry:
         sets = _generated(entry, given, suffix, seed)

@@ -14,9 +14,10 @@ from svmqp._kernels.kernel import Matrix
 
 Labelled = tuple[Matrix, np.ndarray]
 
-#: The loader, and the two classes that are kept.
+#: The loader, and the two classes that are kept, or None for a regression.
 BUNDLED = {
     "breast_cancer": (datasets.load_breast_cancer, (0, 1)),
+    "diabetes": (datasets.load_diabetes, None),
     "digits": (datasets.load_digits, (3, 8)),
     "iris": (datasets.load_iris, (1, 2)),
     "wine": (datasets.load_wine, (0, 1)),
@@ -28,6 +29,8 @@ _THIN_MARGIN = 1e-3
 def bundled(name: str) -> Labelled:
     load, classes = BUNDLED[name]
     X, y = load(return_X_y=True)
+    if classes is None:
+        return X, y
     kept = np.isin(y, classes)
     return X[kept], y[kept] == classes[1]
 
@@ -36,6 +39,12 @@ def _overlapping(random: np.random.Generator, n: int, d: int) -> Labelled:
     """Gaussian rows, labelled by a plane and noise."""
     direction, X = _direction(random, d), random.standard_normal((n, d))
     return X, _halves(X @ direction + 0.5 * random.standard_normal(n))
+
+
+def _noisy_plane(random: np.random.Generator, n: int, d: int) -> Labelled:
+    """Gaussian rows, with targets on a plane under heavy-tailed noise."""
+    direction, X = _direction(random, d), random.standard_normal((n, d))
+    return X, X @ direction + 0.3 * random.standard_t(3, n)
 
 
 def _unscaled(random: np.random.Generator, n: int, d: int) -> Labelled:
@@ -85,4 +94,7 @@ GENERATORS: dict[str, Callable[[np.random.Generator, int, int], Labelled]] = {
     "barely_separable": _barely_separable,
     "spheres": _spheres,
     "sparse": _sparse,
+    "noisy_plane": _noisy_plane,
 }
+#: These sets have targets, and no classes.
+REGRESSIONS = ("diabetes", "noisy_plane")

@@ -12,17 +12,19 @@ from svmqp._bench.results.records import Case, Key, Record, Settings
 from svmqp._bench.results.store import Store, changed_meaning, changed_setting
 from svmqp._bench.suites.data import Data, data_sets
 from svmqp._bench.suites.fingerprint import fingerprint
+from svmqp._bench.suites.models import model_arguments, model_name, penalty_from
 from svmqp._bench.suites.suite import Suite, placed, refuse_unknown
+from svmqp._certificate.lower import floor_of
 from svmqp._compare.entrants import Entrant, entrants, packed, printable, spellings
 from svmqp._driver.solve import limits_of
 from svmqp._exceptions import InputError
-from svmqp._penalties.penalties import Penalty, resolve_penalty
-from svmqp._penalties.spelling import penalties_from_text
+from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
 from svmqp._problem.problem import Problem, checked_C
 from svmqp._validation import choice, listed, number, whole
 
 MAX_RUNS = 200_000
 MAX_THREADS = 1024
+_NONE_FITS = "nothing to run: nu needs the penalty l1, and constraints need the linear kernel."
 _KERNEL_SETTINGS = {"rbf": ("gamma",), "poly": ("gamma", "degree", "coef0")}
 
 
@@ -35,11 +37,11 @@ class Task:
     entrant: Entrant
     form: str
     repeat: int
+    trace: bool
 
     @property
     def key(self) -> Key:
-        case, solver = self.case, self.entrant.name
-        return Key(case.data, case.penalty, case.C, case.kernel, solver, self.form, self.repeat)
+        return self.case.key(self.entrant.name, self.form, self.repeat)
 
 
 @dataclass(frozen=True)
@@ -96,21 +98,27 @@ def plan_of(suite: Suite) -> Plan:
     names, given = _Names(), suite.settings
     with placed(suite.origin):
         settings, repeats = _settings(given), whole("repeats", given["repeats"], least=1)
-        chosen = dict.fromkeys(entrants(given["solvers"], given["solver_options"]))
+        chosen = entrants(given["solvers"], given["solver_options"])
         forms = listed("forms", given["forms"])
         lineup = [(entrant, form) for entrant in chosen for form in entrant.forms(forms)]
         _refuse_too_many(suite, len(lineup) * repeats)
         for entrant in chosen:
             entrant.packed  # noqa: B018  (refuses now what could not be sent to a worker)
             names.of("solver", entrant.name, (entrant.solver, entrant.options))
-        problems, notices = dict[Case, Problem](), list[str]()
+        problems, traced, notices = dict[Case, Problem](), set[Case](), list[str]()
         for entry in suite.entries:
+            if not isinstance(entry["trace"], bool):
+                raise InputError(f"trace must be true or false, not {entry['trace']!r}.")
             for data in data_sets(entry, suite.data_folder, settings.seed):
-                notices += map(printable, data.notices)
-                problems |= _problems(data, entry, names)
+                own = dict(_problems(data, entry, names))
+                notices += map(printable, data.notices if own else [f"{data.name}: {_NONE_FITS}"])
+                problems |= own
+                traced |= own.keys() if entry["trace"] else set()
+        if not problems:
+            raise InputError(_NONE_FITS)
     # Whole passes, so that a slow minute cannot fall on all the repeats of one run.
     tasks = [
-        Task(case, problem, entrant, form, repeat)
+        Task(case, problem, entrant, form, repeat, case in traced and repeat == 1)
         for repeat in range(1, repeats + 1)
         for case, problem in problems.items()
         for entrant, form in lineup
@@ -146,29 +154,32 @@ def _problems(
     data: Data, entry: Mapping[str, Any], names: _Names
 ) -> Iterator[tuple[Case, Problem]]:
     penalties = [_penalty(each, names) for each in entry["penalties"]]
-    weights = [checked_C(C) for C in entry["C"]]
+    weights, model = [checked_C(C) for C in entry["C"]], model_arguments(entry)
+    if model.get("nu") is not None:
+        penalties = [each for each in penalties if type(each) is type(NAMED["l1"])]
     for spelled in entry["kernels"]:
         kernel, shape = _kernel(spelled, names)
+        if model.get("constraints") and shape["kernel"] != "linear":
+            continue
         with placed(printable(data.name)):
-            base = Problem(data.X, data.y, **shape)
-        name = names.of("data", data.name, (base.X, base.y))
+            base = Problem(data.X, data.y, **shape, **model)
+        wanted = data.name + ", unlabelled" * (base.task == "one_class")
+        name = names.of("data", wanted, (base.X, base.y if base.targets is None else base.targets))
         (n, d), ladder = base.X.shape, data.ladder and printable(data.ladder)
         for penalty, C in product(penalties, weights):
             problem = base.replace(penalty=penalty, C=1.0 if penalty.hard else C)
             weight, offset = (None, 0.0) if penalty.hard else (C, problem.baseline)
-            yield Case(name, n, d, ladder, penalty.name, weight, kernel, offset), problem
+            floor = None if floor_of(problem) == -math.inf else offset
+            case = Case(name, n, d, ladder, penalty.name, weight, kernel, floor, model_name(base))
+            yield case, problem
 
 
 def _penalty(spelled: Any, names: _Names) -> Penalty:
-    if isinstance(spelled, Mapping):
-        refuse_unknown(spelled, ("F", "sigma"))
-        F = str(spelled["F"]) if "F" in spelled else None
-        (spelled,) = penalties_from_text(["general"], F, spelled.get("sigma"))
-    elif isinstance(spelled, str):
-        (spelled,) = penalties_from_text([spelled])
-    penalty = resolve_penalty(spelled)
+    penalty = resolve_penalty(penalty_from(spelled))
     packed(penalty, f"The penalty {penalty.name}")
-    content = type(penalty.F).__name__, penalty.F.get_params(deep=False), penalty.sigma
+    content: Any = penalty
+    if penalty.has_delta or penalty.hard:
+        content = type(penalty.F).__name__, penalty.F.get_params(deep=False), penalty.sigma
     return replace(penalty, name=names.of("penalty", penalty.name, content))
 
 

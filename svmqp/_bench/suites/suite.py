@@ -22,6 +22,8 @@ BUILT_IN = ("standard", "quick")
 MAX_SUITE_BYTES = 2**20
 #: The settings that one data set may have to itself.
 GRID = ("penalties", "C", "kernels")
+#: What a data set may say of its model. They are arguments of ``Problem``.
+MODEL = ("task", "nu", "epsilon", "fit_intercept", "constraints")
 DEFAULTS: dict[str, Any] = {
     "penalties": EVERY_PENALTY,
     "C": 1.0,
@@ -35,6 +37,7 @@ DEFAULTS: dict[str, Any] = {
     "memory_limit": 4096.0,
     "threads": 1,
     "seed": 0,
+    "trace": False,
 }
 
 
@@ -74,7 +77,9 @@ def suite_of(source: str | os.PathLike[str] | None, data: Any, given: Mapping[st
         entries = entries or _entries(_several("data", table["data"]))
         settings = DEFAULTS | _for_solvers(table, chosen.get("solvers")) | chosen
         grids = [
-            entry | {name: _several(name, (settings | entry | chosen)[name]) for name in GRID}
+            entry
+            | {name: _several(name, (settings | entry | chosen)[name]) for name in GRID}
+            | {"trace": (settings | entry | chosen)["trace"]}
             for entry in entries
         ]
     return Suite(settings, grids, folder, folder if data is None else Path(), origin)
@@ -150,11 +155,11 @@ def _entry(source: Any) -> dict[str, Any]:
         kind = type(source).__name__
         raise InputError(f"data must hold paths, tuples (X, y) or tables of settings, not {kind}.")
     for key in source:
-        if key in DEFAULTS and key not in GRID:
+        if key in DEFAULTS and key not in (*GRID, "trace"):
             raise InputError(f"{key} is for the whole suite. Move it above the first [[data]].")
     kinds = [kind for kind in SOURCES if kind in source]
     if len(kinds) != 1:
         found = ", ".join(map(repr, source)) or "nothing"
         raise InputError(f"[[data]] needs one of file, bundled and generate, and has {found}.")
-    refuse_unknown(source, [kinds[0], *SOURCES[kinds[0]], "name", "scale", *GRID])
+    refuse_unknown(source, [kinds[0], *SOURCES[kinds[0]], "name", "scale", "trace", *GRID, *MODEL])
     return dict(source)

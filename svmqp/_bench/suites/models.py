@@ -1,0 +1,87 @@
+"""The model that a ``[[data]]`` table poses, and its penalties, from their plain spelling."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint
+
+from svmqp._bench.results.records import PLAIN_MODEL
+from svmqp._bench.suites.fingerprint import fingerprint
+from svmqp._bench.suites.suite import MODEL, refuse_unknown
+from svmqp._exceptions import InputError
+from svmqp._penalties.penalties import Convex, PenaltyLike, TopK
+from svmqp._penalties.spelling import penalties_from_text
+from svmqp._problem.problem import Problem
+
+_NAMES = {
+    ("classification", False): PLAIN_MODEL,
+    ("classification", True): "nu-SVC",
+    ("regression", False): "SVR",
+    ("regression", True): "nu-SVR",
+    ("one_class", True): "one-class",
+}
+
+
+def model_arguments(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """For ``Problem``, which checks them."""
+    arguments = {key: entry[key] for key in MODEL if key in entry}
+    if "epsilon" in entry and (entry.get("task") != "regression" or "nu" in entry):
+        raise InputError("epsilon is for task = 'regression' without nu. Leave it out.")
+    if (given := arguments.get("constraints")) is not None:
+        several = given if isinstance(given, list | tuple) else [given]
+        arguments["constraints"] = [_constraint(each) for each in several]
+    return arguments
+
+
+def _constraint(given: Any) -> Any:
+    if not isinstance(given, Mapping):
+        return given
+    refuse_unknown(given, ("A", "lower", "upper"))
+    limits = given.get("lower", -np.inf), given.get("upper", np.inf)
+    try:
+        return LinearConstraint(given["A"], *limits) if "A" in given else Bounds(*limits)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"A constraint's A, lower and upper must be numbers: {error}") from error
+
+
+def model_name(problem: Problem) -> str:
+    """Models that differ have different names, so the name needs no digest."""
+    words = [_NAMES[problem.task, problem.nu is not None]]
+    values = {"nu": problem.nu, "epsilon": problem.epsilon}
+    words += [f"{name}={value:.15g}" for name, value in values.items() if value is not None]
+    words += ["no intercept"] * (not problem.fit_intercept)
+    if limits := problem.constraints:
+        alike = not limits.general and all(len(set(v)) == 1 for v in (limits.lower, limits.upper))
+        box = f"w in [{limits.lower[0]:.15g}, {limits.upper[0]:.15g}]"
+        words.append(box if alike else f"constraints {fingerprint((limits.G, limits.h))[:8]}")
+    return ", ".join(words)
+
+
+def penalty_from(spelled: Any) -> PenaltyLike:
+    if isinstance(spelled, str):
+        return penalties_from_text([spelled])[0]
+    if not isinstance(spelled, Mapping):
+        return spelled
+    refuse_unknown(spelled, ("F", "sigma", "top_k", "convex"))
+    if len(spelled) > 1 and spelled.keys() & {"top_k", "convex"}:
+        raise InputError("A penalty's table holds top_k, or convex, or F and sigma: not a mixture.")
+    if "top_k" in spelled:
+        return TopK(spelled["top_k"])
+    if "convex" in spelled:
+        return Convex(_function(spelled["convex"]))
+    F = str(spelled["F"]) if "F" in spelled else None
+    return penalties_from_text(["general"], F, spelled.get("sigma"))[0]
+
+
+def _function(given: Any) -> Any:
+    try:
+        return given if callable(given) else pkgutil.resolve_name(given)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"Cannot load the penalty {given!r} ({type(error).__name__}: {error}). Write "
+            "module:function, such as 'cvxpy:norm2', naming a function of the slack vector."
+        ) from error

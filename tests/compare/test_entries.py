@@ -1,0 +1,156 @@
+"""Labelled entries, and the settings that reach a solver."""
+
+import json
+
+import numpy as np
+import osqp
+import pytest
+from sklearn.datasets import load_iris, load_wine
+from sklearn.preprocessing import scale
+
+from svmqp import Convex, Entry, Exp, General, InputError, Problem, compare
+from svmqp._compare.entrants import entrants
+from svmqp._solvers import registry
+from svmqp._solvers.backends import Backend
+from svmqp._solvers.through_cvxpy import CvxpySolver, installed
+from tests.compare.outsiders import Honest
+from tests.family import problem_of
+from tests.reference import blobs
+
+PROBLEM = Problem(*blobs(), C=2.0)
+needs_ecos = pytest.mark.skipif("ecos" not in installed(), reason="ECOS is not installed")
+
+
+def one_run(solver, problem=PROBLEM, form="dual", **options):
+    (run,) = compare(problem, [solver], forms=form, **options).runs
+    return run
+
+
+@pytest.mark.parametrize(
+    ("given", "name", "options"),
+    [
+        (
+            "loose=OSQP[eps_abs=1e-3, polishing=false]",
+            "loose",
+            {"eps_abs": 1e-3, "polishing": False},
+        ),
+        ("eps=0.1=osqp", "eps=0.1", {}),
+        (
+            "highs[presolve=off,x='a,b']",
+            "highs[presolve=off,x=a,b]",
+            {"presolve": "off", "x": "a,b"},
+        ),
+        ({"solver": "osqp", "label": "mine", "options": {"rho": 1}}, "mine", {"rho": 1}),
+        (Entry(Honest(), {"tol": 0.1}), "libsvm[tol=0.1]", {"tol": 0.1}),
+        ("a=tests.compare.outsiders:Honest[tol=-1]", "a", {"tol": -1}),
+    ],
+)
+def test_each_spelling_of_an_entry(given, name, options):
+    (entrant,) = entrants([given])
+    assert (entrant.name, entrant.options) == (name, options)
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        *(
+            (text, "Cannot read")
+            for text in ("osqp[", "osqp[1]", "osqp[a=f()]", "a=", "", "osqp[a=1)(]")
+        ),
+        ("osqp[**{}]", "table of names"),
+        ({"solver": "osqp", "eps_abs": 1}, "in options"),
+        (Entry("osqp", "loose"), "table of names"),
+        (Entry("osqp", label=3), "label must be text"),
+        (Entry(Entry("osqp")), "solver must be a name"),
+    ],
+)
+def test_a_bad_entry_is_refused(given, words):
+    with pytest.raises(InputError, match=words):
+        entrants([given])
+
+
+def test_options_by_label_yield_to_the_entrys_own():
+    given = ["osqp", "osqp", Entry("osqp", {"rho": 1}, "own")]
+    found = entrants(given, {"osqp #2": {"rho": 2}, "own": {"rho": 3, "alpha": 1}})
+    assert [each.options for each in found] == [{}, {"rho": 2}, {"rho": 1, "alpha": 1}]
+
+
+def test_the_recorded_settings_are_those_that_osqp_had(monkeypatch):
+    had, solve = [], osqp.OSQP.solve
+
+    def spied(self, **options):
+        result = solve(self, **options)
+        had.append({name: getattr(self.settings, name) for name in ("eps_abs", "scaling", "alpha")})
+        return result
+
+    monkeypatch.setattr(osqp.OSQP, "solve", spied)
+    for entry in ("osqp", "osqp[alpha=1.2,scaling=3]", "osqp[eps_abs=0.5]"):
+        settings = one_run(entry).settings
+        assert all(settings[name] == value for name, value in had[-1].items() if name in settings)
+        assert {"eps_abs", "scaling"} <= settings.keys()
+
+
+def test_a_solver_that_was_given_another_tolerance_makes_no_false_claim():
+    loose = one_run(Entry("osqp", {"eps_abs": 0.3, "eps_rel": 0.3, "polishing": False}))
+    assert (loose.status, loose.claim, loose.false_claim) == ("inaccurate", "optimal", None)
+
+
+def test_a_solver_that_was_given_no_tolerance_makes_no_false_claim(monkeypatch):
+    monkeypatch.setitem(registry.SOLVERS, "scs", CvxpySolver(Backend("scs")))
+    run = one_run("scs", tol=1e-13)
+    assert (run.status, run.claim, run.false_claim) == ("inaccurate", "optimal", None)
+
+
+def test_any_option_becomes_plain_json():
+    odd = {"tol": np.float32(0.5), "flags": (1, np.inf), "thing": object}
+    settings = json.loads(json.dumps(one_run(Entry(Honest(), odd)).to_dict(), allow_nan=False))
+    assert settings["settings"] == {"tol": 0.5, "flags": [1, None], "thing": "<class 'object'>"}
+
+
+def test_a_table_of_highs_options_overrides_ours():
+    run = one_run(Entry("highs", {"highs_options": {"qp_iteration_limit": 3}}))
+    assert (run.claim, run.iterations, run.settings["qp_iteration_limit"]) == ("limit", 3, 3)
+
+
+def test_use_quad_obj_changes_the_program():
+    plain, conic = (one_run(Entry("clarabel", {"use_quad_obj": each})) for each in (True, False))
+    assert plain.iterations != conic.iterations
+    assert conic.dual == pytest.approx(plain.dual, rel=1e-6)
+
+
+def test_a_solver_with_no_exponential_cone_goes_through_delta_or_refuses(monkeypatch):
+    import cvxpy as cp
+    from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC
+
+    interface = type(SOLVER_MAP_CONIC["CLARABEL"])
+    cones = [each for each in interface.SUPPORTED_CONSTRAINTS if each.__name__ != "ExpCone"]
+    monkeypatch.setattr(interface, "SUPPORTED_CONSTRAINTS", cones)
+    assert one_run("clarabel", PROBLEM.replace(penalty=General(Exp(10)))).status == "certified"
+    steep = PROBLEM.replace(penalty=Convex(lambda xi: cp.sum(cp.exp(xi))))
+    assert one_run("clarabel", steep, "primal").status == "unsupported"
+
+
+def test_a_dual_that_reduces_to_a_qp_goes_to_a_qp_solver():
+    assert one_run("piqp", problem_of("convex_kinked", "linear")).status == "certified"
+
+
+def test_osqp_stops_at_the_first_stage_that_its_polish_settles():
+    X, y = load_wine(return_X_y=True)
+    problem = Problem(scale(X[:130]), y[:130])
+    staged, tight = one_run("osqp", problem), one_run("osqp[eps_abs=1e-9,eps_rel=1e-9]", problem)
+    assert staged.status == "certified" and staged.settings["eps_abs"] > 1e-7
+    assert staged.iterations < tight.iterations
+
+
+def test_osqps_iteration_limit_is_for_all_its_stages():
+    run = one_run("osqp[max_iter=260,polishing=false]")
+    assert (run.iterations, run.claim, run.false_claim) == (260, "limit", None)
+
+
+@needs_ecos
+def test_balanced_cones_bring_ecos_to_a_large_optimum():
+    X, y = load_iris(return_X_y=True)
+    problem = Problem(X[50:], y[50:], "squared_hinge", C=1e4, kernel="rbf")
+    once = one_run("ecos[abstol=1e-12]", problem, "primal")
+    staged = one_run("ecos", problem, "primal")
+    assert staged.relative_gap <= once.relative_gap and staged.relative_gap < 1e-4
