@@ -35,4 +35,6 @@ test-lowest:
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	@# ECOS has wheels only for some Pythons and machines. Elsewhere it builds, given a C compiler.
+	$(BIN)/pip install --quiet --no-compile ecos || echo "ECOS did not build, so svmqp goes without it."
 	touch $@

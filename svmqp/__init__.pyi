@@ -4,12 +4,15 @@ from ._audit.audit import Audit as Audit
 from ._audit.audit import audit as audit
 from ._audit.verify import Verification as Verification
 from ._audit.verify import verify as verify
+from ._bench.bench import Benchmark as Benchmark
 from ._bench.bench import bench as bench
 from ._certificate.certificate import Certificate as Certificate
 from ._certificate.certificate import Residuals as Residuals
 from ._certificate.certificate import certify as certify
 from ._certificate.point import Point as Point
+from ._compare.compare import Comparison as Comparison
 from ._compare.compare import compare as compare
+from ._compare.runs import Run as Run
 from ._compare.entrants import Entry as Entry
 from ._compare.penalties import PenaltyStudy as PenaltyStudy
 from ._compare.penalties import compare_penalties as compare_penalties

@@ -12,6 +12,7 @@ from typing import Any
 
 from joblib import cpu_count
 
+from svmqp._pickles import public
 from svmqp._bench.report import finding, terminal
 from svmqp._bench.report.page import as_html
 from svmqp._bench.report.scores import Scores
@@ -26,6 +27,7 @@ from svmqp._exceptions import InputError
 from svmqp._io.writing import write_whole
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Benchmark:
     """The result of ``bench``. It prints as the finding and a scoreboard.
@@ -130,6 +132,11 @@ def bench(
         Run nothing, and report on the records that ``out`` holds.
     progress : callable, optional
         Called as ``progress(done, total, text)`` at the start and after each run.
+
+    Returns
+    -------
+    Benchmark
+        The finding, every run, and the path of the report.
 
     Raises
     ------

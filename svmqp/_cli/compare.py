@@ -1,7 +1,7 @@
 """``svmqp compare``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -70,7 +70,7 @@ def compare(
 
         compare_plot.check(plot)
     penalties = penalties_from_text(penalty or [], F, sigma) or penalties_from_text(EVERY_PENALTY)
-    shape = {"gamma": gamma_from_text(gamma), "degree": degree, "coef0": coef0}
+    shape: dict[str, Any] = {"kernel": kernel, "gamma": gamma_from_text(gamma), "degree": degree, "coef0": coef0}
     if data is None:
         rows = Data("wine", *bundled("wine"))
         notify(
@@ -82,7 +82,7 @@ def compare(
         notify(*rows.notices)
     with about(None), importable_from(Path()), clean_stdout(), progress_bar() as show:
         rows = rows.standardised() if scale else rows
-        problem = svmqp.Problem(rows.X, rows.y, C=C, kernel=kernel, **shape)  # type: ignore[arg-type]
+        problem = svmqp.Problem(rows.X, rows.y, C=C, sample_weight=rows.weights, **shape)
         result = svmqp.compare(
             problem,
             solver,

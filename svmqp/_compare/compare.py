@@ -10,6 +10,7 @@ from functools import lru_cache
 from html import escape
 from typing import Any
 
+from svmqp._pickles import public
 from svmqp._compare.agreement import Agreement, agreement
 from svmqp._compare.details import details
 from svmqp._compare.entrants import Entrant, EntryLike, entrants, named_penalties
@@ -32,6 +33,7 @@ from svmqp._validation import listed
 Progress = Callable[[int, int, str], None]
 
 
+@public
 @dataclass(frozen=True, repr=False)
 class Comparison:
     """The result of ``compare``. It prints as the verdict, and a matrix of penalties and solvers.

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp._pickles import public
 from svmqp._certificate.certificate import Proof
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._compare.entrants import Entrant
@@ -48,6 +49,7 @@ class Answer:
     margins: np.ndarray
 
 
+@public
 @dataclass(frozen=True)
 class Run:
     """The record of one run.

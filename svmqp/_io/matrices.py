@@ -21,6 +21,7 @@ from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.features import on_factor
+from svmqp._solvers.through_cvxpy import is_declarable_for
 from svmqp._threadsafe import silenced
 from svmqp._validation import choice
 
@@ -180,7 +181,7 @@ def matrices(problem: Problem, form: str = "primal") -> QP:
 
     form = choice("form", form, FORMS)
     declared = (primal if form == "primal" else dual)(checked_problem(problem))
-    if not declared.program.is_qp():
+    if not is_declarable_for("osqp", declared.program):
         raise UnsupportedProblem(
             f"The {form} of the penalty {problem.penalty.name} is not a QP, so it has no such "
             f"matrices. svmqp.{form}(problem).program states it with cones, for cvxpy."

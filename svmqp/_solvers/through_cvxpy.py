@@ -18,6 +18,7 @@ from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.cvxpy_calls import attempts, flattened
 from svmqp._solvers.delta import search_delta
 from svmqp._solvers.scales import first_delta
+from svmqp._threadsafe import silenced
 
 # A stage is the last if it is this far below tol, so that two forms' answers agree to tol too.
 _HEADROOM = 4
@@ -78,10 +79,10 @@ class CvxpySolver:
         scale = scale if self.full_scaling else min(scale, 1.0)
         restated = conditioned(problem, form, scale)
         declared = self._declare(restated.problem, form)
-        if missing := self._missing_cones(declared.program):
+        if not is_declarable_for(self.name, declared.program):
             if not problem.penalty.F.is_linear:
                 return self._search(problem, form, limits)
-            reason = f"this {form} needs cones that it lacks ({', '.join(missing)})"
+            reason = f"this {form} needs a kind of cone that it lacks"
             raise UnsupportedProblem.refused_by(
                 self.name, reason, f"Use {setting('solver', 'auto')}."
             )
@@ -127,21 +128,23 @@ class CvxpySolver:
 
         return search_delta(recorded, problem, form, limits)
 
-    def _missing_cones(self, program: Any) -> list[str]:
-        """Having second-order cones says nothing of the other kinds."""
-        from cvxpy.problems.problem_form import ProblemForm
-
-        if program.is_qp():
-            return []
-        cones = {each.__name__ for each in ProblemForm(program).cones()} - {"Zero", "NonNeg"}
-        return sorted(cone for cone in cones if not self.backend.has_cone(cone))
-
     def _declare(self, problem: Problem, form: str) -> Any:
         from svmqp._formulations.dual import dual
         from svmqp._formulations.primal import primal
 
         exact = self.backend.power_cones or _needs_power_cones(problem.penalty.sigma)
         return (primal if form == "primal" else dual)(problem, power_cones=exact)
+
+
+def is_declarable_for(solver: str, program: Any) -> bool:
+    """Only cvxpy's reductions know which cones a program needs. It keeps their work."""
+    from cvxpy.error import SolverError
+
+    try:
+        with silenced():
+            return bool(program.is_qp() or program.get_problem_data(solver.upper(), solver_opts={}))
+    except SolverError:
+        return False
 
 
 def _step_work(problem: Problem) -> float:

@@ -11,10 +11,18 @@ from hypothesis import strategies as st
 from scipy.stats import gmean
 
 from svmqp import bench
+from svmqp._bench.report import finding
 from svmqp._bench.report.scores import Contender, Scores, shifted_geometric_mean
 from svmqp._bench.report.terminal import summary
 from svmqp._bench.results.records import record_from
 from tests.bench.made_up import record, write
+
+
+@pytest.fixture(autouse=True)
+def advice_from_any_number(request, monkeypatch):
+    """So that the figures behind a piece of advice are few enough to check by hand."""
+    if "too_few" not in request.node.name:
+        monkeypatch.setattr(finding, "FEWEST_PROBLEMS", 1)
 
 
 class Page(HTMLParser):
@@ -242,3 +250,21 @@ def test_auto_is_the_advice_where_it_is_certified_most():
 def test_a_thin_benchmark_still_gets_a_true_report(tmp_path, records, words):
     result = bench(write(tmp_path, records), report_only=True)
     assert words in " ".join(str(result).split()) and words in Page(result.report).text
+
+
+@pytest.mark.usefixtures("no_page")
+def test_too_few_problems_give_no_advice(tmp_path):
+    four = [record(solver, data) for solver in "xy" for data in "abcd"]
+    result = bench(write(tmp_path, four), report_only=True)
+    assert "did best" not in str(result) and "It takes 5 problems" in str(result)
+    assert [each["solver"] for each in result.to_dict()["advice"]] == [None]
+    more = [record(solver, "e", penalty=name) for solver in "xy" for name in ("l1", "squared_sum")]
+    result = bench(write(tmp_path, four + more), report_only=True)
+    assert [each["solver"] for each in result.to_dict()["advice"]] == ["x", None]
+    assert "No solver is advised for 1 pairing" in " ".join(str(result).split())
+
+
+def test_the_forms_of_a_negative_optimum_can_disagree():
+    apart = {"offset": None, "primal": -1.0, "dual": -2.0}
+    scores = scores_of(record("a", **apart), record("a", form="dual", **apart))
+    assert scores.agreement("a", scores.cases) == (0, 1, 0.5)

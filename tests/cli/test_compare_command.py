@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from sklearn.datasets import dump_svmlight_file
@@ -13,19 +14,23 @@ QUICKLY = ("--solver", "interior", "--form", "primal", "--time-limit", "inf", "-
 
 
 @pytest.mark.slow
-def test_with_no_file_every_penalty_meets_every_solver(svmqp_here):
+def test_with_no_file_every_penalty_meets_every_solver_on_one_screen(svmqp_here, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     status, out, err = svmqp_here("compare")
-    assert status == 0 and "wine" in err
-    assert max(map(len, out.splitlines())) <= 100
-    blocks = out.split("── ")[1:]
-    assert [block.split()[0] for block in blocks[:4]] == [
-        "hard",
-        "l1",
-        "squared_sum",
-        "squared_hinge",
-    ]
-    assert len(blocks) == 5 and all(f"\n{name} " in block for block in blocks for name in COMPARED)
-    assert "Verdict: " in blocks[-1]
+    assert status == 0 and "wine" in err and out.startswith("Verdict: ")
+    assert max(map(len, out.splitlines())) <= 80 and len((out + err).splitlines()) <= 50
+    assert re.search(r"\n +hard +l1 +squared_sum +squared_hinge +sigma=1.5\n", out)
+    assert all(f"\n{name} " in out or f"Left out: {name}" in out for name in COMPARED)
+
+
+@pytest.mark.slow
+def test_labelled_entries_with_details_traces_and_a_plot(svmqp_here, tmp_path):
+    solvers = "--solver", "interior", "--solver", "$hasty$=interior[max_iter=3]"
+    common = "compare", *solvers, "--penalty", "l1", "--form", "dual", "--time-limit", "inf"
+    assert re.search(r"\n\$hasty\$ +dual +inaccurate ", svmqp_here(*common, "--details").out)
+    _, hasty = json.loads(svmqp_here(*common, "--json", "--plot", "gaps.svg").out)["runs"]
+    assert hasty["settings"]["max_iter"] == hasty["trace"]["iterations"][-1] == 3
+    assert "hasty" in (tmp_path / "gaps.svg").read_text()
 
 
 @pytest.mark.slow
@@ -90,6 +95,9 @@ def test_with_three_classes_the_last_stands_against_the_rest(svmqp_here, tmp_pat
         ("--sigma 0.5", "sigma must be at least 1"),
         ("--solver nope", "There is no solver 'nope'"),
         ("--solver nowhere:Solver", "Cannot load the solver"),
+        ("--solver osqp[1e-3]", "Cannot read the solver"),
+        ("--plot gaps.bmp", "must end in .png"),
+        ("--plot nowhere/gaps.png", "does not exist"),
         ("--form both", "form must be one of"),
         ("--kernel sigmoid", "not positive semidefinite"),
         ("--gamma wide", "gamma must be"),

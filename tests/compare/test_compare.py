@@ -1,14 +1,19 @@
 import json
+import os
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.cells import cell_len
 from sklearn.svm import SVC
 
-from svmqp import Attempt, General, InputError, Point, Problem, compare
-from svmqp._solvers.registry import COMPARED
+from svmqp import Attempt, Entry, General, InputError, Point, Problem, compare
+from svmqp._compare.text import terminal_width
+from svmqp._solvers import registry
+from svmqp._solvers.registry import COMPARED, left_out
 from tests.compare.outsiders import Doing, Honest, Liar
 from tests.reference import blobs, objective
 
@@ -33,7 +38,7 @@ def everything():
 @pytest.mark.slow
 def test_every_solver_meets_every_penalty_in_both_forms(everything):
     cells = [(run.penalty, run.solver, run.form) for run in everything.runs]
-    assert len(set(cells)) == len(cells) == 3 * len(COMPARED) * 2
+    assert len(set(cells)) == len(cells) == 3 * (len(COMPARED) - len(everything.left_out)) * 2
 
 
 def test_the_bounds_of_every_run_hold_libsvms_optimum(everything):
@@ -54,12 +59,51 @@ def test_a_refusal_is_a_row_that_names_who_can(everything):
     assert "clarabel" in refused[0].message
 
 
-def test_the_table_fits_in_100_columns_and_ends_with_the_verdict(everything):
-    text = str(everything)
-    assert max(map(len, text.splitlines())) <= 100
-    assert text.endswith(everything.verdict)
+@pytest.mark.parametrize("columns", [80, 99, 100, 200])
+def test_both_views_fit_the_terminal_and_open_with_the_verdict(everything, columns, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(columns))
     certified = sum(run.status == "certified" for run in everything.runs)
-    assert everything.verdict.startswith(f"Verdict: {certified} of ")
+    for text in (str(everything), everything.details()):
+        assert max(map(len, text.splitlines())) <= columns
+        assert text.startswith(f"Verdict: {certified} of ")
+        assert "Left out: coordinate, which is meant for wide" in text
+    assert ("to best" in everything.details()) == (columns >= 100)
+
+
+def test_the_matrix_has_each_solvers_gap_between_its_forms(everything):
+    lines = {line.split()[0]: line for line in str(everything).splitlines() if line}
+    runs = everything.to_dict()["runs"]
+    gaps = [run["form_gap"] for run in runs if (run["solver"], run["form"]) == ("piqp", "dual")]
+    assert lines["piqp"].split() == ["piqp", "✓", f"{gaps[0]:.0e}", "✓", f"{gaps[1]:.0e}", "–"]
+    assert lines["smo"].count("(d)") == 3
+    assert float(lines["optimum"].split()[1]) == pytest.approx(runs[0]["primal"], rel=1e-5)
+
+
+def test_a_solver_for_wide_data_enters_on_wide_data_or_when_it_has_options():
+    wide = Problem(np.random.default_rng(0).normal(size=(6, 300)), [0, 1] * 3)
+    assert "coordinate" not in left_out(wide) and "coordinate" in left_out(PROBLEM)
+    asked = compare(PROBLEM, forms="dual", solver_options={"coordinate": {"max_iter": 1}})
+    assert "coordinate" in [run.solver for run in asked.runs]
+
+
+def test_a_solver_that_is_not_installed_is_said_to_be_absent(monkeypatch):
+    monkeypatch.setattr(registry, "installed", lambda: {"piqp"})
+    result = compare(PROBLEM, forms="primal")
+    assert "ecos" not in [run.solver for run in result.runs]
+    assert "ecos, which is not installed (pip install ecos)" in str(result)
+
+
+@pytest.mark.slow
+@settings(max_examples=10)
+@given(st.integers(1, 60), st.integers(1, 12), st.text(min_size=1, max_size=90).filter(str.strip))
+def test_any_comparison_fits_one_screen(solvers, penalties, label):
+    nothing = answering(Attempt(None, "infeasible"))
+    entries = [Entry(nothing, label=label)] * solvers
+    shapes = [General(sigma=1 + k / 7) for k in range(penalties - 1)]
+    result = compare(PROBLEM, entries, penalties=["l1", *shapes], forms="dual")
+    with mock.patch.dict(os.environ, COLUMNS="80"):
+        lines, details = str(result).splitlines(), result.details().splitlines()
+    assert len(lines) <= 44 and max(map(cell_len, lines + details)) <= 80
 
 
 def test_the_json_and_the_frame_hold_the_same_runs(everything):
@@ -130,7 +174,7 @@ def test_an_outside_solver_takes_part(solver):
 def test_a_false_optimal_is_caught():
     result = compare(PROBLEM, [Liar(), "interior"], forms="dual")
     assert (result.runs[0].status, result.runs[0].false_claim) == ("inaccurate", "optimal")
-    assert "inaccurate !" in str(result)
+    assert "inaccurate !" in result.details() and " (d) !" in str(result)
     assert 'Said "optimal", but not certified: liar (1 run).' in result.verdict
     assert "fastest first: interior." in result.verdict
 
@@ -188,7 +232,7 @@ def test_no_invented_answer_passes_or_moves_the_bounds_past_the_optimum(lam, rep
 def test_a_failure_is_a_row(act, words):
     result = compare(PROBLEM, [Doing("broken", act), "interior"], forms="dual")
     assert [run.status for run in result.runs] == ["failed", "certified"]
-    assert words in result.runs[0].message and words in " ".join(str(result).split())
+    assert words in result.runs[0].message and words in " ".join(result.details().split())
 
 
 def test_ctrl_c_is_not_a_row():
@@ -220,7 +264,8 @@ def test_things_with_one_name_stay_apart():
 def test_a_solvers_own_words_stay_text_within_the_width(name, message):
     attempt = Attempt(None, "error", message=f"\x1b[2J<b>{message}")
     result = compare(PROBLEM, [Doing(f"\x07{name}", lambda problem: attempt)], forms="dual")
-    assert all(len(line) <= 100 and line.isprintable() for line in str(result).split("\n"))
+    lines = f"{result}\n{result.details()}".split("\n")
+    assert all(len(line) <= terminal_width() and line.isprintable() for line in lines)
     assert "<b>" not in result._repr_html_()
 
 

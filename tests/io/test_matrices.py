@@ -17,14 +17,15 @@ QPS = [
     (name, kernel, form)
     for name, kernel in CASES
     for form in ("primal", "dual")
-    if not any(part in name for part in ("1.5", "power", "norm"))
+    if not any(part in name for part in ("1.5", "power", "norm", "hard"))
+    and (kernel == "linear" or name in ("svr", "nu_svc", "one_class"))
     and (name, form) != ("convex_mix", "dual")
 ]
 
 
 def by_osqp(qp):
     solver = osqp.OSQP()
-    tight = {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 100_000, "verbose": False}
+    tight = {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 100_000, "scaling": 0, "verbose": False}
     solver.setup(qp.P, qp.q, qp.A, qp.l, qp.u, **tight)
     result = solver.solve(raise_error=True)
     return result.x, result.y, result.info.obj_val + qp.constant
@@ -67,6 +68,15 @@ def test_every_named_penalty_makes_the_round_trip(penalty, form, tmp_path):
     rows, labels = blobs(distance=8 if penalty == "hard" else 2)
     problem = Problem(sp.csr_array(rows), labels, penalty, C=0.5)
     assert_round_trips(problem, form, solve(problem).certificate.primal, tmp_path)
+
+
+def test_a_hard_tube_has_an_upper_bound_only_from_inside():
+    qp, optimum = matrices(problem_of("svr_hard", "linear")), optimum_of("svr_hard", "linear")
+    narrower = by_osqp(matrices(problem_of("svr_hard", "linear", epsilon=2.5 - 1e-7)))
+    certificate = qp.certify(*narrower[:2])
+    assert [certificate.dual, certificate.primal] == pytest.approx([optimum] * 2, rel=1e-5)
+    wider = by_osqp(matrices(problem_of("svr_hard", "linear", epsilon=2.6)))
+    assert qp.certify(*wider[:2]).primal == np.inf
 
 
 def test_a_constant_in_the_objective_is_kept(tmp_path):

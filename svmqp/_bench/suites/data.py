@@ -15,6 +15,7 @@ from svmqp._estimators.scaling import learn_scaling
 from svmqp._exceptions import InputError
 from svmqp._io.reader import read
 from svmqp._kernels.kernel import Matrix
+from svmqp._problem.tasks import TASKS
 from svmqp._validation import choice, listed, whole
 
 MAX_GENERATED_VALUES = 50_000_000
@@ -36,6 +37,7 @@ class Data:
     y: Any
     ladder: str | None = None
     notices: tuple[str, ...] = ()
+    weights: np.ndarray | None = None
 
     def standardised(self) -> Data:
         return replace(self, X=learn_scaling(self.X, "standard").apply(self.X))
@@ -63,11 +65,13 @@ def from_file(path: Path, **reading: Any) -> Data:
     """With more than two classes, the last one stands against the rest."""
     found = read(path, **reading)
     notices = [found.summary(), *found.notices]
+    if reading.get("task", "classification") != "classification":
+        return Data(path.name, found.X, found.y, None, tuple(notices), found.weights)
     if len(found.classes) == 1:
         raise InputError(f"{path} has only one class. A classifier needs two.")
     if len(found.classes) > 2:
         notices.append(f"{path}: class {found.classes[-1]} stands against the rest.")
-    return Data(path.name, found.X, found.y == found.classes[-1], notices=tuple(notices))
+    return Data(path.name, found.X, found.y == found.classes[-1], None, tuple(notices), found.weights)
 
 
 def _single(entry: Mapping[str, Any], folder: Path) -> Data:
@@ -91,7 +95,8 @@ def _single(entry: Mapping[str, Any], folder: Path) -> Data:
         for each in value if several else [value]:
             if type(each) is not int or key in ("missing", "encoding"):
                 _text(key, each)
-    return from_file(path, **reading)
+    task = choice("task", entry.get("task", "classification"), TASKS)
+    return from_file(path, task=task, **reading)
 
 
 def _generated(entry: Mapping[str, Any], given: str | None, suffix: str, seed: int) -> list[Data]:

@@ -162,9 +162,10 @@ def _problems(
         if model.get("constraints") and shape["kernel"] != "linear":
             continue
         with placed(printable(data.name)):
-            base = Problem(data.X, data.y, **shape, **model)
+            base = Problem(data.X, data.y, sample_weight=data.weights, **shape, **model)
         wanted = data.name + ", unlabelled" * (base.task == "one_class")
-        name = names.of("data", wanted, (base.X, base.y if base.targets is None else base.targets))
+        content = [base.X, base.y if base.targets is None else base.targets]
+        name = names.of("data", wanted, content + [base.weights] * (data.weights is not None))
         (n, d), ladder = base.X.shape, data.ladder and printable(data.ladder)
         for penalty, C in product(penalties, weights):
             problem = base.replace(penalty=penalty, C=1.0 if penalty.hard else C)
