@@ -30,7 +30,7 @@ CONTENTS = {
     "Lecture": ["notebooks/*"],
     "Models": ["penalties", "studies", "models", "estimator", "from-scikit-learn", "search"],
     "Proof": ["certificate", "verify"],
-    "Solvers": ["solvers", "compare", "bench", "measurements"],
+    "Solvers": ["solvers", "compare", "bench", "matrices", "measurements"],
     "Files and the command": ["command", "data-files", "model-file"],
     "Reference": ["api", "architecture"],
 }

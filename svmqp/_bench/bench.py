@@ -12,7 +12,6 @@ from typing import Any
 
 from joblib import cpu_count
 
-from svmqp._pickles import public
 from svmqp._bench.report import finding, terminal
 from svmqp._bench.report.page import as_html
 from svmqp._bench.report.scores import Scores
@@ -25,6 +24,7 @@ from svmqp._compare.compare import Progress
 from svmqp._compare.entrants import importable_from
 from svmqp._exceptions import InputError
 from svmqp._io.writing import write_whole
+from svmqp._pickles import public
 
 
 @public

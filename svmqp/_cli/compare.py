@@ -70,7 +70,12 @@ def compare(
 
         compare_plot.check(plot)
     penalties = penalties_from_text(penalty or [], F, sigma) or penalties_from_text(EVERY_PENALTY)
-    shape: dict[str, Any] = {"kernel": kernel, "gamma": gamma_from_text(gamma), "degree": degree, "coef0": coef0}
+    shape: dict[str, Any] = {
+        "kernel": kernel,
+        "gamma": gamma_from_text(gamma),
+        "degree": degree,
+        "coef0": coef0,
+    }
     if data is None:
         rows = Data("wine", *bundled("wine"))
         notify(

@@ -10,7 +10,6 @@ from functools import lru_cache
 from html import escape
 from typing import Any
 
-from svmqp._pickles import public
 from svmqp._compare.agreement import Agreement, agreement
 from svmqp._compare.details import details
 from svmqp._compare.entrants import Entrant, EntryLike, entrants, named_penalties
@@ -23,6 +22,7 @@ from svmqp._compare.workers.job import Budget, job_of, packed_problem
 from svmqp._compare.workers.worker import Worker
 from svmqp._driver.solve import limits_of
 from svmqp._penalties.penalties import PenaltyLike
+from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores, free_memory
 from svmqp._solvers.contract import FORMS

@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._pickles import public
 from svmqp._certificate.certificate import Proof
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._compare.entrants import Entrant
@@ -30,6 +29,7 @@ from svmqp._driver.solve import (
     with_cache,
 )
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure, UnsupportedProblem
+from svmqp._pickles import public
 from svmqp._problem.problem import Problem, take_rows
 from svmqp._solvers.contract import Attempt, Claim, Limits, Solver, name_of
 

@@ -22,6 +22,8 @@ class Backend:
     #: A stage starts at the last one's answer, or else from nothing, on cones balanced about it.
     resumes: bool = False
     balances_cones: bool = False
+    #: The most iterations of one stage, so that one that stalls leaves some for the next.
+    longest_stage: float = math.inf
     power_cones: bool = False
     time_option: str | None = None
     iteration_option: str | None = None
@@ -92,6 +94,7 @@ ECOS = Backend(
     # After a breakdown, a rough solve gives a safer answer to balance the cones about.
     lambda tol: [_ecos_tolerances(tol), {"abstol": 1e-9, "reltol": 1e-2, "feastol": 1e-2}],
     balances_cones=True,
+    longest_stage=100,
     iteration_option="max_iters",
     interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
 )

@@ -42,22 +42,32 @@ def attempts(
     ours = backend.tolerances(limits.tol)
     given_tol = bool(ours) and not ours.keys() & limits.options.keys()
     stages = [*backend.stages(limits.tol), ours] if given_tol else [ours]
-    counter, done, setup = backend.iteration_option or "", 0, 0.0
-    settings = backend.settings() | stages[0] | dict(limits.options)
+    settings, setup = backend.settings() | stages[0] | dict(limits.options), 0.0
+    counter, done = backend.iteration_option or "", 0
     most = settings.get(counter, math.inf)
     try:
         program = _Program(backend, declared.program, settings)
         setup = time.perf_counter() - began
         for number, stage in enumerate(stages, 1):
-            options = stage | {counter: most - done} if done else settings
-            limit = program.solve_within(options, limits, step_work)
-            settings = settings | stage | dict(limits.options) | ({} if done else limit)
+            settings = settings | stage | dict(limits.options)
+            # A solver that resumes has its other settings already, and cannot change some of them.
+            options = stage if done and backend.resumes else settings
+            if len(stages) > 1:
+                options = options | {counter: min(most - done, backend.longest_stage)}
+            hurry = program.solve_within(options, limits, step_work)
+            settings = settings if done else settings | hurry
             attempt = _attempt(declared)
             done += attempt.iterations or 0
-            spent = attempt.claim == Claim.LIMIT or limits.seconds_left() <= 0 or done >= most
-            if spent and stage != ours and attempt.claim == Claim.OPTIMAL:
+            is_last = number == len(stages) or not 0 < done < most or limits.seconds_left() <= 0
+            is_last |= attempt.claim != Claim.OPTIMAL and backend.resumes
+            is_last |= attempt.claim == Claim.LIMIT and counter in hurry
+            if (
+                is_last
+                and number < len(stages)
+                and attempt.claim == Claim.OPTIMAL
+                and stage != ours
+            ):
                 attempt = replace(attempt, claim=Claim.LIMIT)  # It has met only a looser tolerance.
-            is_last = spent or number == len(stages) or not done
             facts: Any = {"setup_seconds": setup, "settings": settings, "given_tol": given_tol}
             yield replace(attempt, iterations=done or attempt.iterations, **facts), is_last
             if is_last:
@@ -97,7 +107,7 @@ class _Program:
             if min(fit, options[counter]) <= 2:
                 self.unpack()
                 return limit
-            limit = {counter: min(fit, options[counter])}
+            limit = {counter: fit} if fit < options[counter] else {}
         self.call(options | limit)
         self.unpack()
         return limit

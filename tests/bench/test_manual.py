@@ -39,7 +39,7 @@ def test_the_manuals_suite_is_valid(tmp_path):
     (tmp_path / "suite.toml").write_text(block(BENCH, "toml", "[[data]]"))
     (tmp_path / "train.csv").write_text("kind,x\na,0\nb,1\n")
     tasks = plan_of(suite_of(tmp_path / "suite.toml", None, {})).tasks
-    assert len(tasks) == (2 + 3) * 3 * 2 * 5 * 3
+    assert len(tasks) == ((2 + 3) * 3 + 2) * 2 * 5 * 3
     assert all(f"| `{key}` |" in BENCH for key in DEFAULTS)
 
 

@@ -100,7 +100,7 @@ def test_records_of_format_2_open_report_and_resume(tmp_path):
     runs = result.to_dict()["runs"]
     assert all(any(old.items() <= run.items() for run in runs) for old in stored(VERSION_2))
     page = result.report.read_text("utf-8")
-    assert page.count('alt="Gap against time') == 3 and "max_iter 4" in page
+    assert page.count('alt="Gap against time') == 2 and "max_iter 4" in page
     with open(tmp_path / "results.csv") as file:
         assert "trace" not in next(csv.reader(file))
 

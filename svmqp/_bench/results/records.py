@@ -7,6 +7,7 @@ from dataclasses import MISSING, asdict, dataclass, fields
 from functools import cache
 from typing import Any, NamedTuple, get_type_hints
 
+from svmqp._compare import runs
 from svmqp._compare.entrants import printable
 from svmqp._compare.runs import Run
 from svmqp._compare.traces import trace_from_dict
@@ -113,7 +114,10 @@ def record_from(values: dict[str, Any]) -> Record:
     return record
 
 
-_hints = cache(get_type_hints)
+@cache
+def _hints(kind: type) -> dict[str, Any]:
+    # A public class names svmqp as its module, where its fields' types are not found.
+    return get_type_hints(kind, vars(runs) | globals())
 
 
 def _filled(kind: Any, values: dict[str, Any]) -> Any:
