@@ -56,6 +56,8 @@ class Run:
 
     Attributes
     ----------
+    penalty, solver, form : str
+        Which run this is. ``solver`` is the entry's label.
     status : Status
         The certificate's verdict.
     claim, reported
@@ -65,6 +67,8 @@ class Run:
         bear it out; "value" if what it reported lies far outside the proven bounds.
     primal, dual, relative_gap
         The proven bounds and their gap.
+    iterations : int or None
+        As the solver counts them.
     seconds, setup_seconds, solve_seconds
         The whole run without its certificate, and the two parts of that. For ``auto``, the whole
         includes every fallback, the polish and the certificate.
@@ -72,6 +76,8 @@ class Run:
         In a worker process, the time spent loading and compiling before the timed run.
     route
         For ``auto``, the solver and form that gave the answer.
+    message : str
+        Any explanation of a refusal or a failure.
     settings
         What the solver really ran with: svmqp's settings, and the user's options over them.
     trace : Trace or None

@@ -3,6 +3,7 @@ import csv
 import math
 import re
 from html.parser import HTMLParser
+from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
@@ -17,12 +18,14 @@ from svmqp._bench.report.terminal import summary
 from svmqp._bench.results.records import record_from
 from tests.bench.made_up import record, write
 
+FEWEST_PROBLEMS = finding.FEWEST_PROBLEMS
 
-@pytest.fixture(autouse=True)
-def advice_from_any_number(request, monkeypatch):
+
+@pytest.fixture(autouse=True, scope="module")
+def advice_from_any_number():
     """So that the figures behind a piece of advice are few enough to check by hand."""
-    if "too_few" not in request.node.name:
-        monkeypatch.setattr(finding, "FEWEST_PROBLEMS", 1)
+    with mock.patch.object(finding, "FEWEST_PROBLEMS", 1):
+        yield
 
 
 class Page(HTMLParser):
@@ -253,7 +256,8 @@ def test_a_thin_benchmark_still_gets_a_true_report(tmp_path, records, words):
 
 
 @pytest.mark.usefixtures("no_page")
-def test_too_few_problems_give_no_advice(tmp_path):
+def test_too_few_problems_give_no_advice(tmp_path, monkeypatch):
+    monkeypatch.setattr(finding, "FEWEST_PROBLEMS", FEWEST_PROBLEMS)
     four = [record(solver, data) for solver in "xy" for data in "abcd"]
     result = bench(write(tmp_path, four), report_only=True)
     assert "did best" not in str(result) and "It takes 5 problems" in str(result)

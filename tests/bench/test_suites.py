@@ -235,7 +235,9 @@ def test_the_built_in_suites_cover_every_solver_and_penalty(name):
     tasks = plan_of(suite_of(name, None, {})).tasks
     assert len(tasks) >= 50
     assert {task.entrant.name for task in tasks} == {"auto", *COMPARED}
-    assert len({task.case.penalty for task in tasks}) == 5
+    assert len({task.case.penalty for task in tasks}) == {"quick": 5, "standard": 7}[name]
+    assert {task.problem.task for task in tasks} == {"classification", "regression", "one_class"}
+    assert any(task.trace for task in tasks)
     assert any(task.case.ladder for task in tasks)
 
 
@@ -250,7 +252,8 @@ def test_the_standard_suite_has_wide_sparse_and_unscaled_data():
 @given(st.sampled_from(list(GENERATORS)), st.integers(4, 60), st.integers(1, 30), st.integers(0, 9))
 def test_generated_data_has_its_shape_and_two_classes_and_follows_the_seed(kind, n, d, seed):
     (X, y), (again, _) = (GENERATORS[kind](np.random.default_rng(seed), n, d) for _ in range(2))
-    assert X.shape == (n, d) and 0 < y.sum() < n and abs(X - again).max() == 0
+    assert X.shape == (n, d) and abs(X - again).max() == 0
+    assert len(set(y)) == (n if kind == "noisy_plane" else 2)
 
 
 def test_barely_separable_data_has_the_stated_margin():

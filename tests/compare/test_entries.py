@@ -141,8 +141,10 @@ def test_osqp_stops_at_the_first_stage_that_its_polish_settles():
 
 
 def test_osqps_iteration_limit_is_for_all_its_stages():
-    run = one_run("osqp[max_iter=260,polishing=false]")
-    assert (run.iterations, run.false_claim) == (260, None) and run.settings["eps_abs"] < 1e-3
+    whole = one_run("osqp[polishing=false]")
+    cut = one_run(Entry("osqp", {"polishing": False, "max_iter": whole.iterations - 30}))
+    assert (cut.iterations, cut.false_claim) == (whole.iterations - 30, None)
+    assert cut.settings["eps_abs"] < 1e-3
 
 
 def test_a_cone_is_balanced_about_its_point():

@@ -26,7 +26,7 @@ QPS = [
 def by_osqp(qp):
     solver = osqp.OSQP()
     tight = {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 100_000, "scaling": 0, "verbose": False}
-    solver.setup(qp.P, qp.q, qp.A, qp.l, qp.u, **tight)
+    solver.setup(qp.P, qp.q, qp.A, qp.l, qp.u, adaptive_rho_interval=1000, **tight)
     result = solver.solve(raise_error=True)
     return result.x, result.y, result.info.obj_val + qp.constant
 
