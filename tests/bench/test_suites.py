@@ -80,7 +80,7 @@ def test_a_flag_replaces_the_setting_everywhere(planned):
         SUITE.replace("\n", "  # a note\n\t").rstrip(),
         SUITE.replace('"', "'"),
         SUITE.replace("[0.5, 2]", "[5e-1, 2.0, 2,]").replace("sigma = 2", "sigma = 2.0"),
-        SUITE.replace('"interior", "auto"', '"Interior", "AUTO", "interior"'),
+        SUITE.replace('"interior", "auto"', '"Interior", "AUTO"'),
     ],
     ids=["BOM", "CRLF", "comments", "single quotes", "numbers", "capitals"],
 )
