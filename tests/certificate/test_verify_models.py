@@ -154,3 +154,13 @@ def test_an_estimator_is_proven_from_its_public_numbers(name):
         assert claimed.dual <= pair.primal <= claimed.primal and pair.dual <= claimed.primal
     model.dual_coef_ = model.dual_coef_ * np.linspace(0.5, 1, model.dual_coef_.shape[1])
     assert verify(model, X, labels, weights).relative_gap > 1e-4
+
+
+@pytest.mark.slow
+def test_an_estimator_that_predicts_from_monomials_is_judged_on_them():
+    rows, labels = 30 * X[:, :2] + 100, np.resize([0, 1, 2], 24)
+    model = svmqp.SVC(kernel="poly", gamma=1.0, coef0=1.0).fit(rows, labels)
+    assert not np.isnan(model.monomial_coef_).all()
+    assert verify(model, rows, labels).relative_gap < 1e-6
+    model.monomial_coef_ *= 1.1
+    assert verify(model, rows, labels).relative_gap > 1e-4
