@@ -96,7 +96,9 @@ def main() -> int:
         repeats = options.repeats if megabytes <= 50 else 1
         for kind in (numbers, mixed, libsvm):
             with tempfile.TemporaryDirectory() as folder:
-                write(path := Path(folder, kind.__name__), kind(np.random.default_rng(0)), megabytes)
+                write(
+                    path := Path(folder, kind.__name__), kind(np.random.default_rng(0)), megabytes
+                )
                 seconds, size, peak = alone(ours, path, repeats)
                 peer = alone(theirs, path, repeats)[0]
             goal = LIBSVM_RATIO if kind is libsvm else TABLE_RATIO

@@ -1,38 +1,42 @@
 """What the text of a cell means, and a column of cells that remembers where each came from."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import filterfalse, islice
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from svmqp._exceptions import InputError
+from svmqp._io import limits
 from svmqp._io.source import Source, quoted
 
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
-ALREADY_CLEAN = re.compile(r"[!-~]*+")  # visible ASCII
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"))
-
-
-def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"(?:\d++|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})++)"
-    # "1." is a number, but "1," is a number and a separator.
-    fraction = r"\.\d*+" if decimal == "." else r",\d++"
-    return re.compile(rf"[-+−]?(?:{whole}(?:{fraction})?|[{decimal}]\d++)(?:[eE][-+]?\d++)?")
-
-
-NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+MARKS = {".": "point", ",": "comma"}
+VOTES = 1000  # cells that settle the decimal mark, or that a column holds dates
+NUMBER = {  # "1." is a number, but "1," is a number and a separator.
+    mark: re.compile(
+        rf"[-+−]?(?:(?:\d++|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})++)(?:{fraction})?"
+        rf"|[{mark}]\d++)(?:[eE][-+]?\d++)?"
+    )
+    for mark, thousands, fraction in ((".", ",", r"\.\d*+"), (",", ".", r",\d++"))
+}
 TO_PYTHON = {".": str.maketrans("−", "-", ", '’"), ",": str.maketrans("−,", "-.", ". '’")}
 # Wider than NUMBER, so that a column of "$5" or "12%" is refused rather than one-hot encoded.
 NUMBER_LIKE = re.compile(
     r"[-+−(<>$€£¥ ]*+[.,]?\d[\d.,'’ ]*+(?:e[-+]?\d++)?[-%$€£¥)]*+|[-+]?inf(?:inity)?", re.I
+)
+MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = re.compile(
+    r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.]) ?\d\d?\2 ?(?:\d\d){1,2}|"
+    rf"(?:\d\d?\.?[- ]{MONTH}|{MONTH} \d\d?,?)[- ](?:\d\d){{1,2}})(?:,?[T ]\d\d?:\d\d.*)?"
 )
 
 
@@ -53,91 +57,121 @@ def is_number(cell: str) -> bool:
     return NUMBER_LIKE.fullmatch(cell) is not None
 
 
-def to_number(cell: str, decimal: str) -> float:
-    """Return the cell's value, or NaN if it is no number with that decimal mark."""
-    if not NUMBER[decimal].fullmatch(cell):
-        return math.nan
-    return float(cell.translate(TO_PYTHON[decimal]))
+def to_number(cell: str, mark: str) -> float:
+    return float(cell.translate(TO_PYTHON[mark])) if NUMBER[mark].fullmatch(cell) else math.nan
 
 
 def is_ambiguous(cell: str) -> bool:
     """Tell whether the value depends on the decimal mark, as that of 1,234 does."""
-    return cell[-4:-3] in (".", ",") and all(form.fullmatch(cell) for form in NUMBER.values())
+    return cell[-4:-3] in MARKS and all(form.fullmatch(cell) for form in NUMBER.values())
 
 
 def lookalikes(words: Iterable[str]) -> tuple[str, str] | None:
     """Find two of the distinct words that `fold` does not tell apart."""
     seen: dict[str, str] = {}
-    for word in words:
-        if (first := seen.setdefault(fold(word), word)) != word:
-            return first, word
-    return None
+    pairs = ((seen.setdefault(fold(word), word), word) for word in words)
+    return next(((first, word) for first, word in pairs if first != word), None)
 
 
-def respell(words: Iterable[str], known: Iterable[str]) -> list[str]:
+def respell(words: Iterable[str], known: Sequence[str]) -> list[str]:
     """Give each word its known spelling, if it has exactly one."""
-    spellings: dict[str, list[str]] = {}
-    for word in known:
-        spellings.setdefault(fold(word), []).append(word)
-    return [same[0] if len(same := spellings.get(fold(word), [])) == 1 else word for word in words]
+    count = Counter(map(fold, known))
+    spellings = {key: word for word in known if count[key := fold(word)] == 1}
+    return [spellings.get(fold(word), word) for word in words]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Cells:
-    """One column: floats if a library has parsed them all, and otherwise text."""
+    """One column: floats if they have been parsed, and otherwise text."""
 
     source: Source
     name: str
     lines: np.ndarray  # the line of each row
     cells: Any  # an array of str objects, or of floats with NaN where one is missing
-    sample: Iterable[str] = ()  # the text of the first floats
+    values: Sequence[str] = ()  # the distinct texts that are not missing; of floats, the first few
     declared_numeric: bool | None = None
     declared: frozenset[str] = frozenset()  # values that are themselves, even "NA" or "1.10"
 
-    @property
-    def parsed(self) -> bool:
-        return self.cells.dtype.kind == "f"
-
-    @property
-    def title(self) -> str:
-        return self.name if self.name.startswith("column ") else f"column {quoted(self.name)}"
-
-    @cached_property
-    def _factors(self) -> tuple[np.ndarray, list[str]]:
-        """Each distinct text is judged only once."""
-        codes, raw = pd.factorize(self.cells)
-        if MISSING.isdisjoint(raw) and ALREADY_CLEAN.fullmatch("".join(raw)):
-            return codes, list(raw)
-        missing = MISSING - self.declared
-        cleaned = [None if cell in missing else cell for cell in map(clean, raw)]
-        merged, values = pd.factorize(np.array(cleaned, dtype=object))
-        return merged[codes], list(values)
-
-    @property
-    def values(self) -> list[str]:
-        """The distinct texts, in order of first appearance, without those for a missing cell."""
-        return self._factors[1]
-
-    @property
-    def missing(self) -> np.ndarray:
-        return np.isnan(np.asarray(self.cells)) if self.parsed else self._factors[0] < 0
+    def __post_init__(self) -> None:
+        self.parsed = self.cells.dtype.kind == "f"
+        self.title = self.name if self.name.startswith("column ") else f"column {quoted(self.name)}"
+        if not self.parsed:
+            codes, raw = pd.factorize(self.cells)
+            missing = MISSING - self.declared
+            cleaned = [None if cell in missing else cell for cell in map(clean, raw)]
+            merged, values = pd.factorize(np.array(cleaned, dtype=object))
+            self.codes, self.values = merged[codes], list(values)
+            self.counts = np.bincount(self.codes + 1, minlength=len(values) + 1)[1:]
+        absent = np.isnan(np.asarray(self.cells)) if self.parsed else self.codes < 0
+        self.missing, self.empty = np.flatnonzero(absent), bool(absent.all())
 
     @cached_property
-    def empty(self) -> bool:
-        return bool(self.missing.all())
+    def holds_dates(self) -> bool:
+        sample = self.values[:VOTES]
+        return 2 * sum(bool(DATE.fullmatch(value)) for value in sample) > len(sample)
 
-    @property
-    def counts(self) -> np.ndarray:
-        return np.bincount(self._factors[0] + 1, minlength=len(self.values) + 1)[1:]
+    def is_numeric(self) -> bool:
+        """Tell whether numbers are at least half of the cells, or of the distinct values."""
+        if self.declared_numeric is not None or self.parsed:
+            return self.declared_numeric is not False
+        numbers = np.array([is_number(value) for value in self.values])
+        mostly = numbers.mean() >= 0.5 or 2 * self.counts[numbers].sum() >= self.counts.sum()
+        return bool(mostly) and not self.holds_dates
 
-    def keep(self, kept: np.ndarray) -> Cells:
+    def numbers(self, mark: str = ".", cure: str = "Correct it.") -> np.ndarray:
+        """Return each row's value, with NaN for a missing cell."""
+        if self.parsed:
+            return self.cells
+        numbers = np.array([to_number(value, mark) for value in self.values])
+        if (bad := ~np.isfinite(numbers)).any():
+            cause = f"is not a plain, finite number such as -12{mark}5, in a column of numbers"
+            raise self.error(self.values[bad.argmax()], f"{cause}. {cure}")
+        if (bad := np.abs(numbers) >= limits.MAX_VALUE).any():
+            cause = f"is past the limit of {limits.MAX_VALUE:g}"
+            raise self.error(self.values[bad.argmax()], f"{cause}. Use a larger unit.")
+        return np.append(numbers, np.nan)[self.codes]
+
+    def keep(self, kept: np.ndarray) -> Self:
         return self if kept.all() else replace(self, lines=self.lines[kept], cells=self.cells[kept])
-
-    def spread(self, per_value: Iterable[Any], if_missing: Any, dtype: type) -> np.ndarray:
-        """Turn one result per distinct value into one per row."""
-        return np.array([*per_value, if_missing], dtype=dtype)[self._factors[0]]
 
     def error(self, value: str, message: str) -> InputError:
         """Return an error about the first cell that holds the value."""
-        line = self.lines[np.argmax(self._factors[0] == self.values.index(value))]
+        at = self.values.index(value)
+        line = self.lines[at if self.parsed else np.argmax(self.codes == at)]
         return self.source.error(f"{quoted(value)} {message}", line, self.title)
+
+
+def shown_mark(columns: Sequence[Iterable[str]]) -> str | None:
+    """Return the decimal mark of most of the numbers that can be read in only one way."""
+    votes: Counter[str] = Counter()
+    for values in columns:
+        marked = (value for value in values if "." in value or "," in value)
+        for value in islice(filterfalse(is_ambiguous, marked), VOTES // len(columns) + 1):
+            votes.update(mark for mark, form in NUMBER.items() if form.fullmatch(value))
+    return max(NUMBER, key=votes.__getitem__) if votes else None
+
+
+def decimal_mark(columns: list[Cells], separator: str, trained: str | None) -> Any:
+    """Return the mark that the numbers show, or None if they show none."""
+    doubtful: dict[str, tuple[Cells, str]] = {}
+    for column in columns:
+        for value in filter(is_ambiguous, column.values):
+            doubtful.setdefault("," if "," in value else ".", (column, value))
+    if not (mark := shown_mark([column.values for column in columns])):
+        if not doubtful or (separator == "," and "," not in doubtful):
+            return "." if doubtful else trained
+        # Every mark is followed by exactly three digits.
+        column, value = doubtful[mark := "," if "," in doubtful else "."]
+        if trained and (separator == "," or doubtful.keys() == {trained}):
+            mark = trained
+        elif trained or (mark == "," and (separator != ";" or len(doubtful) > 1)):
+            cure = "Save the numbers without thousands separators, and with decimal points."
+            raise column.error(value, f"may hold a decimal mark or a thousands separator. {cure}")
+        elif separator == ";":
+            found = f"read {quoted(value)} in {column.title} as {to_number(value, mark)}."
+            cure = f"If the {MARKS[mark]} separates thousands, save the file without it."
+            column.source.notice(f"{found} {cure}")
+    for column, value in (doubtful[other] for other in doubtful.keys() - {mark}):
+        found = f"read {quoted(value)} in {column.title} as {to_number(value, mark):.0f}"
+        column.source.notice(f"{found}, taking the decimal mark to be a {MARKS[mark]}.")
+    return mark

@@ -1,7 +1,5 @@
 """What reading a data file gives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,8 +18,6 @@ class Dataset:
 
     Attributes
     ----------
-    path : str
-        The file that was read.
     X : ndarray or CSR matrix of shape (n, d)
         float64; sparse for LIBSVM, sparse ARFF and a wide one-hot table. A LIBSVM file read for
         prediction can be wider than ``layout.width``.
@@ -30,12 +26,10 @@ class Dataset:
         the file has no labels; at prediction, ``""`` or NaN in a row that lacks one.
     kept : ndarray of bool
         One entry for each data row of the file; False where the row was dropped.
-    layout : Layout
-        How the training file was turned into numbers.
-    notices : tuple of str
-        What the user should know about the reading.
     weights : ndarray of shape (n,), or None
         The rows' weights, if the file has them.
+    path, layout, notices
+        The file, how the training file was turned into numbers, and what the user should know.
     """
 
     path: str
@@ -71,11 +65,8 @@ class Dataset:
         """A name for each column of X: ``"age"``, ``"city=Bern"``, or a LIBSVM index."""
         if self.layout.format is Format.LIBSVM:
             return tuple(str(self.layout.base + index) for index in range(self.X.shape[1]))
-        return tuple(
-            name
-            for column in self.layout.features
-            for name in [f"{column.name}={value}" for value in column.categories] or [column.name]
-        )
+        names = ([f"{c.name}={v}" for v in c.categories] or [c.name] for c in self.layout.features)
+        return tuple(name for each in names for name in each)
 
     def _codes(self, classes: tuple[str, ...]) -> np.ndarray:
         """Each row's position in `classes`, or -1."""

@@ -1,10 +1,8 @@
 """How a training file became numbers, so that later files can be read in the same way."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
 
@@ -51,26 +49,15 @@ class Layout:
 
     Attributes
     ----------
-    format : Format
-        ``"libsvm"`` or ``"table"``.
-    width : int
-        The number of columns of the training X.
+    format, width, task
+        ``"libsvm"`` or ``"table"``, the number of columns of X, and what the label is.
     classes : tuple of str
-        The labels as the training file spells them, in natural order.
-    base : int
-        The LIBSVM index of the first feature, 0 or 1.
-    header : bool
-        Whether the table named its columns.
-    decimal : str or None
-        The table's decimal mark, if its numbers showed one.
-    missing : str
-        The rule for missing cells that training used.
-    columns : tuple of Column
-        Every column of the table, in the file's order.
-    task : str
-        What the label is. Only ``"classification"`` has classes.
-    serials : tuple of int
-        For LIBSVM's precomputed kernels, the serial number of each training row.
+        The labels as the training file spells them, in natural order. Only for classification.
+    base, serials
+        LIBSVM's first index, and for its precomputed kernels each training row's serial number.
+    header, decimal, missing, columns
+        Whether the table named its columns, its decimal mark if it showed one, the rule for
+        missing cells, and every column in the file's order.
     """
 
     format: Format
@@ -99,7 +86,7 @@ class Layout:
         return msgspec.json.decode(msgspec.json.encode(asdict(self)))
 
     @classmethod
-    def from_json(cls, data: Any) -> Layout:
+    def from_json(cls, data: Any) -> Self:
         """Rebuild a layout from the result of `to_json`, or raise InputError if it is damaged."""
         try:
             data = {"task": "classification", "serials": []} | data  # Older files lack these.

@@ -1,7 +1,5 @@
 """The one reader of data files."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import cast
@@ -9,8 +7,8 @@ from typing import cast
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import MISSING_RULES, TASKS, Format, Layout, Missing, Task
-from svmqp._io.libsvm import is_libsvm, read_libsvm, refuse_resaved_libsvm
-from svmqp._io.source import Source, decoded, unpack
+from svmqp._io.libsvm import is_libsvm, read_libsvm
+from svmqp._io.source import Source
 from svmqp._io.tables import arff, binary
 from svmqp._io.tables.delimited import read_delimited
 from svmqp._io.tables.grid import Table
@@ -79,21 +77,17 @@ def read(
         raise InputError(f"--task must be one of {', '.join(TASKS)}, not {task!r}.")
     if layout and chooses:
         raise InputError("The model fixes the columns. Omit label, weight, drop and categorical.")
-    source = unpack(path)
+    source = Source(path).unpack()
     table = read_table(source, encoding, sheet, layout, chooses)
-    if layout and (table is None) != (layout.format is Format.LIBSVM):
-        raise source.error(
-            "training used LIBSVM text. Give rows such as '+1 1:0.5 3:2'."
-            if table
-            else "this is LIBSVM text, but training used a table. Give a table."
-        )
     if table is None:
+        if layout and layout.format is not Format.LIBSVM:
+            raise source.error("this is LIBSVM text, but training used a table. Give a table.")
         if chooses:
-            raise source.error(
-                "a LIBSVM file has no columns to choose. Omit --label, --weight, --drop and "
-                "--categorical."
-            )
+            cure = "Omit --label, --weight, --drop and --categorical."
+            raise source.error(f"a LIBSVM file has no columns to choose. {cure}")
         return read_libsvm(source, layout, layout.task if layout else task)
+    if layout and layout.format is Format.LIBSVM:
+        raise source.error("training used LIBSVM text. Give rows such as '+1 1:0.5 3:2'.")
     if layout:
         return for_prediction(table, layout, rule)
     roles = choose_columns(table, task, label, weight, dropped, as_text)
@@ -105,18 +99,14 @@ def read_table(
 ) -> Table | None:
     """Return the file's table, or None if it is LIBSVM text."""
     if source.data.startswith(binary.WORKBOOK_STARTS):
-        return read_delimited(decoded(binary.as_csv(source, sheet), "utf-8"), layout, ",")
+        return read_delimited(binary.as_csv(source, sheet), layout, ",")
     if sheet is not None:
         raise source.error("only a workbook has sheets. Omit --sheet.")
     if source.data.startswith(binary.PARQUET_START):
         return binary.read_parquet(source)
-    if arff.is_arff(decoded(source, encoding)):
+    if next(arff.content(source.decode(encoding)), (0, ""))[1].lower().startswith("@relation"):
         return arff.read_arff(source)
-    if is_libsvm(source, layout):
-        return None
-    if not (layout or chooses):
-        refuse_resaved_libsvm(source)
-    return read_delimited(source, layout)
+    return None if is_libsvm(source, layout, chooses) else read_delimited(source, layout)
 
 
 def check_rule(missing: str) -> Missing:

@@ -1,7 +1,5 @@
 """A file's content, unpacked, and messages that point into it."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import os
@@ -9,36 +7,82 @@ import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from xopen import xopen
 
 from svmqp._exceptions import InputError
 from svmqp._io import limits
 
-CHUNK = 2**20
+CHUNK = 2**18
 WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}  # Excel's, and LibreOffice's
-ENCODING_CURE = (
-    "Name its encoding with --encoding (such as cp1252 or utf-16), or save it as CSV in UTF-8."
-)
+ENCODING_CURE = "Name its encoding with --encoding (such as cp1252 or utf-16), or save it as UTF-8."
 
 
-@dataclass(eq=False)
 class Source:
-    """The bytes of one file, and the notices gathered while reading it."""
+    """The bytes of a file ("-" is standard input), and the notices gathered while reading it."""
 
-    name: str
-    data: bytes = b""
-    line_count: int = 0
-    notices: list[str] = field(default_factory=list)
+    def __init__(self, name: str | os.PathLike[str]) -> None:
+        self.piped, self.data, self.line_count = os.fspath(name) == "-", b"", 0
+        self.name = self.place = "standard input" if self.piped else os.fspath(name)
+        self.notices: list[str] = []
 
-    def text(self, first: int = 1) -> io.TextIOWrapper:
-        """Return the text from that line on. A stream, since a str can take 4 bytes a letter."""
-        stream = io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig")
-        for _ in range(1, first):
-            stream.readline()
-        return stream
+    def unpack(self) -> Self:
+        try:
+            with nullcontext(sys.stdin.buffer) if self.piped else open(self.name, "rb") as file:
+                self._fill(file)
+        except OSError as error:
+            raise self.error(f"cannot be read ({error.strerror}). Check the path.") from error
+        with self.opening("compressed file"):
+            if self.data.startswith(b"PK\3\4"):
+                self._unzip(zipfile.ZipFile(io.BytesIO(self.data)))
+            if (stream := xopen(raw := io.BytesIO(self.data), "rb", threads=0)) is not raw:
+                self._fill(stream)
+        return self
+
+    def _unzip(self, archive: zipfile.ZipFile) -> None:
+        self.limit(sum(each.file_size for each in archive.filelist), limits.MAX_BYTES, "bytes")
+        # Folders do not count, nor the hidden files that macOS adds.
+        names = [name for name in archive.namelist() if name.split("/")[-1][:1] not in ("", ".")]
+        if len(names) == 1:
+            self._fill(archive.open(names[0]))
+        elif WORKBOOK_PARTS.isdisjoint(names):
+            raise self.error(f"the zip holds {len(names)} files ({listed(names)}). Give just one.")
+
+    def _fill(self, stream: IO[bytes]) -> None:
+        content = io.BytesIO()
+        while content.write(stream.read(CHUNK)):
+            self.limit(content.tell(), limits.MAX_BYTES, "bytes")
+        self.data = content.getvalue()
+
+    def decode(self, encoding: str) -> Self:
+        """Hold the bytes as UTF-8, check that they are text within the limits, and count lines."""
+        text, longest = self.text(), limits.MAX_LINE_LENGTH
+        try:
+            if codecs.lookup(encoding).name != "utf-8":
+                self.data = self.data.decode(encoding).encode()
+                text = self.text()
+            while chunk := text.read(CHUNK) + text.readline(longest + 1):
+                if (nul := chunk.find("\0")) >= 0:
+                    line = self.line_count + chunk.count("\n", 0, nul) + 1
+                    raise self.error(f"a NUL byte is not plain text. {ENCODING_CURE}", line)
+                if len(chunk) > longest:
+                    self.limit(max(map(len, chunk.split("\n"))), longest, "characters in a line")
+                self.line_count += chunk.count("\n") + (chunk[-1] != "\n")
+                self.limit(self.line_count, limits.MAX_LINES, "lines")
+        except LookupError as error:
+            raise self.error(f"{encoding!r} is not a known encoding. {ENCODING_CURE}") from error
+        except UnicodeError as error:
+            unread = len(getattr(error, "object", "")) - getattr(error, "start", 0)
+            line = self.data.count(b"\n", 0, (text.buffer.tell() or len(self.data)) - unread) + 1
+            raise self.error(f"this is not {encoding} text. {ENCODING_CURE}", line) from error
+        if all(map(str.isspace, self.text())):
+            raise self.error("the file is empty. Export the data again.")
+        return self
+
+    def text(self) -> Any:
+        """Return the lines as a stream, since one str can take four bytes a letter."""
+        return io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig")
 
     @property
     def lines(self) -> list[str]:
@@ -46,7 +90,7 @@ class Source:
 
     def error(self, message: str, line: int | None = None, column: str = "") -> InputError:
         """Return an error that starts with its place. Lines count from 1."""
-        place = [self.name, f"line {line}" if line else "", column]
+        place = [self.place, f"line {line}" if line else "", column]
         return InputError(f"{', '.join(filter(None, place))}: {message}")
 
     def notice(self, message: str) -> None:
@@ -68,72 +112,8 @@ class Source:
             raise self.error(f"{cause}. Copy or save it again.") from error
 
 
-def unpack(path: str | os.PathLike[str]) -> Source:
-    """Read a file, or "-" for standard input. Its content tells how it is packed."""
-    piped = os.fspath(path) == "-"
-    source = Source("standard input" if piped else os.fspath(path))
-    try:
-        with nullcontext(sys.stdin.buffer) if piped else open(path, "rb") as file:
-            _fill(source, file)
-    except OSError as error:
-        raise source.error(f"cannot be read ({error.strerror}). Check the path.") from error
-    with source.opening("compressed file"):
-        if source.data.startswith(b"PK\3\4"):
-            _unzip(source, zipfile.ZipFile(io.BytesIO(source.data)))
-        if (stream := xopen(raw := io.BytesIO(source.data), "rb", threads=0)) is not raw:
-            _fill(source, stream)
-    return source
-
-
-def _unzip(source: Source, archive: zipfile.ZipFile) -> None:
-    source.limit(sum(each.file_size for each in archive.filelist), limits.MAX_BYTES, "bytes")
-    # Folders do not count, nor the hidden files that macOS adds.
-    names = [name for name in archive.namelist() if name.split("/")[-1][:1] not in ("", ".")]
-    if len(names) == 1:
-        _fill(source, archive.open(names[0]))
-    elif WORKBOOK_PARTS.isdisjoint(names):
-        found = f"{len(names)} files ({listed(map(quoted, names))})"
-        raise source.error(f"the archive holds {found}. Unpack it, and give one of them.")
-
-
-def _fill(source: Source, stream: IO[bytes]) -> None:
-    content = io.BytesIO()
-    while content.write(stream.read(CHUNK)):
-        source.limit(content.tell(), limits.MAX_BYTES, "bytes")
-    source.data = content.getvalue()
-
-
-def decoded(source: Source, encoding: str) -> Source:
-    """Hold the bytes as UTF-8, check that they are text within the limits, and count its lines."""
-    text: Any = source.text()
-    blank = True
-    try:
-        if codecs.lookup(encoding).name != "utf-8":
-            source.data = source.data.decode(encoding).encode()
-            text = source.text()
-        while chunk := text.read(CHUNK) + text.readline(limits.MAX_LINE_LENGTH + 1):
-            if (nul := chunk.find("\0")) >= 0:
-                line = source.line_count + chunk.count("\n", 0, nul) + 1
-                raise source.error(f"a NUL byte shows that this is not text. {ENCODING_CURE}", line)
-            if len(chunk) > limits.MAX_LINE_LENGTH:
-                longest = max(map(len, chunk.split("\n")))
-                source.limit(longest, limits.MAX_LINE_LENGTH, "characters in a line", "Split it.")
-            blank = blank and chunk.isspace()
-            source.line_count += chunk.count("\n") + (chunk[-1] != "\n")
-            source.limit(source.line_count, limits.MAX_LINES, "lines")
-    except LookupError as error:
-        raise source.error(f"{encoding!r} is not a known encoding. {ENCODING_CURE}") from error
-    except UnicodeError as error:
-        unread = len(getattr(error, "object", "")) - getattr(error, "start", 0)
-        line = source.data.count(b"\n", 0, (text.buffer.tell() or len(source.data)) - unread) + 1
-        raise source.error(f"this is not {encoding} text. {ENCODING_CURE}", line) from error
-    if blank:
-        raise source.error("the file is empty. Export the data again.")
-    return source
-
-
 def load(path: str | os.PathLike[str], encoding: str) -> Source:
-    return decoded(unpack(path), encoding)
+    return Source(path).unpack().decode(encoding)
 
 
 def quoted(text: str) -> str:
@@ -142,7 +122,6 @@ def quoted(text: str) -> str:
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:
-    """Join the first few items for a message."""
     words = [str(item) for item in items]
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if words[most:] else "")
 

@@ -18,7 +18,7 @@ from svmqp._io.layout import Column, Format, Layout, Role, Task
 from svmqp._io.libsvm import read_libsvm
 from svmqp._io.models.model import FileModel
 from svmqp._io.reader import check_rule, read_table
-from svmqp._io.source import listed, quoted, unpack
+from svmqp._io.source import Source, listed, quoted
 from svmqp._io.tables.grid import check_size
 from svmqp._io.tables.tabular import for_prediction
 
@@ -76,7 +76,7 @@ def read_for_arrays(
     sheet: str | None = None,
 ) -> Dataset:
     """Read LIBSVM text, or a table of `width` numeric columns and perhaps a label."""
-    rule, source = check_rule(missing), unpack(path)
+    rule, source = check_rule(missing), Source(path).unpack()
     source.limit(width, limits.MAX_INDEX, "features in a model for files", "Use it in Python.")
     bare = Layout(Format.LIBSVM, width, classes, task=task)
     layout = _numeric_table(bare, names) if width <= limits.MAX_COLUMNS else bare
@@ -85,7 +85,7 @@ def read_for_arrays(
     check_size(source, width, 0)
     if names and table.header:
         # The model never saw its label column's name. It is the last that may hold its labels.
-        for column in table.spelled(name for name in table.columns if name not in names):
+        for column in table.spelled(name for name in table if name not in names):
             fits = (class_named(v, classes) if classes else is_number(v) for v in column.values)
             if column.values and all(fits):
                 layout = _numeric_table(bare, names, column.name)

@@ -1,15 +1,11 @@
 """Which column of a table is the label, which are features, and which are left out."""
 
-from __future__ import annotations
-
 import re
-from dataclasses import replace
 
 from svmqp._io.cells import clean, fold, respell
 from svmqp._io.layout import Layout, Role
 from svmqp._io.source import Source, counted, listed, quoted
 from svmqp._io.tables.grid import Table
-from svmqp._io.tables.numbers import is_numeric
 
 Key = str | int  # a name, or a position from 1
 
@@ -18,38 +14,31 @@ def choose_columns(
     table: Table, task: str, label: Key | None, weight: Key | None, drop: list, categorical: list
 ) -> dict[str, Role]:
     """Return the role of each column of a training table."""
-    source, names = table.source, _without_padding(table, list(table.columns), keep=1)
+    source, names = table.source, _without_padding(table, list(table), keep=1)
     as_text = _find_all(source, names, categorical, "--categorical")
     roles = dict.fromkeys(_find_all(source, names, drop, "--drop"), Role.DROPPED)
     for key, role in ((weight, Role.WEIGHT), (label, Role.LABEL)):
-        if key is not None:
-            name = find(source, names, key, f"--{role}")
-            if (other := roles.setdefault(name, role)) is not role:
-                flags = f"--{role} and --{other.removesuffix('ped')}"
-                raise source.error(
-                    f"{table.columns[name].title} is given to both {flags}. Choose one."
-                )
+        name = "" if key is None else find(source, names, key, f"--{role}")
+        if name and (other := roles.setdefault(name, role)) is not role:
+            flags = f"--{role} and --{other.removesuffix('ped')}"
+            raise source.error(f"{table[name].title} is given to both {flags}. Choose one.")
     free = [name for name in names if name not in roles and name not in table.unused]
     if label is None and free and (table.label in free or task != "one_class"):
         roles[table.label if table.label in free else free[-1]] = Role.LABEL
     labels = [name for name in roles if roles[name] is Role.LABEL]
     table.spelled([*as_text, *labels * (task != "regression")])
-    for column in (table.columns[name] for name in free if name not in roles):
+    for column in (table[name] for name in free if name not in roles):
+        column.declared_numeric = False if column.name in as_text else column.declared_numeric
         if column.empty:
             source.notice(f"left out {column.title}, which is empty.")
         elif table.row_names and column.name == names[0]:
             source.notice("left out the first column, which holds row names.")
-        elif column.name in as_text:
-            table.columns[column.name] = replace(column, declared_numeric=False)
-            roles[column.name] = Role.TEXT
         else:
-            roles[column.name] = Role.NUMBER if is_numeric(column) else Role.TEXT
+            roles[column.name] = Role.NUMBER if column.is_numeric() else Role.TEXT
     if {Role.NUMBER, Role.TEXT}.isdisjoint(roles.values()):
-        raise source.error(
-            "no column is left as a feature. A table needs a label and at least one feature, "
-            "separated by commas, semicolons, tabs or spaces."
-        )
-    if labels and (target := table.columns[labels[0]]).empty:
+        cure = "Give a label and features, separated by commas, semicolons, tabs or spaces."
+        raise source.error(f"no column is left as a feature. {cure}")
+    if labels and (target := table[labels[0]]).empty:
         raise source.error(f"the label, {target.title}, is empty. Choose another with --label.")
     return {name: roles.get(name, Role.DROPPED) for name in names}
 
@@ -58,46 +47,39 @@ def match_columns(table: Table, layout: Layout) -> dict[str, str]:
     """Return the name, in a table for prediction, of each training column that it has."""
     if not (table.header and layout.header):
         return _match_by_position(table, layout)
-    trained, names = [column.name for column in layout.columns], list(table.columns)
+    trained, names = [column.name for column in layout.columns], list(table)
     found = dict(zip(respell(names, trained), names, strict=True))
     found.update(zip(names, names, strict=True))  # an exact name beats a respelled one
     if absent := [quoted(column.name) for column in layout.features if column.name not in found]:
-        raise table.source.error(
-            f"the header lacks {listed(absent)}, which the model needs. Add or rename the columns."
-        )
+        cause = f"the header lacks {listed(absent)}, which the model needs"
+        raise table.source.error(f"{cause}. Add or rename the columns.")
     used = {found[name] for name in trained if name in found}
-    if extra := [c.title for c in table.columns.values() if c.name not in used and not c.empty]:
+    if extra := [c.title for c in table.values() if c.name not in used and not c.empty]:
         table.source.notice(f"ignored {listed(extra)}, which training did not have.")
     return found
 
 
 def _match_by_position(table: Table, layout: Layout) -> dict[str, str]:
-    found = _without_padding(table, list(table.columns), keep=len(layout.columns))
+    found = _without_padding(table, list(table), keep=len(layout.columns))
     if len(found) != len(layout.columns):
         found = _without_padding(table, found, keep=len(layout.features))
     if table.row_names and len(found) > len(layout.columns):
         found = found[1:]
-    readings: list[dict[str, str]] = []
-    spare = [Role.DROPPED, Role.WEIGHT]
+    readings, spare = list[dict[str, str]](), [Role.DROPPED, Role.WEIGHT]
     for absent in ([], [Role.LABEL], spare, [Role.LABEL, *spare]):
         names = [column.name for column in layout.columns if column.role not in absent]
         if len(names) == len(found):
             reading = dict(zip(names, found, strict=True))
             if not readings or (reading != readings[0] and _may_label(table, reading, layout)):
                 readings.append(reading)
-    if len(readings) > 1 and not _fits(table, readings[0], layout):
-        return readings[1]
-    if len(readings) == 1:
-        return readings[0]
-    if readings:
-        raise table.source.error(
-            "either the label or a dropped column is absent, and without names it is not clear "
-            "which. Give the file every column of the training file."
-        )
-    raise table.source.error(
-        f"the file has {counted(len(found), 'column')}, but the training file had "
-        f"{len(layout.columns)}. Give the same columns in the same order; the label may be absent."
+    if len(readings) == 1 or (readings and not _fits(table, readings[0], layout)):
+        return readings[min(len(readings) - 1, 1)]
+    cause = (
+        f"it has {counted(len(found), 'column')}, but the training file had {len(layout.columns)}"
     )
+    if readings:
+        cause = "the label or a dropped column is absent, and without names it is not clear which"
+    raise table.source.error(f"{cause}. Give the training file's columns, in the same order.")
 
 
 def _may_label(table: Table, reading: dict[str, str], layout: Layout) -> bool:
@@ -107,13 +89,13 @@ def _may_label(table: Table, reading: dict[str, str], layout: Layout) -> bool:
 
 def _fits(table: Table, reading: dict[str, str], layout: Layout) -> bool:
     """Tell whether every numeric feature has digits to read."""
-    numeric = (table.columns[reading[c.name]] for c in layout.features if c.role is Role.NUMBER)
+    numeric = (table[reading[c.name]] for c in layout.features if c.role is Role.NUMBER)
     return all(c.parsed or c.empty or re.search(r"\d", c.values[0]) for c in numeric)
 
 
 def _without_padding(table: Table, names: list[str], keep: int) -> list[str]:
     """Remove the nameless, empty columns that separators at the ends of lines make."""
-    while names[keep:] and names[-1] == f"column {len(names)}" and table.columns[names[-1]].empty:
+    while names[keep:] and names[-1] == f"column {len(names)}" and table[names[-1]].empty:
         names.pop()
     return names
 
@@ -121,9 +103,7 @@ def _without_padding(table: Table, names: list[str], keep: int) -> list[str]:
 def _find_all(source: Source, names: list[str], keys: list[Key], flag: str) -> set[str]:
     """A key with commas is a list, unless a column has that very name."""
     folded = set(map(fold, names))
-    lists = (
-        k.split(",") if isinstance(k, str) and fold(clean(k)) not in folded else [k] for k in keys
-    )
+    lists = ([k] if fold(clean(str(k))) in folded else str(k).split(",") for k in keys)
     return {find(source, names, key, flag) for each in lists for key in each}
 
 
@@ -135,6 +115,5 @@ def find(source: Source, names: list[str], key: Key, flag: str, noun: str = "col
         return names[int(key) - (int(key) > 0)]
     named = names[-1] != f"column {len(names)}"
     choices = f"one of {listed(map(quoted, names), 20)}, or " if named else ""
-    raise source.error(
-        f"there is no {noun} {key!r}. Give {flag} {choices}a position from 1 to {len(names)}."
-    )
+    cure = f"Give {flag} {choices}a position from 1 to {len(names)}."
+    raise source.error(f"there is no {noun} {key!r}. {cure}")

@@ -1,59 +1,44 @@
-"""From a table to X and y, for training or for prediction."""
+"""From a table to X and y: numbers as they are, and text one-hot encoded.
 
-from __future__ import annotations
+On its way to X, a text column is a float for each row too: the position of its category, -1 for
+an unseen one, or NaN if the cell is missing.
+"""
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from svmqp._io import limits
-from svmqp._io.cells import Cells
+from svmqp._io.cells import Cells, decimal_mark, lookalikes
 from svmqp._io.dataset import Dataset
-from svmqp._io.labels import learn_classes, spell_labels
+from svmqp._io.labels import as_trained, learn_classes, spell_labels
 from svmqp._io.layout import Column, Format, Layout, Missing, Role, Task
-from svmqp._io.source import Source, counted, listed
-from svmqp._io.tables.features import encode, learn_categories, learn_numbers, positions
+from svmqp._io.source import counted, listed, quoted
 from svmqp._io.tables.grid import Table
-from svmqp._io.tables.numbers import decimal_mark, to_numbers
 from svmqp._io.tables.roles import match_columns
 
 FEATURES = (Role.NUMBER, Role.TEXT)
-# X is sparse if it is this large, and one-hot encoding widened it this many times.
-SPARSE_CELLS, SPARSE_WIDENING = 2**20, 10
+SPARSE_CELLS, SPARSE_WIDENING = 2**20, 10  # X is sparse if so large, and so widened by one-hot.
+ID_NAME = re.compile(r"(?i:(^|[\W_])id([\W_]|$))|[a-z]I[dD]$")
+ID_DISTINCT_SHARE, ID_MIN_ROWS = 0.9, 10  # In fewer rows, any column may have no repeats.
 
 
 def for_training(table: Table, roles: dict[str, Role], task: Task, missing: Missing) -> Dataset:
     """Learn a layout from the table, and encode the table with it."""
-    cure = "Correct the cell or delete the row; or give the column to --drop or --categorical."
-    decimal = _parse_numbers(table, roles, task, None, cure)
-    features = [table.columns[name] for name in roles if roles[name] in FEATURES]
-    needed = [Role.WEIGHT] if task == "one_class" else [Role.WEIGHT, Role.LABEL]
-    labels = [table.columns[name] for name in roles if roles[name] in needed]
-    kept = _kept_rows(table.source, features, labels, missing)
-    found = {name: table.columns[name].keep(kept) for name in roles}
-    classes, described = tuple[str, ...](), list[Column]()
-    for name, role in roles.items():
-        if role is Role.LABEL and task == "classification":
-            classes = learn_classes(found[name], "Choose the column of classes with --label.")
-    for name, role in roles.items():
-        if role in FEATURES and found[name].empty:
-            table.source.notice(
-                f"left out {found[name].title}, which is empty in the labelled rows."
-            )
-            described.append(Column(name, Role.DROPPED))
-        elif role is Role.NUMBER:
-            described.append(learn_numbers(found[name], is_first=not described))
-        else:
-            described.append(
-                learn_categories(found[name]) if role is Role.TEXT else Column(name, role)
-            )
-    if not (width := sum(column.width for column in described)):
+    mark = _parse_numbers(table, roles, task, None, "; or use --drop or --categorical")
+    kept = _kept_rows(table, roles, [Role.WEIGHT] + [Role.LABEL] * (task != "one_class"), missing)
+    found, classes = {name: table[name].keep(kept) for name in roles}, tuple[str, ...]()
+    if task == "classification":
+        label = next(found[name] for name in roles if roles[name] is Role.LABEL)
+        classes = learn_classes(label, "Choose the column of classes with --label.")
+    columns = tuple(_learn(found[name], roles[name], not i) for i, name in enumerate(roles))
+    if not (width := sum(column.width for column in columns)):
         raise table.source.error("no labelled row has a feature. Check --label.")
-    layout = Layout(
-        Format.TABLE, width, classes, 1, table.header, decimal, missing, (*described,), task
-    )
+    layout = Layout(Format.TABLE, width, classes, 1, table.header, mark, missing, columns, task)
     return _assemble(table, layout, found, kept, training=True)
 
 
@@ -61,101 +46,158 @@ def for_prediction(table: Table, layout: Layout, missing: Missing) -> Dataset:
     """Encode the table as the training table was."""
     names = match_columns(table, layout)
     trained = {names[column.name]: column for column in layout.columns if column.name in names}
-    words = [Role.TEXT] if layout.task == "regression" else [Role.TEXT, Role.LABEL]
-    for column in table.spelled(name for name in trained if trained[name].role in words):
-        known = frozenset(trained[column.name].categories or layout.classes)
-        table.columns[column.name] = replace(column, declared=column.declared | known)
     roles = {name: column.role for name, column in trained.items()}
-    _parse_numbers(table, roles, layout.task, layout.decimal, "Correct the cell or delete the row.")
-    features = [table.columns[name] for name in roles if roles[name] in FEATURES]
-    kept = _kept_rows(table.source, features, [], missing)
-    found = {column.name: table.columns[name].keep(kept) for name, column in trained.items()}
+    words = [Role.TEXT] + [Role.LABEL] * (layout.task != "regression")
+    for column in table.spelled(name for name in roles if roles[name] in words):
+        known = frozenset(trained[column.name].categories or layout.classes)
+        table[column.name] = replace(column, declared=column.declared | known)
+    _parse_numbers(table, roles, layout.task, layout.decimal, "")
+    kept = _kept_rows(table, roles, [], missing)
+    found = {column.name: table[name].keep(kept) for name, column in trained.items()}
     return _assemble(table, layout, found, kept, training=False)
 
 
-def _parse_numbers(
-    table: Table, roles: dict[str, Role], task: Task, trained: str | None, cure: str
-) -> Any:
+def _parse_numbers(table: Table, roles: dict, task: Task, trained: str | None, cure: str) -> Any:
     """Turn the columns that must be numbers into floats, and return their decimal mark."""
     numeric = [Role.NUMBER, Role.WEIGHT] + [Role.LABEL] * (task == "regression")
     names, notices = [name for name in roles if roles[name] in numeric], table.source.notices[:]
-    mark = decimal_mark([table.columns[name] for name in names], table.separator, trained)
+    mark = decimal_mark([table[name] for name in names], table.separator, trained)
     if table.decimal and table.decimal != mark:  # The top rows misled the fast read.
         table.source.notices = notices
         mark = decimal_mark(table.spelled(names), table.separator, trained)
-    for column in (table.columns[name] for name in names):
-        advice = cure if roles[column.name] is Role.NUMBER else "Correct it, or check the options."
-        table.columns[column.name] = replace(column, cells=to_numbers(column, mark or ".", advice))
+    for column in (table[name] for name in names if not table[name].parsed):
+        advice = f"Correct the cell or delete the row{cure * (roles[column.name] is Role.NUMBER)}."
+        table[column.name] = replace(column, cells=column.numbers(mark or ".", advice))
     return mark
 
 
-def _kept_rows(
-    source: Source, features: list[Cells], labels: list[Cells], missing: Missing
-) -> np.ndarray:
-    """Apply the rule for missing cells. A label or a weight is never imputed."""
-    holes = {c: rows for c in features + labels if (rows := np.flatnonzero(c.missing)).size}
-    lines = features[0].lines
-    if missing == "error" and holes:
-        first, count = (
-            min(holes, key=lambda column: holes[column][0]),
-            sum(map(len, holes.values())),
-        )
-        raise source.error(
-            f"the value is missing ({counted(count, 'missing cell')} in all). "
-            "Fill it in, or use --missing drop or --missing impute.",
-            lines[holes[first][0]],
-            first.title,
-        )
+def _kept_rows(table: Table, roles: dict, needed: list[Role], rule: Missing) -> np.ndarray:
+    """Apply the rule for missing cells. Those of the `needed` roles are never imputed."""
+    columns = [
+        table[name] for group in (FEATURES, needed) for name in roles if roles[name] in group
+    ]
+    source, lines, holed = table.source, columns[0].lines, [c for c in columns if c.missing.size]
+    if rule == "error" and holed:
+        count = counted(sum(column.missing.size for column in holed), "missing cell")
+        first = min(holed, key=lambda column: column.missing[0])
+        cure = "Fill it in, or use --missing drop or --missing impute."
+        message = f"the value is missing ({count} in all). {cure}"
+        raise source.error(message, lines[first.missing[0]], first.title)
     kept = np.ones(len(lines), bool)
-    for column, rows in holes.items():
-        kept[rows] &= missing == "impute" and column not in labels
+    for column in holed:
+        kept[column.missing] &= rule == "impute" and roles[column.name] not in needed
     if not kept.any():
-        emptiest = max(holes, key=lambda column: len(holes[column]))
-        raise source.error(
-            f"every row has a missing cell, most often in {emptiest.title}. Use --missing impute."
-        )
+        title = max(holed, key=lambda column: column.missing.size).title
+        raise source.error(f"every row has a missing cell, most in {title}. Use --missing impute.")
     if not kept.all():
-        source.notice(
-            f"dropped {counted((~kept).sum(), 'row')} with a missing "
-            f"{'label' if missing == 'impute' else 'cell'} (line {listed(lines[~kept])})."
-        )
-    if filled := sum(kept[rows].sum() for rows in holes.values()):
-        source.notice(
-            f"filled {counted(filled, 'missing cell')} with the training median or the "
-            "commonest category."
-        )
+        rows, kind = counted((~kept).sum(), "row"), "label" if rule == "impute" else "cell"
+        source.notice(f"dropped {rows} with a missing {kind} (line {listed(lines[~kept])}).")
+    if filled := sum(kept[column.missing].sum() for column in holed):
+        count = counted(filled, "missing cell")
+        source.notice(f"filled {count} with the training median or the commonest category.")
     return kept
 
 
-def _assemble(
-    table: Table, layout: Layout, found: dict[str, Cells], kept: np.ndarray, training: bool
-) -> Dataset:
-    source, features, rows = table.source, layout.features, int(kept.sum())
-    wide = layout.width >= SPARSE_WIDENING * len(features) and rows * layout.width > SPARSE_CELLS
-    if not (sparse := table.sparse or wide):
-        cure = "Use fewer rows, or leave out columns of text with --drop."
-        source.limit(rows * layout.width, limits.MAX_ENCODED_CELLS, "one-hot cells", cure)
-    columns = [
-        positions(found[c.name], c) if c.categories else found[c.name].cells for c in features
-    ]
-    matrix = partial(encode, layout, columns, sparse)
-    learns = training and any(c.categories or found[c.name].missing.any() for c in features)
-    y, target = None, found.get(layout.label or "")
-    if target and not target.empty:
-        y = np.array(target.cells) if target.parsed else spell_labels(target, layout.classes)
-    named = [found.get(c.name) for c in layout.columns if c.role is Role.WEIGHT]
-    weights = _weights(named[0] if named else table.weights and table.weights.keep(kept), training)
-    notices = tuple(source.notices)
-    return Dataset(
-        source.name, matrix(), y, kept, layout, notices, weights, matrix if learns else None
+def _learn(column: Cells, role: Role, is_first: bool) -> Column:
+    if role in FEATURES and column.empty:
+        column.source.notice(f"left out {column.title}, which is empty in the labelled rows.")
+        return Column(column.name, Role.DROPPED)
+    if role is not Role.NUMBER:
+        return _learn_categories(column) if role is Role.TEXT else Column(column.name, role)
+    numbers = np.delete(np.asarray(column.cells), column.missing)
+    serial = (is_first and numbers.min() >= 1000) or (np.diff(numbers) == 1).all()
+    may_be_id = (serial and len(column.lines) >= ID_MIN_ROWS) or ID_NAME.search(column.name)
+    if may_be_id and (numbers == np.abs(numbers).round()).all():
+        _notice_id(column, len(np.unique(numbers)))
+    return Column(column.name, role, fill=float(np.median(numbers, overwrite_input=True)))
+
+
+def _learn_categories(column: Cells) -> Column:
+    values, title, notice = column.values, column.title, column.source.notice
+    kind, cure = "dates" if column.holds_dates else "words", "Leave it out with --drop."
+    column.source.limit(len(values), limits.MAX_CATEGORIES, f"different {kind} in {title}", cure)
+    may_be_id = len(values) >= ID_MIN_ROWS or ID_NAME.search(column.name)
+    if column.holds_dates:
+        notice(f"{title} holds dates, and each counts as a category of its own. {cure}")
+    elif not (may_be_id and _notice_id(column, len(values))) and (pair := lookalikes(values)):
+        found = f"{quoted(pair[0])} and {quoted(pair[1])} in {title} are kept as two categories"
+        notice(f"{found}. Spell them alike if they are one.")
+    digits = [value for value in values if re.match(r"[-+]?\.?\d", value)]
+    if digits and column.declared_numeric is None and not column.holds_dates:
+        found = f"read {title} as text, with values such as {quoted(digits[0])}"
+        notice(f"{found}. If it holds quantities, write them as plain numbers.")
+    commonest = min(zip(-column.counts, values, strict=True))[1]
+    return Column(column.name, Role.TEXT, tuple(sorted(values)), commonest)
+
+
+def _notice_id(column: Cells, distinct: int) -> bool:
+    if looks := distinct >= ID_DISTINCT_SHARE * (rows := len(column.lines)):
+        found = f"{column.title} looks like an id: it has {distinct} different values in {rows}"
+        column.source.notice(f"{found} rows. If it is one, leave it out with --drop.")
+    return looks
+
+
+def _assemble(table: Table, layout: Layout, found: dict, kept: Any, training: bool) -> Dataset:
+    source, features, size = table.source, layout.features, int(kept.sum()) * layout.width
+    sparse = table.sparse or (
+        layout.width >= SPARSE_WIDENING * len(features) and size > SPARSE_CELLS
     )
+    cure = "Use fewer rows, or leave out columns of text with --drop."
+    source.limit(size * (not sparse), limits.MAX_ENCODED_CELLS, "one-hot cells", cure)
+    matrix = partial(_encode, layout, [_floats(found[c.name], c) for c in features], sparse)
+    learns = training and any(c.categories or found[c.name].missing.size for c in features)
+    y, weights = None, None
+    if (target := found.get(layout.label)) and not target.empty:
+        y = np.array(target.cells) if target.parsed else spell_labels(target, layout.classes)
+    named = (found.get(c.name) for c in layout.columns if c.role is Role.WEIGHT)
+    column = next(named, table.weights and table.weights.keep(kept))
+    if column and (training or not column.missing.size):
+        if (bad := ~((weights := np.array(column.numbers())) >= 0)).any():
+            line = column.lines[bad.argmax()]
+            raise source.error("a weight must be 0 or more. Correct it.", line, column.title)
+    notices, relearn = tuple(source.notices), matrix if learns else None
+    return Dataset(source.name, matrix(), y, kept, layout, notices, weights, relearn)
 
 
-def _weights(column: Cells | None, training: bool) -> np.ndarray | None:
-    if column is None or (column.missing.any() and not training):
-        return None
-    weights = np.array(to_numbers(column, ".", "Correct it."))
-    if not (weights >= 0).all():
-        line = column.lines[np.argmin(weights >= 0)]
-        raise column.source.error("a weight must be 0 or more. Correct it.", line, column.title)
-    return weights
+def _floats(column: Cells, trained: Column) -> np.ndarray:
+    if column.parsed:
+        return column.cells
+    slots = {category: slot for slot, category in enumerate(trained.categories)}
+    values = as_trained(column.values, trained.categories)
+    if unseen := [quoted(value) for value in values if value not in slots]:
+        found = f"{column.title} has values that training never saw: {listed(unseen)}"
+        column.source.notice(f"{found}. They count as none of the known categories.")
+    return np.array([*(slots.get(value, -1) for value in values), np.nan])[column.codes]
+
+
+def _encode(layout: Layout, columns: list[Any], sparse: bool, train: Any = None) -> Any:
+    """Return X. With the rows `train`, the categories and fills are theirs, not the layout's."""
+    shape, start, entries = (len(columns[0]), layout.width), 0, []
+    X = np.zeros((0, 0) if sparse else shape, order="F")  # Columns are written faster so.
+    for trained, values in zip(layout.features, map(np.asarray, columns), strict=True):
+        at, values = start, _filled(trained, values, train)
+        rows: Any = np.flatnonzero(values) if sparse else slice(None)
+        if trained.categories:
+            rows = np.flatnonzero(values >= 0)
+            at, values = start + values[rows].astype(int), np.ones(len(values))
+        if sparse:
+            entries.append((values[rows], rows, np.broadcast_to(at, len(rows))))
+        else:
+            X[rows, at] = values[rows]
+        start += trained.width
+    if not sparse:
+        return np.ascontiguousarray(X)
+    values, *places = map(np.concatenate, zip(*entries, strict=True))
+    return sp.csr_matrix((values, tuple(places)), shape)
+
+
+def _filled(trained: Column, values: np.ndarray, train: Any) -> np.ndarray:
+    missing = np.isnan(values)
+    fill: Any = trained.categories.index(trained.fill) if trained.categories else trained.fill
+    if train is not None and trained.categories:
+        counts = np.bincount(values[train][~missing[train]].astype(int), minlength=1)
+        values = np.where(np.isin(values, np.flatnonzero(counts)), values, -1)
+        fill = counts.argmax() if counts.any() else -1
+    elif train is not None and missing.any():
+        fill = 0 if missing[train].all() else np.nanmedian(values[train])
+    return np.where(missing, fill, values) if missing.any() else values
