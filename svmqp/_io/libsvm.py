@@ -41,13 +41,13 @@ def is_libsvm(source: Source, layout: Layout | None, chooses_columns: bool) -> b
 
 
 def read_libsvm(
-    source: Source, layout: Layout | None, task: Task, base_is_known: bool = True
+    source: Source, layout: Layout | None, task: Task, any_base: bool = False
 ) -> Dataset:
     """Read a file for training or, with a layout, for prediction."""
-    column = _labels(source, layout, needed=layout is None and task != "one_class")
+    column = _labels(source, layout.classes if layout else (), not layout and task != "one_class")
     pairs = (row[len(c) :] for (_, row), c in zip(_rows(source), column.cells, strict=True))
     X = parse_pairs(source, column.lines, pairs)
-    base: Any = layout.base if layout and base_is_known else int(X.indices.min(initial=1) > 0)
+    base: Any = layout.base if layout and not any_base else int(X.indices.min(initial=1) > 0)
     _check_entries(source, column.lines, X, base)
     width = int(X.indices.max(initial=0)) + 1 - base
     if layout is None:
@@ -55,7 +55,7 @@ def read_libsvm(
             raise source.error("no row has a feature. Give features as well as labels.")
         classes = learn_classes(column, "Give classes.") if task == "classification" else ()
         layout = Layout(Format.LIBSVM, width, classes, task=task)
-    if base and not base_is_known and width < layout.width:
+    if base and any_base and width < layout.width:
         cause = "took index 1 as the first feature, since a model that was fitted on arrays has no"
         source.notice(f"{cause} index base. If index 0 is the first, write 0:0 in any row.")
     if width > layout.width:
@@ -74,7 +74,7 @@ def _rows(source: Source) -> Iterator[tuple[int, str]]:
     return ((number, row) for number, row in enumerate(rows, 1) if row)
 
 
-def _labels(source: Source, layout: Layout | None, needed: bool) -> Cells:
+def _labels(source: Source, classes: tuple[str, ...], needed: bool) -> Cells:
     """Read the labels apart from the pairs, because scikit-learn would lose their spelling."""
     numbers, labels, bare = [], [], []
     for number, row in _rows(source):
@@ -86,10 +86,7 @@ def _labels(source: Source, layout: Layout | None, needed: bool) -> Cells:
     column = Cells(source, "label", np.array(numbers), np.array(labels, dtype=object))
     if needed and column.missing.size:
         raise source.error("the row has no label. Start with one.", numbers[column.missing[0]])
-    with_pairs, classes = (
-        set(column.codes[~np.array(bare)].tolist()),
-        layout.classes if layout else (),
-    )
+    with_pairs = set(column.codes[~np.array(bare)].tolist())
     for code, value in enumerate(column.values):
         if "," in value:
             raise column.error(value, "is not one label. Give each row a single class.")

@@ -81,7 +81,7 @@ def read_for_arrays(
     bare = Layout(Format.LIBSVM, width, classes, task=task)
     layout = _numeric_table(bare, names) if width <= limits.MAX_COLUMNS else bare
     if (table := read_table(source, encoding, sheet, layout)) is None:
-        return read_libsvm(source, bare, task, base_is_known=False)
+        return read_libsvm(source, bare, task, any_base=True)
     check_size(source, width, 0)
     if names and table.header:
         # The model never saw its label column's name. It is the last that may hold its labels.

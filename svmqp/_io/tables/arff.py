@@ -42,15 +42,13 @@ def read_arff(source: Source) -> Table:
         table = _sparse(source, attributes, chain(first, rows))
     else:
         check_size(source, len(names), len(names) * (source.line_count - len(names)))
-        table = read_rows(
-            source, names, (_dense(source, attributes, r) for r in chain(first, rows)), ","
-        )
+        dense = (_dense(source, attributes, row) for row in chain(first, rows))
+        table = read_rows(source, names, dense, ",")
     table.spelled(name for name, values in attributes if values is not None)
     for (_, values), column in zip(attributes, table.values(), strict=True):
         declared = frozenset(values or ()) - {"?"}
-        column = table[column.name] = replace(
-            column, declared_numeric=values is None, declared=declared
-        )
+        column.declared_numeric = values is None
+        column = table[column.name] = replace(column, declared=declared)
         if declared and (other := [value for value in column.values if value not in declared]):
             raise column.error(other[0], "is not among the attribute's values. Declare it.")
     if any(weights):
@@ -116,11 +114,8 @@ def _given(source: Source, width: int, row: Row) -> dict[int, str]:
         return dict(enumerate(next(whole(source, [row], width)).cells))
     pairs = zip(row.cells[1:-1:2], row.cells[2:-1:2], strict=False)
     given = {int(index[:18]): value for index, value in pairs if index.isdecimal()}
-    if (
-        row.cells[-1] != "}"
-        or len(row.cells) != 2 * len(given) + 2
-        or max(given, default=0) >= width
-    ):
+    paired = row.cells[-1] == "}" and len(row.cells) == 2 * len(given) + 2
+    if not paired or max(given, default=0) >= width:
         cure = f"Write {{0 1.5, 3 yes}}, with distinct indices below {width}."
         raise source.error(f"sparse ARFF has an index before each value. {cure}", row.line)
     return given
@@ -149,10 +144,8 @@ def _sparse(source: Source, attributes: Attributes, rows: Iterable[Row]) -> Tabl
 
     def column(position: int, as_text: bool = True) -> np.ndarray:
         (name, values), at = attributes[position], list(entries[position])
-        given, parse = (
-            np.array([*entries[position].values()], object),
-            values is None and not as_text,
-        )
+        given = np.array([*entries[position].values()], object)
+        parse = values is None and not as_text
         cells = np.zeros(len(lines)) if parse else np.full(len(lines), _omitted(values), object)
         cells[at] = Cells(source, name, lines[at], given).numbers() if parse else given
         return pd.arrays.SparseArray(cells, fill_value=0.0) if parse else cells

@@ -25,10 +25,8 @@ def frame_table(source: Source, frame: pd.DataFrame) -> Table:
 
     if frame.empty:
         raise source.error("it is empty. Give at least one row.")
-    named, arrays = (
-        all(isinstance(name, str) for name in frame),
-        (floats(x) for _, x in frame.items()),
-    )
+    named = all(isinstance(name, str) for name in frame)
+    arrays = (floats(values) for _, values in frame.items())
     names = [clean(name) if named else "" for name in frame]
     table = Table(source, names, np.arange(1, len(frame) + 1), arrays, lambda at: map(text, at))
     table.header = named
@@ -46,23 +44,18 @@ def read_parquet(source: Source) -> Table:
             raise source.error(f"column {nested[0]} holds lists or records. Flatten it.")
         frame = file.read(use_threads=False).to_pandas(use_threads=False)
     # A named index is data, such as the label; one without a name only numbers the rows.
-    return frame_table(
-        source, frame.reset_index([n for n in frame.index.names if n and n not in frame])
-    )
+    index = [name for name in frame.index.names if name and name not in frame]
+    return frame_table(source, frame.reset_index(index))
 
 
 def as_csv(source: Source, sheet: Key | None) -> Source:
     """Replace a workbook by one of its sheets, a row to a line."""
     calamine, text = _extra(source, "python_calamine", "excel"), io.StringIO()
     with source.opening("workbook"):
-        book, visible = (
-            calamine.load_workbook(io.BytesIO(source.data)),
-            calamine.SheetVisibleEnum.Visible,
-        )
-        shown = [each.name for each in book.sheets_metadata if each.visible == visible]
-        names = (
-            shown if sheet is None else [find(source, book.sheet_names, sheet, "--sheet", "sheet")]
-        )
+        book, kinds = calamine.load_workbook(io.BytesIO(source.data)), calamine.SheetVisibleEnum
+        names = [each.name for each in book.sheets_metadata if each.visible == kinds.Visible]
+        if sheet is not None:
+            names = [find(source, book.sheet_names, sheet, "--sheet", "sheet")]
         tables = (s for s in map(book.get_sheet_by_name, names) if s.height and s.width > 1)
         cells = next(tables, None) or book.get_sheet_by_name(names[0])
         if others := [quoted(name) for name in names if name != cells.name]:

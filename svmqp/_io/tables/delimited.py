@@ -132,11 +132,8 @@ class _Top:
 
     def _trained_header(self) -> int | None:
         """Find the row that repeats most of the training header."""
-        names = (
-            {fold(c.name) for c in self.layout.features}
-            if self.layout and self.layout.header
-            else set()
-        )
+        features = self.layout.features if self.layout and self.layout.header else ()
+        names = {fold(column.name) for column in features}
         # Numeric names can turn up in data by chance, so only the whole set counts.
         needed = len(names) if any(map(is_number, names)) else len(names) // 2 + 1
         for index, cells in enumerate(self.cells if names else ()):
@@ -158,9 +155,8 @@ class _Top:
         if not self.numeric:  # Then a header shows only by words that never come again.
             if self.trained:
                 return 2 * sum(cell in self.trained for cell in filled.values()) >= len(filled)
-            votes = [
-                self._recurs(i, c) for i, c in filled.items() if len(self.tally(i)) < len(self.rows)
-            ]
+            repeating = (i for i in filled if len(self.tally(i)) < len(self.rows))
+            votes = [self._recurs(i, filled[i]) for i in repeating]
             return bool(votes) and 2 * sum(votes) >= len(votes)
         numbers = [cell for i, cell in filled.items() if i in self.numeric and is_number(cell)]
         words = len(self.numeric.intersection(filled)) - len(numbers)
@@ -188,10 +184,8 @@ class _Top:
     def _can_name(self, index: int) -> bool:
         cells, width = self.cells[index], self.width
         fits = min(self.room, width) <= len(_unpadded(cells)) <= width or len(cells) == width
-        filled = max(sum(map(bool, each)) for each in self.below)
-        return (fits and sum(map(bool, cells)) > min(filled, width) / 2) or self._omits_row_names(
-            index
-        )
+        filled = min(width, max(sum(map(bool, each)) for each in self.below))
+        return (fits and 2 * sum(map(bool, cells)) > filled) or self._omits_row_names(index)
 
     def _omits_row_names(self, index: int) -> bool:
         """Recognise R's write.table, whose header has no cell above the row names."""

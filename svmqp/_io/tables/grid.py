@@ -105,11 +105,13 @@ def read_text(source: Source, names: list[str], top: list[Row], separator: str) 
     """Read delimited text from the first of the top rows on."""
     width, first = len(names), top[0].line if top else source.line_count + 1
     check_size(source, width, width * source.line_count)
+    fits = bool(top) and len(top[0].cells) <= width + 1  # Or pandas would cut every row to size.
     top, lines = list(whole(source, top, width)), np.arange(first, source.line_count + 1)
-    parser = _Parser(source.data, width, top, separator, separator, skip=first - 1)
+    sep = r"\s+" if separator == " " else separator
+    parser = _Parser(source.data, width, top, separator, sep=sep, skiprows=first - 1)
     with suppress(pd.errors.ParserError):
         frame, rows = parser.read(parser.words | {width}), cast(Any, slice(None))
-        if len(frame) == len(lines) and not any(map(str.strip, frame.pop(width).unique())):
+        if fits and len(frame) == len(lines) and not any(map(str.strip, frame.pop(width).unique())):
             # pandas pads a short or an empty row in silence, so that its last cell is missing.
             if (padded := np.array(frame[width - 1].isna() | frame[width - 1].isin([""]))).any():
                 found = split_rows(source, separator, set(lines[padded].tolist()).__contains__)
@@ -136,16 +138,8 @@ def read_rows(source: Source, names: list[str], rows: Iterable[Row], separator: 
 class _Parser:
     """pandas.read_csv, told by the top rows what the decimal mark is and which columns are text."""
 
-    def __init__(
-        self, data: bytes, width: int, top: list, separator: str, sep: str = ",", skip: int = 0
-    ):
-        self.data, self.width, self.separator, self.sep, self.skip = (
-            data,
-            width,
-            separator,
-            sep,
-            skip,
-        )
+    def __init__(self, data: bytes, width: int, top: list[Row], separator: str, **dialect: Any):
+        self.data, self.width, self.separator, self.dialect = data, width, separator, dialect
         self.samples = [[row.cells[i].strip() for row in top[:SAMPLE_ROWS]] for i in range(width)]
         points = separator == "," and any(map(is_ambiguous, chain(*self.samples)))
         self.mark, self.words = shown_mark(self.samples) or ("." if points else None), set[int]()
@@ -160,8 +154,6 @@ class _Parser:
         with silenced(pd.errors.DtypeWarning), silenced(pd.errors.ParserWarning):
             return pd.read_csv(
                 io.BytesIO(self.data),
-                sep=r"\s+" if self.sep == " " else self.sep,
-                skiprows=self.skip,
                 names=range(self.width + (self.width in words)),
                 usecols=usecols,
                 index_col=False,
@@ -171,12 +163,12 @@ class _Parser:
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                **EXACT,
+                **self.dialect | EXACT,
             )
 
     def table(self, source: Source, names: list[str], frame: Any, lines: Any, rows: Any) -> Table:
         def reread(at: list[int]) -> list[np.ndarray]:
-            return [x.to_numpy()[rows] for _, x in self.read({*at}, {*at}.__contains__).items()]
+            return [x.to_numpy()[rows] for _, x in self.read({*at}, at).items()]
 
         arrays = ((x.to_numpy() if i in self.words else floats(x))[rows] for i, x in frame.items())
         table = Table(source, names, lines[rows], arrays, reread)

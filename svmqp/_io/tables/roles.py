@@ -74,9 +74,8 @@ def _match_by_position(table: Table, layout: Layout) -> dict[str, str]:
                 readings.append(reading)
     if len(readings) == 1 or (readings and not _fits(table, readings[0], layout)):
         return readings[min(len(readings) - 1, 1)]
-    cause = (
-        f"it has {counted(len(found), 'column')}, but the training file had {len(layout.columns)}"
-    )
+    sizes = counted(len(found), "column"), len(layout.columns)
+    cause = "the file has {}, but the training file had {}".format(*sizes)
     if readings:
         cause = "the label or a dropped column is absent, and without names it is not clear which"
     raise table.source.error(f"{cause}. Give the training file's columns, in the same order.")

@@ -73,9 +73,7 @@ def _parse_numbers(table: Table, roles: dict, task: Task, trained: str | None, c
 
 def _kept_rows(table: Table, roles: dict, needed: list[Role], rule: Missing) -> np.ndarray:
     """Apply the rule for missing cells. Those of the `needed` roles are never imputed."""
-    columns = [
-        table[name] for group in (FEATURES, needed) for name in roles if roles[name] in group
-    ]
+    columns = [table[name] for kind in (FEATURES, needed) for name in roles if roles[name] in kind]
     source, lines, holed = table.source, columns[0].lines, [c for c in columns if c.missing.size]
     if rule == "error" and holed:
         count = counted(sum(column.missing.size for column in holed), "missing cell")
@@ -139,9 +137,8 @@ def _notice_id(column: Cells, distinct: int) -> bool:
 
 def _assemble(table: Table, layout: Layout, found: dict, kept: Any, training: bool) -> Dataset:
     source, features, size = table.source, layout.features, int(kept.sum()) * layout.width
-    sparse = table.sparse or (
-        layout.width >= SPARSE_WIDENING * len(features) and size > SPARSE_CELLS
-    )
+    wide = layout.width >= SPARSE_WIDENING * len(features) and size > SPARSE_CELLS
+    sparse = table.sparse or wide
     cure = "Use fewer rows, or leave out columns of text with --drop."
     source.limit(size * (not sparse), limits.MAX_ENCODED_CELLS, "one-hot cells", cure)
     matrix = partial(_encode, layout, [_floats(found[c.name], c) for c in features], sparse)
@@ -152,9 +149,9 @@ def _assemble(table: Table, layout: Layout, found: dict, kept: Any, training: bo
     named = (found.get(c.name) for c in layout.columns if c.role is Role.WEIGHT)
     column = next(named, table.weights and table.weights.keep(kept))
     if column and (training or not column.missing.size):
-        if (bad := ~((weights := np.array(column.numbers())) >= 0)).any():
-            line = column.lines[bad.argmax()]
-            raise source.error("a weight must be 0 or more. Correct it.", line, column.title)
+        weights = np.array(column.numbers())
+        if (bad := column.lines[~(weights >= 0)]).size:
+            raise source.error("a weight must be 0 or more. Correct it.", bad[0], column.title)
     notices, relearn = tuple(source.notices), matrix if learns else None
     return Dataset(source.name, matrix(), y, kept, layout, notices, weights, relearn)
 
