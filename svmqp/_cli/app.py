@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import errno
+import mmap
+import os
 import sys
 from typing import Annotated
 
@@ -11,6 +13,9 @@ import typer
 from svmqp import __version__
 from svmqp._cli import bench, compare, fit, gap, predict, solvers
 from svmqp._cli.output import notify
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+SPARE_MEMORY = 2**28  # bytes
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -46,20 +51,40 @@ def main() -> None:
     # Labels come in any script, and Windows gives redirected output a narrow code page.
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="svmqp")
-        sys.stdout.flush()
-    except MemoryError:
-        _fail("there is not enough memory. Free some, or use fewer rows or features.")
-    except OSError as error:
-        if error.errno not in (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        _fail(f"{error.filename or 'the command stopped'}: {error.strerror}. Free some space.")
-    except ValueError as error:
+        _run()
+    except Exception as error:
         from svmqp._exceptions import InputError, SolverFailure
 
-        if not isinstance(error, InputError | SolverFailure):
-            raise
-        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+        if isinstance(error, InputError | SolverFailure):
+            _fail(str(error), 2 if isinstance(error, InputError) else 1)
+        if isinstance(error, OSError) and error.errno in DISK_FULL:
+            place = error.filename or "the output"
+            _fail(f"{place} cannot be written ({error.strerror}). Free some space on the disk.")
+        if isinstance(error, MemoryError) or _memory_is_short():
+            _fail("there is not enough memory. Free some, or use fewer rows or features.")
+        raise
+
+
+def _run() -> None:
+    try:
+        app(prog_name="svmqp")
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            # Python would try again as it exits, and print the failure in its own way.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if error.errno in DISK_FULL:
+                raise
+
+
+def _memory_is_short() -> bool:
+    """Loading a library or starting a thread fails for lack of memory with errors of any kind."""
+    try:
+        mmap.mmap(-1, SPARE_MEMORY).close()
+    except OSError:
+        return True
+    return False
 
 
 def _fail(message: str, status: int = 2) -> None:

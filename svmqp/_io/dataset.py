@@ -10,8 +10,10 @@ from scipy import sparse
 
 from svmqp._io.layout import Format, Layout
 from svmqp._io.source import counted, listed
+from svmqp._pickles import public
 
 
+@public
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """The rows of a data file, as numbers.
