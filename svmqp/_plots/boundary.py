@@ -12,6 +12,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.transforms import offset_copy
 from scipy.spatial import KDTree
 
+from svmqp._driver.solution import ON_MARGIN
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import dense
 from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new
@@ -62,7 +63,9 @@ def boundary(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -
         )
     ax, points = axes_or_new(ax), dense(view.X).astype(float)
     extent = np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1.0)
-    lines = np.linspace(points.min(0) - 0.1 * extent, points.max(0) + 0.1 * extent, _GRID).T
+    # The edges of regions are not interpolated, and so need a finer grid, if that is cheap.
+    count = 2 * _GRID if 2 < len(view.classes) < len(COLOURS) else _GRID
+    lines = np.linspace(points.min(0) - 0.1 * extent, points.max(0) + 0.1 * extent, count).T
     if len(lines) == 2:
         _draw_plane(ax, view, points, lines, extent)
     else:
@@ -71,7 +74,7 @@ def boundary(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -
     ax.set(**dict(zip(("xlabel", "ylabel"), view.features, strict=False)))
     ax.set_title(view.title, fontsize="medium")
     # A fixed distance in points leaves room for the axis's label at any size of figure.
-    below = offset_copy(ax.transAxes, ax.figure.figure, y=-30, units="points")
+    below = offset_copy(ax.transAxes, ax.figure.figure, y=-34, units="points")
     place: dict[str, Any] = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
     columns = 2 if len(view.classes) <= 4 else 3
     ax.legend(fontsize="small", loc="upper center", ncols=columns, frameon=False, **place)
@@ -103,7 +106,7 @@ def _draw_plane(
     ax: Axes, view: View, points: np.ndarray, lines: np.ndarray, extent: np.ndarray
 ) -> None:
     grid, tints = np.meshgrid(*lines), _tints(view)
-    scores = view.score(np.column_stack([each.ravel() for each in grid])).reshape(_GRID, _GRID)
+    scores = view.score(np.column_stack([each.ravel() for each in grid])).reshape(grid[0].shape)
     if len(view.classes) > 2:
         for number in np.unique(scores):
             region = (scores == number).astype(float)
@@ -112,9 +115,13 @@ def _draw_plane(
     elif len(view.classes) == 1:
         ax.contourf(*grid, scores, [0, np.inf], colors=[tints[0]])
         ax.contour(*grid, scores, [0], linewidths=1.6, **_LINE)
+    elif np.ptp(scores) < ON_MARGIN:  # Any contour would be one of rounding errors.
+        ax.set(xlim=lines[0][[0, -1]], ylim=lines[1][[0, -1]])
+        ax.text(0.5, 0.97, "$w$ = 0: no boundary", ha="center", va="top", transform=ax.transAxes)
     else:
         ax.contourf(*grid, scores, [-np.inf, -1, 1, np.inf], colors=[tints[0], "white", tints[1]])
-        levels = ax.contour(*grid, scores, [-1, 0, 1], linewidths=[0.8, 1.6, 0.8], **_LINE)
+        thin = 0.8 if (view.kinds == "on_margin").sum() <= _MOST_OUTLINES else 0.25
+        levels = ax.contour(*grid, scores, [-1, 0, 1], linewidths=[thin, 1.6, thin], **_LINE)
         levels.set_linestyle(["--", "-", "--"])
         slack = _slack_rows(view)
         for number, margin in enumerate(levels.get_paths()[::2]):

@@ -82,6 +82,8 @@ def test_a_model_with_no_boundary_is_drawn(ax):
     plots.boundary(solve(Problem([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1])), ax=ax)
     ax.figure.canvas.draw()
     assert len(drawn(ax, "_rows")[0].get_offsets()) == 2
+    assert not any(isinstance(each, ContourSet) for each in ax.collections)
+    assert "no boundary" in ax.texts[0].get_text()
 
 
 @pytest.mark.parametrize("plot", [plots.boundary, plots.margins])
