@@ -41,7 +41,9 @@ def title_of(model: Any) -> str:
         terms.append(rf"$\delta$ = {pair.delta:.3g}")
     if regression:
         terms.append(rf"$\varepsilon$ = {half_width(model):.3g}")
-    terms += ["$b$ = 0"] * (not summary.fit_intercept) + ["$Gw \\geq h$"] * bool(summary.constraints)
+    terms += ["$b$ = 0"] * (not summary.fit_intercept) + ["$Gw \\geq h$"] * bool(
+        summary.constraints
+    )
     kernel = model.problem.kernel if solved else model.kernel_
     terms += kernel_terms(kernel.name, kernel.gamma, kernel.degree)
     count = len(model.support if solved else model.support_)
