@@ -32,9 +32,9 @@ def test_a_nu_classifier_is_drawn_as_the_plain_one_that_it_equals():
 @pytest.mark.parametrize(
     ("model", "title"),
     [
-        (NuSVC(), "ν-SVC, ν = 0.5\n"),
-        (SVM(TopK(20), C=2), "TopK(20), C = 2\n"),
-        (SVM(fit_intercept=False), "l1, C = 1, no intercept\n"),
+        (NuSVC(), r"$\nu$ = 0.5, RBF $\gamma$ = "),
+        (SVM(TopK(20), C=2), r"$C\,\Sigma_{\mathrm{largest}\ 20}\,\xi$, $C$ = 2"),
+        (SVM(fit_intercept=False), r"$C\,\Sigma\,\xi$, $C$ = 1, $b$ = 0"),
     ],
 )
 def test_the_title_names_the_model(model, title):
@@ -42,12 +42,11 @@ def test_the_title_names_the_model(model, title):
 
 
 @pytest.mark.parametrize("model", [SVR(), OneClassSVM()], ids=repr)
-def test_models_without_classes_have_only_a_convergence_plot(model):
+def test_models_without_classes_have_a_convergence_plot_and_no_histogram(model):
     assert drawn(plots.convergence, model.fit(X, y)).lines
-    for plot in (plots.boundary, plots.margins):
-        for each in (model, solve(Problem(X, y, task="regression"))):
-            with pytest.raises(InputError, match=r"Use plots\.convergence"):
-                drawn(plot, each, X, y)
+    for each in (model, solve(Problem(X, y, task="regression"))):
+        with pytest.raises(InputError, match=r"plots\.convergence"):
+            drawn(plots.margins, each, X, y)
 
 
 def test_objects_have_margins_and_no_boundary():
