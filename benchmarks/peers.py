@@ -236,6 +236,9 @@ def warm_up(kernel_peers: dict[str, Fit]) -> None:
     X, y = workloads.clusters(2000, 5)
     for fit in (ours, *kernel_peers.values()):
         fit(X, y, {"C": 1.0, "kernel": "rbf"})
+    ours(X, y, {"C": 1e4, "kernel": "rbf"})
+    for kernel in ("linear", "rbf"):
+        ours(*workloads.embeddings(20, 30, 10, 1.0), {"C": 1.0, "kernel": kernel})
     for fit in (ours, linear_svc, clarabel):
         fit(X, y, {"C": 1.0})
     for width, kernel in ((300, "linear"), (300, "rbf"), (5000, "linear")):
