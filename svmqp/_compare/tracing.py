@@ -121,7 +121,9 @@ def _by_iterations(whole: Run, rerun: Rerun, option: str) -> list[Step]:
         if (run.primal, run.dual) == (whole.primal, whole.dual) or run.status == Status.TIME_LIMIT:
             break
         if run.relative_gap is not None:
-            steps.append(_step(run)._replace(iterations=limit))
+            # Every run has the same set-up, whose noise would hide a short solve.
+            seconds = whole.setup_seconds + run.solve_seconds
+            steps.append(_step(run)._replace(iterations=limit, seconds=seconds))
     # A longer run passes through each shorter one, so a shorter one that took more time met noise.
     times = np.minimum.accumulate([whole.seconds, *(each.seconds for each in steps[::-1])])[:0:-1]
     return [each._replace(seconds=seconds) for each, seconds in zip(steps, times, strict=True)]

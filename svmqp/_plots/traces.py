@@ -74,7 +74,7 @@ def draw_runs(ax: Axes, runs: Sequence[Run], tol: float, x: str) -> Axes:
         parts = [run.solver, run.form * (len(forms) > 1), run.penalty * (len(penalties) > 1)]
         label = literal(", ".join(dict.fromkeys(filter(None, parts))))
         draw_gap(ax, run.trace, x, linestyle=style, label=label, **looks[run.solver])
-    ax.axhline(tol, color="0.5", linewidth=0.8, zorder=0)
+    ax.axhline(tol, color="0.5", linewidth=0.8, zorder=1.8)
     ax.text(0.01, tol, "tol", transform=ax.get_yaxis_transform(), va="bottom", color="0.4")
     shared = (name for names in (penalties, forms) if len(names) == 1 for name in names)
     ax.set_title(literal(", ".join(shared)), fontsize="medium")
@@ -134,7 +134,8 @@ def bounds(steps: Trace | Solution, ax: Axes | None = None, *, x: str = "iterati
     marker = "." if len(across) <= 60 else ""
     ax.plot(across, upper, marker=marker, color=COLOURS[1], label="upper bound, from a model")
     ax.plot(across, lower, marker=marker, color=COLOURS[0], label="lower bound, from multipliers")
-    band = lower.clip(bottom, top), upper.clip(bottom, top)
+    far = 1e3 * (top - bottom)  # An infinite bound would leave a hole in the band.
+    band = lower.clip(bottom - far), upper.clip(max=top + far)
     ax.fill_between(across, *band, color="0.92", label="the optimum is in here")
     ax.set(xlabel=_X_LABELS[x], ylabel="objective", ylim=(bottom, top))
     if (

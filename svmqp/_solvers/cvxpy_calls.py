@@ -26,6 +26,8 @@ _CLAIMS = {
 }
 #: These options tell cvxpy how to write the program, and are not the solver's.
 _FOR_CVXPY = ("use_quad_obj",)
+#: cvxpy resets these when a solver resumes, unless it is given them again.
+_RESENT = ("polishing", "verbose", "time_limit")
 
 
 def flattened(backend: Backend, options: Mapping[str, Any]) -> Options:
@@ -51,7 +53,8 @@ def attempts(
         for number, stage in enumerate(stages, 1):
             settings = settings | stage | dict(limits.options)
             # A solver that resumes has its other settings already, and cannot change some of them.
-            options = stage if done and backend.resumes else settings
+            resent = {name: settings[name] for name in (*stage, *_RESENT) if name in settings}
+            options = resent if done and backend.resumes else settings
             if len(stages) > 1:
                 options = options | {counter: min(most - done, backend.longest_stage)}
             hurry = program.solve_within(options, limits, step_work)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
@@ -20,7 +21,7 @@ from svmqp._solvers.delta import search_delta
 from svmqp._solvers.scales import first_delta
 from svmqp._threadsafe import silenced
 
-# A stage is the last if it is this far below tol, so that two forms' answers agree to tol too.
+# A solver that resumes cheaply goes this far below tol, so that its two forms agree to tol too.
 _HEADROOM = 4
 # cvxpy rounds an exponent to a fraction with at most this denominator.
 _LARGEST_DENOMINATOR = 1024
@@ -95,21 +96,23 @@ class CvxpySolver:
             reported = None if attempt.reported is None else attempt.reported * scale
             return replace(attempt, point=point, reported=reported)
 
+        stages = attempts(self.backend, declared, limits, began, _step_work(problem))
+        return self._best(problem, ((back(each), last) for each, last in stages), limits.tol)
+
+    def _best(
+        self, problem: Problem, stages: Iterator[tuple[Attempt, bool]], tol: float
+    ) -> Attempt:
+        """The first stage's answer that is proven, or else the nearest."""
         best: tuple[float, Attempt] | None = None
-        for attempt, is_last in attempts(
-            self.backend, declared, limits, began, _step_work(problem)
-        ):
-            attempt = back(attempt)
-            if is_last and best is None:
-                break
-            if attempt.point is None:
+        for attempt, is_last in stages:
+            if attempt.point is None or (is_last and best is None):
                 continue
-            gap = prove_adjusted(problem, attempt.point, limits.tol).gap
+            gap = prove_adjusted(problem, attempt.point, tol).gap
+            settled = gap <= tol / (_HEADROOM if self.backend.resumes else 1)
+            if settled and prove_as_given(problem, attempt.point, tol).gap <= tol:
+                return attempt
             if best is None or gap <= best[0]:
                 best = gap, attempt
-            settled = gap <= limits.tol / _HEADROOM
-            if settled and prove_as_given(problem, attempt.point, limits.tol).gap <= limits.tol:
-                break
         if best is None or best[1] is attempt:
             return attempt
         claim = attempt.claim if attempt.claim == Claim.LIMIT else Claim.INACCURATE

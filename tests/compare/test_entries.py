@@ -23,6 +23,9 @@ PROBLEM = Problem(*blobs(), C=2.0)
 needs_ecos = pytest.mark.skipif("ecos" not in installed(), reason="ECOS is not installed")
 
 
+NAMES = ("eps_abs", "scaling", "alpha", "polishing", "polish_refine_iter")
+
+
 def one_run(solver, problem=PROBLEM, form="dual", **options):
     (run,) = compare(problem, [solver], forms=form, **options).runs
     return run
@@ -82,11 +85,16 @@ def test_the_recorded_settings_are_those_that_osqp_had(monkeypatch):
 
     def spied(self, **options):
         result = solve(self, **options)
-        had.append({name: getattr(self.settings, name) for name in ("eps_abs", "scaling", "alpha")})
+        had.append({name: getattr(self.settings, name) for name in NAMES})
         return result
 
     monkeypatch.setattr(osqp.OSQP, "solve", spied)
-    for entry in ("osqp", "osqp[alpha=1.2,scaling=3]", "osqp[eps_abs=0.5]"):
+    for entry in (
+        "osqp",
+        "osqp[alpha=1.2,scaling=3]",
+        "osqp[eps_abs=0.5]",
+        "osqp[polish_refine_iter=0]",
+    ):
         settings = one_run(entry).settings
         assert all(settings[name] == value for name, value in had[-1].items() if name in settings)
         assert {"eps_abs", "scaling"} <= settings.keys()
