@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from svmqp._certificate.point import Point
@@ -12,6 +14,7 @@ from svmqp._solvers.registry import SolverLike
 
 # With more support vectors than this share, too many rows change sides for Newton's few steps.
 _MOST_SUPPORT = 0.5
+_SMALL = 1000
 
 
 def resume(
@@ -25,8 +28,9 @@ def resume(
     """``run_routes``, given that the solver named ``last`` found ``limits.start``.
 
     Where ``newton`` was needed, it is needed at a larger C too, and the start suits it better than
-    the point that ``smo`` would hand over.
+    the point that ``smo`` would hand over. Small problems are polished as in any fit.
     """
+    limits = replace(limits, _wants_digits=problem.n < _SMALL)
     if solver == "auto" and last == "newton" and _suits_newton(problem, limits.start):
         outcome = run_routes(problem, last, form, limits, watcher)
         if not outcome.warning or limits.seconds_left() <= 0:

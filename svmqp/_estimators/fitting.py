@@ -40,7 +40,7 @@ def fit_model(
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     data = training_set(settings, X, y, sample_weight, names)
     try:
-        if data.names and names is None:
+        if data.names and names is None and not (hooks and hooks.start):  # A start had this y.
             check_classification_targets(data.y)
     except ValueError as error:
         raise InputError(f"{error} Give the classes as whole numbers or as text.") from error

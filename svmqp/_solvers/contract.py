@@ -56,6 +56,12 @@ class Limits:
     report: Callable[[int, float], None] = lambda iteration, gap: None
     record: Callable[[int, LazyPoint], None] = lambda iteration, point: None
     _deadline: float = math.inf
+    #: False if any certified answer will do, and a polish for its last digits would be wasted.
+    _wants_digits: bool = True
+
+    def is_content_with(self, gap: float) -> bool:
+        """Whether an answer with this gap and true zeros needs no polish, however cheap."""
+        return gap <= self.tol and not self._wants_digits
 
     def seconds_left(self) -> float:
         """Infinite when there is no time limit."""

@@ -35,6 +35,8 @@ def polished(proof: Proof, limits: Limits, already_definite: bool) -> Proof:
     problem = proof.problem
     if not (proof.gap < 0.5 and proof.bound.lam.any()):
         return proof
+    if already_definite and limits.is_content_with(proof.gap):
+        return proof
     with np.errstate(all="ignore"):
         active = _ActiveSet(proof)
         # A careful sum cannot be updated, so each costs the whole support.
