@@ -21,6 +21,8 @@ LONG_UNIT = 0.505 * float(np.finfo(np.longdouble).eps)
 LIBRARY_ROUNDINGS = 4
 #: A sum of squares below this may have lost its digits.
 UNDERFLOW = 1e-280
+#: At least what a figure loses by falling below the range of float64.
+TINY = 1e-307
 
 
 def unwrapped(values: Any) -> Any:

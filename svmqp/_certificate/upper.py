@@ -16,7 +16,7 @@ from svmqp._certificate.intercept import best_offsets
 from svmqp._certificate.point import Point
 from svmqp._kernels.gram import Expansion
 from svmqp._problem.problem import Problem
-from svmqp._rounding import EPS, UNDERFLOW, UNIT, unwrapped
+from svmqp._rounding import EPS, TINY, UNDERFLOW, UNIT, unwrapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,10 @@ def upper_bound(problem: Problem, model: Model) -> float:
     xi = np.maximum(shortfall, 0) * (1 + 4 * UNIT)
     cost = unwrapped(problem.penalty.value(xi, problem.weights, problem.C))
     reward = float(problem.r @ [model.b, model.rho][: len(problem.r)]) if problem.nu else 0.0
-    return half_norm + cost - reward + 8 * UNIT * (half_norm + abs(cost) + abs(reward))
+    # An objective that underflowed to zero would meet the trivial lower bound.
+    positive = bool(model.coefficients.any() or (xi.any() and not problem.penalty.F.may_be_flat))
+    rounding = 8 * UNIT * (half_norm + abs(cost) + abs(reward)) + TINY * (1 + problem.C) * positive
+    return half_norm + cost - reward + rounding
 
 
 def rescaled(problem: Problem, model: Model, least_gain: float) -> Model:

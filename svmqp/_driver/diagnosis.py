@@ -53,8 +53,8 @@ def diagnosis_of(proof: Proof, solver: str, claim: str, limits: Limits) -> str:
         )
     elif tol < 1e-13 or proof.limited_by_rounding(tol):
         cause = (
-            f"Rounding in float64 is allowed for, and adds about {proof.rounding:.0e} to this "
-            "model's gap. Centre and scale the features, lower C, or raise tol."
+            f"Rounding in float64 is allowed for, and adds about {min(proof.rounding, 1):.0e} to "
+            "this model's gap. Centre and scale the features, lower C, or raise tol."
         )
     else:
         ending = "called its answer optimal" if claim == Claim.OPTIMAL else "stalled"

@@ -29,6 +29,9 @@ class Outer(BaseEstimator, ABC):
     The scikit-learn base class lets a grid search set ``penalty__F__p`` and the like.
     """
 
+    #: Whether F(u) = F(0) can be true of a positive u, and not the work of an underflow.
+    may_be_flat = False
+
     @abstractmethod
     def check(self) -> None:
         """Raise ``InputError`` unless F is convex and increasing."""
@@ -210,6 +213,8 @@ class Huber(Outer):
 
 class UserOuter(Outer):
     """A user's function of a cvxpy expression. cvxpy supplies its values, slopes and conjugate."""
+
+    may_be_flat = True
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function

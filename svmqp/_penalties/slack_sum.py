@@ -16,11 +16,10 @@ import numpy as np
 
 from svmqp._penalties.base import Conjugate, Penalty, Term
 from svmqp._penalties.tangent import Tangent, find_tangent
-from svmqp._rounding import LIBRARY_ROUNDINGS, UNIT, nonzero_terms, unwrapped
+from svmqp._rounding import LIBRARY_ROUNDINGS, TINY, UNIT, nonzero_terms, unwrapped
 
 # No float64 has a logarithm beyond this in size.
 _LARGEST_LOG = 745
-_SMALLEST_POWER = 1e-307
 
 
 class SlackSum(Penalty):
@@ -33,7 +32,7 @@ class SlackSum(Penalty):
         F, terms = self.F, unwrapped((xi > 0).sum(axis=-1))
         u = self.total_slack(xi, s) * (1 + (terms + 2 * LIBRARY_ROUNDINGS) * UNIT)
         if self.sigma > 1:  # A power may underflow.
-            u += _SMALLEST_POWER * unwrapped(np.vecdot(s + 1, xi > 0))
+            u += TINY * unwrapped(np.vecdot(s + 1, xi > 0))
         cost = C * (F.value(0.0) + F.max_slope * u if F.is_linear else F.value(u))
         return cost + 3 * LIBRARY_ROUNDINGS * UNIT * abs(cost)
 
@@ -93,7 +92,7 @@ class SlackSum(Penalty):
             inside = ratio.max(axis=-1) <= delta * (1 + 8 * UNIT)
             return Conjugate(unwrapped(np.where(inside, term, math.inf)), delta)
         used, count = nonzero_terms(lam)
-        powers = np.maximum((ratio[used] / delta * (1 + 12 * UNIT)) ** q, _SMALLEST_POWER)
+        powers = np.maximum((ratio[used] / delta * (1 + 12 * UNIT)) ** q, TINY)
         # A rounded exponent moves a power by that share of its logarithm.
         roundings = count + 3 * LIBRARY_ROUNDINGS + (0 if q == 2 else _LARGEST_LOG)
         total = unwrapped(np.vecdot(s[used], powers)) * (1 + roundings * UNIT)

@@ -115,3 +115,17 @@ def test_an_unfinished_hard_margin_keeps_its_best_model_and_names_the_limit():
     with pytest.warns(UncertifiedWarning, match="limit of iterations.*No separating model"):
         model.fit(X, y)
     assert len(model.support_) and model.score(X, y) > 0.6
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"task": "regression", "epsilon": 0, "penalty": "squared_sum"},
+        {"C": 1e-100, "sample_weight": 1e-250},
+    ],
+)
+def test_an_objective_that_underflows_does_not_certify_the_empty_model(settings):
+    problem = Problem([[-1.0], [1.0]], [-1e-170, 1e-170], **settings)
+    certificate = certify(problem, Point(w=[0.0]))
+    assert certificate.primal > 0
+    assert certificate.relative_gap == 1
