@@ -20,6 +20,8 @@ from svmqp._solvers.scales import margin_unit
 
 # A slack below this is rounding or the solver's tolerance: the row is on the margin.
 ON_MARGIN = 1e-6
+# A one-class score below this share of ρ is rounding: the row is on the boundary.
+_ON_BOUNDARY = 1e-9
 
 
 @public
@@ -39,8 +41,8 @@ class Status(StrEnum):
 class Solution:
     """The model, the multipliers and the proof.
 
-    ``beta`` follows ``problem.rows``, and the other
-    vectors follow the constraints, of which a regression has two for each row.
+    ``beta`` follows ``problem.rows``, and the other vectors follow the constraints, of which a
+    regression has two for each row.
 
     Attributes
     ----------
@@ -151,12 +153,13 @@ class Solution:
         return scores(kernel, X, vectors, self.beta[support] / unit, self.b / unit, self.precision)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Labels; targets for a regression; or for one class, +1 inside and −1 outside."""
+        """Labels; targets for a regression; or for one class, −1 outside and otherwise +1."""
         values = self.decision_function(X)
         if self.problem.task == "regression":
             return values
-        labels = np.array([-1, 1]) if self.problem.classes is None else self.problem.classes
-        return labels[(values > 0).astype(int)]
+        if self.problem.task == "one_class":
+            return np.where(zero_on_boundary(values, self.b) >= 0, 1, -1)
+        return self.problem.classes[(values > 0).astype(int)]
 
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table."""
@@ -191,6 +194,10 @@ class Solution:
             f"Solution({self.status} by {self.solver}, objective={self.certificate.primal:.10g}, "
             f"relative_gap={self.certificate.relative_gap:.1e})"
         )
+
+
+def zero_on_boundary(scores: np.ndarray, rho: float) -> np.ndarray:
+    return np.where(np.abs(scores) <= _ON_BOUNDARY * abs(rho), 0.0, scores)
 
 
 def kinds_of(xi: np.ndarray) -> np.ndarray:

@@ -7,14 +7,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
+from svmqp._driver.solution import zero_on_boundary
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.scoring import binary_scores, checked_input
 from svmqp._kernels.kernel import KernelLike
 from svmqp._pickles import public
 from svmqp._solvers.registry import SolverLike
-
-# A score below this share of ρ is rounding: the row is on the boundary, whatever else is scored.
-_ON_BOUNDARY = 1e-9
 
 
 @public
@@ -111,7 +109,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
             Negative for an outlier, and zero on the boundary.
         """
         scores = binary_scores(self, checked_input(self, X))[:, 0]
-        return np.where(np.abs(scores) <= _ON_BOUNDARY * np.abs(self.offset_), 0.0, scores)
+        return zero_on_boundary(scores, self.offset_[0])
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Score rows without the offset.

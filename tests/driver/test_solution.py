@@ -136,3 +136,11 @@ def test_predictions_are_the_callers_labels():
     assert solution.predict([[0.0], [9.0]]).tolist() == ["warm", "cold"]
     with pytest.raises(InputError, match="2 columns, and the problem has 1"):
         solution.predict([[0.0, 1.0]])
+
+
+def test_a_row_on_a_one_class_boundary_is_inside():
+    rows = np.random.default_rng(0).normal(size=(30, 2))
+    solution = solve(Problem(rows, kernel="rbf", task="one_class", nu=0.2), tol=1e-10)
+    on_boundary = solution.support[solution.kinds == "on_margin"]
+    assert len(on_boundary) > 3
+    assert (solution.predict(rows[on_boundary]) == 1).all()
