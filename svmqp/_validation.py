@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -42,3 +42,9 @@ def listed(name: str, values: Any) -> list[Any]:
     if not items:
         raise InputError(f"{name} is empty. Give at least one.")
     return items
+
+
+def flag(name: str, value: Any) -> bool:
+    if isinstance(value, Hashable) and value in (True, False):
+        return bool(value)
+    raise InputError(f"{name} must be True or False, not {value!r}.")

@@ -17,7 +17,7 @@ from svmqp._estimators.scoring import binary_scores, checked_input
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
 from svmqp._problem.svc_layout import SVCLayout
-from svmqp._validation import choice, number
+from svmqp._validation import choice, flag, number
 
 
 class BaseSVM(BaseEstimator):
@@ -63,8 +63,8 @@ class BaseSVM(BaseEstimator):
         if hasattr(self, "nu"):
             number("nu", self.nu)
             number("C", getattr(self, "C", 1.0), above=0)  # With ν there is no hard margin.
-        if (shrinking := getattr(self, "shrinking", True)) not in (True, False):
-            raise InputError(f"shrinking must be True or False, not {shrinking!r}.")
+        for name in ("shrinking", "break_ties"):
+            flag(name, getattr(self, name, False))
 
     def _keep_rho(self, rho: np.ndarray) -> None:
         """Give the second offset of a ν form its public name."""

@@ -67,7 +67,7 @@ def _batched_sizes(data: TrainingSet, limits: Limits) -> np.ndarray:
     solver = settings.solver.lower() if isinstance(settings.solver, str) else None
     suits = solver in ("auto", "smo") and settings.form in ("auto", "dual") and not limits.options
     suits &= data.layout.shares_lines and settings.nu is None and settings.fit_intercept is True
-    suits &= penalty.has_delta and penalty.F.is_linear and not settings.constraints
+    suits &= penalty.has_delta and penalty.F.is_linear
     sizes[sizes > (_LARGEST_LINEAR_CLASS if data.kernel.is_linear else _LARGEST_CLASS)] = 0
     needed = 8.0 * float(sizes @ sizes)
     return sizes * (suits and needed <= min(affordable(needed), settings.cache_size * 2**20))

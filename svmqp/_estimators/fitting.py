@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
@@ -17,7 +18,7 @@ from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.registry import resolve_solver
-from svmqp._validation import whole
+from svmqp._validation import number, whole
 
 if TYPE_CHECKING:
     from svmqp._estimators.base import BaseSVM
@@ -42,8 +43,10 @@ def fit_model(
     try:
         if data.names and names is None and not (hooks and hooks.start):  # A start had this y.
             check_classification_targets(data.y)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"{error} Give the classes as whole numbers or as text.") from error
+    if hasattr(X, "columns"):  # scikit-learn refuses some names, and should before the work.
+        validate_data(BaseEstimator(), X, skip_check_array=True)
     fits = solve_all(data, limits, hooks or Hooks(Printer() if settings.verbose else None))
     # Nothing is stored before this point, so a failed fit leaves an earlier one whole.
     if hasattr(model, "n_features_in_"):
@@ -58,6 +61,7 @@ def fit_model(
 def _limits(settings: Settings) -> Limits:
     if not (settings.n_jobs is None or (isinstance(settings.n_jobs, Integral) and settings.n_jobs)):
         raise InputError(f"n_jobs must be a count, or -1 for all cores, not {settings.n_jobs!r}.")
+    number("cache_size", settings.cache_size, above=0)
     options = settings.solver_options
     if (max_iter := whole("max_iter", settings.max_iter, least=-1)) >= 0:
         solver = settings.solver

@@ -49,6 +49,16 @@ class Settings:
     #: As in scikit-learn, C = inf is the hard margin, and "scale" and "balanced" ignore weights.
     follows_sklearn: bool = True
 
+    @property
+    def is_constrained(self) -> bool:
+        given = self.constraints
+        return bool(given) if isinstance(given, list | tuple | None) else True
+
+    @property
+    def has_rho(self) -> bool:
+        """Whether there is a second offset."""
+        return self.nu is not None and self.task != "one_class"
+
     def summary(
         self, penalty: str, kernel: str, pairs: Sequence[PairSummary], mu: np.ndarray | None
     ) -> Summary:

@@ -23,6 +23,7 @@ from svmqp._estimators.training_set import TrainingSet
 from svmqp._exceptions import ClassesError, setting
 from svmqp._kernels.kernel import dense
 from svmqp._problem.problem import Problem
+from svmqp._problem.svc_layout import REST_NAME
 from svmqp._resources import cores
 from svmqp._solvers.contract import Limits
 
@@ -87,8 +88,7 @@ class _Answer(NamedTuple):
 
 
 def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
-    has_rho = data.settings.nu is not None and data.settings.task != "one_class"
-    table = PairTable(data.layout.pairs, (*data.names, "the rest"), has_rho)
+    table = PairTable(data.layout.pairs, (*data.names, REST_NAME), data.settings.has_rho)
     sizes = np.bincount(data.codes[data.codes >= 0], minlength=data.layout.count)
     in_pair = sizes[data.layout.pairs].sum(axis=1) if data.layout.shares_lines else sizes.sum()
     table.fill(np.arange(len(table)), rows=in_pair)
@@ -175,11 +175,8 @@ def _solve_one(
     data: TrainingSet, limits: Limits, hooks: Hooks, end: float, number: int, turns_left: int
 ) -> _Answer | None:
     # With many problems, even their set-up would overrun the time limit.
-    if (
-        time.time() >= end
-        and len(data.layout.pairs) >= FEWEST_PAIRS
-        and not data.settings.constraints
-    ):
+    many = len(data.layout.pairs) >= FEWEST_PAIRS
+    if many and time.time() >= end and not data.settings.is_constrained:
         return None
     # A problem may take a few times its fair share, but must leave time for those after it.
     deadline = time.perf_counter() + (end - time.time()) * min(3 / (turns_left + 2), 1.0)

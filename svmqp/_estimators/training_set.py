@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import column_or_1d
 
 from svmqp._estimators.settings import Settings
 from svmqp._exceptions import InputError
@@ -73,9 +72,7 @@ def training_set(
     X = checked_rows(X, settings.kernel)
     if settings.task == "one_class":
         y = np.ones(X.shape[0])
-    elif np.asarray(y).ndim == 2:
-        y = column_or_1d(y, warn=True)
-    y = checked_labels(y, X.shape[0])
+    y = checked_labels(y, X.shape[0], warn=True)
     s = checked_weights(sample_weight, len(y))
     counted = np.ones_like(s) if settings.follows_sklearn else s
     shape = settings.gamma, settings.degree, settings.coef0
@@ -95,7 +92,7 @@ def training_set(
 def _layout(settings: Settings, count: int) -> SVCLayout:
     against_rest = choice("multi_class", settings.multi_class, ("ovo", "ovr")) == "ovr"
     layout = SVCLayout(count, against_rest and count > 2)
-    if layout.shares_lines and settings.constraints:
+    if layout.shares_lines and settings.is_constrained:
         raise InputError(
             f"With {count} classes fitted in pairs, the sign of each w depends on the order of the "
             "labels, and so would the constraints. Use multi_class='ovr': each w then favours its "

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import check_array
+from sklearn.utils import check_array, column_or_1d
 
 from svmqp._exceptions import InputError
-from svmqp._kernels.kernel import KernelLike, Matrix
+from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
 
 _LARGEST_VALUE = 1e100
 
@@ -21,6 +21,11 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
 
     For a callable kernel, whole numbers stay whole, and what is no table becomes an array of items.
     """
+    if not (isinstance(kernel, str | Kernel | None) or callable(kernel)):
+        raise InputError(
+            f"kernel must be a name or a function, not {type(kernel).__name__}. For a matrix of "
+            "kernel values, use kernel='precomputed' and pass the matrix as X."
+        )
     if getattr(kernel, "function", kernel if callable(kernel) else None):
         items = _as_items(X)
         if items is not None:
@@ -28,6 +33,7 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
     if type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size:
         X = np.ascontiguousarray(X, np.float64)  # check_array takes longer than scoring a row.
     else:
+        _refuse_dates(X)
         try:
             X = check_array(
                 X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite=False
@@ -57,6 +63,13 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
     return X
 
 
+def _refuse_dates(X: Any) -> None:
+    """NumPy would fail to join them to numbers, or would read a missing date as −9e18."""
+    for name, dtype in zip(getattr(X, "columns", ()), getattr(X, "dtypes", ()), strict=False):
+        if getattr(dtype, "kind", None) in ("m", "M"):
+            raise InputError(f"X's column {name!r} holds dates or times. Convert it to numbers.")
+
+
 def _as_items(X: Any) -> np.ndarray | None:
     """X as an array that ``Kernel.call`` turns back, or None for a table of reals."""
     if sp.issparse(X):
@@ -77,22 +90,34 @@ def _as_items(X: Any) -> np.ndarray | None:
     return None if array.ndim == 2 and array.dtype.kind in "bfc" else array
 
 
+def _reals(values: np.ndarray) -> np.ndarray:
+    """A new float64 array. A cast would drop imaginary parts, and read a missing date as −9e18."""
+    if values.dtype.kind in "cmM":
+        raise TypeError(f"Values of type {values.dtype} are not real numbers.")
+    return values.astype(np.float64)
+
+
 def checked_targets(y: Any, n: int) -> np.ndarray:
     try:
-        targets = checked_labels(y, n).astype(np.float64)
+        targets = _reals(checked_labels(y, n))
     except (TypeError, ValueError) as error:
         raise InputError(f"A regression needs one number as y for each row. {error}") from error
+    checked_labels(targets, n)  # Text may have spelt NaN.
     if not np.abs(targets).max() < _LARGEST_VALUE:
         raise InputError(f"y holds {np.abs(targets).max():g}, which would overflow. Scale it.")
     return targets
 
 
-def checked_labels(y: Any, n: int) -> np.ndarray:
+def checked_labels(y: Any, n: int, warn: bool = False) -> np.ndarray:
+    """``warn`` gives scikit-learn's warning for a y that is a column."""
     if y is None:
         raise InputError("y is None. Give one label for each row.")
-    y = np.asarray(y)
+    try:
+        y = np.asarray(y)
+    except ValueError as error:
+        raise InputError("y holds lists of unequal lengths. Give one label a row.") from error
     if y.ndim == 2 and y.shape[1] == 1:
-        y = y[:, 0]
+        y = column_or_1d(y, warn=True) if warn else y[:, 0]
     if y.ndim != 1:
         raise InputError(f"y should be a 1d array of labels, but has shape {y.shape}.")
     if len(y) != n:
@@ -114,7 +139,7 @@ def checked_weights(sample_weight: Any, n: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n)
     try:
-        s = np.array(np.asarray(sample_weight), dtype=np.float64)
+        s = _reals(np.asarray(sample_weight))
     except (TypeError, ValueError) as error:
         raise InputError(f"sample_weight must hold numbers. {error}") from error
     if s.ndim == 0:

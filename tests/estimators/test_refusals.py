@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from svmqp import SVM, InputError, Problem, UnsupportedProblem
+from svmqp import SVM, SVR, InputError, Problem, UnsupportedProblem
 from tests.reference import blobs, gram
 
 X, y = blobs(12)
@@ -24,6 +25,10 @@ def spoiled(array, position, value):
         ({"X": X * 1e200}, "would overflow"),
         ({"X": spoiled(X, (0, 0), "tall")}, "table of numbers.*tall"),
         ({"X": X[:, 0]}, "Expected 2D array"),
+        ({"X": pd.DataFrame(X).assign(day=pd.Timestamp(0))}, "column 'day' holds dates"),
+        ({"y": np.c_[y, y]}, "1d array of labels"),
+        ({"y": [[0]] * 11 + [[0, 1]]}, "unequal lengths"),
+        ({"sample_weight": np.ones(12) + 1j}, "not real numbers"),
         ({"y": None}, "y is None"),
         ({"y": y[1:]}, "12 rows and 11 labels"),
         ({"y": np.ones(12)}, "only one class"),
@@ -112,3 +117,38 @@ def test_new_rows_are_checked_too():
         model.predict(X * 1e99)
     with pytest.raises(ValueError, match="2 features, but SVM is expecting 3"):
         model.predict(X[:, :2])
+
+
+@pytest.mark.parametrize(
+    ("targets", "words"),
+    [
+        (y + 1j, "not real numbers"),
+        (np.array(["2020-01-01"] * 11 + ["NaT"], dtype="M8[D]"), "not real numbers"),
+        (["1"] * 11 + ["nan"], "NaN or None at row 11"),
+    ],
+)
+def test_targets_that_a_cast_would_spoil_are_refused(targets, words):
+    with pytest.raises(InputError, match=words):
+        SVR().fit(X, targets)
+
+
+@pytest.mark.parametrize(
+    ("settings", "classes", "words"),
+    [
+        ({"kernel": K}, 2, "kernel='precomputed'"),
+        ({"constraints": np.eye(2)}, 2, "Bounds and LinearConstraint"),
+        ({"constraints": np.eye(2)}, 3, "multi_class='ovr'"),
+        ({"cache_size": "large"}, 3, "cache_size must be"),
+        ({"break_ties": "no"}, 3, "True or False"),
+    ],
+)
+def test_a_setting_of_the_wrong_type_is_refused(settings, classes, words):
+    with pytest.raises(InputError, match=words):
+        SVM(**settings).fit(X, np.arange(12) % classes)
+
+
+def test_refused_column_names_leave_the_earlier_fit_whole():
+    model = SVM().fit(X, y)
+    with pytest.raises(TypeError, match="string names"):
+        model.fit(pd.DataFrame(X).assign(named=1.0), y)
+    assert model.n_features_in_ == X.shape[1]
