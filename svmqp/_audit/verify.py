@@ -17,13 +17,14 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from svmqp._audit import claims
+from svmqp._audit.subproblem import other_data
 from svmqp._certificate.verify.bounds import Claim, enclose
 from svmqp._driver.solution import Solution
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._pickles import public
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_targets, checked_weights
-from svmqp._problem.svc_layout import SVCLayout, vector_classes
+from svmqp._problem.svc_layout import REST_NAME, SVCLayout, vector_classes
 from svmqp._resources import cores
 
 _QUIET_SECONDS = 1.0
@@ -70,7 +71,7 @@ class Verification:
             f"relative gap  {self.relative_gap:.1e}",
         ]
         if len(self.pairs) > 1:
-            names = " vs ".join(map(str, [*self.classes, "the rest"][:2]))
+            names = " vs ".join(map(str, [*self.classes, REST_NAME][:2]))
             lines.append(f"worst pair    {names}, of {len(self.pairs)}")
         lines += [f"on trust      {text}" for text in self.trusted or ["nothing"]]
         return "\n".join(lines + [textwrap.fill(note, 99) for note in self.notes])
@@ -204,12 +205,12 @@ def training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> claims.Rows
         raise InputError("An estimator does not keep its training data. Call verify(model, X, y).")
     names = list(getattr(model, "feature_names_in_", []))
     if names and list(getattr(X, "columns", names)) != names:
-        raise _other_data("its columns have other names, or are in another order")
+        raise other_data("its columns have other names, or are in another order")
     X = checked_rows(X, model.kernel_)
     if X.ndim > 1 and X.shape[1] != getattr(model, "n_features_in_", X.shape[1]):
-        raise _other_data(f"X has {X.shape[1]} columns, and the model {model.n_features_in_}")
+        raise other_data(f"X has {X.shape[1]} columns, and the model {model.n_features_in_}")
     if model.kernel_.name == "precomputed" and X.shape[0] != X.shape[1]:
-        raise _other_data(f"the kernel matrix has shape {X.shape}, and is not square")
+        raise other_data(f"the kernel matrix has shape {X.shape}, and is not square")
     s, task = checked_weights(sample_weight, X.shape[0]), settings_of(model).task
     targets = checked_targets(y, len(s)) if task == "regression" else None
     codes, classes = np.zeros(len(s), dtype=int), []
@@ -220,12 +221,12 @@ def training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> claims.Rows
         s = s * np.append(model.class_weight_, 0)[codes]
     codes[s == 0] = -1
     if (rows := int((codes >= 0).sum())) != (fitted := fitted_rows(model)):
-        raise _other_data(f"{rows} rows have a weight and one of its classes, and fit had {fitted}")
+        raise other_data(f"{rows} rows have a weight and one of its classes, and fit had {fitted}")
     support, vectors = model.support_, model.support_vectors_
     if support.max(initial=0) >= len(codes) or (vectors.size and _differ(vectors, X[support])):
-        raise _other_data("its support vectors are not the rows that it numbers in X")
+        raise other_data("its support vectors are not the rows that it numbers in X")
     if not np.array_equal(codes[support], vector_classes(model)):
-        raise _other_data("its support vectors have other labels in y")
+        raise other_data("its support vectors have other labels in y")
     return claims.Rows(X, targets, codes, s, support, classes)
 
 
@@ -236,18 +237,18 @@ def _check_solution(solution: Solution, X: Any, y: Any, sample_weight: Any) -> N
         X = checked_rows(X, problem.kernel)
         square = problem.kernel.name == "precomputed"
         if X.shape != ((count, count) if square else (count, *problem.X.shape[1:])):
-            raise _other_data(f"X has shape {X.shape}, which is not that of the problem")
+            raise other_data(f"X has shape {X.shape}, which is not that of the problem")
         if _differ(X[np.ix_(rows, rows)] if square else X[rows], problem.X):
-            raise _other_data("X has other values than the problem")
+            raise other_data("X has other values than the problem")
     if y is not None and problem.task != "one_class":
         signs = (problem.y > 0).astype(int)
         labels = problem.classes[signs] if problem.targets is None else problem.targets
         if checked_labels(y, count)[rows].tolist() != labels.tolist():
-            raise _other_data("y has other values than the problem")
+            raise other_data("y has other values than the problem")
     if sample_weight is not None:
         s = checked_weights(sample_weight, count)
         if not np.array_equal(s, np.bincount(rows, problem.weights[: len(rows)], count)):
-            raise _other_data("the weights are not the problem's")
+            raise other_data("the weights are not the problem's")
 
 
 def _differ(A: Any, B: Any) -> bool:
@@ -256,10 +257,3 @@ def _differ(A: Any, B: Any) -> bool:
     if A.dtype == object:  # Items for a callable kernel, which may have no equality of their own.
         return A.shape != B.shape
     return not np.array_equal(A, B)
-
-
-def _other_data(evidence: str) -> InputError:
-    return InputError(
-        f"This is not the model's training data: {evidence}. Pass the X, y and sample_weight "
-        "that fit was given, in the same order."
-    )

@@ -60,7 +60,7 @@ def _with_sum(lam: np.ndarray, total: float, ceiling: np.ndarray) -> np.ndarray:
 
 def floor_of(problem: Problem) -> float:
     """A lower bound that needs no solver: λ = 0 proves P(0), and ν-SVR's λ⁺ = λ⁻ proves zero."""
-    if problem.nu is not None and problem.task != "regression":
+    if problem.is_homogeneous:
         return -math.inf
     return problem.baseline - EPS * abs(problem.baseline)
 

@@ -72,7 +72,7 @@ def diagnosis_of(proof: Proof, solver: str, claim: str, limits: Limits) -> str:
 def refuse_vanished(proof: Proof) -> None:
     """With ν the optimum is −½‖w‖², so a lower bound of nearly zero proves that w = 0."""
     problem = proof.problem
-    if problem.nu is None or problem.task == "regression" or proof.upper < 0:
+    if not problem.is_homogeneous or proof.upper < 0:
         return
     size = float(proof.bound.lam @ problem.gram.lengths) ** 2
     if np.abs(proof.bound.value) <= _VANISHED * size:

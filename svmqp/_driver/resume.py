@@ -10,7 +10,7 @@ from svmqp._certificate.point import Point
 from svmqp._driver.solve import Outcome, Watcher, run_routes
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Limits
-from svmqp._solvers.registry import SolverLike
+from svmqp._solvers.registry import SolverLike, is_auto
 
 # With more support vectors than this share, too many rows change sides for Newton's few steps.
 _MOST_SUPPORT = 0.5
@@ -31,7 +31,7 @@ def resume(
     the point that ``smo`` would hand over. Small problems are polished as in any fit.
     """
     limits = replace(limits, _wants_digits=problem.n < _SMALL)
-    if solver == "auto" and last == "newton" and _suits_newton(problem, limits.start):
+    if is_auto(solver) and last == "newton" and _suits_newton(problem, limits.start):
         outcome = run_routes(problem, last, form, limits, watcher)
         if not outcome.warning or limits.seconds_left() <= 0:
             return outcome

@@ -134,7 +134,7 @@ class Solution:
     @property
     def _unit(self) -> float:
         """The score on the margin, or the like size."""
-        if self.problem.nu is None or self.problem.task == "regression":
+        if not self.problem.is_homogeneous:
             return margin_unit(self.problem)
         level = self.b if self.rho is None else self.rho
         return level if level > 0 else 1.0

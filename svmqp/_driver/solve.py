@@ -25,7 +25,7 @@ from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.polish import polished
-from svmqp._solvers.registry import SolverLike
+from svmqp._solvers.registry import SolverLike, is_auto
 from svmqp._validation import number
 
 DEFAULT_CACHE_SIZE = 1024
@@ -104,7 +104,7 @@ def limits_of(
         raise InputError(f"solver_options must be a dict, not {options!r}.")
     unlimited = time_limit is None or time_limit == math.inf
     seconds = math.inf if unlimited else number(setting("time_limit"), time_limit, above=0)
-    return Limits(tol=float(tol), options=options or {}, _deadline=time.perf_counter() + seconds)
+    return Limits(tol=float(tol), options=options or {}).within(seconds)
 
 
 def with_cache(problem: Problem, cache_size: float) -> Problem:
@@ -183,9 +183,8 @@ def run_routes(
 ) -> Outcome:
     """``solve`` on checked settings, and without the warning."""
     search = partial(_search, solver=solver, form=form, watcher=watcher, polish=polish)
-    automatic = isinstance(solver, str) and (solver.lower(), form) == ("auto", "auto")
     with cores.held():
-        if automatic and problem.is_native:
+        if is_auto(solver) and form == "auto" and problem.is_native:
             return _outcome(problem, *simplified(search, problem, limits), limits)
         return _outcome(problem, *search(problem, limits), limits)
 
@@ -274,7 +273,7 @@ def _cushion(proof: Proof, tol: float) -> float:
 def _failure(result: _Result, solver: SolverLike, hard: bool) -> SolverFailure:
     attempt, automatic = result.attempt, f"Use {setting('solver', 'auto')}"
     other = "use a soft penalty, since a hard margin need not exist" if hard else "lower C"
-    cure = f"Scale the features, or {other}" if solver == "auto" else automatic
+    cure = f"Scale the features, or {other}" if is_auto(solver) else automatic
     return SolverFailure(
         f"Solver {result.route.name} gave no answer ({attempt.message or attempt.claim}). "
         f"That is no fact about the problem. {cure}."

@@ -17,7 +17,7 @@ from svmqp._estimators.subproblems import Fits, Hooks, solve_all
 from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._solvers.contract import Limits
-from svmqp._solvers.registry import resolve_solver
+from svmqp._solvers.registry import is_auto, resolve_solver
 from svmqp._validation import number, whole
 
 if TYPE_CHECKING:
@@ -65,8 +65,9 @@ def _limits(settings: Settings) -> Limits:
     options = settings.solver_options
     if (max_iter := whole("max_iter", settings.max_iter, least=-1)) >= 0:
         solver = settings.solver
-        is_auto = isinstance(solver, str) and solver.lower() == "auto"
-        name = None if is_auto else getattr(resolve_solver(solver), "iteration_option", None)
+        name = (
+            None if is_auto(solver) else getattr(resolve_solver(solver), "iteration_option", None)
+        )
         options = {name or "max_iter": max_iter}
     return limits_of(settings.tol, settings.time_limit, options)
 

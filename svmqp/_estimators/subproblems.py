@@ -179,12 +179,12 @@ def _solve_one(
     if many and time.time() >= end and not data.settings.is_constrained:
         return None
     # A problem may take a few times its fair share, but must leave time for those after it.
-    deadline = time.perf_counter() + (end - time.time()) * min(3 / (turns_left + 2), 1.0)
+    limits = limits.within((end - time.time()) * min(3 / (turns_left + 2), 1.0))
     settings, several = data.settings, data.layout.count > 2
     try:
         problem = (hooks.problem or _with_new_cache)(data, number)
         start = hooks.start.point(number, problem) if hooks.start else None
-        limits = replace(limits, start=start, _deadline=deadline)
+        limits = replace(limits, start=start)
         watcher = _watcher_of(data, hooks, number)
         job = problem, settings.solver, settings.form, limits, watcher
         last = hooks.start.summaries[number].solver if hooks.start else None

@@ -114,7 +114,7 @@ class AnchoredGram(Gram):
         return 2 * super().prediction_error(expansion, Precision.FAST) + unbalanced
 
 
-def semidefinite(gram: Gram, kernel: Kernel, has_intercept: bool) -> Gram:
+def semidefinite(gram: Gram, kernel: Kernel, balanced: bool) -> Gram:
     """The matrix, or its anchored form, with its defect measured. Any other is refused."""
     rows = np.arange(gram.n)
     if gram.n > CHECKED_ROWS:
@@ -123,7 +123,7 @@ def semidefinite(gram: Gram, kernel: Kernel, has_intercept: bool) -> Gram:
     # A symmetric matrix of independent errors has eigenvalues of about √n times their size.
     allowed = min(max(8 * math.sqrt(len(K)) * _precision(K), _ROUNDING_DEFECT), _LARGEST_DEFECT)
     asymmetry, defect = _defects(gram, K, rows)
-    if defect > allowed and has_intercept:
+    if defect > allowed and balanced:
         anchored = AnchoredGram(gram)
         if max(found := _defects(anchored, _block(anchored, rows), rows)) <= allowed:
             gram, (asymmetry, defect) = anchored, found

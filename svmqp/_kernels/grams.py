@@ -38,10 +38,10 @@ class PolynomialGram(Gram):
         return read_only(np.sqrt(self.kernel.polynomial_bound(row_norms(self.X, squared=True))))
 
 
-def gram_of(X: Matrix, kernel: Kernel, has_intercept: bool = True) -> Gram:
+def gram_of(X: Matrix, kernel: Kernel, balanced: bool = True) -> Gram:
     match kernel.name:
         case "linear":
-            return LinearGram(X, None if has_intercept else np.zeros(X.shape[1]))
+            return LinearGram(X, None if balanced else np.zeros(X.shape[1]))
         case "rbf":
             return RbfGram(X, kernel)
         case "poly":
@@ -52,8 +52,8 @@ def gram_of(X: Matrix, kernel: Kernel, has_intercept: bool = True) -> Gram:
             return CallableGram(X, kernel)
 
 
-def checked_gram(X: Matrix, kernel: Kernel, has_intercept: bool) -> Gram:
-    """``has_intercept`` says that Σβ = 0, so that a shift of the rows changes only b."""
-    gram = gram_of(X, kernel, has_intercept)
+def checked_gram(X: Matrix, kernel: Kernel, balanced: bool) -> Gram:
+    """``balanced`` says that Σβ = 0, so that a shift of the rows changes only b."""
+    gram = gram_of(X, kernel, balanced)
     _ = gram.diagonal if kernel.name == "poly" else None  # It raises if the kernel overflows.
-    return gram if kernel.always_semidefinite else semidefinite(gram, kernel, has_intercept)
+    return gram if kernel.always_semidefinite else semidefinite(gram, kernel, balanced)

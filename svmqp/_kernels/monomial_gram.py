@@ -16,9 +16,9 @@ from svmqp._rounding import LONG_UNIT, UNIT
 class MonomialGram(LinearGram):
     """Z is φ − centre, computed in long double and then rounded. The bounds are for the exact φ."""
 
-    def __init__(self, X: Matrix, kernel: Kernel, has_intercept: bool) -> None:
+    def __init__(self, X: Matrix, kernel: Kernel, balanced: bool) -> None:
         monomials, n = Monomials(kernel, X.shape[1]), X.shape[0]
-        centre = far_centre(monomials.of(X[:: max(n // 128, 1)]).astype(float)) * has_intercept
+        centre = far_centre(monomials.of(X[:: max(n // 128, 1)]).astype(float)) * balanced
         Z = np.vstack([(monomials.of(X[rows]) - centre).astype(float) for rows in slices(n, 1024)])
         super().__init__(Z, np.zeros(len(centre)))
         self.centre, self.long_error = centre, (monomials.roundings + 1) * LONG_UNIT

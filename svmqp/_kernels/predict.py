@@ -25,8 +25,8 @@ from svmqp._rounding import LIBRARY_ROUNDINGS, LONG_UNIT, UNIT
 BLOCK_TERMS = 256
 _TILE_ENTRIES, _DENSE_ENTRIES, _SHARED_ENTRIES = 2**16, 2**24, 2**18
 _MOST_SUBTRACTED, _FEW_ROWS, _FEWEST_MERGED = 2000, 8, 256
-# Below this, exp gives denormal numbers, which are slow and add nothing.
-_LEAST_EXPONENT = -300.0
+#: Below this, exp gives denormal numbers, which are slow and add nothing.
+LEAST_EXPONENT = -300.0
 # A stored model of unknown precision is scored carefully if it could otherwise be off by this much.
 _HARMFUL_ERROR = 1e-7
 
@@ -169,7 +169,7 @@ def tiles_of(kernel: Kernel, vectors: Matrix, precision: int, rows: int) -> _Til
             K = dots(A * (2 * kernel.gamma), vectors[part])
         K -= kernel.gamma * _squares(A)[:, None]
         K -= exponents[part]
-        return np.exp(K.clip(_LEAST_EXPONENT, 0.0, out=K), out=K), lambda: np.inf
+        return np.exp(K.clip(LEAST_EXPONENT, 0.0, out=K), out=K), lambda: np.inf
 
     def polynomial(A: Matrix, part: slice) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
         kind = np.longdouble if precision > Precision.FAST else float
@@ -218,7 +218,7 @@ def _careful_gaussian(gamma: float, vectors: Matrix, precision: int) -> _Tiles:
                 2 * (max(terms, most_terms(others)) + 3) * LONG_UNIT * gamma * both.astype(float)
             )
         t *= gamma
-        K = np.exp(-np.minimum(t, -_LEAST_EXPONENT))
+        K = np.exp(-np.minimum(t, -LEAST_EXPONENT))
 
         def error() -> np.ndarray:
             exponent = t.astype(float)
@@ -226,7 +226,7 @@ def _careful_gaussian(gamma: float, vectors: Matrix, precision: int) -> _Tiles:
                 min(left.shape[1], 2 * max(terms, most_terms(A))) + 4
             ) * unit * exponent + extra
             # The exponent is off by at most the drift, and exp has this slope at the nearer end.
-            slope = np.exp(-np.clip(exponent - drift, 0, -_LEAST_EXPONENT))
+            slope = np.exp(-np.clip(exponent - drift, 0, -LEAST_EXPONENT))
             return slope * (np.minimum(drift, 1.0) + LIBRARY_ROUNDINGS * unit) + 1e-130
 
         return K, error

@@ -15,7 +15,7 @@ from svmqp._kernels.dots import COMPILED_ROWS, Dots, triple
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.kernel import Kernel, Matrix, dense, most_terms, read_only
 from svmqp._kernels.linear import far_centre, shifted
-from svmqp._kernels.predict import Precision, gaussian_error
+from svmqp._kernels.predict import LEAST_EXPONENT, Precision, gaussian_error
 
 # ‖x‖² + ‖z‖² − 2<x, z> is fast, and loses about γ‖x‖² roundings. Past this, subtract the rows.
 _LARGEST_EXPONENT = 1e5
@@ -80,8 +80,7 @@ class RbfGram(Gram):
             values *= 2 * self.gamma
             values -= left.exponents[:, None]
             values -= right.exponents
-        # Below the clip, exp gives denormal numbers, which are slow and add nothing.
-        return np.exp(np.clip(values, -300.0, 0.0, out=values), out=values)
+        return np.exp(np.clip(values, LEAST_EXPONENT, 0.0, out=values), out=values)
 
     def accumulate(
         self,

@@ -255,6 +255,11 @@ class Problem:
         return self.fit_intercept and self.task != "one_class"
 
     @property
+    def is_homogeneous(self) -> bool:
+        """Whether every wanted margin is zero, as in ν-SVC and one class. The optimum is −½‖w‖²."""
+        return self.nu is not None and self.task != "regression"
+
+    @property
     def is_scalable(self) -> bool:
         """Whether a multiple of a model that gets every sign right meets every constraint."""
         return self.task == "classification" and self.nu is None and self.constraints is None

@@ -67,6 +67,10 @@ class Limits:
         """Infinite when there is no time limit."""
         return self._deadline - time.perf_counter()
 
+    def within(self, seconds: float) -> Limits:
+        """The same limits, with a deadline this far from now."""
+        return replace(self, _deadline=time.perf_counter() + seconds)
+
     def through(self, back: Callable[[Point], Point]) -> Limits:
         """The limits for a restated problem, whose recorded points go through ``back``."""
 

@@ -68,7 +68,7 @@ class _ActiveSet:
         centred_b = -problem.gram.offset(self.model, -model.b)
         self.offsets = np.array([centred_b, model.rho][: len(problem.r)])
         self.unit = margin_unit(problem)
-        if problem.nu is not None and problem.task != "regression":
+        if problem.is_homogeneous:
             self.unit = abs(self.offsets[-1]) or 1.0
         self.delta = proof.bound.delta or np.inf
         share = proof.bound.lam / self.s

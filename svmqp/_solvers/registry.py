@@ -44,6 +44,10 @@ def left_out(problem: Problem) -> dict[str, str]:
     return reasons
 
 
+def is_auto(solver: SolverLike) -> bool:
+    return isinstance(solver, str) and solver.lower() == "auto"
+
+
 def resolve_solver(solver: SolverLike) -> Solver:
     if not isinstance(solver, str):
         if isinstance(solver, Solver) and not isinstance(solver, type):

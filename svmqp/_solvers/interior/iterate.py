@@ -83,7 +83,7 @@ class Iterate:
         if not problem.linear:
             image = (problem.y * (self.margins + problem.B @ self.offsets))[: len(self.model)]
         norm, cost = self.model @ image, 0.0
-        if problem.nu is None or problem.task == "regression":  # Otherwise the optimum is −½‖w‖².
+        if not problem.is_homogeneous:  # Otherwise the optimum is −½‖w‖².
             cost = min(problem.cost(self.u) - problem.baseline, self.delta * self.u)
             cost += abs(problem.r @ self.offsets)
         return min(self.complementarity / (abs(norm) / 2 + cost + 1e-300), 1.0)
