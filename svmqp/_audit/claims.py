@@ -21,7 +21,7 @@ from svmqp._penalties.outer import Exp, Huber, Power
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._penalties.tangent import find_tangent
 from svmqp._problem.constraints import checked_constraints
-from svmqp._problem.problem import checked_C
+from svmqp._problem.inputs import checked_C
 from svmqp._problem.svc_layout import REST, SVCLayout
 from svmqp._problem.tasks import checked_nu
 

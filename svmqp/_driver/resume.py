@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from svmqp._certificate.point import Point
-from svmqp._driver.solve import Outcome, Watcher, run_routes
+from svmqp._driver.progress import Watcher
+from svmqp._driver.solve import Outcome, run_routes
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.registry import SolverLike, is_auto

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-import sys
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._certificate.point import Point, checked_point
 from svmqp._driver.diagnosis import diagnosis_of, refuse_vanished
+from svmqp._driver.progress import Printer, Watcher, reporter
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.simplify import simplified
 from svmqp._driver.solution import Solution, Status, solution_of
@@ -29,9 +29,6 @@ from svmqp._solvers.registry import SolverLike, is_auto
 from svmqp._validation import number
 
 DEFAULT_CACHE_SIZE = 1024
-
-#: Receives the solver's name, the iteration and the gap as the solver estimates it.
-Watcher = Callable[[str, int, float], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,22 +108,6 @@ def with_cache(problem: Problem, cache_size: float) -> Problem:
     """A copy for one job, so that what the job remembers cannot change a later one."""
     size = number("cache_size", cache_size, above=0) * 2**20
     return checked_problem(problem).with_gram(problem.gram.with_cache(size))
-
-
-class Printer:
-    """Prints a line when the gap has halved, and at least every few seconds."""
-
-    def __init__(self) -> None:
-        self.prefix, self.began = "", time.perf_counter()
-        self.shown_gap, self.shown_at = math.inf, self.began
-
-    def __call__(self, solver: str, iteration: int, gap: float) -> None:
-        now = time.perf_counter()
-        if gap < self.shown_gap / 2 or now > self.shown_at + 2 or iteration < 0:
-            self.shown_gap, self.shown_at = (math.inf if iteration < 0 else gap), now
-            stage = "proven" if iteration < 0 else f"iteration {iteration}"
-            line = f"{self.prefix}{solver}  {stage:<15}  gap {gap:.1e}  {now - self.began:.2f} s"
-            print(line, file=sys.stderr)
 
 
 class Judged(NamedTuple):
@@ -238,7 +219,7 @@ def _run(
     problem: Problem, route: Route, limits: Limits, watcher: Watcher | None, polish: bool
 ) -> _Result:
     steps: list[tuple[int, float]] = []
-    reporting = replace(limits, report=_reporter(route.name, steps, watcher))
+    reporting = replace(limits, report=reporter(route.name, steps, watcher))
 
     def answer(posed: Problem) -> tuple[Attempt, Proof | None, Proof | None]:
         attempt, _, own = judged(posed, route, reporting, polish)
@@ -300,16 +281,3 @@ def _outcome(problem: Problem, best: Proof, winner: _Result, limits: Limits) -> 
         solver_options=dict(limits.options),
     )
     return Outcome(solution, warning)
-
-
-def _reporter(
-    name: str, steps: list[tuple[int, float]], watcher: Watcher | None
-) -> Callable[[int, float], None]:
-    def report(iteration: int, gap: float) -> None:
-        # A search on δ runs its solver several times, and each run counts from zero.
-        position = max(iteration, steps[-1][0] + 1) if steps else iteration
-        steps.append((position, gap))
-        if watcher:
-            watcher(name, position, gap)
-
-    return report

@@ -18,7 +18,8 @@ from svmqp._estimators.pair_table import PairTable
 from svmqp._estimators.training_set import TrainingSet
 from svmqp._exceptions import InputError
 from svmqp._kernels.pairs import ClassBlocks, StackedGram
-from svmqp._problem.problem import Problem, take_rows
+from svmqp._problem.inputs import take_rows
+from svmqp._problem.problem import Problem
 from svmqp._resources import affordable, parallel_map, slices
 from svmqp._solvers.contract import Limits
 

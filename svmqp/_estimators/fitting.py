@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from svmqp._driver.solve import Printer, limits_of
+from svmqp._driver.progress import Printer
+from svmqp._driver.solve import limits_of
 from svmqp._estimators.attributes import Arrays, set_arrays, set_summary
 from svmqp._estimators.settings import Settings, settings_of
 from svmqp._estimators.subproblems import Fits, Hooks, solve_all

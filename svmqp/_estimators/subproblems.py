@@ -14,8 +14,9 @@ import scipy.sparse as sp
 from joblib import Parallel, delayed, effective_n_jobs
 
 from svmqp._certificate.point import Point
+from svmqp._driver.progress import Printer, Watcher
 from svmqp._driver.resume import resume
-from svmqp._driver.solve import Printer, Watcher, run_routes, with_cache
+from svmqp._driver.solve import run_routes, with_cache
 from svmqp._driver.summary import PairSummary
 from svmqp._estimators.batches import FEWEST_PAIRS, solve_batches
 from svmqp._estimators.pair_table import PairTable

@@ -12,8 +12,15 @@ from svmqp._estimators.settings import Settings
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Kernel, Matrix, resolve_kernel
 from svmqp._penalties.penalties import Penalty, resolve_penalty
-from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights, weighted_classes
-from svmqp._problem.problem import Problem, checked_C, take_rows
+from svmqp._problem.inputs import (
+    checked_C,
+    checked_labels,
+    checked_rows,
+    checked_weights,
+    take_rows,
+    weighted_classes,
+)
+from svmqp._problem.problem import Problem
 from svmqp._problem.svc_layout import REST, REST_NAME, SVCLayout
 from svmqp._validation import choice
 

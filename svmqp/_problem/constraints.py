@@ -9,8 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import Bounds, LinearConstraint, linprog
 
-from svmqp._exceptions import InputError
-from svmqp._kernels.kernel import Matrix, read_only
+from svmqp._exceptions import InputError, setting
+from svmqp._kernels.kernel import Kernel, Matrix, read_only
 from svmqp._rounding import UNIT
 
 _MOST_PROJECTIONS = 20
@@ -66,6 +66,20 @@ class Constraints:
         return replace(
             self, h=self.h / factor, lower=self.lower / factor, upper=self.upper / factor
         )
+
+
+def constraints_on(given: Any, d: int, kernel: Kernel, nu: float | None) -> Constraints | None:
+    """The checked constraints of a model that can have them."""
+    if isinstance(given, list | tuple) and not given:
+        return None
+    if not kernel.is_linear:
+        raise InputError(
+            f"constraints act on w, and a model with the kernel {kernel.name} has no explicit w. "
+            f"Use {setting('kernel', 'linear')}, on features of your own if need be."
+        )
+    if nu is not None:
+        raise InputError("constraints cannot be combined with nu. Use C, or epsilon, in its place.")
+    return checked_constraints(given, d)
 
 
 def checked_constraints(given: Any, d: int) -> Constraints | None:

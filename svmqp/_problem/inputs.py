@@ -1,4 +1,4 @@
-"""Checks on rows, labels and weights."""
+"""Checks on rows, labels, weights and C."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_array, column_or_1d
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, setting
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
+from svmqp._validation import number
 
 _LARGEST_VALUE = 1e100
 
@@ -172,3 +173,25 @@ def weighted_classes(y: np.ndarray, s: np.ndarray) -> np.ndarray:
         cause = "y has" if s.all() else "Without the rows of zero weight, y has"
         raise InputError(f"{cause} only one class ({classes[0]}). A classifier needs at least two.")
     return classes
+
+
+def checked_C(C: float) -> float:
+    cure = f"For no slack at all, use {setting('penalty', 'hard')}."
+    C = number("C", C, above=0, cure=cure)
+    if not 1e-100 <= C <= 1e100:
+        raise InputError(
+            f"C must be from 1e-100 to 1e100, not {C:g}. {cure if C > 1 else ''}".strip()
+        )
+    return C
+
+
+def take_rows(X: Matrix, rows: np.ndarray, kernel: Kernel) -> Matrix:
+    """The training input restricted to ``rows``, which are sorted."""
+    if kernel.is_precomputed and X.shape[0] != X.shape[1]:
+        raise InputError(
+            f"A precomputed kernel must be a square matrix, but X has shape {X.shape}. "
+            "Pass K(X, X) to fit, and K(X_new, X) to predict."
+        )
+    if len(rows) == X.shape[0]:
+        return X
+    return X[np.ix_(rows, rows)] if kernel.is_precomputed else X[rows]

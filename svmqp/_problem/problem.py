@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._exceptions import InputError, setting
+from svmqp._exceptions import InputError
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.grams import checked_gram
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, read_only, resolve_kernel
 from svmqp._kernels.linear import LinearGram
 from svmqp._penalties.penalties import NAMED, Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
-from svmqp._problem.constraints import Constraints, checked_constraints
-from svmqp._problem.inputs import checked_rows, checked_weights
+from svmqp._problem.constraints import Constraints, constraints_on
+from svmqp._problem.inputs import checked_C, checked_rows, checked_weights, take_rows
 from svmqp._problem.tasks import TASKS, checked_nu
-from svmqp._validation import choice, number
+from svmqp._validation import choice
 
 _DERIVED = ("B", "r", "groups", "baseline")
 
@@ -118,7 +118,7 @@ class Problem:
             raise InputError("A problem with nu always has its offsets. Leave out fit_intercept.")
         kernel, rows = resolve_kernel(kernel, gamma, degree, coef0, X, s), np.flatnonzero(s)
         if constraints is not None:
-            constraints = _constraints_on(constraints, X, kernel, nu)
+            constraints = constraints_on(constraints, X.shape[-1], kernel, nu)
         kept = take_rows(X, rows, kernel)
         X = read_only(kept.copy(), owned=True) if _copy else read_only(kept)
         self._set(**vars(stated), task=task, nu=nu, fit_intercept=bool(fit_intercept), C=C)
@@ -336,38 +336,3 @@ def checked_problem(problem: Any) -> Problem:
         cure = " Solve that with its own solve method." if package == "cvxpy" else ""
         raise InputError(f"Expected a Problem(X, y, ...) of svmqp's, not {name}.{cure}")
     return problem
-
-
-def checked_C(C: float) -> float:
-    cure = f"For no slack at all, use {setting('penalty', 'hard')}."
-    C = number("C", C, above=0, cure=cure)
-    if not 1e-100 <= C <= 1e100:
-        raise InputError(
-            f"C must be from 1e-100 to 1e100, not {C:g}. {cure if C > 1 else ''}".strip()
-        )
-    return C
-
-
-def _constraints_on(given: Any, X: Matrix, kernel: Kernel, nu: float | None) -> Constraints | None:
-    if isinstance(given, list | tuple) and not given:
-        return None
-    if not kernel.is_linear:
-        raise InputError(
-            f"constraints act on w, and a model with the kernel {kernel.name} has no explicit w. "
-            f"Use {setting('kernel', 'linear')}, on features of your own if need be."
-        )
-    if nu is not None:
-        raise InputError("constraints cannot be combined with nu. Use C, or epsilon, in its place.")
-    return checked_constraints(given, X.shape[1])
-
-
-def take_rows(X: Matrix, rows: np.ndarray, kernel: Kernel) -> Matrix:
-    """The training input restricted to ``rows``, which are sorted."""
-    if kernel.is_precomputed and X.shape[0] != X.shape[1]:
-        raise InputError(
-            f"A precomputed kernel must be a square matrix, but X has shape {X.shape}. "
-            "Pass K(X, X) to fit, and K(X_new, X) to predict."
-        )
-    if len(rows) == X.shape[0]:
-        return X
-    return X[np.ix_(rows, rows)] if kernel.is_precomputed else X[rows]
