@@ -58,7 +58,13 @@ class Fold:
         X = X[:, self.train] if problem.kernel.is_precomputed else X
         model = (_Regressor if problem.classes is None else _Classifier)(solution)
         options = {"sample_weight": weights} if np.ptp(weights) else {}
-        return float(scorer(model, X, _labels(problem)[self.test], **options))
+        try:
+            return float(scorer(model, X, _labels(problem)[self.test], **options))
+        except (AttributeError, ValueError) as error:
+            raise InputError(
+                f"scoring does not suit this {problem.task}, whose models give predictions and "
+                f"scores but no probabilities. Choose another. The scorer said: {error}"
+            ) from error
 
 
 class _Regressor(RegressorMixin, BaseEstimator):
@@ -94,6 +100,8 @@ def folds_of(problem: Problem, cv: Any, seed: int) -> list[Fold]:
         raise InputError(f"cv cannot split these {len(rows)} rows. {error}") from error
     if not parts or not all(0 < len(train) < len(rows) and len(test) for train, test in parts):
         raise InputError("cv must give at least one split, each with rows to train and to score.")
+    if not regression and any(np.ptp(problem.y[train]) == 0 for train, _ in parts):
+        raise InputError("cv leaves a fold with one class to train on. Each class needs more rows.")
     return [Fold(problem, train, test, random.permutation(len(train))) for train, test in parts]
 
 

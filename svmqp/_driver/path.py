@@ -171,6 +171,6 @@ def _on_own_range(problem: Problem, solver: SolverLike, limits: Limits) -> list[
     if not Cs:
         raise InputError(
             f"The F of {penalty.name} is flat, or too steep, at every total slack that these rows "
-            "give, so C has no range. Rescale F, or give Cs."
+            "give, so C has no range. Give Cs, or rescale F if the rows have slack."
         )
     return list(along(problem, sorted(Cs), solver, limits))

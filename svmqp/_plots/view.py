@@ -54,7 +54,9 @@ def view_of(model: Any, X: Any, y: Any) -> View:
     X = checked_input(model, X) if ours else checked_rows(X, model.kernel)
     y = np.zeros(X.shape[0], dtype=int) if task == "one_class" else checked_labels(y, X.shape[0])
     support, classes = model.support_, getattr(model, "classes_", ["rows"] * (task == "one_class"))
-    if support.max(initial=0) >= len(y) or not (ours or X.shape == model.shape_fit_):
+    if not (ours or _has_vectors_of(model, X)):
+        raise InputError(f"{_OTHER_ROWS} For an SVC, leave out any rows of weight zero.")
+    if support.max(initial=0) >= len(y):
         raise InputError(_OTHER_ROWS)
     if task == "classification":
         if not np.array_equal(y[support], np.repeat(classes, model.n_support_)):
@@ -68,6 +70,14 @@ def view_of(model: Any, X: Any, y: Any) -> View:
     title, features = title_of(model) if ours else _svc_title(model), _feature_names(model)
     names, precomputed = _class_names(classes), model.kernel == "precomputed"
     return View(X, y, names, score, values, support, kinds, title, features, precomputed, epsilon)
+
+
+def _has_vectors_of(model: SVC, X: Any) -> bool:
+    """LIBSVM's ``support_`` numbers only the rows of positive weight."""
+    if model.support_.max(initial=0) >= X.shape[0] or X.shape[1:] != model.shape_fit_[1:]:
+        return False
+    kept = dense(model.support_vectors_)
+    return not kept.size or np.array_equal(kept, dense(X[model.support_]))
 
 
 def _of_solution(solution: Solution) -> View:

@@ -128,6 +128,8 @@ def test_misses_give_one_warning():
         ({"cv": "five"}, "cv cannot split"),
         ({"cv": []}, "at least one split"),
         ({"scoring": "best"}, "scoring"),
+        ({"scoring": "neg_log_loss", "deltas": [1]}, "no probabilities"),
+        ({"cv": [(np.flatnonzero(y > 0), [0, 1])]}, "one class to train on"),
         ({"random_state": -1}, "random_state"),
         ({"problem": Problem(X, y, nu=0.5)}, "without nu"),
         ({"problem": X}, "Expected a Problem"),

@@ -260,6 +260,7 @@ def test_a_path_counts_the_support_vectors_in_order_of_C(ax):
 @pytest.mark.parametrize(
     ("draw", "words"),
     [
+        (lambda: plots.boundary(SVC().fit(X, y, np.arange(30) > 1), X, y), "of weight zero"),
         (lambda: plots.boundary(PROBLEM), "a fitted SVC, not Problem"),
         (lambda: plots.boundary(SVC().fit(X, y), X[:, :1], y), "that the model was fitted on"),
         (lambda: plots.boundary(solve(Problem(X, y, task="regression"))), "over one feature"),
