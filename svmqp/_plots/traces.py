@@ -18,6 +18,7 @@ from svmqp._compare.tracing import trace
 from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
 from svmqp._plots.canvas import COLOURS, axes_or_new, literal, require
+from svmqp._plots.titles import penalty_named
 from svmqp._solvers.registry import SOLVERS
 from svmqp._solvers.through_cvxpy import installed
 from svmqp._validation import choice, listed
@@ -72,12 +73,12 @@ def draw_runs(ax: Axes, runs: Sequence[Run], tol: float, x: str) -> Axes:
         assert run.trace
         style = styles[run.penalty, run.form if run.form in forms else max(forms, default="auto")]
         parts = [run.solver, run.form * (len(forms) > 1), run.penalty * (len(penalties) > 1)]
-        label = literal(", ".join(dict.fromkeys(filter(None, parts))))
+        label = ", ".join(map(penalty_named, dict.fromkeys(filter(None, parts))))
         draw_gap(ax, run.trace, x, linestyle=style, label=label, **looks[run.solver])
     ax.axhline(tol, color="0.5", linewidth=0.8, zorder=1.8)
     ax.text(0.01, tol, "tol", transform=ax.get_yaxis_transform(), va="bottom", color="0.4")
     shared = (name for names in (penalties, forms) if len(names) == 1 for name in names)
-    ax.set_title(literal(", ".join(shared)), fontsize="medium")
+    ax.set_title(", ".join(map(penalty_named, shared)), fontsize="medium")
     return _finished(ax, x)
 
 

@@ -68,6 +68,8 @@ def view_of(model: Any, X: Any, y: Any) -> View:
     rounding = ON_MARGIN if ours else model.tol
     kinds = _kinds(len(classes), y[support], values[support], epsilon, rounding)
     title, features = title_of(model) if ours else _svc_title(model), _feature_names(model)
+    if ours and len(classes) == 2:  # A model fitted on a file has codes, and its summary the names.
+        classes = model.summary().pairs[0].classes
     names, precomputed = _class_names(classes), model.kernel == "precomputed"
     return View(X, y, names, score, values, support, kinds, title, features, precomputed, epsilon)
 
