@@ -11,21 +11,16 @@ from typing import Any
 import numpy as np
 
 from svmqp._bench.suites.generators import BUNDLED, GENERATORS, REGRESSIONS, WORDS_IN_A_ROW, bundled
+from svmqp._bench.suites.schema import File
 from svmqp._estimators.scaling import learn_scaling
 from svmqp._exceptions import InputError
 from svmqp._io.reader import read
 from svmqp._kernels.kernel import Matrix
 from svmqp._problem.tasks import TASKS
-from svmqp._validation import choice, listed, whole
+from svmqp._validation import choice, listed
 
 MAX_GENERATED_VALUES = 50_000_000
-#: For each key that says where data comes from, the keys that go with it.
-SOURCES = {
-    "file": ("label", "drop", "categorical", "missing", "encoding", "sheet"),
-    "bundled": (),
-    "generate": ("rows", "features"),
-    "arrays": (),
-}
+READING = [key for key in File.__annotations__ if key != "file"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +40,7 @@ class Data:
 
 def data_sets(entry: Mapping[str, Any], folder: Path, seed: int) -> list[Data]:
     """One ``[[data]]`` table's sets: several if it is a ladder. Files are found from ``folder``."""
-    scale = entry.get("scale", False)
-    if not isinstance(scale, bool):
-        raise InputError(f"scale must be true or false, not {scale!r}.")
-    given = _text("name", entry["name"]) if "name" in entry else None
+    scale, given = entry.get("scale", False), entry.get("name")
     source = entry.get("bundled", entry.get("generate"))
     if source in REGRESSIONS and entry.get("task", "classification") == "classification":
         raise InputError(f"{source} has targets, and no classes. Add task = 'regression'.")
@@ -84,27 +76,20 @@ def _single(entry: Mapping[str, Any], folder: Path) -> Data:
             raise InputError("Data in memory must be a tuple (X, y), given from Python.")
         return Data("data", *entry["arrays"])
     name = entry["file"]
-    name = _text("file", os.fspath(name) if isinstance(name, os.PathLike) else name)
     path = folder / os.path.expanduser(name)
     if not name.isprintable() and not os.path.exists(path):
         raise InputError(
             f"There is no file {name!r}. Between double quotes a backslash starts an escape, so "
             "write the path with forward slashes."
         )
-    reading = {key: entry[key] for key in SOURCES["file"] if key in entry}
-    for key, value in reading.items():
-        several = key in ("drop", "categorical") and isinstance(value, list | tuple)
-        for each in value if several else [value]:
-            if type(each) is not int or key in ("missing", "encoding"):
-                _text(key, each)
+    reading = {key: entry[key] for key in READING if key in entry}
     task = choice("task", entry.get("task", "classification"), TASKS)
     return from_file(path, task=task, **reading)
 
 
 def _generated(entry: Mapping[str, Any], given: str | None, suffix: str, seed: int) -> list[Data]:
     kind = choice("generate", entry["generate"], GENERATORS)
-    sizes = sorted({whole("rows", n, least=4) for n in listed("rows", entry.get("rows", 200))})
-    d = whole("features", entry.get("features", 10), least=1)
+    sizes, d = sorted(set(listed("rows", entry.get("rows", 200)))), entry.get("features", 10)
     if max(sum(sizes) * (WORDS_IN_A_ROW if kind == "sparse" else d), d) > MAX_GENERATED_VALUES:
         raise InputError(
             f"{sum(sizes):,} rows of {d:,} features are past the limit of "
@@ -116,9 +101,3 @@ def _generated(entry: Mapping[str, Any], given: str | None, suffix: str, seed: i
         name = given if given and not ladder else f"{given or kind} {n}x{d}{suffix}"
         sets.append(Data(name, *GENERATORS[kind](np.random.default_rng(seed), n, d), ladder))
     return sets
-
-
-def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str) or not value:
-        raise InputError(f"{name} must be text in quotes, not {value!r}.")
-    return value

@@ -11,7 +11,8 @@ from scipy.optimize import Bounds, LinearConstraint
 
 from svmqp._bench.results.records import PLAIN_MODEL
 from svmqp._bench.suites.fingerprint import fingerprint
-from svmqp._bench.suites.suite import MODEL, refuse_unknown
+from svmqp._bench.suites.schema import refuse_unknown
+from svmqp._bench.suites.suite import MODEL
 from svmqp._exceptions import InputError
 from svmqp._penalties.penalties import Convex, PenaltyLike, TopK
 from svmqp._penalties.spelling import penalties_from_text

@@ -13,17 +13,17 @@ from svmqp._bench.results.store import Store, changed_meaning, changed_setting
 from svmqp._bench.suites.data import Data, data_sets
 from svmqp._bench.suites.fingerprint import fingerprint
 from svmqp._bench.suites.models import model_arguments, model_name, penalty_from
-from svmqp._bench.suites.suite import Suite, placed, refuse_unknown
+from svmqp._bench.suites.schema import refuse_unknown
+from svmqp._bench.suites.suite import Suite, placed
 from svmqp._certificate.lower import floor_of
 from svmqp._compare.entrants import Entrant, entrants, packed, printable, spellings
 from svmqp._driver.solve import limits_of
 from svmqp._exceptions import InputError
 from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
 from svmqp._problem.problem import Problem, checked_C
-from svmqp._validation import choice, listed, number, whole
+from svmqp._validation import choice, listed
 
 MAX_RUNS = 200_000
-MAX_THREADS = 1024
 _NONE_FITS = "nothing to run: nu needs the penalty l1, and constraints need the linear kernel."
 _KERNEL_SETTINGS = {"rbf": ("gamma",), "poly": ("gamma", "degree", "coef0")}
 
@@ -97,7 +97,7 @@ class _Names:
 def plan_of(suite: Suite) -> Plan:
     names, given = _Names(), suite.settings
     with placed(suite.origin):
-        settings, repeats = _settings(given), whole("repeats", given["repeats"], least=1)
+        settings, repeats = _settings(given), given["repeats"]
         chosen = entrants(given["solvers"], given["solver_options"])
         forms = listed("forms", given["forms"])
         lineup = [(entrant, form) for entrant in chosen for form in entrant.forms(forms)]
@@ -107,8 +107,6 @@ def plan_of(suite: Suite) -> Plan:
             names.of("solver", entrant.name, (entrant.solver, entrant.options))
         problems, traced, notices = dict[Case, Problem](), set[Case](), list[str]()
         for entry in suite.entries:
-            if not isinstance(entry["trace"], bool):
-                raise InputError(f"trace must be true or false, not {entry['trace']!r}.")
             for data in data_sets(entry, suite.data_folder, settings.seed):
                 own = dict(_problems(data, entry, names))
                 notices += map(printable, data.notices if own else [f"{data.name}: {_NONE_FITS}"])
@@ -128,16 +126,8 @@ def plan_of(suite: Suite) -> Plan:
 
 
 def _settings(given: Mapping[str, Any]) -> Settings:
-    threads = whole("threads", given["threads"], least=1)
-    if threads > MAX_THREADS:
-        raise InputError(f"threads must be {MAX_THREADS} or fewer, not {threads}.")
-    return Settings(
-        tol=limits_of(given["tol"]).tol,
-        time_limit=number("time_limit", given["time_limit"], above=0, cure="It is in seconds."),
-        memory_limit=number("memory_limit", given["memory_limit"], above=0, cure="It is in MB."),
-        threads=threads,
-        seed=whole("seed", given["seed"], least=0),
-    )
+    limits = {key: given[key] for key in ("time_limit", "memory_limit", "threads", "seed")}
+    return Settings(tol=limits_of(given["tol"]).tol, **limits)
 
 
 def _refuse_too_many(suite: Suite, runs_each: int) -> None:

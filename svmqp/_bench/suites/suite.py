@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from svmqp._bench.suites.data import SOURCES
-from svmqp._compare.entrants import EVERY_PENALTY
+from msgspec.structs import asdict
+
+from svmqp._bench.suites.schema import SOURCES, DataSet, Grid, Whole, checked, refuse_unknown
 from svmqp._exceptions import InputError
-from svmqp._solvers.contract import FORMS
-from svmqp._solvers.registry import COMPARED
 from svmqp._validation import listed
 
 BUILT_IN = ("standard", "quick")
@@ -24,21 +22,7 @@ MAX_SUITE_BYTES = 2**20
 GRID = ("penalties", "C", "kernels")
 #: What a data set may say of its model. They are arguments of ``Problem``.
 MODEL = ("task", "nu", "epsilon", "fit_intercept", "constraints")
-DEFAULTS: dict[str, Any] = {
-    "penalties": EVERY_PENALTY,
-    "C": 1.0,
-    "kernels": "linear",
-    "solvers": ("auto", *COMPARED),
-    "forms": FORMS,
-    "solver_options": {},
-    "repeats": 1,
-    "tol": 1e-6,
-    "time_limit": 10.0,
-    "memory_limit": 4096.0,
-    "threads": 1,
-    "seed": 0,
-    "trace": False,
-}
+DEFAULTS = asdict(Whole())
 
 
 @dataclass(frozen=True)
@@ -75,7 +59,8 @@ def suite_of(source: str | os.PathLike[str] | None, data: Any, given: Mapping[st
         if entries is None and "data" not in table:
             raise InputError("no data is named. Add a [[data]] table, such as file = 'train.csv'.")
         entries = entries or _entries(_several("data", table["data"]))
-        settings = DEFAULTS | _for_solvers(table, chosen.get("solvers")) | chosen
+        table.pop("data", None)
+        settings = checked(DEFAULTS | _for_solvers(table, chosen.get("solvers")) | chosen, Whole)
         grids = [
             entry
             | {name: _several(name, (settings | entry | chosen)[name]) for name in GRID}
@@ -105,15 +90,6 @@ def placed(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from error
 
 
-def refuse_unknown(table: Mapping[str, Any], known: Collection[str]) -> None:
-    for key in table:
-        if key not in known:
-            spelled = {name.lower(): name for name in known}
-            near = difflib.get_close_matches(str(key).lower(), spelled, 1)
-            cure = f"Did you mean {spelled[near[0]]!r}?" if near else f"Use {', '.join(known)}."
-            raise InputError(f"{key!r} is not a setting here. {cure}")
-
-
 def _several(name: str, value: Any) -> list[Any]:
     return [value] if isinstance(value, Mapping) else listed(name, value)
 
@@ -140,7 +116,9 @@ def _table(path: Path) -> dict[str, Any]:
 
 def _entries(data: Any) -> list[dict[str, Any]]:
     if isinstance(data, Mapping):
-        return listed("data", [_entry(each) | {"name": name} for name, each in data.items()])
+        return listed(
+            "data", [_entry(each) | checked({"name": name}, DataSet) for name, each in data.items()]
+        )
     if isinstance(data, tuple) and data and not isinstance(data[0], str | os.PathLike | Mapping):
         raise InputError("Give arrays a name: data={'mine': (X, y)}.")
     return [_entry(each) for each in listed("data", data)]
@@ -148,18 +126,17 @@ def _entries(data: Any) -> list[dict[str, Any]]:
 
 def _entry(source: Any) -> dict[str, Any]:
     if isinstance(source, str | os.PathLike):
-        return {"file": source}
+        return {"file": os.fspath(source)}
     if isinstance(source, tuple):
         return {"arrays": source}
     if not isinstance(source, Mapping):
         kind = type(source).__name__
         raise InputError(f"data must hold paths, tuples (X, y) or tables of settings, not {kind}.")
     for key in source:
-        if key in DEFAULTS and key not in (*GRID, "trace"):
+        if key in DEFAULTS and key not in Grid.__struct_fields__:
             raise InputError(f"{key} is for the whole suite. Move it above the first [[data]].")
     kinds = [kind for kind in SOURCES if kind in source]
     if len(kinds) != 1:
         found = ", ".join(map(repr, source)) or "nothing"
         raise InputError(f"[[data]] needs one of file, bundled and generate, and has {found}.")
-    refuse_unknown(source, [kinds[0], *SOURCES[kinds[0]], "name", "scale", "trace", *GRID, *MODEL])
-    return dict(source)
+    return checked(source, SOURCES[kinds[0]])
