@@ -24,6 +24,8 @@ _RADII = (1e-9, 1e-7, 1e-5)
 _MOST_TANGENTS, _PATIENCE = 400, 12
 # The share of the penalty that the line may cost the bound.
 _NEGLIGIBLE = 3e-8
+# Relative. A line that passes P by more than this is no tangent.
+_SLOPE_ERROR = 1e-12
 
 
 def line_above(
@@ -39,7 +41,8 @@ def line_above(
         if not (np.isfinite(slope).all() and math.isfinite(height)):
             return None
         rise = float(slope @ at)
-        return slope, rise - height + (len(at) + 16) * UNIT * (rise + abs(height))
+        line = slope, rise - height + (len(at) + 16) * UNIT * (rise + abs(height))
+        return line if _is_below(line, value, at) else None
 
     def loss(line: Line) -> float:
         """Roughly what the bound loses by the line's height, and by clipping λ to it."""
@@ -60,6 +63,14 @@ def line_above(
             if lowest <= enough or idle > _PATIENCE + len(near) / 4:
                 break
     return best
+
+
+def _is_below(line: Line, value: Callable[[np.ndarray], float], at: np.ndarray) -> bool:
+    """A spot check of cvxpy's gradient, which underflow can spoil, along the ray through ``at``."""
+    (g, c), direction = line, at / at.max() if at.any() else np.ones(len(at))
+    # Near zero, P's values may be differences of larger numbers.
+    room = (_SLOPE_ERROR + 4 * len(at) * UNIT) * (g @ (direction + 2 * at) + abs(c))
+    return all(g @ xi - c - room <= value(xi) for xi in (at / 2, 2 * at, direction))
 
 
 def _mixtures(

@@ -23,7 +23,7 @@ class Traced:
     ) -> None:
         import cvxpy as cp
 
-        self.variable = cp.Variable(shape, nonneg=True)
+        self.name, self.variable = name, cp.Variable(shape, nonneg=True)
         try:
             traced = function(self.variable)
         except Exception as error:
@@ -41,7 +41,7 @@ class Traced:
                 f"{name} must give one number that depends on {of} alone, with no other cvxpy "
                 "Variable or Parameter."
             )
-        self.expression = _with_exact_powers(cp.sum(traced))
+        self.expression = _with_true_slopes(cp.sum(traced))
         self.domain = self.expression.domain
 
     def value(self, x: Any) -> float:
@@ -57,24 +57,37 @@ class Traced:
         with _EVALUATION, np.errstate(all="ignore"):
             # Some atoms have no gradient at the edge of their domain.
             self.variable.save_value(np.array(np.maximum(x, 1e-100), dtype=float))
-            found = self.expression.grad[self.variable]
+            try:
+                found = self.expression.grad[self.variable]
+            except (NotImplementedError, ValueError) as error:
+                raise InputError(
+                    f"cvxpy cannot differentiate {self.name}, and the bound needs its tangents. "
+                    "Write it with other atoms."
+                ) from error
         if found is None:
             return np.full(self.variable.size, math.inf)
         found = np.ravel(found.toarray() if hasattr(found, "toarray") else found)
         return np.where(np.isnan(found), math.inf, found)
 
 
-def _with_exact_powers(expression: Any) -> Any:
-    """cvxpy evaluates a power exactly, but differentiates it with the exponent as a fraction.
+def _with_true_slopes(expression: Any) -> Any:
+    """The same function, without the atoms whose gradient in cvxpy is missing or no subgradient.
 
-    Such a slope is no tangent, and would give a false bound. Its exact powers have true slopes.
+    It differentiates a power with the exponent as a fraction, and ``sum_largest`` (so ``cvar`` too)
+    as if k were whole. Such a slope would give a false bound.
     """
     import cvxpy as cp
     from cvxpy.atoms.elementwise.power import PowerApprox
 
     if not expression.args:
         return expression
-    args = [_with_exact_powers(each) for each in expression.args]
+    args = [_with_true_slopes(each) for each in expression.args]
     if isinstance(expression, PowerApprox) and expression.approx_error:
         return cp.power(args[0], expression.p, approx=False)
+    if isinstance(expression, cp.norm_inf):
+        return cp.max(cp.abs(args[0]), axis=expression.axis, keepdims=expression.keepdims)
+    if isinstance(expression, cp.sum_largest) and expression.is_scalar() and expression.k % 1:
+        whole, part = divmod(min(expression.k, args[0].size), 1)
+        shares = {int(whole): 1 - part, int(whole) + 1: part}
+        return sum(share * cp.sum_largest(args[0], k) for k, share in shares.items() if k * share)
     return expression.copy(args)

@@ -107,3 +107,30 @@ def test_an_F_that_looks_meant_for_the_vector_points_to_convex(F):
 @pytest.mark.parametrize("F", [cp.square, lambda u: cp.max(cp.hstack([u, 2 * u - 3]))])
 def test_an_F_of_one_number_gets_no_such_warning(F):
     assert Problem(X, y, General(F)).penalty.has_delta
+
+
+@pytest.mark.parametrize(
+    ("P", "k"),
+    [
+        (lambda xi: cp.norm(xi, "inf"), 1),
+        (lambda xi: cp.sum_largest(xi, 2.5), 2.5),
+        (lambda xi: 4.5 * cp.cvar(xi, 0.85), 4.5),
+    ],
+)
+def test_atoms_with_no_true_gradient_in_cvxpy_reach_the_optimum_of_top_k(P, k):
+    own, known = (solve(Problem(X, y, penalty)).certificate for penalty in (Convex(P), TopK(k)))
+    assert own.relative_gap <= 1e-6
+    assert own.dual <= known.primal
+    assert known.dual <= own.primal
+
+
+def test_a_gradient_that_underflow_has_spoilt_gives_no_tangent():
+    ones = np.ones(4)
+    penalty = resolve_penalty(Convex(lambda xi: cp.norm(xi, 3.22))).on_rows(ones, 1)
+    g, c = penalty.tangent(ones, ones, 1.0, 0 * ones)
+    assert g @ ones - c <= np.linalg.norm(ones, 3.22)
+
+
+def test_a_penalty_that_cvxpy_cannot_differentiate_is_refused():
+    with pytest.raises(InputError, match="cannot differentiate P"):
+        Problem(X, y, Convex(lambda xi: cp.sum(cp.cummax(xi))))
