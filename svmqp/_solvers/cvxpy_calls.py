@@ -61,6 +61,8 @@ def attempts(
             settings = settings if done else settings | hurry
             attempt = _attempt(declared)
             done += attempt.iterations or 0
+            if attempt.claim == Claim.INACCURATE and done >= most:
+                attempt = replace(attempt, claim=Claim.LIMIT)  # SCS has no word for a limit.
             is_last = number == len(stages) or not 0 < done < most or limits.seconds_left() <= 0
             is_last |= attempt.claim != Claim.OPTIMAL and backend.resumes
             is_last |= attempt.claim == Claim.LIMIT and counter in hurry

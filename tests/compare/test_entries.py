@@ -122,6 +122,10 @@ def test_a_table_of_highs_options_overrides_ours():
     assert (run.claim, run.settings["qp_iteration_limit"]) == ("limit", 3) and run.iterations < 5
 
 
+def test_scs_at_its_limit_is_said_to_be_there():
+    assert one_run("scs[max_iters=5]").claim == "limit"
+
+
 def test_use_quad_obj_changes_the_program():
     plain, conic = (one_run(Entry("clarabel", {"use_quad_obj": each})) for each in (True, False))
     assert plain.iterations != conic.iterations
