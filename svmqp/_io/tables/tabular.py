@@ -107,7 +107,9 @@ def _learn(column: Cells, role: Role, is_first: bool) -> Column:
     may_be_id = (serial and len(column.lines) >= ID_MIN_ROWS) or ID_NAME.search(column.name)
     if may_be_id and (numbers == np.abs(numbers).round()).all():
         _notice_id(column, len(np.unique(numbers)))
-    return Column(column.name, role, fill=float(np.median(numbers, overwrite_input=True)))
+    numbers.sort()  # Several times quicker than np.median.
+    middle = len(numbers) // 2
+    return Column(column.name, role, fill=float(numbers[middle] + numbers[~middle]) / 2)
 
 
 def _learn_categories(column: Cells) -> Column:
