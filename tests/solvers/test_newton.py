@@ -142,3 +142,9 @@ def test_any_C_and_sigma_is_certified(seed, log_C, sigma, linear):
     kernel = "linear" if linear else "rbf"
     problem = Problem(*scattered(40, 3, seed=seed), General(sigma=sigma), 10.0**log_C, kernel)
     assert_same_optimum(solve(problem, "newton"), solve(problem, "interior"))
+
+
+def test_nu_on_large_raw_columns_starts_from_no_model():
+    X, y = scattered(30, 3)
+    problem = Problem(X * 1e5, X[:, 0] + y, C=100, task="regression", nu=0.5)
+    assert_same_optimum(solve(problem, "newton"), solve(problem, "interior"))

@@ -95,8 +95,8 @@ class _Rounds:
         self.dual, self.limits, self.tol, problem = dual, limits, limits.tol, dual.problem
         self.model: Model
         if linear := problem.linear:
-            cold = linear.combine(problem.fold(dual.beta))
-            self.model = LinearModel(problem, cold if w is None else w.copy())
+            self.model = LinearModel(problem, np.zeros(linear.d) if w is None else w.copy())
+            sharpness *= w is not None  # With ν, even a cold start has multipliers.
         else:
             self.model = KernelModel(problem, dual.beta.copy())
         self.violation, self.steps, self.stalled = math.inf, 0, False
