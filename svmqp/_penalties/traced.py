@@ -73,8 +73,8 @@ class Traced:
 def _with_true_slopes(expression: Any) -> Any:
     """The same function, without the atoms whose gradient in cvxpy is missing or no subgradient.
 
-    It differentiates a power with the exponent as a fraction, and ``sum_largest`` (so ``cvar`` too)
-    as if k were whole. Such a slope would give a false bound.
+    It differentiates a power with the exponent as a fraction. At a tie, ``sum_largest`` with a
+    fractional k (so ``cvar`` too) loses a term. Such a slope could give a false bound.
     """
     import cvxpy as cp
     from cvxpy.atoms.elementwise.power import PowerApprox

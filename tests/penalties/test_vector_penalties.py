@@ -134,3 +134,11 @@ def test_a_gradient_that_underflow_has_spoilt_gives_no_tangent():
 def test_a_penalty_that_cvxpy_cannot_differentiate_is_refused():
     with pytest.raises(InputError, match="cannot differentiate P"):
         Problem(X, y, Convex(lambda xi: cp.sum(cp.cummax(xi))))
+
+
+def test_the_tangent_at_tied_slacks_touches_a_fractional_sum_of_the_largest():
+    ones = np.ones(4)
+    penalty = resolve_penalty(Convex(lambda xi: cp.sum_largest(xi, 1.5))).on_rows(ones, 1)
+    g, c = penalty.tangent(ones * 1.5 / 4, ones, 1.0, ones)
+    assert c >= 0  # P(0) = 0
+    assert g @ ones - c == pytest.approx(1.5)
