@@ -23,6 +23,8 @@ _ROUNDS = 15
 _PROXIMITY = 1e-10
 # Margins and relative multipliers within this of their limits are on them.
 _ON_LIMIT = 1e-13
+# A multiplier below this share of the largest is an interior point's remainder.
+_NEGLIGIBLE = 1e-7
 # Gaps below this differ only in their allowance for rounding.
 _EXACT = 1e-10
 # A certified point with true zeros gains only digits, which are worth this many entries of K.
@@ -75,6 +77,8 @@ class _ActiveSet:
         self.scale = float(share.max())
         # Of a multiplier and its slack, the smaller is the one that is heading for zero.
         used = share / self.scale > self.surplus / self.unit
+        if not (self.penalty.has_delta or self.penalty.hard):  # A slack may then cost nothing.
+            used &= share > _NEGLIGIBLE * self.scale
         self.full = np.zeros(problem.n, dtype=bool)
         if self.penalty.boxed:
             self.full = 1 - share / self.delta < -self.surplus / self.unit

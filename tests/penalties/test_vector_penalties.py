@@ -57,6 +57,13 @@ def test_a_convex_penalty_has_the_optimum_of_the_one_that_it_spells(own, built_i
     assert_same_optimum(*(solve(Problem(X, y, each, 2.0, kernel)) for each in (own, built_in)))
 
 
+@pytest.mark.parametrize("penalty", [TopK(1), Convex(cp.max)])
+def test_only_the_rows_with_the_largest_slack_are_support_vectors(penalty):
+    found = solve(Problem(*blobs(50, distance=8), penalty, C=0.1))
+    assert list(found.support) == list(np.flatnonzero(found.xi > found.xi.max() - 1e-6))
+    assert len(found.support) <= 4 < np.count_nonzero(found.xi)
+
+
 def test_a_penalty_with_a_constant_has_its_gap_measured_above_it():
     proof = solve(Problem(X, y, Convex(cp.log_sum_exp), C=10)).certificate
     assert proof.relative_gap == pytest.approx(proof.gap / (proof.primal - 10 * np.log(30)))
