@@ -31,7 +31,7 @@ CONTENTS = {
     "Models": ["penalties", "studies", "models", "estimator", "from-scikit-learn", "search"],
     "Proof": ["certificate", "verify"],
     "Solvers": ["solvers", "compare", "bench", "matrices", "measurements"],
-    "Files and the command": ["command", "data-files", "model-file"],
+    "Files and the command": ["command", "data-files", "model-file", "export"],
     "Reference": ["api", "architecture"],
 }
 

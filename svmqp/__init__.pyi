@@ -45,6 +45,7 @@ from ._formulations.dual import dual as dual
 from ._formulations.primal import Primal as Primal
 from ._formulations.primal import primal as primal
 from ._io.dataset import Dataset as Dataset
+from ._io.exports.export import export as export
 from ._io.matrices import QP as QP
 from ._io.matrices import matrices as matrices
 from ._io.models.store import load as load

@@ -1,7 +1,9 @@
-"""scikit-learn's ``LinearSVC``, which fits each class against the rest with no free intercept."""
+"""LIBLINEAR and its ``LinearSVC``: each class against the rest, with no free intercept."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,15 +39,40 @@ def read_linear_svc(model: LinearSVC, X: Matrix, y: np.ndarray, s: np.ndarray) -
             "LinearSVC penalises its intercept as one more weight. It is held to that problem, "
             "whose optimum differs from that of SVC and SVM."
         )
-    X, layout = checked_rows(X, "linear"), SVCLayout(len(classes), len(classes) > 2)
     weight = compute_class_weight(model.class_weight, classes=classes, y=y, sample_weight=s)
-    penalty, parts = "l1" if model.loss == "hinge" else "squared_hinge", []
+    penalty, codes = "l1" if model.loss == "hinge" else "squared_hinge", classes.searchsorted(y)
+    fitted = against_the_rest(X, codes, W, classes, penalty, model.C, s, weight, (note,))
+    return replace(fitted, predicted=predicted)
+
+
+def against_the_rest(
+    X: Matrix,
+    codes: np.ndarray,
+    W: np.ndarray,
+    classes: Sequence[Any],
+    penalty: str,
+    C: float,
+    s: np.ndarray,
+    class_weight: np.ndarray,
+    notes: tuple[str, ...],
+) -> FittedModel:
+    """Line k of W favours class k, or the second of two. X has any bias as its last column."""
+    X, layout, parts = checked_rows(X, "linear"), SVCLayout(len(classes), len(classes) > 2), []
+    # With more than two classes, LIBLINEAR leaves the rest at weight one.
+    rest = class_weight[0] if len(classes) == 2 else 1.0
     for code, w in zip(layout.pairs[:, 1], W, strict=True):
-        own = y == classes[code]
-        # With more than two classes, LIBLINEAR leaves the rest at weight one.
-        weights = s * np.where(own, weight[code], weight[0] if len(classes) == 2 else 1.0)
-        problem = Problem.borrowing(
-            X, own, penalty, model.C, sample_weight=weights, fit_intercept=False
-        )
+        own = codes == code
+        weights = s * np.where(own, class_weight[code], rest)
+        problem = Problem.borrowing(X, own, penalty, C, sample_weight=weights, fit_intercept=False)
         parts.append(Subproblem(f"{classes[code]} vs the rest", problem, Point(w=w, b=0.0)))
-    return FittedModel(parts, X, predicted, layout, notes=(note,))
+    predicted = layout.votes(X @ W.T, break_ties=False).argmax(axis=1)
+    return FittedModel(parts, X, predicted, layout, notes=notes)
+
+
+def linear_regression(
+    X: Matrix, y: np.ndarray, w: np.ndarray, penalty: str, notes: tuple[str, ...], **terms: Any
+) -> FittedModel:
+    """``terms`` are C and epsilon."""
+    problem = Problem(X, y, penalty, task="regression", fit_intercept=False, **terms)
+    part = Subproblem("regression", problem, Point(w=w, b=0.0))
+    return FittedModel([part], problem.X, problem.X @ w, SVCLayout(1), notes=notes)

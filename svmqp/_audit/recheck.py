@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -17,13 +17,24 @@ from svmqp._audit.subproblem import FittedModel, Subproblem
 from svmqp._audit.verify import Verification, verify_estimator
 from svmqp._certificate.certificate import Certificate, relative_gap
 from svmqp._driver.solve import limits_of
+from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.scoring import binary_scores
 from svmqp._estimators.settings import settings_of
-from svmqp._estimators.svm import SVM
 from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
-from svmqp._kernels.kernel import Matrix
+from svmqp._kernels.kernel import Matrix, dense
 from svmqp._problem.svc_layout import vector_classes
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A stored model's training rows, in any order."""
+
+    X: Matrix
+    y: np.ndarray  # Positions in ``names``, or targets.
+    names: tuple[str, ...]  # The classes, if there are any.
+    weights: np.ndarray | None = None
+    digits: int | None = None  # To which the support vectors were rounded.
 
 
 @dataclass(frozen=True)
@@ -54,44 +65,37 @@ class Recheck:
         return self.worst.relative_gap <= self.tol
 
 
-def recheck(
-    model: SVM,
-    X: Matrix,
-    codes: np.ndarray,
-    names: tuple[str, ...],
-    tol: float,
-    time_limit: float | None = None,
-    digits: int | None = None,
-) -> Recheck:
-    """Bound the model's distance from the optimum. No stored bound is believed.
+def recheck(model: BaseSVM, sample: Sample, tol: float, time_limit: float | None) -> Recheck:
+    """Bound the model's distance from the optimum. No stored bound is believed."""
+    data = _training_set(model, sample)
+    parts = pair_parts(data, model, _locate_support(model, data, sample.digits))
+    sides = [data.sides(number) for number in range(len(parts))]
+    return recheck_parts(parts, sides, lambda: _fitted(model, data, parts), tol, time_limit)
 
-    ``codes`` are the rows' positions in ``model.classes_``, and ``names`` spells those classes.
-    The rows may come in any order. ``digits`` says to how many the support vectors were rounded.
-    """
+
+def recheck_parts(
+    parts: list[Subproblem],
+    sides: list[tuple[str, ...]],
+    fitted: Callable[[], FittedModel],
+    tol: float,
+    time_limit: float | None,
+) -> Recheck:
     limits_of(tol, time_limit)
-    data = _training_set(model, X, codes, names)
-    parts = pair_parts(data, model, _locate_support(model, data, digits))
-    pairs = [_own_bounds(data.sides(number), part, tol) for number, part in enumerate(parts)]
+    pairs = [_own_bounds(names, part, tol) for names, part in zip(sides, parts, strict=True)]
     if all(pair.relative_gap <= tol for pair in pairs):
         return Recheck(tuple(pairs), tol, None)
     # A wide gap may be the fault of the multipliers alone. Only the optimum can tell.
-    audit = audit_fitted(_fitted(model, data, parts), tol, time_limit)
+    audit = audit_fitted(fitted(), tol, time_limit)
     return Recheck(tuple(map(_tightened, pairs, parts, audit.findings)), tol, audit)
 
 
 def recheck_rigorously(
-    model: SVM,
-    X: Matrix,
-    codes: np.ndarray,
-    names: tuple[str, ...],
-    tol: float,
-    digits: int | None,
-    show: Callable[[float], None],
+    model: BaseSVM, sample: Sample, tol: float, show: Callable[[float], None]
 ) -> Recheck:
     """As ``recheck``, by the second judge, and from the model's own multipliers alone."""
-    data = _training_set(model, X, codes, names)
-    support = _locate_support(model, data, digits)
-    rows = Rows(data.X, None, data.codes, model.class_weight_[codes], support, names)
+    data = _training_set(model, sample)
+    support = _locate_support(model, data, sample.digits)
+    rows = Rows(data.X, _targets(data), data.codes, data.weights, support, sample.names)
     result = verify_estimator(model, rows, show)
     pairs = (
         Bounds(data.sides(number), pair.primal, pair.relative_gap, pair)
@@ -100,10 +104,14 @@ def recheck_rigorously(
     return Recheck(tuple(pairs), tol, None, result.trusted)
 
 
-def _training_set(model: SVM, X: Matrix, codes: np.ndarray, names: tuple[str, ...]) -> TrainingSet:
-    weights = dict(enumerate(model.class_weight_))
-    settings = settings_of(model, kernel=model.kernel_, class_weight=weights)
-    return training_set(settings, X, codes, None, names)
+def _training_set(model: BaseSVM, sample: Sample) -> TrainingSet:
+    by_class = dict(enumerate(model.class_weight_)) if sample.names else None
+    settings = settings_of(model, kernel=model.kernel_, class_weight=by_class)
+    return training_set(settings, sample.X, sample.y, sample.weights, sample.names)
+
+
+def _targets(data: TrainingSet) -> np.ndarray | None:
+    return data.y if data.settings.task == "regression" else None
 
 
 def _own_bounds(classes: tuple[str, ...], part: Subproblem, tol: float) -> Bounds:
@@ -120,28 +128,47 @@ def _tightened(own: Bounds, part: Subproblem, finding: Finding) -> Bounds:
     return Bounds(own.classes, own.primal, relative_gap(part.problem, own.primal, lower), optimum)
 
 
-def _fitted(model: SVM, data: TrainingSet, parts: list[Subproblem]) -> FittedModel:
-    predicted = data.layout.votes(binary_scores(model, data.X), model.break_ties).argmax(axis=1)
-    return FittedModel(parts, data.X, predicted, data.layout, model.break_ties)
+def _fitted(model: BaseSVM, data: TrainingSet, parts: list[Subproblem]) -> FittedModel:
+    scores, break_ties = binary_scores(model, data.X), getattr(model, "break_ties", False)
+    if data.names:
+        predicted = data.layout.votes(scores, break_ties).argmax(axis=1)
+    else:
+        predicted = np.where(scores[:, 0] > 0, 1, -1) if _targets(data) is None else scores[:, 0]
+    return FittedModel(parts, data.X, predicted, data.layout, break_ties)
 
 
-def _locate_support(model: SVM, data: TrainingSet, digits: int | None) -> np.ndarray:
+def _locate_support(model: BaseSVM, data: TrainingSet, digits: int | None) -> np.ndarray:
     """Give each support vector a row of its own, with the same class and the same features."""
     own_codes = vector_classes(model)
+    rows = np.where(model.support_ < len(data.codes), model.support_, -1)
     if data.kernel.is_precomputed:
-        rows = np.where(model.support_ < len(data.codes), model.support_, -1)
         rows[data.codes[rows] != own_codes] = -1
     else:
-        free = defaultdict(list)
-        for row, key in enumerate(_keys(data.X, data.codes, digits)):
-            free[key].append(row)
-        wanted = _keys(model.support_vectors_, own_codes, digits)
-        rows = np.array([free[key].pop() if free[key] else -1 for key in wanted], dtype=int)
+        keys = list(_keys(data.X, data.codes, digits))
+        wanted = list(_keys(model.support_vectors_, own_codes, digits))
+        in_order = not digits and (rows >= 0).all() and [keys[row] for row in rows] == wanted
+        rows = rows if in_order else _matched(model, data, keys, wanted)
     if absent := int((rows < 0).sum()):
         raise InputError(
             f"This is not the model's training data: {absent} of its {len(rows)} support vectors "
             "are not among the rows. Give the very file that it was fitted on."
         )
+    return rows
+
+
+def _matched(model: BaseSVM, data: TrainingSet, keys: list, wanted: list) -> np.ndarray:
+    """Among equal rows, β rises with the target, or in size with the weight.
+
+    A poor match weakens only the lower bound: the model is the same on any of those rows.
+    """
+    beta, targets = dense(model.dual_coef_), _targets(data)
+    free: dict[tuple, deque[int]] = defaultdict(deque)
+    for row in np.argsort(data.weights if targets is None else targets, kind="stable").tolist():
+        free[keys[row]].append(row)
+    rows = np.full(len(wanted), -1)
+    for at in np.argsort(-np.abs(beta).max(axis=0), kind="stable").tolist():
+        if equal := free[wanted[at]]:
+            rows[at] = equal.popleft() if targets is not None and beta[0, at] < 0 else equal.pop()
     return rows
 
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from svmqp import __version__
-from svmqp._cli import bench, compare, fit, gap, predict, solvers
+from svmqp._cli import bench, compare, export, fit, gap, predict, solvers
 from svmqp._cli.output import notify
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -27,6 +27,7 @@ app = typer.Typer(
 app.command()(fit.fit)
 app.command()(predict.predict)
 app.command()(gap.gap)
+app.command()(export.export)
 app.command()(compare.compare)
 app.command()(bench.bench)
 app.command()(solvers.solvers)

@@ -1,7 +1,7 @@
 """``svmqp fit``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -9,29 +9,73 @@ from svmqp._cli import options
 from svmqp._cli.messages import about
 from svmqp._cli.output import clean_stdout, notify, print_json, progress_bar
 
+Texts = list[str] | None
+
+
+def _several(flag: str, help: str, metavar: str = "NUMBER") -> Any:
+    """A flag that takes a list, for --cv to choose from."""
+    return Option(flag, metavar=metavar, help=help)
+
 
 def fit(
     data: Annotated[Path, Argument(help="LIBSVM text or a table; - for standard input.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
     ] = None,
+    task: Annotated[
+        str, Option(help="classification, regression or one_class.")
+    ] = "classification",
     penalty: Annotated[
-        list[str] | None, Option(metavar="NAME", help=f"{options.PENALTY_HELP} Default: l1.")
+        Texts,
+        _several(
+            "--penalty",
+            "l1 (the default), hard, squared_sum, squared_hinge, general (see --F and --sigma) or "
+            "top_k.",
+            "NAME",
+        ),
     ] = None,
-    C: Annotated[
-        list[str] | None,
-        Option("--C", metavar="NUMBER", help="The weight of the penalty. Default: 1."),
+    C: Annotated[Texts, _several("--C", "The weight of the penalty. Default: 1.")] = None,
+    nu: Annotated[
+        Texts,
+        _several(
+            "--nu",
+            "The most rows with slack, as a share. It replaces --C in classification and --epsilon "
+            "in regression. Default for one_class: 0.5.",
+        ),
+    ] = None,
+    epsilon: Annotated[
+        Texts, _several("--epsilon", "In regression, the error that is free. Default: 0.1.")
     ] = None,
     F: options.F = None,
-    sigma: options.Sigma = None,
+    sigma: Annotated[
+        Texts, _several("--sigma", "The general penalty's power of each slack.")
+    ] = None,
+    top_k: Annotated[Texts, _several("--top-k", "Penalise only the K largest slacks.", "K")] = None,
     kernel: Annotated[str, Option(help="linear, rbf, poly or precomputed.")] = "linear",
     gamma: Annotated[
-        list[str] | None,
-        Option(metavar="NUMBER", help="For rbf and poly: a number, scale or auto. Default: scale."),
+        Texts, _several("--gamma", "For rbf and poly: a number, scale or auto. Default: scale.")
     ] = None,
     degree: options.Degree = 3,
     coef0: options.Coef0 = 0.0,
     class_weight: options.ClassWeight = None,
+    weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="A column of row weights, by name or position.")
+    ] = None,
+    no_intercept: Annotated[bool, Option("--no-intercept", help="Hold b at 0.")] = False,
+    bounds: Annotated[
+        Texts,
+        Option(
+            metavar="[COLUMN=]LOW:HIGH",
+            help="Limits on a linear model's weights, such as 0: or age=-1:1. Repeatable.",
+        ),
+    ] = None,
+    multi_class: Annotated[
+        str | None,
+        Option(help="ovo fits each pair (the default); ovr, each class against the rest."),
+    ] = None,
+    probability: Annotated[
+        bool, Option("--probability", help="Calibrate probabilities too, on held-out rows.")
+    ] = False,
     scale: Annotated[
         bool, Option("--scale", help="Scale each feature to mean 0 and variance 1.")
     ] = False,
@@ -42,9 +86,21 @@ def fit(
         int | None,
         Option(
             metavar="K",
-            help="Cross-validate on K folds, and keep the best of several --C, --gamma or "
-            "--penalty. Repeat those flags, or separate values with commas.",
+            help="Cross-validate on K folds, and keep the best of several --penalty, --C, --nu, "
+            "--epsilon, --sigma, --top-k or --gamma. Repeat those flags, or use commas.",
         ),
+    ] = None,
+    metric: Annotated[
+        str | None,
+        Option(
+            metavar="SCORER",
+            help="What --cv maximises: a scorer of scikit-learn's, such as balanced_accuracy, f1 "
+            "or roc_auc. Default: accuracy, or r2 in regression.",
+        ),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        Option(metavar="N", help="Processes for the folds and the pairs of classes; -1 for all."),
     ] = None,
     solver: Annotated[str, Option(help="auto, or a name from 'svmqp solvers'.")] = "auto",
     form: Annotated[str, Option(help="auto, primal or dual.")] = "auto",
@@ -74,20 +130,31 @@ def fit(
     Examples:
       svmqp fit train.csv -o model.svmqp --label species --scale
       svmqp fit train.svm -o model.svmqp --kernel rbf --cv 5 --C 1,10,100 --gamma 0.1,1
+      svmqp fit wine.csv --scale --cv 5 --C 0.1,1,10 --metric balanced_accuracy --probability
+      svmqp fit houses.csv --task regression --label price --scale --cv 5 --epsilon 0.1,1
     """
-    from svmqp import SVM, read, save
+    from svmqp import read, save
     from svmqp._cli import fit_report, fit_settings
-    from svmqp._io.models.training import class_weights, train
+    from svmqp._io.models.training import Plan, class_weights, train
 
-    base = SVM(kernel=kernel, degree=degree, coef0=coef0, solver=solver, form=form, tol=tol)
-    base.set_params(time_limit=time_limit, cache_size=cache_size)
-    svms = fit_settings.models_to_try(base, penalty or [], C or [], gamma or [], F, sigma, cv)
-    scaling = fit_settings.scaling(scale, scale_range)
+    fixed = {"kernel": kernel, "degree": degree, "coef0": coef0, "solver": solver, "form": form}
+    fixed |= {"tol": tol, "time_limit": time_limit, "cache_size": cache_size}
+    with about(None):
+        kind, limits = fit_settings.task_of(task), fit_settings.parsed_bounds(bounds)
+        optional: dict[str, Any] = {"class_weight": class_weight or None, "constraints": limits}
+        optional |= {"fit_intercept": False if no_intercept else None, "multi_class": multi_class}
+        numbers = {"C": C, "nu": nu, "epsilon": epsilon, "sigma": sigma, "top_k": top_k}
+        lists = fit_settings.lists_to_try(penalty, F, gamma, **numbers)
+        svms = fit_settings.models_to_try(kind, fixed, optional, lists)
+        plan = Plan(fit_settings.scaling(scale, scale_range), cv, metric, probability, jobs)
+        fit_settings.check_plan(plan, kind, len(svms))
     fit_settings.check_targets(data, output, plot)
 
     rows = read(
         data,
+        task=kind,
         label=label,
+        weight=weight,
         drop=drop or (),
         categorical=categorical or (),
         missing=missing,
@@ -98,9 +165,12 @@ def fit(
     if output is None:
         notify("The model will not be saved. To keep it, add -o MODEL.")
     with about(data), clean_stdout(), progress_bar() as show:
-        weights = class_weights(class_weight or [], rows.classes)
-        svms = [svm.set_params(class_weight=weights) for svm in svms]
-        training = train(rows, svms, scaling, cv, show)
+        # These two name classes and columns, which only the data can resolve.
+        named: dict[str, Any] = (
+            {"constraints": fit_settings.bounds_on(rows, limits)} if limits else {}
+        )
+        named |= {"class_weight": class_weights(class_weight, rows.classes)} if class_weight else {}
+        training = train(rows, [svm.set_params(**named) for svm in svms], plan, show)
     notify(*training.notices)
     if output:
         save(training.model, output)
@@ -108,7 +178,7 @@ def fit(
         print_json(fit_report.as_dict(rows, training, output))
     else:
         with about(None):  # The summary may suggest a flag.
-            print(fit_report.as_text(training, output))
+            print(fit_report.as_text(rows, training, output))
     if plot:
         from svmqp._cli.fit_plot import draw
 

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from svmqp import plots
 from svmqp._cli.fit_report import setting_text
 from svmqp._cli.output import notify
+from svmqp._estimators.metrics import ACCURACY
 from svmqp._estimators.selection import Selection
 from svmqp._io.dataset import Dataset
 from svmqp._io.models.model import FileModel
@@ -31,12 +32,14 @@ MOST_COUNTED_CLASSES = 10
 def draw(data: Dataset, training: Training, path: Path) -> None:
     """Side by side: the model on its rows, the closing gap, and any cross-validation."""
     model, selection = training.model, training.selection
+    first = {"regression": _estimates, "one_class": _novelty}.get(data.layout.task)
+    first = first or (_two_classes if len(data.classes) == 2 else _confusion)
     panels: list[Callable[[Axes], object]] = [
-        partial(_two_classes if len(data.classes) == 2 else _confusion, data, model),
+        partial(first, data, model),
         lambda ax: plots.convergence(model.svm, ax=ax),
     ]
     if selection and len(selection.trials) > 1:
-        panels.append(partial(_accuracies, selection))
+        panels.append(partial(_search, selection))
     figure = Figure((PANEL_INCHES[0] * len(panels), PANEL_INCHES[1]), layout="constrained")
     for panel, ax in zip(panels, figure.subplots(1, len(panels)), strict=True):
         panel(ax)
@@ -59,6 +62,28 @@ def _two_classes(data: Dataset, model: FileModel, ax: Axes) -> None:
     ax.set(xlabel=literal(across + note), ylabel=literal(up + note))
 
 
+def _estimates(data: Dataset, model: FileModel, ax: Axes) -> None:
+    targets, predicted = np.asarray(data.y), model.predict(data)
+    epsilon = getattr(model.svm, "epsilon_", model.summary().epsilon) or 0.0
+    ends = np.array([targets.min(), targets.max()])
+    ax.plot(targets, predicted, ".", markersize=4, alpha=0.5, rasterized=len(targets) > 5000)
+    ax.plot(ends, ends, color="0.2", linewidth=0.9)
+    tube = f"the tube, ε = {epsilon:.3g}"
+    ax.fill_between(ends, ends - epsilon, ends + epsilon, color="0.5", alpha=0.25, label=tube)
+    ax.set(xlabel=literal(data.layout.label or "target"), ylabel="predicted")
+    error = np.sqrt(np.mean((predicted - targets) ** 2))
+    ax.set_title(f"root mean squared error {error:.4g} on the training rows", fontsize="medium")
+    ax.legend()
+
+
+def _novelty(data: Dataset, model: FileModel, ax: Axes) -> None:
+    scores = model.decision_function(data)
+    ax.hist(scores, bins=50)
+    ax.axvline(0, color="0.2", linewidth=0.9)
+    ax.set(xlabel="score f(x); a row is inside if it is positive", ylabel="rows")
+    ax.set_title(f"{(scores <= 0).sum()} of {len(scores)} training rows outside", fontsize="medium")
+
+
 def _confusion(data: Dataset, model: FileModel, ax: Axes) -> None:
     count, counts = len(data.classes), np.zeros((len(data.classes),) * 2, dtype=int)
     np.add.at(counts, (data._codes(data.classes), model.svm.predict(model._features(data))), 1)
@@ -78,26 +103,27 @@ def _confusion(data: Dataset, model: FileModel, ax: Axes) -> None:
     ax.set_title(f"{counts.trace()} of {counts.sum()} training rows right", fontsize="medium")
 
 
-def _accuracies(selection: Selection, ax: Axes) -> None:
-    """Accuracy along C, or along gamma or the penalty if C does not vary."""
+def _search(selection: Selection, ax: Axes) -> None:
+    """The score along C, or along the first other setting that varies."""
+    factor, unit = (100, " (%)") if selection.metric == ACCURACY else (1, "")
     scored = [(trial.settings(), trial) for trial in selection.trials if not trial.failure]
     varied = [
         name
-        for name in ("C", "gamma", "penalty")
+        for name in ("C", "nu", "gamma", "epsilon", "penalty")
         if len({values[name] for values, _ in scored} - {None}) > 1
-    ] or ["penalty"]
+    ] or ["nu" if scored[0][0]["nu"] else "penalty"]
     along, lines = varied[0], defaultdict(list)
     places = sorted(dict.fromkeys(values[along] for values, _ in scored), key=_numbers_first)
     for values, trial in scored:
         name = ", ".join(_named(other, values[other]) for other in varied[1:])
-        point = places.index(values[along]), 100 * (trial.accuracy or 0)
+        point = places.index(values[along]), factor * (trial.score or 0)
         lines[name].append(point)
         if trial is selection.best:
             ax.plot(*point, "ko", markersize=13, markerfacecolor="none", label="best")
     for name, points in lines.items():
         ax.plot(*zip(*sorted(points), strict=True), "o-", label=name or None)
     ax.set_xticks(range(len(places)), map(setting_text, places))
-    ax.set(xlabel=along, ylabel=f"accuracy on {selection.folds} held-out folds (%)")
+    ax.set(xlabel=along, ylabel=f"{selection.metric} on {selection.folds} held-out folds{unit}")
     ax.legend(fontsize="small", ncols=1 + len(lines) // 12)
 
 

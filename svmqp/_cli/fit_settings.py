@@ -2,59 +2,122 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from itertools import combinations
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from scipy.optimize import Bounds
 
-from svmqp._cli.messages import about
 from svmqp._driver.solve import limits_of
-from svmqp._estimators.selection import KERNELS_WITH_GAMMA, candidates
-from svmqp._estimators.svm import SVM
+from svmqp._estimators.base import BaseSVM
+from svmqp._estimators.candidates import KERNELS_WITH_GAMMA, candidates, estimator_for
+from svmqp._estimators.metrics import check_name
 from svmqp._exceptions import InputError
-from svmqp._io.writing import check_writable
+from svmqp._io.dataset import Dataset
+from svmqp._io.layout import TASKS
+from svmqp._io.models.training import Plan
+from svmqp._io.source import listed, quoted
+from svmqp._io.writing import check_distinct, check_writable
 from svmqp._kernels.kernel import resolve_kernel
+from svmqp._penalties.penalties import PenaltyLike, TopK
 from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
+from svmqp._problem.problem import checked_C
+from svmqp._problem.tasks import checked_nu
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import resolve_solver
 from svmqp._validation import choice, number, whole
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
+TOP_K = "top_k"
+Texts = Sequence[str] | None
+#: The parameters that only some estimators have, and the flags that set them.
+FLAGS = {
+    "penalty": "--penalty, --F, --sigma or --top-k",
+    "C": "--C",
+    "epsilon": "--epsilon",
+    "class_weight": "--class-weight",
+    "fit_intercept": "--no-intercept",
+    "constraints": "--bounds",
+    "multi_class": "--multi-class",
+}
+
+
+def task_of(text: str) -> Any:
+    return choice("--task", text.replace("-", "_"), TASKS)
 
 
 def models_to_try(
-    base: SVM,
-    penalties: Sequence[str],
-    Cs: Sequence[str],
-    gammas: Sequence[str],
-    F: str | None,
-    sigma: float | None,
-    folds: int | None,
-) -> list[SVM]:
-    with about(None):
-        _check_fixed_settings(base)
-        if gammas and base.kernel not in KERNELS_WITH_GAMMA:
-            raise InputError(
-                f"The {base.kernel} kernel has no gamma. Add --kernel rbf, or leave out --gamma."
-            )
-        if base.kernel != "poly" and (base.degree, base.coef0) != (SVM().degree, SVM().coef0):
-            raise InputError("--degree and --coef0 shape the polynomial kernel. Add --kernel poly.")
-        svms = candidates(
-            base,
-            penalties_from_text(_values(penalties), F, sigma) or ["l1"],
-            [_C_from_text(text) for text in _values(Cs)] or [1.0],
-            [gamma_from_text(text) for text in _values(gammas)] or ["scale"],
-        )
-    if folds is not None:
-        whole("--cv", folds, least=2)
-    elif len(svms) > 1:
+    task: str, fixed: Mapping[str, Any], optional: Mapping[str, Any], lists: Mapping[str, Any]
+) -> list[BaseSVM]:
+    """``optional`` and ``lists`` hold None, and an empty list, for a flag that was left out."""
+    base = estimator_for(task, bool(lists["nu"]))().set_params(**fixed)
+    given = {name: value for name, value in optional.items() if value is not None}
+    for name in [*given, *(name for name, values in lists.items() if values)]:
+        if not hasattr(base, name):
+            model = f"--task {task}" + " with --nu" * (task != "one_class" and bool(lists["nu"]))
+            raise InputError(f"{model} takes no {FLAGS[name]}. Leave that out.")
+    _check_fixed_settings(base.set_params(**given))
+    if lists["gamma"] and base.kernel not in KERNELS_WITH_GAMMA:
         raise InputError(
-            "Several values of --C, --gamma or --penalty need a way to choose. Add --cv 5, "
-            "or give one value, with a decimal point."
+            f"The {base.kernel} kernel has no gamma. Add --kernel rbf, or leave out --gamma."
         )
-    return svms
+    return candidates(base, lists)
+
+
+def lists_to_try(
+    penalty: Texts, F: str | None, gamma: Texts, **numbers: Texts
+) -> dict[str, list[Any]]:
+    found = {name: _numbers(name, texts) for name, texts in numbers.items()}
+    gammas = map(gamma_from_text, _values(gamma))
+    if negative := [value for value in found["epsilon"] if not 0 <= value < math.inf]:
+        raise InputError(f"--epsilon must be finite and not negative, not {negative[0]:g}.")
+    return {
+        "penalty": _penalties(_values(penalty), F, found["sigma"], found["top_k"]),
+        "nu": list(map(checked_nu, found["nu"])),
+        "C": list(map(checked_C, found["C"])),
+        "epsilon": found["epsilon"],
+        "gamma": [g if isinstance(g, str) else number("gamma", g, above=0) for g in gammas],
+    }
+
+
+def _penalties(
+    names: list[str], F: str | None, sigmas: list[float], ks: list[float]
+) -> list[PenaltyLike]:
+    if TOP_K in names and not ks:
+        raise InputError("top_k counts the K largest slacks. Add --top-k K.")
+    if ks and names and TOP_K not in names:
+        raise InputError("--top-k shapes the top_k penalty. Add --penalty top_k.")
+    others = ["l1" if name == "hinge" else name for name in names if name != TOP_K]
+    if names and "general" not in names and (F or sigmas):
+        raise InputError("F and sigma shape the general penalty. Add --penalty general.")
+    found: list[PenaltyLike] = [TopK(number("--top-k", k, above=0)) for k in ks]
+    shapes = list[Any](sigmas) or [None]
+    return [p for sigma in shapes for p in penalties_from_text(others, F, sigma)] + found
+
+
+def check_plan(plan: Plan, task: str, count: int) -> None:
+    """``count`` is the number of candidates."""
+    if plan.probability and task != "classification":
+        raise InputError(f"--task {task} has no classes to give probabilities to. Leave that out.")
+    if task == "one_class" and (plan.folds is not None or count > 1):
+        raise InputError(
+            "--task one_class has no labels for --cv to score by. Give one --nu and one --gamma."
+        )
+    if plan.folds is not None:
+        whole("--cv", plan.folds, least=2)
+    elif count > 1:
+        raise InputError(
+            "Several values of a setting need a way to choose. Add --cv 5, or give one value, "
+            "with a decimal point."
+        )
+    elif plan.metric:
+        raise InputError("--metric scores the folds of a cross-validation. Add --cv 5.")
+    if plan.metric:
+        check_name(plan.metric)
+    if plan.jobs == 0:
+        raise InputError("--jobs must be a count, or -1 for all cores, not 0.")
 
 
 def scaling(standard: bool, to_range: bool) -> str | None:
@@ -63,40 +126,74 @@ def scaling(standard: bool, to_range: bool) -> str | None:
     return "standard" if standard else "range" if to_range else None
 
 
+def parsed_bounds(texts: Texts) -> list[tuple[str, float, float]] | None:
+    """Each column's name, or "" for all, with its lowest and highest weight."""
+    found = []
+    for text in texts or ():
+        name, _, ends = text.rpartition("=")
+        try:
+            low, high = (
+                float(e or s) for e, s in zip(ends.split(":"), ("-inf", "inf"), strict=True)
+            )
+        except ValueError:
+            low = high = math.nan
+        if not (low <= high and low < math.inf and high > -math.inf):
+            raise InputError(
+                "--bounds takes LOW:HIGH or COLUMN=LOW:HIGH, with LOW at most HIGH and either left "
+                f"out for no limit, such as 0: or age=-1:1; not {text!r}."
+            )
+        found.append((name, low, high))
+    return found or None
+
+
+def bounds_on(data: Dataset, parsed: list[tuple[str, float, float]]) -> list[Bounds]:
+    """A named column's bounds replace those for all. A text column's hold for each category."""
+    names = np.array(data.feature_names, dtype=object)
+    columns = [column.name for column in data.layout.features for _ in range(column.width)]
+    owners, ends = (
+        np.array(columns or names, dtype=object),
+        np.tile([-np.inf, np.inf], (len(names), 1)),
+    )
+    for name, low, high in sorted(parsed, key=lambda each: bool(each[0])):
+        if not (chosen := (names == name) | (owners == name) | (not name)).any():
+            known = listed(map(quoted, names), 30)
+            raise InputError(f"--bounds names {name!r}, but the features are {known}.")
+        ends[chosen] = low, high
+    return [Bounds(*ends.T)]
+
+
 def check_targets(data: Path, model: Path | None, plot: Path | None) -> None:
     if plot and plot.suffix.lower() not in PLOT_FORMATS:
         raise InputError(f"{plot}: end the plot's name in one of {', '.join(PLOT_FORMATS)}.")
-    roles = {"the data file": data, "the model": model, "the plot": plot}
-    given = [(role, path) for role, path in roles.items() if path]
-    for (role, path), (other_role, other) in combinations(given, 2):
-        if _same_file(path, other):
-            raise InputError(f"{other}: {other_role} would replace {role}. Choose another name.")
-    for _, path in given[1:]:
+    check_distinct({"the data file": data, "the model": model, "the plot": plot})
+    for path in filter(None, (model, plot)):
         check_writable(path)
 
 
-def _same_file(first: Path, second: Path) -> bool:
-    try:
-        return first.samefile(second)
-    except OSError:
-        return os.path.realpath(first) == os.path.realpath(second)
-
-
-def _check_fixed_settings(svm: SVM) -> None:
+def _check_fixed_settings(svm: Any) -> None:
     limits_of(svm.tol, svm.time_limit)
     number("--cache-size", svm.cache_size, above=0)
     choice("form", svm.form, ("auto", *FORMS))
+    choice("--multi-class", getattr(svm, "multi_class", "ovo"), ("ovo", "ovr"))
     resolve_kernel(svm.kernel, "auto", svm.degree, svm.coef0, np.ones((1, 1)), np.ones(1))
+    if svm.kernel != "poly" and (svm.degree, svm.coef0) != (3, 0):
+        raise InputError("--degree and --coef0 shape the polynomial kernel. Add --kernel poly.")
+    if svm.kernel != "linear" and getattr(svm, "constraints", None):
+        raise InputError("--bounds limits the weights, which only --kernel linear has.")
     if str(svm.solver).lower() != "auto":
         resolve_solver(svm.solver)
 
 
-def _values(texts: Sequence[str]) -> list[str]:
-    return [value.strip() for text in texts for value in text.split(",")]
+def _values(texts: Texts) -> list[str]:
+    return [value.strip() for text in texts or () for value in text.split(",")]
 
 
-def _C_from_text(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"--C takes numbers, such as 10 or 0.1,1,10; not {text!r}.") from None
+def _numbers(name: str, texts: Texts) -> list[float]:
+    numbers = []
+    for text in _values(texts):
+        try:
+            numbers.append(float(text))
+        except ValueError:
+            flag = f"--{name.replace('_', '-')}"
+            raise InputError(f"{flag} takes numbers, with commas between; not {text!r}.") from None
+    return numbers

@@ -12,15 +12,21 @@ from svmqp._cli.output import clean_stdout, notify, print_json, progress_bar
 
 def gap(
     model: Annotated[
-        Path, Argument(help="A model from 'svmqp fit' or svmqp.save, or a C-SVC from svm-train.")
+        Path, Argument(help="A model from 'svmqp fit', svmqp.save, LIBSVM or LIBLINEAR.")
     ],
     data: Annotated[Path, Argument(help="The file that it was trained on.")],
     C: Annotated[
-        float | None, Option("--C", help="For svm-train's models: the -c that it was given.")
+        float | None, Option("--C", help="For LIBSVM's and LIBLINEAR's models: their -c.")
+    ] = None,
+    nu: Annotated[
+        float | None, Option(help="For LIBSVM's ν and one-class models: their -n.")
+    ] = None,
+    epsilon: Annotated[
+        float | None, Option(help="For LIBSVM's and LIBLINEAR's ε-regression: their -p.")
     ] = None,
     class_weight: Annotated[
         list[str] | None,
-        Option(metavar="LABEL=WEIGHT", help="For svm-train's models: each -wi. Repeatable."),
+        Option(metavar="LABEL=WEIGHT", help="For LIBSVM and LIBLINEAR: each -wi. Repeatable."),
     ] = None,
     tol: Annotated[
         float | None, Option(help="The relative gap to accept. Default: the model's own, or 1e-6.")
@@ -46,15 +52,17 @@ def gap(
       svmqp gap model.svmqp train.csv
       svmqp gap model.svmqp train.csv --rigorous
       svmqp gap heart_scale.model heart_scale --C 1
+      svmqp gap housing.model housing --C 1 --epsilon 0.1
     """
     from svmqp._audit.saved import Request
     from svmqp._cli import gap_report
     from svmqp._driver.solve import limits_of
-    from svmqp._io.models.gaps import open_check
+    from svmqp._io.models.gaps import Claimed, open_check
 
     with about(None):
         limits_of(1e-6 if tol is None else tol, time_limit)
-    check = open_check(model, data, C, class_weight or [], missing, encoding, sheet)
+    claimed = Claimed(C, nu, epsilon, class_weight or [])
+    check = open_check(model, data, claimed, missing=missing, encoding=encoding, sheet=sheet)
     notify(check.data.summary(), *check.data.notices)
     with about(data), clean_stdout(), progress_bar() as show:
         checked = check.run(Request(tol, time_limit, rigorous, lambda share: show(share, 1, "")))

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,51 +10,92 @@ from svmqp._cli import options
 from svmqp._cli.messages import about, printable
 from svmqp._cli.output import notify
 
+if TYPE_CHECKING:
+    import numpy as np
+
+    from svmqp._io.dataset import Dataset
+
 #: Stands for a dropped row, so that output lines match input rows. It cannot be a file's class.
 NO_PREDICTION = "NA"
 
 
 def predict(
-    model: Annotated[Path, Argument(help="A model from 'svmqp fit' or svmqp.save.")],
-    data: Annotated[Path, Argument(help="The rows to classify, with or without labels.")],
+    model: Annotated[
+        Path, Argument(help="A model from 'svmqp fit', svmqp.save, LIBSVM or LIBLINEAR.")
+    ],
+    data: Annotated[Path, Argument(help="The rows to predict, with or without labels.")],
     scores: Annotated[
         bool, Option("--scores", help="Add the scores to each line, after tabs.")
+    ] = False,
+    probability: Annotated[
+        bool, Option("--probability", help="Add each class's probability, after any scores.")
     ] = False,
     missing: options.MissingAsTrained = None,
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
 ) -> None:
-    """Print one predicted label a line.
+    """Print one prediction a line: a label, a target, or 1 and -1 for inside and outside.
 
-    If the file has labels, the accuracy goes to standard error.
+    If the file has labels, the accuracy or the error goes to standard error.
 
     \b
-    Example:
+    Examples:
       svmqp predict model.svmqp test.csv > labels.txt
+      svmqp predict heart_scale.model heart_scale --probability
     """
-    from svmqp import load
-    from svmqp._io.models.adoption import with_data
+    import numpy as np
 
-    fitted, rows = with_data(load(model), data, missing, encoding, sheet)
+    from svmqp import InputError
+    from svmqp._io.models.adoption import open_for_prediction
+    from svmqp._io.models.model import NO_CALIBRATION
+
+    fitted, rows = open_for_prediction(model, data, missing=missing, encoding=encoding, sheet=sheet)
+    if probability and not fitted.calibration:
+        raise InputError(f"{model}: {NO_CALIBRATION}")
     notify(rows.summary(), *rows.notices)
+    readings = [fitted._scores] * scores + [fitted._probabilities] * probability
     with about(data):
-        labels, values = fitted._labels_and_scores(rows)
+        predicted, *figures = fitted._in_blocks(rows, fitted._predictions, *readings)
     names = fitted.layout.classes
-    lines = labels.tolist()
-    if scores:
+    if scores and names:
         meaning = f"A positive score means {names[1]}."
         notify(meaning if len(names) == 2 else f"Scores are for {', '.join(names)}.")
-        numbers = ("\t".join(map(repr, row)) for row in values.reshape(len(lines), -1).tolist())
-        lines = [f"{label}\t{text}" for label, text in zip(lines, numbers, strict=True)]
-    filler = "\t".join([NO_PREDICTION] * (1 + scores * values[0].size))
-    remaining = iter(lines)
-    text = "\n".join(next(remaining) if kept else filler for kept in rows.kept)
-    _print_labels(text)
+    if probability:
+        notify(f"Probabilities are for {', '.join(names)}.")
+    numbers = np.column_stack([np.empty((len(predicted), 0)), *figures])
+    cells = zip(predicted.tolist(), *numbers.T.tolist(), strict=True)
+    lines = ("\t".join(map(str, line)) for line in cells)
+    filler = "\t".join([NO_PREDICTION] * (1 + numbers.shape[1]))
+    _print_labels("\n".join(next(lines) if kept else filler for kept in rows.kept))
     if not rows.kept.all():
         notify(f"Each dropped row is printed as {NO_PREDICTION}.")
-    if rows.y is not None:
-        right, labelled = (labels == rows.y).sum(), (rows.y != "").sum()
-        notify(f"accuracy {right / labelled:.2%} ({right} of {labelled})")
+    notify(*_quality(rows, predicted))
+
+
+def _quality(rows: "Dataset", predicted: "np.ndarray") -> list[str]:
+    import numpy as np
+
+    from svmqp._estimators.selection import are_uneven
+
+    if rows.layout.task == "one_class":
+        outside = (predicted < 0).sum()
+        return [f"outside {outside / len(predicted):.2%} ({outside} of {len(predicted)})"]
+    if rows.y is None:
+        return []
+    if rows.layout.task == "regression":
+        known = ~np.isnan(rows.y)
+        errors, variance = (predicted - rows.y)[known], rows.y[known].var()
+        square = np.mean(errors**2)
+        sizes = f"root mean squared error {square**0.5:.6g}, mean absolute {abs(errors).mean():.6g}"
+        return [f"{sizes}, R² {1 - square / variance:.4f}" if variance else sizes]
+    right, labelled = predicted == rows.y, (rows.y != "").sum()
+    lines = [f"accuracy {right.sum() / labelled:.2%} ({right.sum()} of {labelled})"]
+    found = {name: right[own] for name in rows.classes if (own := rows.y == name).any()}
+    if are_uneven(np.array([len(each) for each in found.values()])):
+        lines.insert(
+            0, "recall " + ", ".join(f"{name}: {v.mean():.1%}" for name, v in found.items())
+        )
+    return lines
 
 
 def _print_labels(text: str) -> None:

@@ -1,137 +1,181 @@
-"""Choosing the penalty, C and gamma by cross-validation."""
+"""Choosing among candidates by cross-validation, as ``svmqp fit`` does."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
+from svmqp._estimators.base import BaseSVM
+from svmqp._estimators.candidates import VARIED, varied_settings
+from svmqp._estimators.fitting import fit_model
+from svmqp._estimators.folds import Fold, Rows, fit_front
+from svmqp._estimators.metrics import ACCURACY, fold_scores
 from svmqp._estimators.paths import Trial
 from svmqp._estimators.scaling import Scaler, can_shift
+from svmqp._estimators.scoring import binary_scores, checked_input
 from svmqp._estimators.search import PathSearchCV
-from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure
 from svmqp._kernels.kernel import Matrix
-from svmqp._penalties.penalties import PenaltyLike, resolve_penalty
-from svmqp._problem.problem import checked_C
 from svmqp._threadsafe import silenced
-from svmqp._validation import number, whole
+from svmqp._validation import whole
 
-Fold = tuple[np.ndarray, np.ndarray]  # The rows to fit on, and the rows to score.
-KERNELS_WITH_GAMMA = ("rbf", "poly")
-_VARIED = ("penalty", "C", "gamma")
+Progress = Callable[[float, float, str], None]
+#: Classes are uneven if the largest has over this many times the weight of the smallest.
+UNEVEN = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Labelled rows, and what each fold must learn for itself before the SVM sees them."""
+
+    X: Matrix
+    y: np.ndarray  # Positions in ``classes``, or targets.
+    classes: tuple[str, ...]
+    weights: np.ndarray
+    scale: str | None = None
+    #: From the numbers of the training rows to all of X, encoded as those rows alone would have it.
+    encode: Callable[[np.ndarray], Matrix] | None = None
+
+    @property
+    def rows(self) -> Rows:
+        X = np.arange(len(self.y)) if self.encode else self.X
+        fit, score = ({name: self.weights} for name in ("svm__sample_weight", "sample_weight"))
+        return Rows(X, self.y, fit, score if (self.weights != 1).any() else {})
+
+    def pipeline(self, svm: BaseSVM) -> Pipeline:
+        steps: list[tuple[str, Any]] = []
+        if encode := self.encode:  # A clone would copy a method's object, and with it the data.
+            steps.append(("encode", _Encoder(lambda rows: encode(rows))))
+        if self.scale:
+            steps.append(("scale", Scaler(self.scale, can_shift(self.X))))
+        return Pipeline([*steps, ("svm", svm)])
+
+    def folds(self, count: int) -> list[Fold]:
+        """Shuffled with a fixed seed, and stratified by any classes."""
+        used = np.flatnonzero(self.weights)
+        sizes = np.sort(np.bincount(self.y[used])) if self.classes else [len(used)] * 2
+        if whole("The number of folds", count, least=2) > sizes[-1]:
+            need = f"a class of {count} rows, and the largest has"
+            need = need if self.classes else f"{count} rows, and there are"
+            raise InputError(f"{count} folds need {need} {sizes[-1]}. Use fewer folds.")
+        if sizes[-2] < 2:
+            raise InputError("Cross-validation needs two classes of two rows or more. Add rows.")
+        splitter = (StratifiedKFold if self.classes else KFold)(count, shuffle=True, random_state=0)
+        with silenced(UserWarning):  # Of classes with fewer rows than folds; the caller reports it.
+            splits = enumerate(splitter.split(used, self.y[used]))
+            return [Fold(at, used[train], used[test]) for at, (train, test) in splits]
+
+
+class _Encoder(TransformerMixin, BaseEstimator):
+    """``Examples.encode`` as the first step of a pipeline, whose input is row numbers."""
+
+    def __init__(self, encode: Callable[[np.ndarray], Matrix]) -> None:
+        self.encode = encode
+
+    def fit(self, rows: np.ndarray, y: Any = None) -> _Encoder:
+        self.X_ = self.encode(rows)
+        return self
+
+    def transform(self, rows: np.ndarray) -> Matrix:
+        return self.X_[rows]
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """One candidate over all folds. If a fit failed, it has ``failure`` and no figures."""
 
-    svm: SVM
-    accuracy: float | None = None  # Over all held-out rows.
+    svm: BaseSVM
+    score: float | None = None  # The mean over the folds; accuracy is over all held-out rows.
     deviation: float | None = None  # Between the folds.
     relative_gap: float | None = None  # The widest.
+    accuracy: float | None = None
+    recalls: tuple[float, ...] = ()  # Of each class, over all held-out rows.
     failure: ValueError | None = None
 
     def settings(self) -> dict[str, Any]:
-        """What was varied, with None for a setting that has no effect."""
-        penalty = resolve_penalty(self.svm.penalty)
-        return {
-            "penalty": penalty.name,
-            "C": None if penalty.hard else self.svm.C,
-            "gamma": self.svm.gamma if self.svm.kernel in KERNELS_WITH_GAMMA else None,
-        }
+        return varied_settings(self.svm)
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
     folds: int
+    metric: str
     trials: tuple[Candidate, ...]
+    uneven: bool
 
     @property
     def best(self) -> Candidate:
-        """The most accurate. A tie goes to the smallest C, and then to the first."""
-        scored = [trial for trial in self.trials if trial.accuracy is not None]
-        return min(scored, key=lambda trial: (-(trial.accuracy or 0), _strength(trial.svm)))
+        """The highest score. A tie goes to the smallest C, and then to the first."""
+        scored = [trial for trial in self.trials if trial.score is not None]
+        return min(scored, key=lambda each: (-(each.score or 0), each.settings()["C"] or math.inf))
 
 
-def _strength(svm: SVM) -> float:
-    return math.inf if resolve_penalty(svm.penalty).hard else svm.C
-
-
-def candidates(
-    base: SVM, penalties: Sequence[PenaltyLike], Cs: Sequence[float], gammas: Sequence[float | str]
-) -> list[SVM]:
-    """Each combination that gives another model: the hard margin has no C, for one."""
-    Cs = list(dict.fromkeys(map(checked_C, Cs)))
-    gammas = [g if isinstance(g, str) else number("gamma", g, above=0) for g in gammas]
-    gammas = list(dict.fromkeys(gammas if base.kernel in KERNELS_WITH_GAMMA else gammas[:1]))
-    return [
-        clone(base).set_params(penalty=penalty, C=C, gamma=gamma)
-        for penalty in penalties
-        for C, gamma in product(Cs[:1] if resolve_penalty(penalty).hard else Cs, gammas)
-    ]
-
-
-def stratified_folds(codes: np.ndarray, count: int) -> list[Fold]:
-    """Shuffled with a fixed seed. ``codes`` are the rows' class numbers."""
-    sizes = np.sort(np.bincount(codes))
-    if whole("The number of folds", count, least=2) > sizes[-1]:
-        raise InputError(
-            f"{count} folds need a class of {count} rows, and the largest has {sizes[-1]}. "
-            "Use fewer folds."
-        )
-    if sizes[-2] < 2:
-        raise InputError("Cross-validation needs two classes of two rows or more. Add rows.")
-    with silenced(UserWarning):  # Of classes with fewer rows than folds, which the caller reports.
-        return list(StratifiedKFold(count, shuffle=True, random_state=0).split(codes, codes))
+def are_uneven(sizes: np.ndarray) -> bool:
+    return len(sizes) > 1 and bool(sizes.max() > UNEVEN * sizes.min())
 
 
 def cross_validate(
-    svms: Sequence[SVM],
-    X: Matrix,
-    codes: np.ndarray,
-    classes: tuple[str, ...],
-    folds: Sequence[Fold],
-    scale: str | None = None,
-    progress: Callable[[float, float, str], None] = lambda done, total, text: None,
+    svms: Sequence[BaseSVM],
+    data: Examples,
+    count: int,
+    metric: str,
+    jobs: int | None,
+    progress: Progress,
 ) -> Selection:
-    """Score each candidate on each fold, with a scaling learnt from that fold's training rows."""
-    front = [("scale", Scaler(scale, can_shift(X)))] if scale else []
-    model = Pipeline([*front, ("svm", svms[0])])
-    grid = [{f"svm__{name}": getattr(svm, name) for name in _VARIED} for svm in svms]
-    search = PathSearchCV(model, {}, scoring=_rows_right, cv=folds)
-    with silenced(UserWarning):  # scikit-learn takes many small classes for a regression.
-        table = search._trials(
-            grid,
-            *search._rows_and_folds(X, codes, {}),
-            lambda done, total: progress(done, total, f"fit {done} of {total}"),
-        )
-    sizes = np.array([len(test) for _, test in folds])
-    trials = [_pooled(svm, line, sizes, classes) for svm, line in zip(svms, table, strict=True)]
+    """Score each candidate on each of ``count`` folds."""
+    names = [name for name in VARIED if hasattr(svms[0], name)]
+    grid = [{f"svm__{name}": getattr(svm, name) for name in names} for svm in svms]
+    folds, scoring = data.folds(count), partial(fold_scores, metric, len(data.classes))
+    search = PathSearchCV(data.pipeline(svms[0]), {}, scoring=scoring, n_jobs=jobs)
+    table = search._trials(
+        grid, data.rows, folds, lambda done, total: progress(done, total, f"fit {done} of {total}")
+    )
+    trials = [_pooled(svm, line, data, metric) for svm, line in zip(svms, table, strict=True)]
     if all(failures := [trial.failure for trial in trials]):
         raise cast(ValueError, failures[0])
-    return Selection(len(folds), tuple(trials))
+    uneven = bool(data.classes) and are_uneven(np.bincount(data.y, data.weights))
+    return Selection(count, metric, tuple(trials), uneven)
 
 
-def _rows_right(model: Pipeline, X: Matrix, codes: np.ndarray) -> int:
-    return int(np.count_nonzero(model.predict(X) == codes))
-
-
-def _pooled(svm: SVM, line: list[Trial], sizes: np.ndarray, classes: tuple[str, ...]) -> Candidate:
+def _pooled(svm: BaseSVM, line: list[Trial], data: Examples, metric: str) -> Candidate:
     for trial in line:
         if error := trial.error or trial.scoring_error:
             if isinstance(error, NotSeparableError) and error.classes:
-                error.name_classes(*(classes[int(code)] for code in error.classes))
+                error.name_classes(*(data.classes[int(code)] for code in error.classes))
             if not isinstance(error, InputError | SolverFailure):
                 raise error
             return Candidate(svm, failure=error)
-    right = np.array([trial.test[None] for trial in line])
-    accuracy, deviation = float(right.sum() / sizes.sum()), float((right / sizes).std())
-    return Candidate(svm, accuracy, deviation, max(trial.gap for trial in line))
+    scores, gap = np.array([trial.test["score"] for trial in line]), max(t.gap for t in line)
+    if not data.classes:
+        return Candidate(svm, float(scores.mean()), float(scores.std()), gap)
+    sizes = np.bincount(data.y, data.weights)
+    right = np.sum([[trial.test[str(code)] for code in range(len(sizes))] for trial in line], 0)
+    accuracy, recalls = float(right.sum() / sizes.sum()), tuple((right / sizes).tolist())
+    score = accuracy if metric == ACCURACY else float(scores.mean())
+    return Candidate(svm, score, float(scores.std()), gap, accuracy, recalls)
+
+
+def held_out_scores(
+    svm: BaseSVM, data: Examples, count: int, progress: Progress
+) -> tuple[np.ndarray, float]:
+    """Each row's binary scores from a fit that had not seen it, and those fits' widest gap."""
+    parts, gaps, folds = [], [], data.folds(count)
+    for fold in folds:
+        model = data.pipeline(fitted := clone(svm))
+        train, test = data.rows.split(model, fold)
+        inputs = fit_front(model, train)
+        gaps.append(fit_model(fitted, *inputs.data, names=data.classes, **inputs.fit_params).gap)
+        X = model[:-1].transform(test.X) if len(model) > 1 else test.X
+        parts.append(binary_scores(fitted, checked_input(fitted, X)))
+        progress(len(parts), count, f"calibration, fit {len(parts)} of {count}")
+    scores = np.zeros((len(data.y), parts[0].shape[1]))
+    scores[np.concatenate([fold.test for fold in folds])] = np.concatenate(parts)
+    return scores, float(np.max(gaps))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmqp._estimators.settings import Settings
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, setting
 from svmqp._kernels.kernel import Kernel, Matrix, resolve_kernel
 from svmqp._penalties.penalties import Penalty, resolve_penalty
 from svmqp._problem.inputs import (
@@ -102,8 +102,8 @@ def _layout(settings: Settings, count: int) -> SVCLayout:
     if layout.shares_lines and settings.is_constrained:
         raise InputError(
             f"With {count} classes fitted in pairs, the sign of each w depends on the order of the "
-            "labels, and so would the constraints. Use multi_class='ovr': each w then favours its "
-            "own class."
+            "labels, and so would the constraints. "
+            f"Use {setting('multi_class', 'ovr')}: each w then favours its own class."
         )
     return layout
 

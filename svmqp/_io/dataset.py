@@ -67,8 +67,7 @@ class Dataset:
         """A name for each column of X: ``"age"``, ``"city=Bern"``, or a LIBSVM index."""
         if self.layout.format is Format.LIBSVM:
             return tuple(str(self.layout.base + index) for index in range(self.X.shape[1]))
-        names = ([f"{c.name}={v}" for v in c.categories] or [c.name] for c in self.layout.features)
-        return tuple(name for each in names for name in each)
+        return self.layout.feature_names
 
     def _codes(self, classes: tuple[str, ...]) -> np.ndarray:
         """Each row's position in `classes`, or -1."""

@@ -81,6 +81,15 @@ class Layout:
         """The columns that go into X."""
         return tuple(column for column in self.columns if column.width)
 
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """A name for each column of X that a table gives: ``"age"``, or ``"city=Bern"``."""
+        return tuple(
+            name
+            for column in self.features
+            for name in [f"{column.name}={value}" for value in column.categories] or [column.name]
+        )
+
     def to_json(self) -> dict[str, Any]:
         """Return plain dicts, lists, strings and numbers."""
         return msgspec.json.decode(msgspec.json.encode(asdict(self)))

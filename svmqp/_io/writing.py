@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 import uuid
+from collections.abc import Mapping
+from itertools import combinations
 from pathlib import Path
 
 from svmqp._exceptions import InputError
@@ -20,6 +22,21 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise InputError(f"{path}: the folder {folder} does not exist. Create it first.")
     if not os.access(path if os.path.exists(path) else folder, os.W_OK):
         raise InputError(f"{path}: there is no permission to write here. Choose another path.")
+
+
+def check_distinct(roles: Mapping[str, Path | None]) -> None:
+    """Refuse to write one of a command's files over another, which comes before it here."""
+    given = [(role, path) for role, path in roles.items() if path]
+    for (role, path), (other_role, other) in combinations(given, 2):
+        if _same_file(path, other):
+            raise InputError(f"{other}: {other_role} would replace {role}. Choose another name.")
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from svmqp import SVM, load
-from svmqp._io.models.training import train
+from svmqp._io.models.training import Plan, train
 from svmqp._io.reader import read
 from svmqp._solvers.registry import SOLVERS
 from tests.io.models.commands import SVM_TRAIN, Shell, clusters
@@ -254,7 +254,9 @@ def test_plot_shows_the_users_words_as_they_are(svmqp, features, classes, flags,
 def test_progress_runs_through_the_folds_and_then_the_pairs(svmqp):
     svmqp.write_table("three.csv", *clusters(classes=3))
     steps = []
-    train(read(svmqp.folder / "three.csv"), [SVM()], None, 2, lambda *step: steps.append(step))
+    train(
+        read(svmqp.folder / "three.csv"), [SVM()], Plan(folds=2), lambda *step: steps.append(step)
+    )
     assert steps[:2] == [(1, 2, "fit 1 of 2"), (2, 2, "fit 2 of 2")]
     assert all(0 <= done <= total for done, total, _ in steps)
     assert steps[-1][:2] == (3, 3)

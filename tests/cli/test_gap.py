@@ -184,8 +184,8 @@ def test_libsvm_model_saved_on_windows(svmqp):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("c_svc", "nu_svc", "Only C-SVC"),
-        ("kernel_type rbf", "kernel_type sigmoid", "-t 0, 1, 2 or 4"),
+        ("c_svc", "s_svc", "no svm_type"),
+        ("kernel_type rbf", "kernel_type sigmoid\ncoef0 0", "-t 0, 1, 2 or 4"),
         ("nr_class 2", "nr_class 1", "nr_class is 1"),
         ("gamma 0.5", "gamma half", "line 3"),
         ("gamma 0.5", "gamma -1", "gamma must be positive"),

@@ -7,29 +7,65 @@ import json
 import os
 import zipfile
 from codecs import BOM_UTF8
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from svmqp import __version__
 from svmqp._exceptions import InputError
 from svmqp._io import limits
-from svmqp._io.models.fields import Fields
+from svmqp._io.models.schema import Document, Head
 from svmqp._io.writing import write_whole
 
 FORMAT = "svmqp-model"
 #: Raise it when an older reader would misread a new file, and go on reading every earlier one.
 VERSION = 2
 DOCUMENT = "model.json"
-ZIP_START, LIBSVM_START = b"PK", b"svm_type"
+ZIP_START = b"PK"
+FOREIGN_STARTS = {"LIBSVM": b"svm_type", "LIBLINEAR": b"solver_type"}
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A file's content. The document has met its schema, and each array is checked when taken."""
+
+    path: str | os.PathLike[str]
+    version: int
+    document: Document
+    arrays: dict[str, np.ndarray]
+
+    def require(self, holds: object, key: str) -> None:
+        if not holds:
+            raise _damaged(self.path, f"bad {key}")
+
+    @contextmanager
+    def judging(self, key: str) -> Iterator[None]:
+        """Blame ``key`` if the code that takes its value refuses it."""
+        try:
+            yield
+        except (ValueError, TypeError, KeyError, OverflowError) as error:
+            raise _damaged(self.path, f"bad {key}") from error
+
+    def array(
+        self, key: str, *shape: int | None, whole: bool = False, finite: bool = True
+    ) -> np.ndarray:
+        """Finite floats, or whole numbers from zero up. None stands for any length."""
+        self.require(key in self.arrays, key)
+        array = self.arrays[key]
+        self.require(array.dtype.kind == ("i" if whole else "f") and array.ndim == len(shape), key)
+        self.require(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)), key)
+        self.require((array >= 0).all() if whole else not finite or np.isfinite(array).all(), key)
+        return array.astype(np.int64 if whole else np.float64, copy=False)
 
 
 def write_archive(
-    path: str | os.PathLike[str], document: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+    path: str | os.PathLike[str], document: Document, arrays: Mapping[str, np.ndarray]
 ) -> None:
     head = {"format": FORMAT, "version": VERSION, "written_by": f"svmqp {__version__}"}
-    text = json.dumps({**head, **document}, indent=1, allow_nan=False)
+    text = json.dumps(head | msgspec.to_builtins(document), indent=1, allow_nan=False)
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(DOCUMENT, "w") as member:
@@ -41,8 +77,10 @@ def write_archive(
     write_whole(path, content.getvalue())
 
 
-def is_libsvm_model(path: str | os.PathLike[str]) -> bool:
-    return _first_bytes(path).removeprefix(BOM_UTF8).startswith(LIBSVM_START)
+def foreign_maker(path: str | os.PathLike[str]) -> str | None:
+    """The other program whose model file this is, if it is one."""
+    first = _first_bytes(path).removeprefix(BOM_UTF8)
+    return next((name for name, start in FOREIGN_STARTS.items() if first.startswith(start)), None)
 
 
 def _first_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -51,21 +89,23 @@ def _first_bytes(path: str | os.PathLike[str]) -> bytes:
         raise InputError(f"{path}: cannot be read, as it is a folder or a pipe. Give a file.")
     try:
         with open(path, "rb") as file:
-            return file.read(len(BOM_UTF8 + LIBSVM_START))
+            return file.read(len(BOM_UTF8) + max(map(len, FOREIGN_STARTS.values())))
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
 
 
-def read_archive(path: str | os.PathLike[str]) -> tuple[Fields, Fields]:
-    """Return the document and the arrays of a file whose version is known."""
-    if is_libsvm_model(path):
-        raise InputError(f"{path}: this is LIBSVM's model. Use svm-predict, or 'svmqp gap'.")
+def read_archive(path: str | os.PathLike[str]) -> Stored:
+    if maker := foreign_maker(path):
+        raise InputError(
+            f"{path}: this is {maker}'s model. Like svm-predict, 'svmqp predict' takes it, and so "
+            "does 'svmqp gap'."
+        )
     if not ZIP_START.startswith(_first_bytes(path)[:2]):
         raise _foreign(path)
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, archive)
-            document = _document(path, archive)
+            version, document = _document(path, archive)
             arrays = {
                 name.removesuffix(".npy"): np.lib.format.read_array(
                     io.BytesIO(archive.read(name)), allow_pickle=False
@@ -75,6 +115,8 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[Fields, Fields]:
             }
     except InputError:
         raise
+    except msgspec.ValidationError as error:
+        raise _damaged(path, str(error)) from error
     except MemoryError as error:
         raise InputError(f"{path}: there is not enough memory for this model.") from error
     except Exception as error:  # zipfile, zlib, json and NumPy raise a dozen kinds between them.
@@ -82,20 +124,19 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[Fields, Fields]:
             f"{path}: the model file is truncated or damaged ({error}). "
             "Copy it again, or fit the model again."
         ) from error
-    return document, Fields(path, arrays)
+    return Stored(path, version, document, arrays)
 
 
-def _document(path: str | os.PathLike[str], archive: zipfile.ZipFile) -> Fields:
+def _document(path: str | os.PathLike[str], archive: zipfile.ZipFile) -> tuple[int, Document]:
     data = json.loads(archive.read(DOCUMENT)) if DOCUMENT in archive.namelist() else None
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise _foreign(path)
-    document = Fields(path, data)
-    if (version := document.count("version", least=1)) > VERSION:
+    if (version := msgspec.convert(data, Head).version) > VERSION:
         raise InputError(
             f"{path}: the model file has format version {version}, from a newer svmqp, and this "
             f"one reads up to version {VERSION}. Upgrade svmqp."
         )
-    return document
+    return version, msgspec.convert(data, Document)
 
 
 def _check_size(path: str | os.PathLike[str], archive: zipfile.ZipFile) -> None:
@@ -104,6 +145,12 @@ def _check_size(path: str | os.PathLike[str], archive: zipfile.ZipFile) -> None:
             f"{path}: the model is past the limit of {limits.MAX_MODEL_BYTES // 2**30} GiB. "
             "Fit it on fewer rows or features."
         )
+
+
+def _damaged(path: str | os.PathLike[str], cause: str) -> InputError:
+    return InputError(
+        f"{path}: the model file is damaged ({cause}). Copy it again, or fit the model again."
+    )
 
 
 def _foreign(path: str | os.PathLike[str]) -> InputError:

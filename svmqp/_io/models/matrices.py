@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import Bounds, LinearConstraint
 
-from svmqp._io.models.fields import Fields
+from svmqp._io.models.archive import Stored
 from svmqp._kernels.kernel import Matrix
 
 
@@ -19,14 +19,14 @@ def matrix_to_arrays(name: str, matrix: Matrix) -> dict[str, np.ndarray]:
     return {f"{name}_{part}": getattr(rows, part) for part in ("data", "indices", "indptr")}
 
 
-def matrix_from_arrays(arrays: Fields, name: str, shape: tuple[int, int]) -> Matrix:
-    if f"{name}_data" not in arrays.values:
-        return arrays.array(name, *shape)
-    data = arrays.array(f"{name}_data", None)
-    indices = arrays.array(f"{name}_indices", len(data), whole=True)
-    starts = arrays.array(f"{name}_indptr", shape[0] + 1, whole=True)
-    arrays.require(starts[-1] == len(data) and (np.diff(starts) >= 0).all(), f"{name}_indptr")
-    with arrays.judging(f"{name}_indices"):
+def matrix_from_arrays(file: Stored, name: str, shape: tuple[int, int]) -> Matrix:
+    if f"{name}_data" not in file.arrays:
+        return file.array(name, *shape)
+    data = file.array(f"{name}_data", None)
+    indices = file.array(f"{name}_indices", len(data), whole=True)
+    starts = file.array(f"{name}_indptr", shape[0] + 1, whole=True)
+    file.require(starts[-1] == len(data) and (np.diff(starts) >= 0).all(), f"{name}_indptr")
+    with file.judging(f"{name}_indices"):
         matrix = sp.csr_array((data, indices, starts), shape)
         matrix.check_format()  # SciPy's compiled loops trust the indices.
     return matrix
@@ -44,16 +44,16 @@ def constraints_to_arrays(constraints: list[Any]) -> dict[str, np.ndarray]:
     return arrays
 
 
-def constraints_from_arrays(arrays: Fields, count: int, width: int) -> list[Any] | None:
+def constraints_from_arrays(file: Stored, count: int, width: int) -> list[Any] | None:
     constraints = []
     for number in range(count):
         name = f"constraint{number}"
-        lb, ub = arrays.array(f"{name}_limits", 2, None, finite=False)
-        arrays.require((lb <= ub).all(), f"{name}_limits")
-        if {f"{name}_A", f"{name}_A_data"} & arrays.values.keys():
-            A = matrix_from_arrays(arrays, f"{name}_A", (len(lb), width))
+        lb, ub = file.array(f"{name}_limits", 2, None, finite=False)
+        file.require((lb <= ub).all(), f"{name}_limits")
+        if {f"{name}_A", f"{name}_A_data"} & file.arrays.keys():
+            A = matrix_from_arrays(file, f"{name}_A", (len(lb), width))
             constraints.append(LinearConstraint(A, lb, ub))
         else:
-            arrays.require(len(lb) in (1, width), f"{name}_limits")
+            file.require(len(lb) in (1, width), f"{name}_limits")
             constraints.append(Bounds(lb, ub))
     return constraints or None

@@ -16,8 +16,10 @@ from sklearn.utils.extmath import row_norms
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
-from svmqp._estimators.base import BaseClassifier
+from svmqp._estimators.base import BaseSVM
+from svmqp._estimators.calibration import Calibration
 from svmqp._estimators.scaling import Scaling
+from svmqp._estimators.scoring import binary_scores, checked_input
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import Format, Layout
@@ -31,6 +33,10 @@ from svmqp._problem.svc_layout import SVCLayout
 from svmqp._resources import slices
 
 _BLOCK_CELLS = 2**24
+NO_CALIBRATION = (
+    "This model gives no probabilities. Fit a classifier with 'svmqp fit --probability', or with "
+    "svm-train -b 1."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,16 +48,19 @@ class FileModel:
 
     Attributes
     ----------
-    svm : SVM
-        Fitted on the scaled features. Its labels are positions in ``classes_``.
+    svm : estimator
+        Fitted on the scaled features. A classifier's labels are positions in ``classes_``.
     layout : Layout
         The training file's columns, categories and labels.
     scaling : Scaling or None
+    calibration : Calibration or None
+        From ``--probability``: the ``slope`` and ``offset`` of each binary problem's sigmoid.
     """
 
-    svm: BaseClassifier
+    svm: BaseSVM
     layout: Layout
     scaling: Scaling | None = None
+    calibration: Calibration | None = None
 
     def __repr__(self) -> str:
         scaling = self.scaling and self.scaling.kind
@@ -82,22 +91,36 @@ class FileModel:
         return read(path, layout=self.layout, missing=rule, encoding=encoding, sheet=sheet)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's label, spelled as in the training file."""
-        return self.classes_[self._in_blocks(BaseClassifier.predict, X)]
+        """Each row's label as the training file spells it, its target, or ±1 for one class."""
+        return self._in_blocks(X, self._predictions)[0]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Scores as from ``SVM``, with the classes in the order of ``classes_``."""
-        return self._in_blocks(BaseClassifier.decision_function, X)
+        """Scores as from the estimator, with any classes in the order of ``classes_``."""
+        return self._in_blocks(X, self._scores)[0]
 
-    def _labels_and_scores(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Both from one pass over the kernel."""
-        scores = self.decision_function(X)
-        if scores.ndim == 1:
-            return self.classes_[(scores > 0).astype(int)], scores
-        # A class's score is its number of wins, give or take less than a third.
-        are_votes = SVCLayout.of(self.svm).shares_lines
-        ranks = scores.round() if are_votes and not self.svm.break_ties else scores
-        return self.classes_[ranks.argmax(axis=1)], scores
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A probability for each row and class, if the model was fitted with ``--probability``."""
+        return self._in_blocks(X, self._probabilities)[0]
+
+    def _predictions(self, scores: np.ndarray) -> np.ndarray:
+        if self.layout.task == "regression":
+            return scores[:, 0]
+        labels = self.classes_ if self.layout.classes else np.array([-1, 1])
+        if len(labels) == 2:
+            return labels[(scores[:, 0] > 0).astype(int)]
+        votes = SVCLayout.of(self.svm).votes(scores, getattr(self.svm, "break_ties", False))
+        return labels[votes.argmax(axis=1)]
+
+    def _scores(self, scores: np.ndarray) -> np.ndarray:
+        if scores.shape[1] == 1:
+            return scores[:, 0]
+        in_pairs = getattr(self.svm, "decision_function_shape", None) == "ovo"
+        return scores if in_pairs else SVCLayout.of(self.svm).votes(scores, break_ties=True)
+
+    def _probabilities(self, scores: np.ndarray) -> np.ndarray:
+        if self.calibration is None:
+            raise InputError(NO_CALIBRATION)
+        return self.calibration.probabilities(SVCLayout.of(self.svm), scores)
 
     def _features(self, X: Any) -> Matrix:
         """The rows as ``svm`` takes them, without any features that training did not have."""
@@ -133,9 +156,8 @@ class FileModel:
             X = X[:, self.layout.width - self.svm.n_features_in_ : self.layout.width]
         return self.scaling.apply(X) if self.scaling else X
 
-    def _in_blocks(
-        self, method: Callable[[BaseClassifier, Matrix], np.ndarray], X: Any
-    ) -> np.ndarray:
+    def _in_blocks(self, X: Any, *readings: Callable[[np.ndarray], np.ndarray]) -> list[np.ndarray]:
+        """Apply each reading to the binary problems' scores, from one pass over the kernel."""
         X, width = self._matrix(X), self.layout.width
         # Features that are zero in every support vector vanish from a dot product. They add
         # their squared length to a distance, so one more column can stand for them all.
@@ -148,11 +170,12 @@ class FileModel:
             rows = self._scaled(X[block])
             if widen:
                 rows = _beside(rows, row_norms(X[block, width:]))
-            results.append(method(svm, rows))
-        return np.concatenate(results)
+            scores = binary_scores(svm, checked_input(svm, rows))
+            results.append([reading(scores) for reading in readings])
+        return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 
-def _with_zero_column(svm: BaseClassifier) -> BaseClassifier:
+def _with_zero_column(svm: BaseSVM) -> BaseSVM:
     wider, vectors = copy.copy(svm), svm.support_vectors_
     wider.support_vectors_ = _beside(vectors, np.zeros(vectors.shape[0]))
     wider.n_features_in_ += 1

@@ -1,62 +1,53 @@
-"""Each pair's certificate and summary in a model file.
-
-Every key is spelled out, so that renaming a field in the code cannot change the format.
-"""
+"""Each binary problem's certificate and summary in a model file."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from svmqp._certificate.certificate import Certificate, Residuals
 from svmqp._driver.summary import PairSummary
-from svmqp._io.models.fields import Fields, storable
+from svmqp._io.models import schema
+from svmqp._io.models.archive import Stored
+from svmqp._io.models.schema import storable
 
 BOUNDS = ("primal", "dual", "gap", "relative_gap")
-RESIDUALS = ("stationarity", "primal_feasibility", "dual_feasibility", "complementarity")
+FIGURES = ("margin", "delta", "b", "rho", "solver_gap")
 WORDS = ("status", "solver", "form")
-OPTIONAL = ("rho", "solver_gap")
-COUNTS = ("on_margin", "inside", "misclassified")
+COUNTS = ("rows", "on_margin", "inside", "misclassified", "positives")
 
 
-def pair_to_json(pair: PairSummary) -> dict[str, Any]:
+def stored_pair(pair: PairSummary) -> schema.Pair:
     proof = pair.certificate
-    return {
-        "classes": list(pair.classes),
-        "rows": int(pair.rows),
-        **{key: str(getattr(pair, key)) for key in WORDS},
-        **{key: storable(getattr(proof, key)) for key in BOUNDS},
-        "residuals": {key: storable(getattr(proof.residuals, key)) for key in RESIDUALS},
-        "margin": storable(pair.margin),
-        "delta": None if pair.delta is None else storable(pair.delta),
-        "b": storable(pair.b),
-        "b_low": storable(pair.b_interval[0]),
-        "b_high": storable(pair.b_interval[1]),
-        **{key: int(getattr(pair, key)) for key in COUNTS},
-        **{key: storable(value) for key in OPTIONAL if (value := getattr(pair, key)) is not None},
-        "positives": pair.positives,
-        "history": [f"{step} {float(gap)!r}" for step, gap in pair.history],
-    }
-
-
-def pair_from_json(pair: Fields, has_classes: bool) -> PairSummary:
-    residuals = Residuals(**{key: pair.part("residuals").bound(key) for key in RESIDUALS})
-    steps = map(str.split, pair.items("history", str))
-    with pair.judging("history"):
-        history = tuple((int(step), float(gap)) for step, gap in steps)
-    plain: dict[str, Any] = {key: pair.get(key, str) for key in WORDS}
-    plain |= {key: pair.count(key) for key in COUNTS}
-    plain |= {key: pair.optional_bound(key) for key in OPTIONAL}
-    if has_classes and pair.values.get("positives") is not None:
-        plain["positives"] = pair.count("positives")
-    pair.require(pair.bound("margin") > 0, "margin")
-    return PairSummary(
-        classes=tuple(pair.items("classes", str, 2 if has_classes else 0)),
-        rows=pair.count("rows", least=1),
-        certificate=Certificate(**{key: pair.bound(key) for key in BOUNDS}, residuals=residuals),
-        margin=pair.bound("margin"),
-        delta=None if pair.values.get("delta", "") is None else pair.bound("delta"),
-        b=pair.bound("b"),
-        b_interval=(pair.bound("b_low"), pair.bound("b_high")),
-        history=history,
-        **plain,
+    residuals = _taken(proof.residuals, schema.Residuals.__struct_fields__, storable)
+    return schema.Pair(
+        classes=pair.classes,
+        **_taken(pair, WORDS, str) | _taken(pair, COUNTS, int) | _taken(pair, FIGURES, storable),
+        **_taken(proof, BOUNDS, storable),
+        residuals=schema.Residuals(**residuals),
+        b_low=storable(pair.b_interval[0]),
+        b_high=storable(pair.b_interval[1]),
+        history=[f"{step} {float(gap)!r}" for step, gap in pair.history],
     )
+
+
+def pair_from_file(file: Stored, pair: schema.Pair) -> PairSummary:
+    has_classes = file.document.classes is not None
+    file.require(len(pair.classes) == 2 * has_classes, "classes")
+    file.require(has_classes or pair.positives is None, "positives")
+    with file.judging("history"):
+        history = tuple((int(step), float(gap)) for step, gap in map(str.split, pair.history))
+    residuals = Residuals(**{key: float(value) for key, value in asdict(pair.residuals).items()})
+    return PairSummary(
+        classes=pair.classes,
+        **_taken(pair, WORDS, str) | _taken(pair, COUNTS, int) | _taken(pair, FIGURES, float),
+        certificate=Certificate(**_taken(pair, BOUNDS, float), residuals=residuals),
+        b_interval=(float(pair.b_low), float(pair.b_high)),
+        history=history,
+    )
+
+
+def _taken(record: Any, keys: tuple[str, ...], convert: Any) -> dict[str, Any]:
+    values = {key: getattr(record, key) for key in keys}
+    return {key: None if value is None else convert(value) for key, value in values.items()}

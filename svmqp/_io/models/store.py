@@ -6,13 +6,17 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from svmqp._estimators.base import BaseClassifier, BaseSVM
-from svmqp._estimators.scaling import SCALINGS, Scaling
+import numpy as np
+
+from svmqp._estimators.base import BaseSVM
+from svmqp._estimators.calibration import Calibration
+from svmqp._estimators.scaling import Scaling
+from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._io.layout import Layout
-from svmqp._io.models.archive import read_archive, write_archive
-from svmqp._io.models.estimator import svm_from_file, svm_to_arrays, svm_to_json
-from svmqp._io.models.fields import Fields
+from svmqp._io.models import schema
+from svmqp._io.models.archive import Stored, read_archive, write_archive
+from svmqp._io.models.estimator import svm_from_file, svm_to_arrays, svm_to_document
 from svmqp._io.models.model import FileModel
 
 
@@ -40,12 +44,14 @@ def save(model: BaseSVM | FileModel, path: str | os.PathLike[str]) -> None:
         )
     if not svm.__sklearn_is_fitted__():
         raise InputError("The model is not fitted. Call fit first.")
-    document, arrays = {"layout": None, "scaling": None, **svm_to_json(svm)}, svm_to_arrays(svm)
+    document, arrays = svm_to_document(svm), svm_to_arrays(svm)
     if isinstance(model, FileModel):
-        document["layout"] = model.layout.to_json()
+        document.layout = model.layout.to_json()
         if scaling := model.scaling:
-            document["scaling"] = {"kind": scaling.kind}
+            document.scaling = schema.Scaling(scaling.kind)  # type: ignore[arg-type]
             arrays |= {"centre": scaling.centre, "spread": scaling.spread}
+        if calibration := model.calibration:
+            arrays["calibration"] = np.array([calibration.slope, calibration.offset])
     write_archive(path, document, arrays)
 
 
@@ -69,37 +75,46 @@ def load(
     -------
     estimator or FileModel
         The class that was saved. A model from ``svmqp fit`` is a ``FileModel``, which applies
-        the training file's encoding and scaling, and has the ``SVM`` as ``svm``.
+        the training file's encoding and scaling, and has the estimator as ``svm``.
 
     Raises
     ------
     InputError
         If the file is damaged or from a newer version, or a function is not the model's.
     """
-    document, arrays = read_archive(path)
-    svm = svm_from_file(document, arrays, F, kernel)
-    layout, scaling = document.optional_part("layout"), document.optional_part("scaling")
-    if layout is None:
-        document.require(scaling is None, "layout")
+    file = read_archive(path)
+    svm = svm_from_file(file, F, kernel)
+    if file.document.layout is None:
+        file.require(file.document.scaling is None, "layout")
         return svm
-    if not isinstance(svm, BaseClassifier) or not hasattr(svm, "n_features_in_"):
-        raise document.damaged("layout")
-    return FileModel(svm, _layout(layout, svm), _scaling(scaling, arrays, svm) if scaling else None)
+    file.require(file.document.features, "layout")
+    return FileModel(svm, _layout(file, svm), _scaling(file, svm), _calibration(file, svm))
 
 
-def _layout(stored: Fields, svm: BaseSVM) -> Layout:
-    with stored.judging("layout"):
-        layout = Layout.from_json(stored.values)
+def _layout(file: Stored, svm: BaseSVM) -> Layout:
+    with file.judging("layout"):
+        layout = Layout.from_json(file.document.layout)
     # LIBSVM starts each row of a precomputed kernel with its serial number.
     spare = (0, 1) if svm.kernel_.is_precomputed and layout.base == 0 else (0,)
-    stored.require((len(layout.serials) or layout.width) - svm.n_features_in_ in spare, "layout")
-    stored.require(len(layout.serials) in (0, svm.n_features_in_ * (1 in spare)), "layout")
-    numbered = svm.classes_.tolist() == list(range(len(layout.classes)))
-    stored.require(numbered and svm.classes_.dtype.kind == "i", "classes")
+    file.require((len(layout.serials) or layout.width) - svm.n_features_in_ in spare, "layout")
+    file.require(len(layout.serials) in (0, svm.n_features_in_ * (1 in spare)), "layout")
+    file.require(layout.task == settings_of(svm).task, "layout")
+    codes = getattr(svm, "classes_", np.arange(0))
+    numbered = codes.tolist() == list(range(len(layout.classes)))
+    file.require(numbered and codes.dtype.kind == "i", "classes")
     return layout
 
 
-def _scaling(stored: Fields, arrays: Fields, svm: BaseSVM) -> Scaling:
-    centre, spread = (arrays.array(name, svm.n_features_in_) for name in ("centre", "spread"))
-    arrays.require((spread > 0).all(), "spread")
-    return Scaling(stored.word("kind", SCALINGS), centre, spread)
+def _scaling(file: Stored, svm: BaseSVM) -> Scaling | None:
+    if file.document.scaling is None:
+        return None
+    centre, spread = (file.array(name, svm.n_features_in_) for name in ("centre", "spread"))
+    file.require((spread > 0).all(), "spread")
+    return Scaling(file.document.scaling.kind, centre, spread)
+
+
+def _calibration(file: Stored, svm: BaseSVM) -> Calibration | None:
+    if "calibration" not in file.arrays:
+        return None
+    file.require(file.document.classes, "calibration")
+    return Calibration(*file.array("calibration", 2, len(svm.intercept_)))

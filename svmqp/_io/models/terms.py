@@ -6,19 +6,21 @@ A user's function is code, and is not stored. A few of its values are, to recogn
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
 from svmqp._exceptions import InputError
 from svmqp._io import limits
-from svmqp._io.models.fields import Fields, storable
-from svmqp._kernels.kernel import KERNELS, Kernel, Matrix
+from svmqp._io.models import schema
+from svmqp._io.models.archive import Stored
+from svmqp._io.models.schema import storable
+from svmqp._kernels.kernel import Kernel, Matrix
 from svmqp._penalties.outer import Exp, Huber, Power
 from svmqp._penalties.penalties import NAMED, Convex, General, PenaltyLike, TopK, resolve_penalty
 
-OWN = "callable"
-OUTERS: dict[str, tuple[Any, str]] = {
+OWN: Final = "callable"
+OUTERS: dict[Any, tuple[Any, str]] = {
     "power": (Power, "p"),
     "exp": (Exp, "scale"),
     "huber": (Huber, "threshold"),
@@ -28,52 +30,55 @@ KERNEL_PROBES = 4  # support vectors
 SAME_FUNCTION = 1e-6  # relative
 
 
-def penalty_to_json(given: PenaltyLike, rows: int) -> dict[str, Any]:
+def stored_penalty(given: PenaltyLike, label: str, rows: int) -> schema.Penalty:
     """``rows`` is a number of slacks that a ``Convex`` penalty is known to take."""
     match given:
         case str():
-            return {"name": given}
+            return schema.Penalty(given, label)
         case TopK():
-            return {"name": "top_k", "k": float(given.k)}
+            return schema.Penalty("top_k", label, k=float(given.k))
         case Convex():
             values = list(map(storable, _convex_probe(given.P, rows)))
-            return {"name": "convex", "F": {"name": OWN, "rows": rows, "values": values}}
+            return schema.Penalty("convex", label, F=schema.Outer(OWN, rows=rows, values=values))
     penalty = resolve_penalty(given)
-    F: dict[str, Any] = {
-        "name": OWN,
-        "values": {f"{u:g}": storable(penalty.F.value(u)) for u in F_PROBES},
-    }
+    F = schema.Outer(OWN, values={f"{u:g}": storable(penalty.F.value(u)) for u in F_PROBES})
     for name, (kind, parameter) in OUTERS.items():
         if type(penalty.F) is kind:
-            F = {"name": name, parameter: float(getattr(penalty.F, parameter))}
-    return {"name": "general", "sigma": penalty.sigma, "F": F}
+            given_as: Any = {parameter: float(getattr(penalty.F, parameter))}
+            F = schema.Outer(name, **given_as)
+    return schema.Penalty("general", label, float(penalty.sigma), F)
 
 
-def penalty_from_json(stored: Fields, own_F: Any) -> PenaltyLike:
-    name = stored.word("name", (*NAMED, "hinge", "general", "top_k", "convex"))
-    kind = stored.part("F").word("name", (*OUTERS, OWN)) if name in ("general", "convex") else None
-    if own_F is not None and kind != OWN:
-        raise InputError(f"{stored.path}: the file holds its own penalty. Leave out F.")
-    if name == "top_k":
-        return TopK(stored.number("k", above=0))
-    if name == "convex":
-        return Convex(absent_F if own_F is None else _checked_P(stored.part("F"), own_F))
-    if kind is None:
-        return name
-    sigma = stored.number("sigma")
-    stored.require(sigma >= 1, "sigma")
-    if kind != OWN:
-        outer, parameter = OUTERS[kind]
-        F = outer(stored.part("F").number(parameter))
-        with stored.judging("F"):
+def penalty_from_file(file: Stored, own_F: Any) -> PenaltyLike:
+    stored = file.document.penalty
+    if own_F is not None and not (stored.F and stored.F.name == OWN):
+        raise InputError(f"{file.path}: the file holds its own penalty. Leave out F.")
+    match stored:
+        case schema.Penalty(name="top_k", k=float(k)):
+            return TopK(k)
+        case schema.Penalty(name="convex", F=schema.Outer() as P):
+            return Convex(absent_F if own_F is None else _checked_P(file, P, own_F))
+        case schema.Penalty(name="general", sigma=float(sigma), F=schema.Outer() as F):
+            return General(_outer(file, F, own_F), sigma)
+    file.require(stored.name in (*NAMED, "hinge"), "penalty")
+    return stored.name
+
+
+def _outer(file: Stored, stored: Any, own_F: Any) -> Any:
+    if stored.name != OWN:
+        outer, parameter = OUTERS[stored.name]
+        with file.judging("F"):
+            F = outer(float(getattr(stored, parameter)))
             F.check()
-        return General(F, sigma)
+        return F
     if own_F is None:
-        return General(absent_F, sigma)
-    given, values = resolve_penalty(General(own_F, sigma)).F, stored.part("F").part("values")
-    if not _same([given.value(u) for u in F_PROBES], [values.bound(f"{u:g}") for u in F_PROBES]):
-        raise InputError(f"{stored.path}: the model was fitted with another F. Pass that one.")
-    return General(own_F, sigma)
+        return absent_F
+    with file.judging("F"):
+        values = [float(stored.values[f"{u:g}"]) for u in F_PROBES]
+    given = resolve_penalty(General(own_F)).F
+    if not _same([given.value(u) for u in F_PROBES], values):
+        raise InputError(f"{file.path}: the model was fitted with another F. Pass that one.")
+    return own_F
 
 
 def _convex_probe(P: Any, rows: int) -> list[float]:
@@ -83,13 +88,12 @@ def _convex_probe(P: Any, rows: int) -> list[float]:
     return [penalty.value(size * slacks, weights, 1.0) for size in F_PROBES]
 
 
-def _checked_P(stored: Fields, P: Any) -> Any:
-    values, rows = stored.get("values", list), stored.count("rows", least=1)
-    stored.require(len(values) == len(F_PROBES) and rows <= limits.MAX_MODEL_BYTES // 8, "F")
-    with stored.judging("F"):
-        values = list(map(float, values))
+def _checked_P(file: Stored, stored: Any, P: Any) -> Any:
+    with file.judging("F"):
+        values, rows = list(map(float, stored.values)), int(stored.rows)
+    file.require(len(values) == len(F_PROBES) and rows <= limits.MAX_MODEL_BYTES // 8, "F")
     if not _same(_convex_probe(P, rows), values):
-        raise InputError(f"{stored.path}: the model was fitted with another P. Pass that one as F.")
+        raise InputError(f"{file.path}: the model was fitted with another P. Pass that one as F.")
     return P
 
 
@@ -102,30 +106,30 @@ def absent_F(u: Any) -> Any:
     raise InputError("F was not saved with the model; pass it as svmqp.load(path, F=...)")
 
 
-def kernel_to_json(kernel: Kernel, vectors: Matrix) -> dict[str, Any]:
-    shape = {"gamma": float(kernel.gamma), "degree": kernel.degree, "coef0": kernel.coef0}
-    probes = {"values": _probe(kernel, vectors)} if kernel.name == OWN else {}
-    return {"name": kernel.name, **shape, **probes}
+def stored_kernel(kernel: Kernel, vectors: Matrix) -> schema.Kernel:
+    name: Any = kernel.name
+    values = _probe(kernel, vectors) if name == OWN else None
+    return schema.Kernel(name, float(kernel.gamma), int(kernel.degree), float(kernel.coef0), values)
 
 
-def kernel_from_json(
-    stored: Fields, vectors: Matrix, function: Callable[[Any, Any], Any] | None
+def kernel_from_file(
+    file: Stored, vectors: Matrix, function: Callable[[Any, Any], Any] | None
 ) -> Kernel:
-    name = stored.word("name", (*KERNELS, OWN))
+    stored, name = file.document.kernel, file.document.kernel.name
     if name == OWN and not callable(function):
         raise InputError(
-            f"{stored.path}: the model's kernel is a function, which a file cannot hold. "
+            f"{file.path}: the model's kernel is a function, which a file cannot hold. "
             "Pass it again in Python: svmqp.load(path, kernel=...)."
         )
     if name != OWN and function is not None:
-        raise InputError(f"{stored.path}: the file holds its own kernel, {name}. Leave out kernel.")
-    shape = stored.number("gamma", above=0), stored.count("degree"), stored.number("coef0")
-    kernel = Kernel(name, *shape, function)
+        raise InputError(f"{file.path}: the file holds its own kernel, {name}. Leave out kernel.")
+    kernel = Kernel(name, stored.gamma, stored.degree, stored.coef0, function)
     if name == OWN:
         values = _probe(kernel, vectors)
-        if not _same(values, stored.items("values", float, len(values))):
+        file.require(len(stored.values or []) == len(values), "kernel")
+        if not _same(values, stored.values or []):
             raise InputError(
-                f"{stored.path}: the model was fitted with another kernel. Pass that one."
+                f"{file.path}: the model was fitted with another kernel. Pass that one."
             )
     return kernel
 

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
 
 from svmqp._driver.solve import Watcher
+from svmqp._estimators.base import BaseSVM
+from svmqp._estimators.calibration import Calibration, calibrate
 from svmqp._estimators.fitting import fit_model
+from svmqp._estimators.metrics import ACCURACY, ONE_SIDED, R2, check_suits
 from svmqp._estimators.scaling import can_shift, learn_scaling
-from svmqp._estimators.selection import Selection, cross_validate, stratified_folds
+from svmqp._estimators.selection import (
+    Examples,
+    Progress,
+    Selection,
+    cross_validate,
+    held_out_scores,
+)
+from svmqp._estimators.settings import settings_of
 from svmqp._estimators.subproblems import Hooks
-from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io import limits
 from svmqp._io.dataset import Dataset
@@ -23,8 +32,22 @@ from svmqp._io.layout import Format
 from svmqp._io.models.model import FileModel
 from svmqp._io.source import listed, quoted
 from svmqp._kernels.kernel import Matrix, dense
+from svmqp._problem.svc_layout import SVCLayout
 
-Progress = Callable[[float, float, str], None]
+CALIBRATION_FOLDS = 5
+#: A search by accuracy gets a notice if another candidate's mean recall is higher by this much.
+BETTER_RECALL = 0.05
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to do around the fit itself."""
+
+    scale: str | None = None
+    folds: int | None = None
+    metric: str | None = None
+    probability: bool = False
+    jobs: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,38 +60,64 @@ class Training:
     warning: str | None
 
 
-def train(
-    data: Dataset,
-    svms: Sequence[SVM],
-    scale: str | None = None,
-    folds: int | None = None,
-    progress: Progress = lambda done, total, text: None,
-) -> Training:
-    """Fit the only candidate, or the best on ``folds`` folds. Class weights go by class number."""
-    if len(data.classes) < 2:
-        cure = " Check --label." if data.layout.label else ""
-        raise InputError(f"every row has the label {data.classes[0]}, and two are needed.{cure}")
-    X, codes = _features(data, svms[0], scale), data._codes(data.classes)
-    if svms[0].kernel == "linear":
-        _check_size(len(data.classes), X.shape[1])
-    selection, notices = None, []
-    if scale and not can_shift(X):
+def train(data: Dataset, svms: Sequence[BaseSVM], plan: Plan, progress: Progress) -> Training:
+    """Fit the only candidate, or the best on the folds. Class weights go by class number."""
+    rows, selection, notices = _examples(data, svms[0], plan), None, []
+    if plan.scale and not can_shift(rows.X):
         notices.append("The features are divided but not shifted, to keep them sparse.")
-    if folds is not None:
-        splits = stratified_folds(codes, folds)
-        selection = cross_validate(svms, X, codes, data.classes, splits, scale, progress)
-        if any((trial.relative_gap or 0) > trial.svm.tol for trial in selection.trials):
-            notices.append("Some folds were not certified, so their accuracy may be off.")
-        notices += _small_classes(codes, data.classes, folds)
-    scaling = learn_scaling(X, scale) if scale else None
+    if plan.folds is not None:
+        metric = plan.metric or (ACCURACY if data.classes else R2)
+        check_suits(metric, len(data.classes))
+        selection = cross_validate(svms, rows, plan.folds, metric, plan.jobs, progress)
+        notices += _search_notices(selection, rows)
     svm = clone(selection.best.svm if selection else svms[0])
-    warning = _fit(svm, scaling.apply(X) if scaling else X, codes, data.classes, progress)
+    if hasattr(svm, "n_jobs"):
+        svm.set_params(n_jobs=plan.jobs)
+    scaling = learn_scaling(rows.X, plan.scale) if plan.scale else None
+    warning = _fit(svm, scaling.apply(rows.X) if scaling else rows.X, rows, progress)
     if notice := svm.summary().notice:
         notices.append(notice)
-    layout = replace(
-        data.layout, serials=serial_numbers(data) if svm.kernel == "precomputed" else ()
-    )
-    return Training(FileModel(svm, layout, scaling), selection, tuple(notices), warning)
+    calibration = _calibration(svm, rows, plan, progress, notices) if plan.probability else None
+    serials = serial_numbers(data) if svm.kernel == "precomputed" else ()
+    model = FileModel(svm, replace(data.layout, serials=serials), scaling, calibration)
+    return Training(model, selection, tuple(notices), warning)
+
+
+def _examples(data: Dataset, svm: BaseSVM, plan: Plan) -> Examples:
+    X, classes = _features(data, svm, plan.scale), data.classes
+    weights = np.ones(X.shape[0]) if data.weights is None else data.weights
+    y = data.y if data.layout.task == "regression" and data.y is not None else np.ones(len(weights))
+    if classes:
+        y = data._codes(classes)
+        _check_classes(data, np.bincount(y, weights > 0), plan.probability)
+    if svm.kernel == "linear":
+        _check_size(_problems(svm, len(classes)), len(classes), X.shape[1])
+    encode = data.fold if data.learns and svm.kernel != "precomputed" else None
+    return Examples(X, y, classes, weights, plan.scale, encode)
+
+
+def _check_classes(data: Dataset, sizes: np.ndarray, calibrated: bool) -> None:
+    if len(sizes) < 2:
+        cure = " Check --label." if data.layout.label else ""
+        raise InputError(f"every row has the label {data.classes[0]}, and two are needed.{cure}")
+    smallest = quoted(data.classes[sizes.argmin()])
+    if not sizes.min():
+        raise InputError(f"every row of the class {smallest} has the weight 0. Remove those rows.")
+    if calibrated and sizes.min() < 2:
+        raise InputError(
+            f"--probability is learnt on held-out rows, and the class {smallest} has only one. "
+            "Add rows, or remove that one."
+        )
+
+
+def _calibration(
+    svm: BaseSVM, rows: Examples, plan: Plan, progress: Progress, notices: list[str]
+) -> Calibration:
+    folds = plan.folds or min(CALIBRATION_FOLDS, int(np.bincount(rows.y, rows.weights > 0).max()))
+    scores, gap = held_out_scores(svm, rows, folds, progress)
+    if gap > svm.tol:
+        notices.append("Some folds were not certified, so the probabilities may be off.")
+    return calibrate(SVCLayout.of(svm), scores, rows.y, rows.weights)
 
 
 def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, float] | str | None:
@@ -121,7 +170,7 @@ def without_serial_numbers(data: Dataset) -> Matrix:
     return X
 
 
-def _features(data: Dataset, svm: SVM, scale: str | None) -> Matrix:
+def _features(data: Dataset, svm: BaseSVM, scale: str | None) -> Matrix:
     if svm.kernel != "precomputed":
         return data.X
     if scale:
@@ -129,23 +178,26 @@ def _features(data: Dataset, svm: SVM, scale: str | None) -> Matrix:
     return without_serial_numbers(data)
 
 
-def _check_size(classes: int, width: int) -> None:
-    """A linear model has a dense w for each pair of classes, however sparse the rows are."""
-    if 8 * math.comb(classes, 2) * width > limits.MAX_MODEL_BYTES:
+def _problems(svm: BaseSVM, classes: int) -> int:
+    return len(SVCLayout(classes or 1, classes > 2 and settings_of(svm).multi_class == "ovr").pairs)
+
+
+def _check_size(problems: int, classes: int, width: int) -> None:
+    """A linear model has a dense w for each problem, however sparse the rows are."""
+    if 8 * problems * width > limits.MAX_MODEL_BYTES:
         raise InputError(
             f"A linear model of {classes} classes and {width:,} features is past the limit of "
             f"{limits.MAX_MODEL_BYTES // 2**30} GiB. Use fewer, and number the features densely."
         )
 
 
-def _fit(
-    svm: SVM, X: Matrix, codes: np.ndarray, classes: tuple[str, ...], progress: Progress
-) -> str | None:
+def _fit(svm: BaseSVM, X: Matrix, rows: Examples, progress: Progress) -> str | None:
     """Fit on class numbers, since as text "+1" would sort before "-1", and "10" before "9"."""
-    pairs = math.comb(len(classes), 2)
+    pairs = _problems(svm, len(rows.classes))
     # Other processes cannot report to this one's bar.
-    watcher = _watcher(progress, pairs, svm.tol) if svm.n_jobs in (None, 1) or pairs == 1 else None
-    return fit_model(svm, X, codes, hooks=Hooks(watcher), names=classes).warning
+    alone = settings_of(svm).n_jobs in (None, 1) or pairs == 1
+    hooks = Hooks(_watcher(progress, pairs, svm.tol) if alone else None)
+    return fit_model(svm, X, rows.y, rows.weights, hooks, rows.classes).warning
 
 
 def _watcher(progress: Progress, pairs: int, tol: float) -> Watcher:
@@ -162,6 +214,36 @@ def _watcher(progress: Progress, pairs: int, tol: float) -> Watcher:
     return watch
 
 
-def _small_classes(codes: np.ndarray, classes: tuple[str, ...], folds: int) -> list[str]:
-    small = [quoted(classes[code]) for code in np.flatnonzero(np.bincount(codes) < folds)]
-    return [f"Some folds test no row of these small classes: {listed(small)}."] if small else []
+def _search_notices(selection: Selection, rows: Examples) -> list[str]:
+    notices, best = [], selection.best
+    if any((trial.relative_gap or 0) > trial.svm.tol for trial in selection.trials):
+        notices.append(f"Some folds were not certified, so their {selection.metric} may be off.")
+    if not rows.classes:
+        return notices
+    sizes = np.bincount(rows.y, rows.weights > 0)
+    if small := [quoted(rows.classes[code]) for code in np.flatnonzero(sizes < selection.folds)]:
+        notices.append(f"Some folds test no row of these small classes: {listed(small)}.")
+    if (
+        selection.uneven
+        and selection.metric in ONE_SIDED
+        and sizes.argmax() == 1
+        and len(sizes) == 2
+    ):
+        notices.append(
+            f"{selection.metric} judges only the later class, {quoted(rows.classes[1])}, which is "
+            "the larger. f1_macro and balanced_accuracy judge both."
+        )
+    means = [np.mean(trial.recalls) for trial in selection.trials if trial.recalls]
+    passed_over = max(means) > np.mean(best.recalls) + BETTER_RECALL
+    if (
+        selection.uneven
+        and selection.metric == ACCURACY
+        and (passed_over or min(best.recalls) < 0.5)
+    ):
+        worst = int(np.argmin(best.recalls))
+        cure = "" if settings_of(best.svm).class_weight else ", and --class-weight balanced"
+        notices.append(
+            f"The classes are uneven, and the most accurate model finds {best.recalls[worst]:.0%} "
+            f"of {quoted(rows.classes[worst])}. Try --metric balanced_accuracy{cure}."
+        )
+    return notices

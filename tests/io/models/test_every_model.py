@@ -133,17 +133,19 @@ def test_what_a_file_cannot_hold(tmp_path):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_command_takes_every_classifier_and_names_any_other(tmp_path, name):
+def test_the_command_takes_every_model(tmp_path, name):
     svmqp, model = Shell(tmp_path), clone(MODELS[name]).fit(X, y)
     svmqp.write_table("data.csv", X, y)
     save(model, tmp_path / "model")
-    if not hasattr(model, "classes_"):
-        for command in ("predict", "gap"):
-            assert "takes classifiers" in svmqp.refusal(f"{command} model data.csv")
-        return
-    assert svmqp("predict model data.csv").labels == list(map(str, model.predict(X)))
-    proof = svmqp("gap model data.csv --json").json
-    assert proof["relative_gap"] <= 1e-6 and not proof["notices"]
+    result = svmqp("predict model data.csv --scores")
+    np.testing.assert_allclose(result.scores, scores(model), atol=1e-12)
+    # A one-class model has rows on its boundary, which rounding puts on either side.
+    clear = np.abs(result.scores).reshape(len(X), -1).max(axis=1) > 1e-12
+    np.testing.assert_allclose(np.array(result.labels, float)[clear], model.predict(X)[clear])
+    svmqp.write_table("reversed.csv", X[::-1], y[::-1])
+    for flag in ("", "--rigorous"):
+        proof = svmqp(f"gap model reversed.csv --json {flag}").json
+        assert proof["relative_gap"] <= 1e-6 and not proof["notices"]
 
 
 def test_the_command_says_when_one_class_is_always_predicted(tmp_path):

@@ -1,0 +1,39 @@
+"""``svmqp export``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from svmqp._cli.messages import about, printable
+from svmqp._cli.output import notify
+
+
+def export(
+    model: Annotated[Path, Argument(help="A model from 'svmqp fit' or svmqp.save.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Where to write it.")],
+    format: Annotated[
+        str | None, Option(help="libsvm or onnx. Default: onnx if FILE ends in .onnx, else libsvm.")
+    ] = None,
+) -> None:
+    """Write a model for LIBSVM or for an ONNX runtime.
+
+    A model that the format cannot hold is refused, with the reason.
+
+    \b
+    Examples:
+      svmqp export model.svmqp --format libsvm -o train.model
+      svmqp export model.svmqp --format onnx -o model.onnx
+    """
+    from svmqp import load
+    from svmqp._io.exports.export import prepare_export
+    from svmqp._io.writing import check_distinct
+
+    fitted = load(model)
+    with about(model):
+        prepared = prepare_export(fitted, output, format)
+    for path in prepared.files:
+        check_distinct({"the model": model, "the export": path})
+    prepared.write()
+    notify(*prepared.notes)
+    print(printable(f"Wrote {' and '.join(map(str, prepared.files))}."))

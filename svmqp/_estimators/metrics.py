@@ -1,0 +1,71 @@
+"""scikit-learn's scorers by name, on a fold of a search."""
+
+from __future__ import annotations
+
+import math
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from svmqp._estimators.folds import Rows, scored
+from svmqp._exceptions import InputError
+from svmqp._threadsafe import silenced
+
+ACCURACY, R2 = "accuracy", "r2"
+#: These judge only the later of two classes.
+ONE_SIDED = ("f1", "precision", "recall", "jaccard", "average_precision")
+
+
+def check_name(metric: str) -> None:
+    if metric not in (names := get_scorer_names()):
+        near = get_close_matches(metric, names, cutoff=0.5) + [n for n in names if metric in n][:3]
+        near = list(dict.fromkeys(near)) or ["balanced_accuracy", "f1", "roc_auc", R2]
+        raise InputError(
+            f"--metric takes one of scikit-learn's scorers, such as {', '.join(near)}; "
+            f"not {metric!r}."
+        )
+
+
+def check_suits(metric: str, classes: int) -> None:
+    """Try the scorer on a toy model of this many classes, before any time goes into real fits."""
+    check_name(metric)
+    y = np.arange(classes).repeat(2) if classes else np.array([0.5, 1.5, 3.5])
+    X = y[:, None].astype(float)
+    try:
+        with silenced(Warning):
+            get_scorer(metric)((RidgeClassifier if classes else Ridge)().fit(X, y), X, y)
+    except (AttributeError, IndexError, ValueError) as error:
+        kind = f"the labels or the scores of {classes} classes" if classes else "a regression"
+        others = "balanced_accuracy or f1_macro" if classes else f"{R2} or neg_mean_absolute_error"
+        raise InputError(f"--metric {metric} cannot score {kind}. Use {others}.") from error
+
+
+def fold_scores(
+    metric: str, classes: int, model: Any, X: Any, y: np.ndarray, sample_weight: Any = None
+) -> dict[str, float]:
+    """The "score", and under each class's number the weight of its rows that are right."""
+    weights, scores = np.ones(len(y)) if sample_weight is None else sample_weight, {}
+    # Of many small classes, taken for a regression; and of a class that is never predicted.
+    with silenced(UserWarning):
+        if classes:
+            right = np.bincount(y, weights * (model.predict(X) == y), classes)
+            scores = {str(code): value for code, value in enumerate(right)}
+        if metric == ACCURACY:
+            return scores | {"score": right.sum() / weights.sum()}
+        rows = Rows(X, y, {}, {} if sample_weight is None else {"sample_weight": sample_weight})
+        try:
+            score, cause = (
+                scored(get_scorer(metric), model, rows)[0],
+                "it is too small, or lacks a class",
+            )
+        except ValueError as error:
+            score, cause = math.nan, str(error).rstrip(".")
+    if not math.isfinite(score):
+        raise InputError(
+            f"--metric {metric} has no value on a fold ({cause}). "
+            "Use fewer folds, or another metric."
+        )
+    return scores | {"score": score}
