@@ -64,7 +64,7 @@ class SolverFailure(ValueError):
 
 @public
 class UncertifiedWarning(ConvergenceWarning):
-    """The model is usable, but its proven gap is above ``tol``."""
+    """The model is usable, but its proven gap is above ``tol``, or ``dual_coef_`` is not proven."""
 
 
 @public

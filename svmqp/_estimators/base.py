@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
 from svmqp._estimators.fitting import fit_model
-from svmqp._estimators.scoring import binary_scores, checked_input
+from svmqp._estimators.scoring import binary_scores, checked_input, dual_coef_warning
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
 from svmqp._problem.svc_layout import SVCLayout
@@ -87,7 +87,7 @@ class BaseSVM(BaseEstimator):
         return self._fit_and_warn(X, y, sample_weight)
 
     def _fit_and_warn(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        if warning := fit_model(self, X, y, sample_weight).warning:
+        if warning := fit_model(self, X, y, sample_weight).warning or dual_coef_warning(self):
             warnings.warn(warning, UncertifiedWarning, stacklevel=3)
         return self
 

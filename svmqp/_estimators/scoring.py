@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmqp._exceptions import InputError
@@ -13,6 +14,7 @@ from svmqp._kernels.kernel import Matrix, dense
 from svmqp._kernels.predict import Precision, scores
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.svc_layout import SVCLayout
+from svmqp._rounding import UNIT
 
 if TYPE_CHECKING:
     from svmqp._estimators.base import BaseSVM
@@ -46,6 +48,22 @@ def binary_scores(model: BaseSVM, X: Matrix) -> np.ndarray:
     for k in np.flatnonzero(alone):
         result[:, k] = scores(kernel, X, None, coef[k], b[k], precision[k])
     return result
+
+
+def dual_coef_warning(model: BaseSVM) -> str | None:
+    """Programs for ``SVC`` compute Σ β K themselves. Tell them if rounding would swamp that sum."""
+    vectors, kernel = model.support_vectors_, model.kernel_
+    if model.monomial_coef_ is None or not vectors.shape[0]:
+        return None
+    lengths = np.sqrt(kernel.polynomial_bound(row_norms(vectors, squared=True)))
+    rounding = UNIT * lengths.max() * (abs(model.dual_coef_) @ lengths).max()
+    if rounding <= np.abs(binary_scores(model, vectors)).max():
+        return None
+    return (
+        f"Only monomial_coef_ is certified, and the model predicts from it. Scores computed from "
+        f"dual_coef_ would round by up to {rounding:.0e}. If you need those, scale the features, "
+        "or lower gamma or the degree."
+    )
 
 
 def _kernel_scores(model: BaseSVM, X: Matrix, wanted: np.ndarray) -> np.ndarray:

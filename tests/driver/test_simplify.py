@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.preprocessing import PolynomialFeatures
 
-from svmqp import SVC, Problem, path, solve, verify
+from svmqp import SVC, Problem, UncertifiedWarning, path, solve, verify
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.repeats import repeats_of
 from tests import family
@@ -99,3 +99,12 @@ def test_raw_columns_predict_from_their_monomials(copies):
     linear = solve(Problem(features, y))
     assert model.certificate_.primal == pytest.approx(linear.certificate.primal, rel=2e-6)
     assert model.decision_function(X) == pytest.approx(linear.decision_function(features), abs=1e-3)
+
+
+@needs_long_double
+def test_a_fit_warns_when_its_dual_coefficients_cannot_give_its_scores():
+    X, y = [[4.0, 2], [5, 3], [6, 2], [5, 4], [7, 3], [5, 3]], [0, 0, 0, 1, 1, 1]
+    with pytest.warns(UncertifiedWarning, match="Only monomial_coef_ is certified"):
+        model = SVC(kernel="poly", degree=6, gamma=300.0).fit(X, y)
+    # The two equal rows of opposite classes share a slack of two, and the others have none.
+    assert model.certificate_.primal == pytest.approx(2, rel=1e-6)

@@ -154,6 +154,7 @@ def _assemble(table: Table, layout: Layout, found: dict, kept: Any, training: bo
         weights = np.array(column.numbers())
         if (bad := column.lines[~(weights >= 0)]).size:
             raise source.error("a weight must be 0 or more. Correct it.", bad[0], column.title)
+    del source.data, table.reread  # The text makes room for X.
     notices, relearn = tuple(source.notices), matrix if learns else None
     return Dataset(source.name, matrix(), y, kept, layout, notices, weights, relearn)
 
