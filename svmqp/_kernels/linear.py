@@ -143,6 +143,11 @@ class LinearGram(Gram):
         np.maximum.at(column_max, self.Z.indices, np.abs(self.Z.data).view(np.float64))
         return column_max
 
+    @cached_property
+    def _column_counts(self) -> np.ndarray | int:
+        """The entries stored in each column of Z."""
+        return np.bincount(self.Z.indices, minlength=self.d) if self.sparse else self.n
+
     def coefficients(self, beta: np.ndarray) -> np.ndarray:
         return self.combine(beta)
 
@@ -157,14 +162,17 @@ class LinearGram(Gram):
         self, beta: np.ndarray, precision: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Zᵀβ, and a bound on the rounding in each entry."""
-        terms = np.flatnonzero(beta)
-        # No column's Σ|z β| exceeds its largest |z| times Σ|β|.
-        sizes = np.abs(beta).sum() * self.column_max
+        terms, lam = np.flatnonzero(beta), np.abs(beta)
+        counts = np.minimum(self._column_counts, len(terms))
+        # No column's Σ|z β| exceeds its largest |z| times the Σ|β| of the rows that it can hold.
+        sizes = np.minimum(lam.sum(), counts * lam.max()) * self.column_max
         # Subtracting a centre is exact for a value within a factor of two of it (Sterbenz).
         centring = UNIT * ((self.centre != 0) & (2 * self.column_max > np.abs(self.centre)))
         if precision == Precision.FAST:
-            return self.combine(beta), ((len(terms) + 1) * UNIT + centring) * sizes
-        step, total = max(math.isqrt(len(terms)), 256), np.zeros(self.d, dtype=np.longdouble)
+            return self.combine(beta), ((counts + 1) * UNIT + centring) * sizes
+        # A block's sum has d entries, so a block of sparse rows should hold as many.
+        step = max(math.isqrt(len(terms)), 256, self.d * self.n // max(self.Z.size, 1))
+        total = np.zeros(self.d, dtype=np.longdouble)
         for some in slices(len(terms), step):
             total += self.Z[terms[some]].astype(np.longdouble).T @ beta[terms[some]]
         roundings, w = min(len(terms), step) + len(terms) // step + 2, total.astype(float)
