@@ -25,6 +25,8 @@ from svmqp._rounding import LIBRARY_ROUNDINGS, LONG_UNIT, UNIT
 BLOCK_TERMS = 256
 _TILE_ENTRIES, _DENSE_ENTRIES, _SHARED_ENTRIES = 2**16, 2**24, 2**18
 _MOST_SUBTRACTED, _FEW_ROWS, _FEWEST_MERGED = 2000, 8, 256
+# From this many entries of K, the compiled exponential is used. It is several times quicker.
+_COMPILED_ENTRIES = 2**17
 #: Below this, exp gives denormal numbers, which are slow and add nothing.
 LEAST_EXPONENT = -300.0
 # A stored model of unknown precision is scored carefully if it could otherwise be off by this much.
@@ -90,6 +92,21 @@ def gaussian_error(terms: int, exponents: np.ndarray | None = None) -> np.ndarra
     return np.where(error < 1e-3, error, 1.0)
 
 
+def gaussian_of(
+    products: np.ndarray, gamma: float, left: np.ndarray, right: np.ndarray, compiled: bool
+) -> np.ndarray:
+    """The RBF kernel from <x, z>, which it overwrites, and from γ‖x‖² and γ‖z‖²."""
+    if compiled:
+        from svmqp._kernels.loops import gaussian
+
+        gaussian(K := np.ascontiguousarray(products), 2 * gamma, left, right)
+        return K
+    products *= 2 * gamma
+    products -= left[:, None]
+    products -= right
+    return np.exp(products.clip(LEAST_EXPONENT, 0.0, out=products), out=products)
+
+
 def least_precision(kernel: Kernel, vectors: Matrix, coefficients: np.ndarray) -> int:
     """A precision for a stored model that names none. ``vectors`` are its support vectors."""
     if kernel.name not in ("linear", "rbf", "poly") or not vectors.shape[0]:
@@ -145,7 +162,7 @@ def kernel_sums(
 
 
 def tiles_of(kernel: Kernel, vectors: Matrix, precision: int, rows: int) -> _Tiles:
-    """``rows`` is the number to be scored. It chooses how matrices are held, and no formula."""
+    """``rows`` is the number to be scored. It chooses loops and layouts, and no formula."""
     if kernel.is_precomputed:
         return lambda A, part: (dense(A[:, vectors[part]]), lambda: 0.0)
     if kernel.name == "callable":
@@ -161,15 +178,12 @@ def tiles_of(kernel: Kernel, vectors: Matrix, precision: int, rows: int) -> _Til
     if small and not few:
         vectors = np.asfortranarray(vectors.toarray())
     exponents = kernel.gamma * squares
+    compiled = rows > _FEW_ROWS and rows * len(squares) >= _COMPILED_ENTRIES
 
     def gaussian(A: Matrix, part: slice) -> tuple[np.ndarray, Callable[[], float]]:
-        if few:
-            K = (vectors @ (dense(A) * (2 * kernel.gamma)).T)[part].T
-        else:
-            K = dots(A * (2 * kernel.gamma), vectors[part])
-        K -= kernel.gamma * _squares(A)[:, None]
-        K -= exponents[part]
-        return np.exp(K.clip(LEAST_EXPONENT, 0.0, out=K), out=K), lambda: np.inf
+        K = (vectors @ dense(A).T)[part].T if few else dots(A, vectors[part])
+        own = kernel.gamma * _squares(A)
+        return gaussian_of(K, kernel.gamma, own, exponents[part], compiled), lambda: np.inf
 
     def polynomial(A: Matrix, part: slice) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
         kind = np.longdouble if precision > Precision.FAST else float

@@ -15,7 +15,7 @@ from svmqp._kernels.dots import COMPILED_ROWS, Dots, triple
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.kernel import Kernel, Matrix, dense, most_terms, read_only
 from svmqp._kernels.linear import far_centre, shifted
-from svmqp._kernels.predict import LEAST_EXPONENT, Precision, gaussian_error
+from svmqp._kernels.predict import LEAST_EXPONENT, Precision, gaussian_error, gaussian_of
 
 # ‖x‖² + ‖z‖² − 2<x, z> is fast, and loses about γ‖x‖² roundings. Past this, subtract the rows.
 _LARGEST_EXPONENT = 1e5
@@ -67,20 +67,12 @@ class RbfGram(Gram):
         return _Side(self.dots.side(index), read_only(self.exponents[index]))
 
     def tile(self, left: _Side, right: _Side) -> np.ndarray:
-        if self.subtracts:
-            values = cdist(dense(left.rows), dense(right.rows), "sqeuclidean")
-            values *= -self.gamma
-        else:
-            values = self.dots.tile(left.rows, right.rows)
-            if self.n >= COMPILED_ROWS:
-                from svmqp._kernels.loops import gaussian
-
-                gaussian(values, 2 * self.gamma, left.exponents, right.exponents)
-                return values
-            values *= 2 * self.gamma
-            values -= left.exponents[:, None]
-            values -= right.exponents
-        return np.exp(np.clip(values, LEAST_EXPONENT, 0.0, out=values), out=values)
+        if not self.subtracts:
+            products, compiled = self.dots.tile(left.rows, right.rows), self.n >= COMPILED_ROWS
+            return gaussian_of(products, self.gamma, left.exponents, right.exponents, compiled)
+        values = cdist(dense(left.rows), dense(right.rows), "sqeuclidean")
+        values *= -self.gamma
+        return np.exp(np.maximum(values, LEAST_EXPONENT, out=values), out=values)
 
     def accumulate(
         self,

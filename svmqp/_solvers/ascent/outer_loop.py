@@ -90,7 +90,7 @@ def ascend(
                     limits.report(iteration, min(gap_per_violation * method.violation, 1.0))
             point = method.point()
             plain = prove_as_given(problem, point, limits.tol)
-            proof = with_best_scale(plain)
+            proof = plain if plain.gap <= limits.tol else with_best_scale(plain)
             limits.report(iteration, min(proof.gap, 1.0))
             if 0 < method.violation < math.inf:
                 gap_per_violation = min(proof.gap / method.violation, 1.0)
