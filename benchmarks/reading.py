@@ -2,8 +2,8 @@
 
     python -m benchmarks.reading [--megabytes 20 200] [--repeats 3]
 
-Each reading has a process of its own. Times are CPU seconds, the best of the repeats, and the peak
-is that process's resident memory, interpreter and imports included.
+Times are CPU seconds: the median of the repeats, taken in turns with the peer's. The peak is the
+resident memory of a process that does one reading, interpreter and imports included.
 """
 
 from __future__ import annotations
@@ -64,43 +64,41 @@ def ours(path: Path) -> int:
     return X.data.nbytes + X.indices.nbytes if sp.issparse(X) else X.nbytes
 
 
-def theirs(path: Path) -> int:
+def theirs(path: Path) -> None:
     (load_svmlight_file if path.name == "libsvm" else pd.read_csv)(path)
-    return 0
 
 
-def measure(reader: Callable[[Path], int], path: Path, repeats: int) -> tuple[float, int, int]:
-    """The seconds, the bytes of X, and the peak in bytes."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        size = reader(path)
-        times.append(time.process_time() - start)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return min(times), size, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+def size_and_peak(path: Path) -> tuple[int, int]:
+    size, unit = ours(path), 1 if sys.platform == "darwin" else 1024
+    return size, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
-def alone(reader: Callable[[Path], int], path: Path, repeats: int) -> tuple[float, int, int]:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(measure, reader, path, repeats).result()
+def seconds_of(reader: Callable[[Path], object], path: Path) -> float:
+    start = time.process_time()
+    reader(path)
+    return time.process_time() - start
+
+
+def in_turns(path: Path, repeats: int) -> np.ndarray:
+    return np.median([[seconds_of(r, path) for r in (ours, theirs)] for _ in range(repeats)], 0)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, nargs="+", default=[20, 200])
-    parser.add_argument("--repeats", type=int, default=3, help="Files over 50 MB are read once.")
+    parser.add_argument("--repeats", type=int, default=3)
     options, missed = parser.parse_args(), 0
     print("| file | MB | svmqp, s | peer, s | ratio | goal | X, MB | peak, MB | goal, MB | met |")
     print("|---" * 10 + "|")
     for megabytes in options.megabytes:
-        repeats = options.repeats if megabytes <= 50 else 1
         for kind in (numbers, mixed, libsvm):
             with tempfile.TemporaryDirectory() as folder:
                 write(
                     path := Path(folder, kind.__name__), kind(np.random.default_rng(0)), megabytes
                 )
-                seconds, size, peak = alone(ours, path, repeats)
-                peer = alone(theirs, path, repeats)[0]
+                with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                    size, peak = pool.submit(size_and_peak, path).result()
+                    seconds, peer = pool.submit(in_turns, path, options.repeats).result()
             goal = LIBSVM_RATIO if kind is libsvm else TABLE_RATIO
             room = PEAK_TIMES_X * size + PEAK_EXTRA
             met = seconds <= goal * peer and peak <= room

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from svmqp._cli.messages import about, printable
+from svmqp._cli.messages import about
 from svmqp._cli.output import notify
+from svmqp._text import printable
 
 
 def export(

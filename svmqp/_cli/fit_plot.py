@@ -19,7 +19,7 @@ from svmqp._cli.output import notify
 from svmqp._estimators.metrics import ACCURACY
 from svmqp._estimators.selection import Selection
 from svmqp._io.dataset import Dataset
-from svmqp._io.models.model import FileModel
+from svmqp._io.models.model import FileModel, class_codes
 from svmqp._io.models.training import Training
 from svmqp._io.writing import write_whole
 from svmqp._plots.canvas import literal
@@ -52,7 +52,7 @@ def draw(data: Dataset, training: Training, path: Path) -> None:
 
 
 def _two_classes(data: Dataset, model: FileModel, ax: Axes) -> None:
-    X, codes = model._features(data), data._codes(data.classes)
+    X, codes = model._features(data), class_codes(data)
     if X.shape[1] != 2 or model.svm.kernel == "precomputed":
         plots.margins(model.svm, X, codes, ax=ax)
         return
@@ -86,7 +86,7 @@ def _novelty(data: Dataset, model: FileModel, ax: Axes) -> None:
 
 def _confusion(data: Dataset, model: FileModel, ax: Axes) -> None:
     count, counts = len(data.classes), np.zeros((len(data.classes),) * 2, dtype=int)
-    np.add.at(counts, (data._codes(data.classes), model.svm.predict(model._features(data))), 1)
+    np.add.at(counts, (class_codes(data), model.svm.predict(model._features(data))), 1)
     shares = counts / counts.sum(axis=1, keepdims=True)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     if count <= MOST_NAMED_CLASSES:

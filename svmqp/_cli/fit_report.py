@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._cli.messages import aligned, finite, printable
+from svmqp._cli.messages import finite
 from svmqp._driver.summary import PairSummary
 from svmqp._estimators.candidates import KERNELS_WITH_GAMMA
 from svmqp._estimators.metrics import ACCURACY
 from svmqp._estimators.selection import Candidate, Selection
 from svmqp._io.dataset import Dataset
-from svmqp._io.models.model import FileModel
+from svmqp._io.models.model import FileModel, class_codes
 from svmqp._io.models.training import Training
 from svmqp._kernels.kernel import dense
 from svmqp._problem.svc_layout import SVCLayout
+from svmqp._text import aligned, printable
 
 SCALINGS = {"standard": "to mean 0 and variance 1", "range": "to [-1, 1]"}
 MOST_WEIGHTS, MOST_WEIGHTS_A_PAIR, MOST_PAIRS, MOST_RECALLS = 10, 3, 10, 6
@@ -131,7 +132,7 @@ def _selection_table(selection: Selection, data: Dataset) -> str:
     names = [name for name in settings[0] if any(each[name] is not None for each in settings)]
     shown = []
     if selection.uneven:
-        sizes = np.bincount(data._codes(data.classes), data.weights)
+        sizes = np.bincount(class_codes(data), data.weights)
         shown = sorted(np.argsort(sizes, kind="stable")[:MOST_RECALLS].tolist())
     recalls = [f"recall {data.classes[code]}" for code in shown]
     rows = [(*names, selection.metric, "deviation", *recalls, "widest gap", "")]

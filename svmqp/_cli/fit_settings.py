@@ -23,10 +23,10 @@ from svmqp._io.writing import check_distinct, check_writable
 from svmqp._kernels.kernel import resolve_kernel
 from svmqp._penalties.penalties import PenaltyLike, TopK
 from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
-from svmqp._problem.problem import checked_C
+from svmqp._problem.inputs import checked_C
 from svmqp._problem.tasks import checked_nu
 from svmqp._solvers.contract import FORMS
-from svmqp._solvers.registry import resolve_solver
+from svmqp._solvers.registry import is_auto, resolve_solver
 from svmqp._validation import choice, number, whole
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
@@ -180,7 +180,7 @@ def _check_fixed_settings(svm: Any) -> None:
         raise InputError("--degree and --coef0 shape the polynomial kernel. Add --kernel poly.")
     if svm.kernel != "linear" and getattr(svm, "constraints", None):
         raise InputError("--bounds limits the weights, which only --kernel linear has.")
-    if str(svm.solver).lower() != "auto":
+    if not is_auto(svm.solver):
         resolve_solver(svm.solver)
 
 

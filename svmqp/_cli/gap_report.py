@@ -7,9 +7,10 @@ from typing import Any
 
 from svmqp._audit.recheck import Bounds, Recheck
 from svmqp._audit.saved import Checked
-from svmqp._cli.messages import aligned, finite, printable
+from svmqp._cli.messages import finite
 from svmqp._driver.summary import enclosure
 from svmqp._io.dataset import Dataset
+from svmqp._text import aligned, printable
 
 MOST_PAIRS_SHOWN = 15
 

@@ -1,20 +1,11 @@
-"""The library's words and the user's own text, made fit for a terminal."""
+"""The library's errors and numbers, as a command gives them."""
 
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-# Tabs and line ends are ours: the reader turns those in a cell into spaces.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 @contextmanager
@@ -33,11 +24,6 @@ def about(path: Path | None) -> Iterator[None]:
             f"{path}: there is not enough memory. Use fewer rows, features or classes, or for a "
             "kernel fit lower --cache-size."
         ) from error
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def finite(value: float | None) -> float | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from svmqp._cli.messages import printable
+from svmqp._text import printable
 
 
 def notify(*lines: str) -> None:

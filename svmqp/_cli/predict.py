@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from svmqp._cli import options
-from svmqp._cli.messages import about, printable
+from svmqp._cli.messages import about
 from svmqp._cli.output import notify
+from svmqp._text import printable
 
 if TYPE_CHECKING:
     import numpy as np

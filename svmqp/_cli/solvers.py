@@ -1,8 +1,8 @@
 """``svmqp solvers``."""
 
 from svmqp._cli import options
-from svmqp._cli.messages import aligned
 from svmqp._cli.output import print_json
+from svmqp._text import aligned
 
 _LEGEND = """\
 both: the primal and the dual. any_F: with sigma 1 or 2, if need be by a search on δ.

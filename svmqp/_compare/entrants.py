@@ -20,7 +20,8 @@ from svmqp._exceptions import InputError
 from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
 from svmqp._solvers.contract import FORMS, name_of
-from svmqp._solvers.registry import SolverLike, resolve_solver
+from svmqp._solvers.registry import SolverLike, is_auto, resolve_solver
+from svmqp._text import printable_name
 from svmqp._validation import choice, listed
 
 EVERY_PENALTY = ("hard", "l1", "squared_sum", "squared_hinge", "general")
@@ -176,7 +177,7 @@ def _loaded(solver: Any) -> Any:
     if not isinstance(solver, str):
         return resolve_solver(solver)
     if ":" not in solver:
-        return "auto" if solver.lower() == "auto" else name_of(resolve_solver(solver))
+        return "auto" if is_auto(solver) else name_of(resolve_solver(solver))
     try:
         found = pkgutil.resolve_name(solver)
         found = found() if isinstance(found, type) else found
@@ -206,9 +207,5 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 def spellings(name: str) -> Iterator[str]:
     """The name in printable characters, and then with "#2" and so on, in case it is taken."""
-    yield printable(name)
-    yield from (f"{printable(name)} #{number}" for number in count(2))
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    yield printable_name(name)
+    yield from (f"{printable_name(name)} #{number}" for number in count(2))

@@ -14,7 +14,8 @@ from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
 from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
-from svmqp._problem.problem import Problem, take_rows
+from svmqp._problem.inputs import take_rows
+from svmqp._problem.problem import Problem
 from svmqp._validation import whole
 
 

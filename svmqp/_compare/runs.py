@@ -30,7 +30,8 @@ from svmqp._driver.solve import (
 )
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure, UnsupportedProblem
 from svmqp._pickles import public
-from svmqp._problem.problem import Problem, take_rows
+from svmqp._problem.inputs import take_rows
+from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Attempt, Claim, Limits, Solver, name_of
 
 #: Wraps the solver's own work, which a hard time limit applies to.

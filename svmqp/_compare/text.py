@@ -7,7 +7,7 @@ import textwrap
 
 from rich.cells import cell_len, chop_cells
 
-from svmqp._compare.entrants import printable
+from svmqp._text import printable_name
 
 NARROWEST, _WIDEST = 80, 120
 
@@ -17,7 +17,7 @@ def terminal_width() -> int:
 
 
 def wrapped(text: str, width: int, first: str = "", indent: int = 0) -> str:
-    text = printable(" ".join(text.split()))
+    text = printable_name(" ".join(text.split()))
     lines = textwrap.wrap(text, width, initial_indent=first, subsequent_indent=" " * indent)
     return "\n".join(part for line in lines for part in chop_cells(line, width))
 

@@ -15,7 +15,8 @@ from svmqp._driver.solution import Solution
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, Outcome, limits_of, run_routes, with_cache
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._pickles import public
-from svmqp._problem.problem import Problem, checked_C
+from svmqp._problem.inputs import checked_C
+from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.registry import SolverLike
 from svmqp._validation import listed

@@ -13,7 +13,7 @@ from svmqp._solvers.ascent.outer_loop import Progress
 from svmqp._solvers.ascent.smo import Smo
 from svmqp._solvers.contract import FORMS, Attempt, Limits, Solver, name_of
 from svmqp._solvers.newton.solver import expected_work
-from svmqp._solvers.registry import SOLVERS, SolverLike, resolve_solver
+from svmqp._solvers.registry import SOLVERS, SolverLike, is_auto, resolve_solver
 from svmqp._solvers.through_cvxpy import CvxpySolver
 from svmqp._validation import choice
 
@@ -60,7 +60,7 @@ def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
     forms = [form]
     if choice("form", form, ("auto", *FORMS)) == "auto":
         forms = list(FORMS if _primal_size(problem) < problem.gram.n else FORMS[::-1])
-    if isinstance(solver, str) and solver.lower() == "auto":
+    if is_auto(solver):
         label, wanted = "auto", _automatic(problem, forms)
     else:
         named = resolve_solver(solver)

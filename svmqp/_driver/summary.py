@@ -14,6 +14,7 @@ from svmqp._exceptions import setting
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 from svmqp._problem.svc_layout import versus
+from svmqp._text import aligned
 
 _MOST_PAIRS_SHOWN = 15
 _ROUNDING = 1e-12  # of the objective
@@ -137,7 +138,7 @@ class Summary:
         return max(self.pairs, key=lambda pair: pair.certificate.relative_gap)
 
     def __repr__(self) -> str:
-        return "\n\n".join("\n".join(_aligned(table)) for table in self._tables())
+        return "\n\n".join(map(aligned, self._tables()))
 
     def _repr_html_(self) -> str:
         cell = '<td style="text-align:left">{}</td>'.format
@@ -253,8 +254,3 @@ def _support(summary: Summary, pair: PairSummary) -> list[tuple[str, str]]:
 
 def _error_bound(pair: PairSummary) -> str:
     return f"{math.ceil(1000 * pair.support / pair.rows) / 10:.1f}%"
-
-
-def _aligned(table: Sequence[tuple[str, ...]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from svmqp._io.layout import Format, Layout
@@ -68,10 +67,6 @@ class Dataset:
         if self.layout.format is Format.LIBSVM:
             return tuple(str(self.layout.base + index) for index in range(self.X.shape[1]))
         return self.layout.feature_names
-
-    def _codes(self, classes: tuple[str, ...]) -> np.ndarray:
-        """Each row's position in `classes`, or -1."""
-        return pd.Index(classes, dtype=object).get_indexer(self.y)
 
     def summary(self) -> str:
         """Say in one line what was read: rows, features, label column and classes."""

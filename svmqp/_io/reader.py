@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable
-from typing import cast
+from typing import Any
 
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
-from svmqp._io.layout import MISSING_RULES, TASKS, Format, Layout, Missing, Task
+from svmqp._io.layout import MISSING_RULES, TASKS, Format, Layout, Task
 from svmqp._io.libsvm import is_libsvm, read_libsvm
 from svmqp._io.source import Source
 from svmqp._io.tables import arff, binary
@@ -14,6 +14,7 @@ from svmqp._io.tables.delimited import read_delimited
 from svmqp._io.tables.grid import Table
 from svmqp._io.tables.roles import Key, choose_columns
 from svmqp._io.tables.tabular import for_prediction, for_training
+from svmqp._validation import choice
 
 
 def read(
@@ -72,9 +73,8 @@ def read(
     """
     dropped, as_text = ([k] if isinstance(k, Key) else list(k) for k in (drop, categorical))
     chooses = label is not None or weight is not None or bool(dropped or as_text)
-    rule = check_rule(missing)
-    if task not in TASKS:
-        raise InputError(f"--task must be one of {', '.join(TASKS)}, not {task!r}.")
+    rule: Any = choice("--missing", missing, MISSING_RULES)
+    choice("--task", task, TASKS)
     if layout and chooses:
         raise InputError("The model fixes the columns. Omit label, weight, drop and categorical.")
     source = Source(path).unpack()
@@ -107,9 +107,3 @@ def read_table(
     if next(arff.content(source.decode(encoding)), (0, ""))[1].lower().startswith("@relation"):
         return arff.read_arff(source)
     return None if is_libsvm(source, layout, chooses) else read_delimited(source, layout)
-
-
-def check_rule(missing: str) -> Missing:
-    if missing not in MISSING_RULES:
-        raise InputError(f"--missing must be error, drop or impute, not {missing!r}.")
-    return cast(Missing, missing)

@@ -84,10 +84,6 @@ class Source:
         """Return the lines as a stream, since one str can take four bytes a letter."""
         return io.TextIOWrapper(io.BytesIO(self.data), "utf-8-sig")
 
-    @property
-    def lines(self) -> list[str]:
-        return self.text().read().split("\n")
-
     def error(self, message: str, line: int | None = None, column: str = "") -> InputError:
         """Return an error that starts with its place. Lines count from 1."""
         place = [self.place, f"line {line}" if line else "", column]
@@ -110,10 +106,6 @@ class Source:
         except Exception as error:
             cause = f"the {kind} is damaged, locked or cut short ({str(error)[:80]})"
             raise self.error(f"{cause}. Copy or save it again.") from error
-
-
-def load(path: str | os.PathLike[str], encoding: str) -> Source:
-    return Source(path).unpack().decode(encoding)
 
 
 def quoted(text: str) -> str:

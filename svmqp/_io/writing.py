@@ -28,15 +28,9 @@ def check_distinct(roles: Mapping[str, Path | None]) -> None:
     """Refuse to write one of a command's files over another, which comes before it here."""
     given = [(role, path) for role, path in roles.items() if path]
     for (role, path), (other_role, other) in combinations(given, 2):
-        if _same_file(path, other):
+        exist = os.path.exists(path) and os.path.exists(other)
+        if path.samefile(other) if exist else os.path.realpath(path) == os.path.realpath(other):
             raise InputError(f"{other}: {other_role} would replace {role}. Choose another name.")
-
-
-def _same_file(first: Path, second: Path) -> bool:
-    try:
-        return first.samefile(second)
-    except OSError:
-        return os.path.realpath(first) == os.path.realpath(second)
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:

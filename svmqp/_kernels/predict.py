@@ -26,7 +26,7 @@ BLOCK_TERMS = 256
 _TILE_ENTRIES, _DENSE_ENTRIES, _SHARED_ENTRIES = 2**16, 2**24, 2**18
 _MOST_SUBTRACTED, _FEW_ROWS, _FEWEST_MERGED = 2000, 8, 256
 # From this many entries of K, the compiled exponential is used. It is several times quicker.
-_COMPILED_ENTRIES = 2**17
+_COMPILED_ENTRIES = 2**18
 #: Below this, exp gives denormal numbers, which are slow and add nothing.
 LEAST_EXPONENT = -300.0
 # A stored model of unknown precision is scored carefully if it could otherwise be off by this much.

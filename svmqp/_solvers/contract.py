@@ -71,6 +71,10 @@ class Limits:
         """The same limits, with a deadline this far from now."""
         return replace(self, _deadline=time.perf_counter() + seconds)
 
+    def for_subproblem(self, tol: float, start: Point | None = None) -> Limits:
+        """Limits that share only the deadline, for a solve that prepares this one."""
+        return Limits(tol=tol, start=start, _deadline=self._deadline)
+
     def through(self, back: Callable[[Point], Point]) -> Limits:
         """The limits for a restated problem, whose recorded points go through ``back``."""
 

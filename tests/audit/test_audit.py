@@ -44,6 +44,7 @@ def test_svc_stops_short_on_raw_breast_cancer():
     assert f"{report.excess:.1%} above the optimum" in repr(report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 @pytest.mark.parametrize(
@@ -69,6 +70,7 @@ def test_a_converged_model_is_optimal_for_its_own_problem(model, class_weight, t
     assert len(report.findings) == (3 if task == "multiclass" else 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PENALTIES)
 def test_an_svm_is_held_to_its_own_penalty(name):
     X, y = blobs_for(name, n=20)

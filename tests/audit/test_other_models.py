@@ -11,6 +11,7 @@ from tests.estimators.test_twins import CLASSES, NAMES, TARGETS, WEIGHTS, X, lab
 from tests.reference import gram
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("name", NAMES)
 def test_each_twin_is_near_the_optimum_that_ours_proves(name, kernel):

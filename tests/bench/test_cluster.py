@@ -35,6 +35,7 @@ def on_loopback(workers, **options):
     )
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_records_of_this_machine(
     tmp_path, monkeypatch, no_workers
 ):
@@ -83,12 +84,14 @@ def test_a_run_that_dask_gives_up_on_is_a_row():
     assert (run.solver, run.status) == ("osqp", "failed") and "was lost" in run.message
 
 
+@pytest.mark.slow
 def test_a_cluster_with_no_worker_is_an_error_and_not_a_hang(tmp_path, monkeypatch):
     monkeypatch.setattr(cluster_module, "PATIENCE_SECONDS", 0.2)
     with on_loopback(0) as cluster, pytest.raises(SolverFailure, match="has had no worker"):
         bench(tmp_path, scheduler=cluster.scheduler_address, **GRID)
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_goes_away_is_an_error_and_not_a_hang(monkeypatch):
     monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 2)
     with on_loopback(0) as cluster:

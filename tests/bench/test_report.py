@@ -108,6 +108,7 @@ def test_the_page_opens_with_who_is_certified_most_and_then_fastest(result, page
     assert advice[0]["seconds"] == pytest.approx(0.07)
 
 
+@pytest.mark.slow
 def test_shares_and_false_claims_by_hand(page):
     rows = {row[0]: row[1:11] for row in page.tables["scoreboard"][2:]}
     assert rows["steady primal"] == ["2 of 3", "100%", "100%", "50%", *"000", *"000"]
@@ -186,6 +187,7 @@ def test_the_summary_is_printable_and_fits_in_100_columns(names):
     assert all(len(line) <= 100 and line.isprintable() for line in text.split("\n"))
 
 
+@pytest.mark.slow
 @given(st.lists(st.floats(0, 1e4), min_size=1, max_size=20))
 def test_the_mean_is_scipys_after_the_shift(seconds):
     expected = gmean([each + 0.01 for each in seconds]) - 0.01
@@ -239,6 +241,7 @@ def test_auto_is_the_advice_where_it_is_certified_most():
     assert "auto did best: " in text and "Next was x primal, certified on 1" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("records", "words"),
     [

@@ -70,6 +70,7 @@ def nudged():
     return X, y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -95,6 +96,7 @@ def test_other_settings_or_data_are_never_mixed_in(tmp_path, change, words):
     assert stored(tmp_path) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "make", "edited"),
     [

@@ -37,6 +37,7 @@ MAY_MISS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "seed"),
     [
@@ -55,6 +56,7 @@ def test_no_fit_crashes_claims_too_much_or_loses_its_certificate(family, seed):
         assert result.outcome in wanted, result.detail
 
 
+@pytest.mark.slow
 @needs_long_double
 @pytest.mark.parametrize("seed", [136, 669, 1430, 1507, 1884])
 def test_long_sums_certify_fits_whose_float64_sums_round_too_much(seed):

@@ -69,6 +69,7 @@ def test_it_agrees_with_the_certificate(best):
     assert result.relative_gap <= claimed.relative_gap <= 1e-6
 
 
+@pytest.mark.slow
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(st.integers(0, 999))
 def test_a_wrong_point_is_made_exactly_feasible_and_gives_no_false_bound(best, seed):
@@ -142,6 +143,7 @@ ESTIMATORS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_an_estimator_is_proven_from_its_public_numbers(name):
     kind, options, labels = ESTIMATORS[name]

@@ -48,6 +48,7 @@ def test_a_solver_in_the_working_folder_is_judged_and_its_noise_stays_out_of_the
     assert (status, runs) == (0, [("mine", "unsupported", None), ("mine", "inaccurate", "optimal")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "settings"),
     [

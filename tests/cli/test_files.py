@@ -71,6 +71,7 @@ def test_another_error_is_blamed_on_memory_only_if_that_is_short(svmqp, monkeypa
     assert "not enough memory" in svmqp.refusal("solvers")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_output_to_a_full_disk(unbuffered):

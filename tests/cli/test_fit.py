@@ -76,6 +76,7 @@ def test_each_solver_leaves_the_json_whole(svmqp, solver):
     assert (report["solver"], report["primal"]) == (solver, pytest.approx(2 / 17))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "scaler", "settings"),
     [
@@ -173,6 +174,7 @@ def test_a_failed_or_interrupted_fit_leaves_the_old_model(svmqp, monkeypatch):
     assert {file: file.read_bytes() for file in svmqp.folder.iterdir()} == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -36,6 +36,7 @@ def svmqp(tmp_path):
     return shell
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "peer", "labels"),
     [
@@ -84,6 +85,7 @@ def test_options_reach_the_estimator(svmqp, flags, model):
     assert svmqp("gap model three.csv --json").json["notices"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "labels"), [("classification", y), ("regression", TARGETS)])
 def test_a_weight_counts_as_copies_of_the_row(svmqp, task, labels):
     svmqp.write_table("weighted.csv", np.column_stack([WEIGHTS, X]), labels)
@@ -105,6 +107,7 @@ def test_weights_count_in_the_folds_and_in_their_scores(svmqp):
     assert best["accuracy"] == pytest.approx(np.average(held_out == y, weights=s))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["balanced_accuracy", "roc_auc", "f1"])
 def test_metrics_and_recalls_agree_with_scikit_learn(svmqp, metric):
     search = svmqp(f"fit rare.csv --cv 3 --C 0.02,3 --metric {metric} --json").json["cv"]
@@ -173,6 +176,7 @@ def test_probabilities_are_platts_on_held_out_scores(svmqp):
         load(svmqp.folder / "model").predict_proba(X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["", "--multi-class ovr", "--nu 0.3"])
 def test_probabilities_of_many_classes_point_to_the_right_one(svmqp, flags):
     svmqp.write_table("apart.csv", *clusters(45, classes=3, distance=9))
@@ -194,6 +198,7 @@ def test_largest_weights_have_names_and_favour_the_second_class(svmqp):
     assert "weights" not in svmqp("fit towns.csv --kernel rbf").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -68,6 +68,7 @@ def test_probabilities_agree_with_libsvm(svmqp, data):
     assert "svm-train -b 1" in svmqp.refusal("predict m new --probability")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "options", "flags", "task"),
     [
@@ -98,6 +99,7 @@ def test_settings_that_are_absent_spare_or_wrong(svmqp):
     assert "as if ν were 0.4" in svmqp("gap m targets --C 0.3 --nu 0.8", code=1).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "options", "flags"),
     [

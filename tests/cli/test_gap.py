@@ -19,6 +19,7 @@ def svmqp(tmp_path):
     return shell
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

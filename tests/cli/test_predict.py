@@ -77,6 +77,7 @@ def test_index_base_and_width_come_from_the_model(svmqp, train, test, rows):
     assert svmqp(f"predict model {test}.svm --scores").scores == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
 @pytest.mark.parametrize("scale", ["", "--scale"])
 def test_a_wider_file_is_scored_with_all_its_features(svmqp, monkeypatch, kernel, scale):

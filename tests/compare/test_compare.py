@@ -41,6 +41,7 @@ def test_every_solver_meets_every_penalty_in_both_forms(everything):
     assert len(set(cells)) == len(cells) == 3 * (len(COMPARED) - len(everything.left_out)) * 2
 
 
+@pytest.mark.slow
 def test_the_bounds_of_every_run_hold_libsvms_optimum(everything):
     fitted = SVC(kernel="linear", C=2.0, tol=1e-10).fit(X, y)
     margins = y * fitted.decision_function(X)

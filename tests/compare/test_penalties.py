@@ -28,6 +28,7 @@ X, y = blobs(60, 3, distance=1.5)
 PROBLEM, FOLDS = Problem(X, y), KFold(3, shuffle=True, random_state=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "labels", "options", "peer", "scoring"),
     [
@@ -103,6 +104,7 @@ def test_a_delta_that_no_C_gives_has_no_score():
     assert "share σ" not in repr(study)
 
 
+@pytest.mark.slow
 def test_the_default_grid_follows_the_scale_of_the_data():
     first, second = (compare_penalties(Problem(k * X, y), ["l1"], cv=2) for k in (1, 100))
     assert second.deltas == pytest.approx(first.deltas / 1e4)

@@ -32,6 +32,7 @@ def run():
         yield run
 
 
+@pytest.mark.slow
 def test_a_worker_gives_the_answer_that_this_process_does(run):
     problem = PROBLEM.replace(penalty=General(lambda u: u + 0.1 * u**2, 2))
     (here,) = compare(problem, "clarabel", forms="dual", tol=1e-5).runs
@@ -40,6 +41,7 @@ def test_a_worker_gives_the_answer_that_this_process_does(run):
     assert (there.primal, there.dual) == pytest.approx((here.primal, here.dual), rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_warm_up", [False, True])
 def test_a_crash_is_a_row_and_the_next_run_is_sound(run, in_warm_up):
     crashed = run(Doing("crash", outsiders.crash, in_warm_up))
@@ -64,6 +66,7 @@ def test_thread_pools_have_the_count_that_was_asked_for(run):
     assert run(Doing("threads", outsiders.count_threads)).message == "threads [1]"
 
 
+@pytest.mark.slow
 def test_a_run_that_compiled_is_not_the_one_that_is_timed(run):
     timed = run(Compiling())
     assert (timed.status, timed.message) == ("certified", "compiled: False")
@@ -83,6 +86,7 @@ def test_code_that_a_worker_cannot_import_is_an_error(run):
         run(Elsewhere())
 
 
+@pytest.mark.slow
 def test_losing_the_watching_process_is_a_row_too(run):
     assert (
         run(Doing("lost", outsiders.kill_the_supervisor)).message
@@ -91,6 +95,7 @@ def test_losing_the_watching_process_is_a_row_too(run):
     assert run(Honest()).status == "certified"
 
 
+@pytest.mark.slow
 def test_compare_kills_a_solver_that_ignores_its_time_limit_and_leaves_no_process(tmp_path):
     def sign_and_hang(problem):
         (tmp_path / "pid").write_text(str(psutil.Process().pid))

@@ -53,6 +53,7 @@ def test_a_system_that_will_not_fit_in_memory_is_left_out(monkeypatch):
     assert order(1000, 5, "rbf") == ["smo dual", "newton dual"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("C", "winner"), [(1, "smo"), (1e5, "newton")])
 def test_smo_hands_its_point_over_only_when_it_is_slow(monkeypatch, C, winner):
     problem = Problem(*scattered(500, 2, noise=2), C=C, kernel="rbf", gamma=0.5)

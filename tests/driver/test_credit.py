@@ -50,6 +50,7 @@ def test_a_users_limit_of_iterations_is_not_called_a_stall(solver):
         solve(Problem(*breast_cancer()), solver, solver_options={"max_iter": 1})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["auto", "smo", "clarabel"])
 def test_a_nu_that_leaves_no_model_says_which_way_it_is_wrong(solver):
     rows, labels = blobs(60, distance=0.5)

@@ -21,6 +21,7 @@ def assert_like_separate_fits(problem, name, Cs, K=None, **options):
         assert true_objective(each, name, K) == pytest.approx(each.certificate.primal, rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "hard"])
 def test_a_warm_started_path_has_the_optima_of_separate_fits(name):
     X, y = blobs(60)
@@ -29,12 +30,14 @@ def test_a_warm_started_path_has_the_optima_of_separate_fits(name):
     assert_like_separate_fits(problem, name, CS, gram(X, X, "rbf", gamma=0.3), solver="smo")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["l1", "squared_sum", "squared_hinge"])
 @pytest.mark.parametrize("solver", ["coordinate", "interior", "clarabel"])
 def test_other_solvers_follow_a_linear_path(name, solver):
     assert_like_separate_fits(SMALL.replace(penalty=name), name, CS, solver=solver)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cache_size"), [("l1", 100), ("l1", 0.5), ("squared_sum", 100), ("squared_hinge", 100)]
 )
@@ -61,6 +64,7 @@ def test_the_table_and_the_plot_show_every_C():
     assert set(plots.path(solutions).lines[0].get_xdata()) == set(CS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
 @pytest.mark.parametrize("penalty", ["l1", "squared_sum", "squared_hinge"])
 def test_its_own_range_runs_from_no_model_to_a_settled_one_at_any_scale(penalty, scale):

@@ -35,6 +35,7 @@ def test_distinct_rows_are_left_alone():
     assert repeats_of(scattered(300, 3)[0]) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("name", [name for name in family.NATIVE if name != "svr_hard"])
 def test_merged_rows_give_the_optimum_of_all_rows(name, kernel):

@@ -58,6 +58,7 @@ def test_the_squared_sum_is_l1_at_C_equal_to_delta(solver, form, kernel):
     assert solution.decision_function(X) == pytest.approx(plain.decision_function(X), abs=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SOFT)
 def test_any_F_is_the_plain_penalty_at_C_equal_to_delta(name):
     penalty, _, sigma = PENALTIES[name]
@@ -79,6 +80,7 @@ def test_l1_agrees_with_libsvm(solver, form, kernel):
     assert solution.decision_function(new) == pytest.approx(theirs.decision_function(new), abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("name", PENALTIES)
 def test_the_parts_of_a_solution_agree(name, kernel):

@@ -31,6 +31,7 @@ def assert_within_the_second_judges_bounds(model, X, y, weights=None):
         assert own.relative_gap <= 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("penalty", ["l1", "squared_hinge", General(sigma=1.5)])
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "precomputed"])
 def test_a_batch_has_the_optimum_of_each_pair_alone(kernel, penalty, monkeypatch):

@@ -19,9 +19,10 @@ X, y = blobs()
 @pytest.mark.parametrize("name", ["l1", "squared_sum", "squared_hinge"])
 def test_out_of_time_the_model_is_usable_and_its_gap_is_honest(name, kernel):
     rows, labels = breast_cancer(scaled=True)
-    optimum = SVM(name, kernel=kernel, gamma=0.05).fit(rows, labels).certificate_
+    shape = {"kernel": kernel} | ({"gamma": 0.05} if kernel == "rbf" else {})
+    optimum = SVM(name, **shape).fit(rows, labels).certificate_
     with pytest.warns(UncertifiedWarning, match="time limit.*Raise time_limit"):
-        model = SVM(name, kernel=kernel, gamma=0.05, time_limit=1e-9).fit(rows, labels)
+        model = SVM(name, **shape, time_limit=1e-9).fit(rows, labels)
     if kernel == "linear":
         norm = (model.coef_**2).sum()
     else:

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from svmqp import SVM, InputError, UncertifiedWarning
 from tests.reference import gram, objective
 
 CASES = json.loads(Path(__file__).with_name("hard_inputs.json").read_text())
+exact = np.frompyfunc(Fraction, 1, 1)
 
 
 def cases(wanted):
@@ -35,6 +37,12 @@ def assert_solved(case, model):
     X, y, expect = np.array(case["X"]), np.array(case["y"]), case["expect"]
     if case["kernel"] == "linear":
         scores, norm = X @ model.coef_[0], model.coef_[0] @ model.coef_[0]
+    elif case["kernel"] == "poly":  # In float64 this sum would lose more than the model does.
+        rows, beta, gamma, coef0 = map(
+            exact, (X, model.dual_coef_[0], case["gamma"], case["coef0"])
+        )
+        sums = (gamma * rows @ rows[model.support_].T + coef0) ** case["degree"] @ beta
+        scores, norm = sums.astype(float), float(beta @ sums[model.support_])
     else:
         scores = gram(X, X[model.support_], **kernel_of(case)) @ model.dual_coef_[0]
         norm = model.dual_coef_[0] @ scores[model.support_]

@@ -103,6 +103,7 @@ def test_a_precomputed_matrix_must_be_a_kernel(matrix, words):
         SVM(kernel="precomputed").fit(matrix, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["clarabel", "interior"])
 def test_a_route_too_large_for_memory_is_refused_before_it_allocates(solver):
     with pytest.raises(UnsupportedProblem, match="GB of memory"):

@@ -78,6 +78,7 @@ def test_it_chooses_as_a_grid_search_over_libsvm_does():
     assert not hasattr(clone(ours), "cv_results_")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimator", "grid", "rows", "labels"),
     [
@@ -114,6 +115,7 @@ def test_any_splits_give_the_fits_of_their_own_rows(seed, Cs, repeats):
     agree(RBF, {"C": sorted({round(C, 1) for C in Cs} - {0}) or [1], "gamma": [0.5]}, cv=folds)
 
 
+@pytest.mark.slow
 def test_pipelines_may_vary_any_step_and_nest():
     pipeline = Pipeline([("scale", StandardScaler()), ("last", make_pipeline(RBF))])
     grid = {"scale": [MinMaxScaler(), "passthrough"], "last__svm__C": [5, 0.5]}
@@ -153,6 +155,7 @@ def test_metadata_is_routed_when_that_is_enabled():
         agree(pipeline, {}, params=params, scoring={"auc": scorer}, refit=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -247,6 +250,7 @@ def scores_on(n_jobs):
     return search.cv_results_["mean_test_score"]
 
 
+@pytest.mark.slow
 def test_jobs_give_the_results_of_one_job():
     with joblib.parallel_config("threading"):
         np.testing.assert_allclose(scores_on(2), scores_on(1), rtol=1e-9)

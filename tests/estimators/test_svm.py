@@ -22,6 +22,7 @@ ROWS, LABELS = ROWS / 4, np.array(["pear", "apple", "quince", "fig"])[CODES]
 NEW = np.random.default_rng(0).normal(scale=2, size=(200, 3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3, 4])
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
 def test_attributes_have_the_shapes_and_signs_of_svc(kernel, classes):
@@ -62,6 +63,7 @@ def test_pairs_fitted_in_other_processes_give_the_same_model():
     assert parallel.intercept_ == pytest.approx(serial.intercept_, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 @pytest.mark.parametrize("name", PENALTIES)
 def test_whole_weights_equal_repeated_and_removed_rows(name, kernel):
@@ -99,6 +101,7 @@ def test_any_labels_come_back(labels):
     assert model.predict([[-1.0], [1.0]]).tolist() == list(labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [np.int32, np.int64])
 @pytest.mark.parametrize("container", [sp.csr_array, sp.csc_matrix])
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
@@ -156,11 +159,13 @@ def test_a_grid_search_really_changes_the_penalty():
     assert len(set(objectives.round(3))) == 4
 
 
+@pytest.mark.slow
 def test_cross_validation_slices_a_precomputed_kernel():
     stored = cross_val_score(SVM(kernel="precomputed"), ROWS @ ROWS.T, CODES)
     assert stored == pytest.approx(cross_val_score(SVM(), ROWS, CODES))
 
 
+@pytest.mark.slow
 def test_probabilities_come_from_calibration():
     with pytest.raises(AttributeError, match="CalibratedClassifierCV"):
         SVM().fit(X, y).predict_proba(X)
@@ -179,6 +184,7 @@ def test_raw_breast_cancer_needs_no_scaling(penalty, optimum):
     assert SVM(penalty).fit(*breast_cancer()).certificate_.primal == optimum
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(
     name=st.sampled_from(["l1", "squared_sum", "squared_hinge", "sigma_1.5"]),

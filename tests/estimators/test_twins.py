@@ -50,6 +50,7 @@ def test_the_arguments_and_defaults_are_the_same_but_for_tol(name):
     assert differing - {"probability"} == {"tol"}  # Its default changed in scikit-learn 1.9.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
 @pytest.mark.parametrize("name", NAMES)
@@ -217,6 +218,7 @@ def test_at_most_nu_of_the_rows_are_outliers_however_they_are_passed(nu):
     assert [model.predict([row]).item() for row in X] == labels.tolist()
 
 
+@pytest.mark.slow
 def test_a_nu_that_cannot_work_is_named():
     rows, y = blobs(40, distance=0)
     with pytest.raises(InputError, match=r"infeasible.*at most 0\.2"):

@@ -62,6 +62,7 @@ def test_every_model_makes_the_round_trip(name, kernel, form, tmp_path):
     assert_round_trips(problem_of(name, kernel), form, optimum_of(name, kernel), tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["primal", "dual"])
 @pytest.mark.parametrize("penalty", ["hard", "l1", "squared_sum", "squared_hinge"])
 def test_every_named_penalty_makes_the_round_trip(penalty, form, tmp_path):

@@ -47,6 +47,7 @@ RESAVINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", [HEADER, ""])
 @pytest.mark.parametrize("name", RESAVINGS)
 def test_resaved_table_reads_the_same(read_text, name, header):

@@ -65,6 +65,7 @@ def test_a_wide_one_hot_table_is_sparse(read_text):
 LONG = "u,v,y\n" + "".join(f"{i % 9},{i % 5}.5,{'ab'[i % 2]}\n" for i in range(4000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("row", "message"),
     [

@@ -18,6 +18,7 @@ def less_distance(A, B):
     return -cdist(A, B, "sqeuclidean") / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["interior", "smo", "clarabel"])
 @pytest.mark.parametrize("form", ["auto", "primal"])
 @pytest.mark.parametrize("task", [{}, {"task": "regression"}, {"nu": 0.8}])

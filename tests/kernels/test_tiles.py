@@ -45,6 +45,7 @@ def share_of_stated_error(X, kernel, storage=np.asarray, count=150):
     return np.max(error / np.broadcast_to(matrix.entry_error, len(X))[:count, None])
 
 
+@pytest.mark.slow
 @needs_long_double
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])
 @pytest.mark.parametrize("storage", [np.asarray, csr], ids=["dense", "sparse"])

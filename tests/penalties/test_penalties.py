@@ -52,6 +52,7 @@ def test_at_a_kink_the_tangent_has_the_slope_that_was_asked_for():
     assert (tangent.slope, tangent.conjugate) == pytest.approx((2.0, 2.0 * 5 - 5), rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("own", "built_in", "offset"),
     [
@@ -97,12 +98,14 @@ def test_a_bad_penalty_is_refused_with_the_reason(penalty, words):
         Problem(X, y, penalty)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["auto", "clarabel"])
 def test_an_exp_that_overflows_says_so(solver):
     with pytest.raises(InputError, match=r"overflows.*set scale near"):
         SVM(General(Exp(0.01)), solver=solver).fit(X, y)
 
 
+@pytest.mark.slow
 def test_an_exp_too_steep_to_certify_says_so():
     with pytest.warns(UncertifiedWarning, match="too steep"):
         SVM(General(Exp(0.1))).fit(X, y)

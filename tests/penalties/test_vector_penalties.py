@@ -40,6 +40,7 @@ def test_top_k_reaches_qp_solvers_as_a_qp(form):
     assert solve(problem, "osqp", form.__name__).status == "certified"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("own", "built_in"),
     [

@@ -29,6 +29,7 @@ def test_a_nu_classifier_is_drawn_as_the_plain_one_that_it_equals():
     np.testing.assert_allclose(*([bar.get_x() for bar in each] for each in bars), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "title"),
     [

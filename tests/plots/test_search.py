@@ -15,6 +15,7 @@ def search():
     return PathSearchCV(SVM(kernel="rbf"), grid, cv=2, scoring=scoring, refit="roc_auc").fit(X, y)
 
 
+@pytest.mark.slow
 def test_each_cell_holds_the_best_score_of_its_candidates(search):
     ax = plots.heat_map(search, ax=Figure().subplots())
     scores = search.cv_results_["mean_test_roc_auc"].reshape(3, 2, 2).max(axis=2)

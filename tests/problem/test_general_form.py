@@ -20,6 +20,7 @@ def assert_optimal(solution, optimum):
     assert proof.primal == pytest.approx(optimum, rel=2e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "kernel"), CASES)
 def test_auto_reaches_the_optimum(name, kernel):
     assert_optimal(solve(problem_of(name, kernel)), optimum_of(name, kernel))
@@ -34,6 +35,7 @@ def test_each_program_has_the_optimum_and_leads_to_a_certified_model(name, kerne
     assert_optimal(solve(problem, "clarabel", declare.__name__), optimum)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "kernel"), NATIVE_CASES)
 @pytest.mark.parametrize(
     ("solver", "form"), [("interior", "primal"), ("interior", "dual"), ("smo", "dual")]
@@ -45,6 +47,7 @@ def test_a_native_solver_needs_no_polish(name, kernel, solver, form):
     assert len(solution.support) < 60 or name.startswith("svr")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["svr", "svr_squared_hinge", "svr_no_intercept", "no_intercept"])
 def test_coordinate_descent_takes_regression_and_no_intercept(name):
     assert_optimal(solve(problem_of(name, "linear"), "coordinate"), optimum_of(name, "linear"))
@@ -64,6 +67,7 @@ def test_shrinking_and_screening_keep_the_optimum(name):
     assert_same_optimum(solve(tall, "interior"), whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "kernel"), [case for case in CASES if "convex" not in case[0]])
 @settings(max_examples=6)
 @given(seed=st.integers(0, 2**32 - 1), size=st.sampled_from([1e-9, 1e-3, 1.0, 1e6]))
@@ -79,6 +83,7 @@ def test_no_point_passes_the_optimum(name, kernel, seed, size):
     assert proof.primal >= optimum - 1e-7 * abs(optimum)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["svr", "nu_svr", "one_class", "top_k", "signs"])
 def test_compare_and_path_take_every_model(name):
     problem = problem_of(name, "linear")

@@ -50,6 +50,7 @@ def assert_optimal(problem, solver, form):
     assert attempt.reported == pytest.approx(certificate.primal, rel=1e-6)
 
 
+@pytest.mark.slow
 @every_solver
 @both_forms
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -58,6 +59,7 @@ def test_every_solver_solves_the_quadratic_programs(name, kernel, form, solver):
     assert_optimal(problem_of(name, kernel), solver, form)
 
 
+@pytest.mark.slow
 @both_forms
 @pytest.mark.parametrize("solver", ["osqp", ECOS, "clarabel", "piqp"])
 @pytest.mark.parametrize("penalty", ["l1", "squared_sum", "squared_hinge"])
@@ -66,6 +68,7 @@ def test_the_settings_reach_tol_on_real_data(penalty, solver, form):
     assert_optimal(Problem(X[:270, :13], y[:270], penalty), solver, form)
 
 
+@pytest.mark.slow
 @both_forms
 @pytest.mark.parametrize("solver", ["osqp", "piqp", "highs"])
 @pytest.mark.parametrize("name", ["power_3", "exp", "power_2_sigma_2", "own"])
@@ -73,6 +76,7 @@ def test_qp_solvers_take_any_F_through_the_search_on_delta(name, solver, form):
     assert_optimal(problem_of(name), solver, form)
 
 
+@pytest.mark.slow
 @both_forms
 @pytest.mark.parametrize("solver", [ECOS, "clarabel", "scs"])
 @pytest.mark.parametrize("name", ["sigma_1.5", "power_1.5_sigma_3", "exp", "huber", "own_kinked"])
@@ -163,6 +167,7 @@ def test_a_generous_time_limit_changes_nothing(solver):
     assert limited.w == pytest.approx(free.w, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.parametrize(
     ("solver", "options"),

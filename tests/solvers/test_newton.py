@@ -39,6 +39,7 @@ def test_every_model_reaches_the_optimum_of_its_program(name, kernel):
     assert primal == pytest.approx(family.optimum_of(name, kernel), rel=2e-6, abs=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kernel", "d"), [("linear", 4), ("linear", 150), ("rbf", 4)])
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "hard"])
 def test_every_penalty_agrees_with_the_interior_point(name, kernel, d):
@@ -95,6 +96,7 @@ def test_a_large_linear_system_is_solved_iteratively(monkeypatch, n, d, system):
     assert calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1e3, 1e7])
 @pytest.mark.parametrize("container", [sp.csr_array, np.asarray])
 def test_raw_columns_beside_wide_data_do_not_stall_it(container, size):

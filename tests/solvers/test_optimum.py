@@ -32,6 +32,7 @@ def assert_cvxpy_optimum(kernel, name, seed):
         assert true_objective(solution, name, K) == pytest.approx(optimum, rel=2e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
 @settings(max_examples=2)

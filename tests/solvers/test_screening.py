@@ -57,6 +57,7 @@ def screened_sizes(problem, name, monkeypatch):
     return [part.n for part, *_ in runs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "name", "C"),
     [
@@ -92,6 +93,7 @@ def test_with_most_rows_near_the_margin_the_answer_is_still_right(shape, name, C
     assert min(screened_sizes(tall(shape, name, C), name, monkeypatch)) < N
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "solves"), [("l1", 0), ("l1", 1), ("l1", 2), ("squared_sum", 2), ("squared_hinge", 1)]
 )

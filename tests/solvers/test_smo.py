@@ -68,6 +68,7 @@ def test_smo_agrees_with_svc(case):
     assert solution.decision_function(prepared(NEW)) == pytest.approx(scores, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_penalty_is_certified_through_working_sets(name):
     rows, labels = blobs(1100, 4, distance=9 if name == "hard" else 3)
@@ -79,6 +80,7 @@ def test_every_penalty_is_certified_through_working_sets(name):
     assert solution.certificate.dual <= value <= solution.certificate.primal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["l1", "squared_sum", "sigma_1.5"])
 @pytest.mark.parametrize("cache_size", [1e-6, 0.5])
 def test_a_tiny_cache_gives_the_same_optimum(name, cache_size, monkeypatch):
@@ -103,6 +105,7 @@ def test_rows_that_were_set_aside_still_count_in_the_objective(monkeypatch):
     assert value == pytest.approx(solution.certificate.primal, rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("solver", "kernel", "name", "rows"),
     [

@@ -30,6 +30,7 @@ def assert_true_bounds(solution, name):
     assert claim.dual <= solve(solution.problem).certificate.primal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["l1", "squared_sum", "squared_hinge"])
 def test_no_round_starts_after_the_time_limit(solver, name, monkeypatch):
     with monkeypatch.context() as patch, pytest.warns(UncertifiedWarning, match="time limit"):

@@ -8,11 +8,11 @@ from functools import cache
 from typing import Any, NamedTuple, get_type_hints
 
 from svmqp._compare import runs
-from svmqp._compare.entrants import printable
 from svmqp._compare.runs import Run
 from svmqp._compare.traces import trace_from_dict
 from svmqp._compare.workers.job import Budget
 from svmqp._driver.solution import Status
+from svmqp._text import printable_name
 
 #: Format 2 added ``model``, without which two of its runs could be taken for one.
 FORMAT = 2
@@ -140,4 +140,4 @@ def _checked(name: str, value: Any, hint: Any) -> Any:
         return float(value)
     if not isinstance(value, hint) or (isinstance(value, float) and not math.isfinite(value)):
         raise ValueError(f"its {name!r} is not valid")
-    return printable(value) if isinstance(value, str) else value
+    return printable_name(value) if isinstance(value, str) else value

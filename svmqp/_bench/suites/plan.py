@@ -16,11 +16,13 @@ from svmqp._bench.suites.models import model_arguments, model_name, penalty_from
 from svmqp._bench.suites.schema import refuse_unknown
 from svmqp._bench.suites.suite import Suite, placed
 from svmqp._certificate.lower import floor_of
-from svmqp._compare.entrants import Entrant, entrants, packed, printable, spellings
+from svmqp._compare.entrants import Entrant, entrants, packed, spellings
 from svmqp._driver.solve import limits_of
 from svmqp._exceptions import InputError
 from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
-from svmqp._problem.problem import Problem, checked_C
+from svmqp._problem.inputs import checked_C
+from svmqp._problem.problem import Problem
+from svmqp._text import printable_name
 from svmqp._validation import choice, listed
 
 MAX_RUNS = 200_000
@@ -109,7 +111,8 @@ def plan_of(suite: Suite) -> Plan:
         for entry in suite.entries:
             for data in data_sets(entry, suite.data_folder, settings.seed):
                 own = dict(_problems(data, entry, names))
-                notices += map(printable, data.notices if own else [f"{data.name}: {_NONE_FITS}"])
+                said = data.notices if own else [f"{data.name}: {_NONE_FITS}"]
+                notices += map(printable_name, said)
                 problems |= own
                 traced |= own.keys() if entry["trace"] else set()
         if not problems:
@@ -151,12 +154,12 @@ def _problems(
         kernel, shape = _kernel(spelled, names)
         if model.get("constraints") and shape["kernel"] != "linear":
             continue
-        with placed(printable(data.name)):
+        with placed(printable_name(data.name)):
             base = Problem(data.X, data.y, sample_weight=data.weights, **shape, **model)
         wanted = data.name + ", unlabelled" * (base.task == "one_class")
         content = [base.X, base.y if base.targets is None else base.targets]
         name = names.of("data", wanted, content + [base.weights] * (data.weights is not None))
-        (n, d), ladder = base.X.shape, data.ladder and printable(data.ladder)
+        (n, d), ladder = base.X.shape, data.ladder and printable_name(data.ladder)
         for penalty, C in product(penalties, weights):
             problem = base.replace(penalty=penalty, C=1.0 if penalty.hard else C)
             weight, offset = (None, 0.0) if penalty.hard else (C, problem.baseline)

@@ -16,17 +16,18 @@ from svmqp._io import limits
 from svmqp._io.cells import MISSING, clean, is_number
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named
-from svmqp._io.layout import Column, Format, Layout, Role, Task
+from svmqp._io.layout import MISSING_RULES, Column, Format, Layout, Role, Task
 from svmqp._io.libsvm import read_libsvm
 from svmqp._io.models.archive import foreign_maker
 from svmqp._io.models.liblinear_model import LiblinearModel, read_liblinear_model
 from svmqp._io.models.libsvm_model import LibsvmModel, read_libsvm_model
 from svmqp._io.models.model import FileModel
 from svmqp._io.models.store import load
-from svmqp._io.reader import check_rule, read_table
+from svmqp._io.reader import read_table
 from svmqp._io.source import Source, listed, quoted
 from svmqp._io.tables.grid import check_size
 from svmqp._io.tables.tabular import for_prediction
+from svmqp._validation import choice
 
 Foreign = LibsvmModel | LiblinearModel
 
@@ -101,7 +102,8 @@ def read_for_arrays(
         raise InputError(
             "This model is not from 'svmqp fit', and holds no values to impute. Use --missing drop."
         )
-    rule, source = check_rule(missing or "error"), Source(path).unpack()
+    rule: Any = choice("--missing", missing or "error", MISSING_RULES)
+    source = Source(path).unpack()
     source.limit(width, limits.MAX_INDEX, "features in a model for files", "Use it in Python.")
     bare = Layout(Format.LIBSVM, width, classes, task=task)
     layout = _numeric_table(bare, names) if width <= limits.MAX_COLUMNS else bare

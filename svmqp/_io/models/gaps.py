@@ -21,7 +21,7 @@ from svmqp._io.labels import class_named
 from svmqp._io.models.adoption import Foreign, read_foreign, with_data
 from svmqp._io.models.liblinear_model import LiblinearModel
 from svmqp._io.models.libsvm_model import DIGITS, SVM_TYPES, LibsvmModel
-from svmqp._io.models.model import FileModel
+from svmqp._io.models.model import FileModel, class_codes
 from svmqp._io.models.store import load
 from svmqp._io.models.terms import lacks_F
 from svmqp._io.models.training import class_weights, serial_numbers, without_serial_numbers
@@ -168,7 +168,7 @@ def _labels(data: Dataset, classes: tuple[str, ...]) -> np.ndarray:
         return data.y
     if (found := set(data.y) - {""}) != set(classes):
         raise _other_data(f"its labels are {listed(sorted(found))}, not {listed(classes)}")
-    return data._codes(classes)
+    return class_codes(data, classes)
 
 
 def _other_data(evidence: str) -> InputError:

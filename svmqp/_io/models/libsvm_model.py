@@ -18,7 +18,7 @@ from svmqp._exceptions import InputError
 from svmqp._io import limits
 from svmqp._io.layout import Task
 from svmqp._io.libsvm import parse_pairs
-from svmqp._io.source import Source, load, quoted
+from svmqp._io.source import Source, quoted
 from svmqp._kernels.kernel import Kernel, Matrix, dense, dots
 from svmqp._problem.svc_layout import SVCLayout
 
@@ -157,8 +157,8 @@ class Header:
     """A model file's lines above the word ``end``, each a key and its values; and the rest."""
 
     def __init__(self, path: str | os.PathLike[str], end: str) -> None:
-        self.source = load(path, "utf-8")
-        lines = [line.strip() for line in self.source.lines]
+        self.source = Source(path).unpack().decode("utf-8")
+        lines = [line.strip() for line in self.source.text().read().split("\n")]
         start = lines.index(end) + 1 if end in lines else len(lines)
         rows = enumerate(map(str.split, lines[:start]), 1)
         self.rows = {row[0]: (number, row[1:]) for number, row in rows if row}

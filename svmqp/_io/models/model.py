@@ -175,6 +175,11 @@ class FileModel:
         return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 
+def class_codes(data: Dataset, classes: tuple[str, ...] | None = None) -> np.ndarray:
+    """Each row's position among the classes, by default the training file's, or -1."""
+    return pd.Index(classes or data.classes, dtype=object).get_indexer(data.y)
+
+
 def _with_zero_column(svm: BaseSVM) -> BaseSVM:
     wider, vectors = copy.copy(svm), svm.support_vectors_
     wider.support_vectors_ = _beside(vectors, np.zeros(vectors.shape[0]))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.base import clone
 
-from svmqp._driver.solve import Watcher
+from svmqp._driver.progress import Watcher
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.calibration import Calibration, calibrate
 from svmqp._estimators.fitting import fit_model
@@ -29,7 +29,7 @@ from svmqp._io import limits
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named
 from svmqp._io.layout import Format
-from svmqp._io.models.model import FileModel
+from svmqp._io.models.model import FileModel, class_codes
 from svmqp._io.source import listed, quoted
 from svmqp._kernels.kernel import Matrix, dense
 from svmqp._problem.svc_layout import SVCLayout
@@ -88,7 +88,7 @@ def _examples(data: Dataset, svm: BaseSVM, plan: Plan) -> Examples:
     weights = np.ones(X.shape[0]) if data.weights is None else data.weights
     y = data.y if data.layout.task == "regression" and data.y is not None else np.ones(len(weights))
     if classes:
-        y = data._codes(classes)
+        y = class_codes(data, classes)
         _check_classes(data, np.bincount(y, weights > 0), plan.probability)
     if svm.kernel == "linear":
         _check_size(_problems(svm, len(classes)), len(classes), X.shape[1])

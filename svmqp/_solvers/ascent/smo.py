@@ -59,8 +59,7 @@ def rough_start(problem: Problem, limits: Limits) -> Point | None:
     def enough(problem: Problem, progress: Progress) -> bool:
         return progress.settled or progress.done > 0.5
 
-    own = Limits(tol=0.01, _deadline=limits._deadline)
-    return ascend(easy, _Decomposition, own, enough).point
+    return ascend(easy, _Decomposition, limits.for_subproblem(0.01), enough).point
 
 
 def _easy_delta(problem: Problem) -> float:

@@ -71,9 +71,7 @@ class Newton:
             if not (start.lam > 0.95 * start.delta * problem.weights).any():
                 break
             soft = problem.replace(penalty="l1", C=start.delta * _SOFT_GROWTH)
-            start = self.run(
-                soft, "dual", Limits(tol=_SOFT_TOL, start=start, _deadline=limits._deadline)
-            ).point
+            start = self.run(soft, "dual", limits.for_subproblem(_SOFT_TOL, start)).point
         return start and replace(start, delta=None)
 
 

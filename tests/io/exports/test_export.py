@@ -62,6 +62,7 @@ def assert_both_agree(folder, model, rows):
     np.testing.assert_allclose(scores, scores_of(model, rows), **CLOSE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_libsvm_and_onnxruntime_predict_as_we_do(tmp_path, name):
     model, y = MODELS[name]
@@ -143,6 +144,7 @@ def test_other_refusals(tmp_path, monkeypatch):
         export(model, tmp_path / "m.onnx")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("y", "flags"),
     [(TWO, "--kernel rbf --scale-range"), (MANY, "--scale"), (MANY, "--multi-class ovr")],

@@ -47,6 +47,7 @@ def scores(model):
     return getattr(model, "decision_function", model.predict)(X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("name", MODELS)
 def test_everything_comes_back(tmp_path, name, container):
@@ -90,6 +91,7 @@ def test_the_precision_is_kept(tmp_path):
     assert np.array_equal(load(tmp_path / "model").precision_, model.precision_)
 
 
+@pytest.mark.slow
 def test_a_convex_penalty_is_passed_again(tmp_path):
     def P(xi):
         return 3 * cp.norm(xi)
@@ -132,6 +134,7 @@ def test_what_a_file_cannot_hold(tmp_path):
         save(svm.SVC().fit(X, y), tmp_path / "model")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_the_command_takes_every_model(tmp_path, name):
     svmqp, model = Shell(tmp_path), clone(MODELS[name]).fit(X, y)
