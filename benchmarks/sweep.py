@@ -212,4 +212,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    # By its own name, so that workers import it. Ball arithmetic's ufuncs cannot be pickled.
+    from benchmarks import sweep
+
+    raise SystemExit(sweep.main())

@@ -38,10 +38,9 @@ def assert_solved(case, model):
     if case["kernel"] == "linear":
         scores, norm = X @ model.coef_[0], model.coef_[0] @ model.coef_[0]
     elif case["kernel"] == "poly":  # In float64 this sum would lose more than the model does.
-        rows, beta, gamma, coef0 = map(
-            exact, (X, model.dual_coef_[0], case["gamma"], case["coef0"])
-        )
-        sums = (gamma * rows @ rows[model.support_].T + coef0) ** case["degree"] @ beta
+        rows, beta = exact(X), exact(model.dual_coef_[0])
+        dots = exact(case["gamma"]) * rows @ rows[model.support_].T
+        sums = (dots + exact(case["coef0"])) ** case["degree"] @ beta
         scores, norm = sums.astype(float), float(beta @ sums[model.support_])
     else:
         scores = gram(X, X[model.support_], **kernel_of(case)) @ model.dual_coef_[0]
