@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from svmqp._certificate.certificate import Proof, prove_as_given, with_best_scale
+from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given, with_best_scale
 from svmqp._certificate.point import Point
 from svmqp._certificate.upper import Model
 from svmqp._problem.problem import Problem
@@ -89,8 +89,9 @@ def ascend(
                 if iteration % (1 + iteration // 50) == 0:  # Keeps a long run's history short.
                     limits.report(iteration, min(gap_per_violation * method.violation, 1.0))
             point = method.point()
-            plain = prove_as_given(problem, point, limits.tol)
-            proof = plain if plain.gap <= limits.tol else with_best_scale(plain)
+            # δ is steered by the model as it is. Otherwise, rescaling first can spare long sums.
+            plain = None if fixed_delta else prove_as_given(problem, point, limits.tol)
+            proof = with_best_scale(plain) if plain else prove_adjusted(problem, point, limits.tol)
             limits.report(iteration, min(proof.gap, 1.0))
             if 0 < method.violation < math.inf:
                 gap_per_violation = min(proof.gap / method.violation, 1.0)
@@ -102,8 +103,8 @@ def ascend(
             if GAP_PER_VIOLATION * method.violation < limits.tol < proof.gap / 2 < proof.rounding:
                 break  # The method has converged, and most of the gap is allowance for rounding.
             if finished:
-                accuracy = _next_accuracy(method.violation, accuracy, limits.tol / proof.gap)
-                if not fixed_delta:
+                accuracy = _next_accuracy(method.violation, accuracy, limits.tol, proof.gap)
+                if plain:
                     enough = _steer(dual, steering, plain.model)
                     accuracy = max(accuracy, enough, min(method.violation, 1) / 300)
     proof, point = best
@@ -135,11 +136,14 @@ class _Pace:
         )
 
 
-def _next_accuracy(violation: float, accuracy: float, shortfall: float) -> float:
-    """The gap falls about as the violation does."""
+def _next_accuracy(violation: float, accuracy: float, tol: float, gap: float) -> float:
+    """The gap falls about as the violation does.
+
+    Below ``tol`` the steps are short, as rows that shrinking set aside are then the likelier cause.
+    """
     level = min(violation, accuracy)
-    share = max(shortfall / 2, 0.1 if level > 0.1 else 1e-5)
-    return max(level * share, _FINEST_ACCURACY)
+    share = max(tol / gap / 2, 0.1 if level > 0.1 else 1e-5)
+    return max(level * share, min(level / 100, tol), _FINEST_ACCURACY)
 
 
 def _steer(dual: Multipliers, steering: DeltaSteering, model: Model) -> float:

@@ -15,6 +15,7 @@ import numpy as np
 from svmqp._certificate.point import Point
 from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
+from svmqp._rounding import EPS
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import GivesWay, Progress, ascend
 from svmqp._solvers.contract import Attempt, Limits, native_refusal
@@ -149,7 +150,8 @@ class _Decomposition:
         self.other_work += _ROUND_COST + _STEP_COST * steps * (len(chosen) + 50)
         beta = beta[: len(chosen)]
         change = np.bincount(chosen % height, beta - part.beta[chosen], height)
-        improved = bool((beta != part.beta[chosen]).any())
+        # Steps below the rounding of the largest β can go round in a circle.
+        improved = bool(np.abs(beta - part.beta[chosen]).max() > EPS * np.abs(beta).max())
         part.beta[chosen] = self.dual.beta[self.numbers[chosen]] = beta
         if rows is None:
             self.scores = self.cache.product(self.problem.fold(part.beta)).scores
