@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from docutils import nodes
+from docutils.utils.math.latex2mathml import tex2mathml
+
 project = "svmqp"
 extensions = ["myst_nb", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
 root_doc = "README"
@@ -11,6 +14,7 @@ html_theme = "furo"
 html_title = "svmqp"
 html_copy_source = False
 html_show_copyright = False
+html_math_renderer = "mathml"  # MathJax would need the network.
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
@@ -43,5 +47,11 @@ def add_contents(app, name, source):
         source[0] += f"\n```{{toctree}}\n:hidden:\n:glob:\n:caption: {caption}\n\n{entries}\n```\n"
 
 
+def write_mathml(translator, node):
+    translator.body.append(tex2mathml(node.astext(), isinstance(node, nodes.math_block)))
+    raise nodes.SkipNode
+
+
 def setup(app):
+    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
     app.connect("source-read", add_contents)
