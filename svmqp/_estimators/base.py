@@ -87,7 +87,8 @@ class BaseSVM(BaseEstimator):
         return self._fit_and_warn(X, y, sample_weight)
 
     def _fit_and_warn(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        if warning := fit_model(self, X, y, sample_weight).warning or dual_coef_warning(self):
+        fits = fit_model(self, X, y, sample_weight)
+        if warning := fits.warning or dual_coef_warning(self, fits.beta.shape[1]):
             warnings.warn(warning, UncertifiedWarning, stacklevel=3)
         return self
 

@@ -50,10 +50,13 @@ def binary_scores(model: BaseSVM, X: Matrix) -> np.ndarray:
     return result
 
 
-def dual_coef_warning(model: BaseSVM) -> str | None:
-    """Programs for ``SVC`` compute Σ β K themselves. Tell them if rounding would swamp that sum."""
+def dual_coef_warning(model: BaseSVM, rows: int) -> str | None:
+    """Programs for ``SVC`` compute Σ β K themselves. Tell them if rounding would swamp that sum.
+
+    With few monomials for its rows, the problem is a linear one, and w is its ordinary model.
+    """
     vectors, kernel = model.support_vectors_, model.kernel_
-    if model.monomial_coef_ is None or not vectors.shape[0]:
+    if (w := model.monomial_coef_) is None or 2 * w.shape[1] <= rows or not vectors.shape[0]:
         return None
     lengths = np.sqrt(kernel.polynomial_bound(row_norms(vectors, squared=True)))
     rounding = UNIT * lengths.max() * (abs(model.dual_coef_) @ lengths).max()
