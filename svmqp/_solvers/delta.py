@@ -49,8 +49,10 @@ class DeltaSteering:
             drop = (last_u - u) / (delta - last_delta)
             if self.vanishes and 0 < drop < math.inf and abs(delta / last_delta - 1) > _NOISE:
                 self.drop = drop
+            elif _barely_closer(self._miss(delta, u), self._miss(*self.last)):
+                self.drop /= 10  # Rough solves gave too steep a line, along which δ would creep.
         self.last = delta, u
-        too_small = delta < self.C * self.F.slope(u)
+        too_small = self._miss(delta, u) < 0
         self.bracket[0 if too_small else 1] = here
 
         def on_power(other: float) -> float:
@@ -79,6 +81,13 @@ class DeltaSteering:
         else:  # The far end may come from a rough solve.
             self.bracket[1 if too_small else 0] = math.inf if too_small else -math.inf
         return math.exp(min(target, 230.0))
+
+    def _miss(self, delta: float, u: float) -> float:
+        return delta - self.C * self.F.slope(u)
+
+
+def _barely_closer(miss: float, last: float) -> bool:
+    return (miss < 0) == (last < 0) and abs(miss) > abs(last) / 2
 
 
 def search_delta(

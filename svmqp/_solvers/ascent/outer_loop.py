@@ -117,12 +117,16 @@ class _Pace:
     def __init__(self, dual: Multipliers, limits: Limits, gives_way: GivesWay | None) -> None:
         self.dual, self.gives_way, self.leaves = dual, gives_way, False
         self.work, self.asked, self.support = 0.0, 0.0, np.count_nonzero(dual.beta)
+        self.delta, self.earlier = dual.delta, 0.0
         self.sweeps = _SETTLING_SWEEPS if limits.start is None else 1
         # The violation is two at λ = 0, and its logarithm falls about evenly with the work.
         self.digits = math.log(min(limits.tol / GAP_PER_VIOLATION, 1) / 2)
 
     def watch(self, method: Method) -> None:
         work, self.work = self.work, method.work  # A round's violation is the one it started from.
+        if not 0.9 * self.delta <= self.dual.delta <= 1.1 * self.delta:  # This is a new problem.
+            self.delta, self.earlier, self.asked = self.dual.delta, work, 0.0
+        work -= self.earlier
         if self.gives_way is None or work <= 1.2 * self.asked:
             return
         dual, support = self.dual, np.count_nonzero(self.dual.beta)
