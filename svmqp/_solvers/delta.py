@@ -49,10 +49,10 @@ class DeltaSteering:
             drop = (last_u - u) / (delta - last_delta)
             if self.vanishes and 0 < drop < math.inf and abs(delta / last_delta - 1) > _NOISE:
                 self.drop = drop
-            elif _barely_closer(self._miss(delta, u), self._miss(*self.last)):
-                self.drop /= 10  # Rough solves gave too steep a line, along which δ would creep.
+            elif self._excess(delta, u) > self._excess(*self.last) / 2 > 0:
+                self.drop /= 10  # Rough solves gave too steep a line, and δ is creeping down it.
         self.last = delta, u
-        too_small = self._miss(delta, u) < 0
+        too_small = self._excess(delta, u) < 0
         self.bracket[0 if too_small else 1] = here
 
         def on_power(other: float) -> float:
@@ -82,12 +82,8 @@ class DeltaSteering:
             self.bracket[1 if too_small else 0] = math.inf if too_small else -math.inf
         return math.exp(min(target, 230.0))
 
-    def _miss(self, delta: float, u: float) -> float:
+    def _excess(self, delta: float, u: float) -> float:
         return delta - self.C * self.F.slope(u)
-
-
-def _barely_closer(miss: float, last: float) -> bool:
-    return (miss < 0) == (last < 0) and abs(miss) > abs(last) / 2
 
 
 def search_delta(

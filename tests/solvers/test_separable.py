@@ -5,6 +5,7 @@ from functools import cache
 import pytest
 
 from svmqp import General, Huber, Power, Problem, solve
+from svmqp._solvers.delta import DeltaSteering
 from tests.cases import assert_same_optimum, scattered
 
 SETUPS = {
@@ -41,3 +42,12 @@ def test_delta_settles_below_the_hard_margins_largest_multiplier(solver, name, C
 def test_a_long_step_of_delta_does_not_overflow_the_slack_when_sigma_is_near_one():
     problem = Problem(*scattered(900, 30), General(Power(2), 1.01), 30, "rbf", gamma=0.05)
     assert solve(problem, "smo").status == "certified"
+
+
+def test_delta_comes_down_although_rough_solves_made_the_slack_look_steep():
+    steering = DeltaSteering(Problem([[-1.0], [1.0]], [-1, 1], "squared_sum", 1e4))
+    for delta, rough_slack in [(7.32, 0.0), (7.3, 10.0), (7.3001, 0.0)]:
+        delta = steering.step(delta, rough_slack)
+    for _ in range(25):  # In truth u = 0.1·(7.3 − δ), and δ = C·u at 7.2927.
+        delta = steering.step(delta, max(0.1 * (7.3 - delta), 0.0))
+    assert delta == pytest.approx(7300 / 1001, rel=1e-6)
