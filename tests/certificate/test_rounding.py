@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from svmqp import SVM, General, Point, Problem, UncertifiedWarning, certify, solve
 from svmqp._certificate.certificate import relative_gap
 from svmqp._kernels.kernel import Kernel
+from svmqp._kernels.linear import LinearGram
 from svmqp._kernels.predict import kernel_sums, scores
 from tests.cases import csr, exact_gram, needs_long_double
 from tests.reference import blobs
@@ -95,6 +96,26 @@ def test_predicted_scores_are_within_their_stated_error(seed, name, offset, stor
         assert (np.abs(found - exact) <= stated + reference_error).all()
     sums, stated = kernel_sums(kernel, matrix.X, matrix.X, beta, 1, bounded=True)
     assert (np.abs(sums - exact) <= stated + reference_error).all()
+
+
+@settings(max_examples=30)
+@given(
+    seed=st.integers(0, 2**32 - 1),
+    offset=st.sampled_from([0.0, 1e7]),
+    storage=st.sampled_from([np.asarray, csr]),
+    copies=st.sampled_from([1, 3000]),
+)
+def test_w_is_within_its_stated_error_in_rare_and_full_columns(seed, offset, storage, copies):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(8, 5)) * (rng.random((8, 5)) < [1, 1, 0.5, 0.2, 0.1])
+    X[:, 0] += offset
+    beta = rng.normal(size=8) * (rng.random(8) < 0.8)
+    matrix = LinearGram(storage(np.repeat(X, copies, 0)))
+    rational = np.vectorize(Fraction, otypes=[object])
+    exact = copies * rational(beta) @ (rational(X) - rational(matrix.centre))
+    for precision in (0, 1):
+        w, stated = matrix.bounded_combination(np.repeat(beta, copies), precision)
+        assert (np.abs(rational(w) - exact) <= rational(stated)).all()
 
 
 def test_crossed_bounds_and_a_scale_of_zero_are_no_gap():
