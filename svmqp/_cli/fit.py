@@ -135,7 +135,7 @@ def fit(
     """
     from svmqp import read, save
     from svmqp._cli import fit_report, fit_settings
-    from svmqp._io.models.training import Plan, class_weights, train
+    from svmqp._workflows.training import Plan, class_weights, train
 
     fixed = {"kernel": kernel, "degree": degree, "coef0": coef0, "solver": solver, "form": form}
     fixed |= {"tol": tol, "time_limit": time_limit, "cache_size": cache_size}

@@ -20,9 +20,9 @@ from svmqp._estimators.metrics import ACCURACY
 from svmqp._estimators.selection import Selection
 from svmqp._io.dataset import Dataset
 from svmqp._io.models.model import FileModel, class_codes
-from svmqp._io.models.training import Training
 from svmqp._io.writing import write_whole
 from svmqp._plots.canvas import literal
+from svmqp._workflows.training import Training
 
 PANEL_INCHES = 5.2, 4.8
 MOST_NAMED_CLASSES = 30

@@ -14,10 +14,10 @@ from svmqp._estimators.metrics import ACCURACY
 from svmqp._estimators.selection import Candidate, Selection
 from svmqp._io.dataset import Dataset
 from svmqp._io.models.model import FileModel, class_codes
-from svmqp._io.models.training import Training
 from svmqp._kernels.kernel import dense
 from svmqp._problem.svc_layout import SVCLayout
 from svmqp._text import aligned, printable
+from svmqp._workflows.training import Training
 
 SCALINGS = {"standard": "to mean 0 and variance 1", "range": "to [-1, 1]"}
 MOST_WEIGHTS, MOST_WEIGHTS_A_PAIR, MOST_PAIRS, MOST_RECALLS = 10, 3, 10, 6

@@ -17,7 +17,6 @@ from svmqp._estimators.metrics import check_name
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import TASKS
-from svmqp._io.models.training import Plan
 from svmqp._io.source import listed, quoted
 from svmqp._io.writing import check_distinct, check_writable
 from svmqp._kernels.kernel import resolve_kernel
@@ -28,6 +27,7 @@ from svmqp._problem.tasks import checked_nu
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import is_auto, resolve_solver
 from svmqp._validation import choice, number, whole
+from svmqp._workflows.training import Plan
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 TOP_K = "top_k"

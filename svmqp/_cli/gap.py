@@ -57,7 +57,7 @@ def gap(
     from svmqp._audit.saved import Request
     from svmqp._cli import gap_report
     from svmqp._driver.solve import limits_of
-    from svmqp._io.models.gaps import Claimed, open_check
+    from svmqp._workflows.rechecking import Claimed, open_check
 
     with about(None):
         limits_of(1e-6 if tol is None else tol, time_limit)

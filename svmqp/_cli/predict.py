@@ -47,8 +47,8 @@ def predict(
     import numpy as np
 
     from svmqp import InputError
-    from svmqp._io.models.adoption import open_for_prediction
     from svmqp._io.models.model import NO_CALIBRATION
+    from svmqp._workflows.prediction import open_for_prediction
 
     fitted, rows = open_for_prediction(model, data, missing=missing, encoding=encoding, sheet=sheet)
     if probability and not fitted.calibration:

@@ -11,9 +11,9 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from svmqp import SVM, load
-from svmqp._io.models.training import Plan, train
 from svmqp._io.reader import read
 from svmqp._solvers.registry import SOLVERS
+from svmqp._workflows.training import Plan, train
 from tests.io.models.commands import SVM_TRAIN, Shell, clusters
 from tests.reference import needs_ecos
 

@@ -1,1 +1,1 @@
-"""Models that are fitted on data files, and the files that hold models."""
+"""Fitted models in files, and the one reader of whatever is fitted."""

@@ -18,16 +18,16 @@ from svmqp._audit.verify import fitted_rows
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named
-from svmqp._io.models.adoption import Foreign, read_foreign, with_data
 from svmqp._io.models.liblinear_model import LiblinearModel
 from svmqp._io.models.libsvm_model import DIGITS, SVM_TYPES, LibsvmModel
 from svmqp._io.models.model import FileModel, class_codes
 from svmqp._io.models.store import load
 from svmqp._io.models.terms import lacks_F
-from svmqp._io.models.training import class_weights, serial_numbers, without_serial_numbers
 from svmqp._io.reader import read
 from svmqp._io.source import listed
 from svmqp._validation import number
+from svmqp._workflows.prediction import Foreign, read_foreign, with_data
+from svmqp._workflows.training import class_weights, serial_numbers, without_serial_numbers
 
 #: Each setting's flag in LIBSVM and LIBLINEAR, and its default there.
 THEIR_FLAGS = {"C": ("-c", 1), "nu": ("-n", 0.5), "epsilon": ("-p", 0.1)}

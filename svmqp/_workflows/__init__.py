@@ -1,0 +1,1 @@
+"""What the commands do between reading their files and printing: train, predict and recheck."""
