@@ -10,7 +10,9 @@ at any feasible point, is below the first at any model.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -74,6 +76,16 @@ class Enclosure:
     bits: int
 
 
+_precision_lock = threading.RLock()
+
+
+@contextmanager
+def _precision(bits: int) -> Iterator[None]:
+    """python-flint has one precision for the whole process, so threads take turns with it."""
+    with _precision_lock, ctx.workprec(bits):
+        yield
+
+
 def _quiet(share: float) -> None:
     pass
 
@@ -83,7 +95,7 @@ def enclose(claim: Claim, jobs: int = 1, show: Callable[[float], None] = _quiet)
     # The dual is P(0) at λ = 0, and in regression with ρ at equal multipliers for each row.
     has_floor = claim.r is None or len(claim.y) > claim.X.shape[0]
     for bits in BITS:
-        with ctx.workprec(bits):
+        with _precision(bits):
             penalty = claim.penalty and claim.penalty()
             lam = feasible(claim, penalty)
             scores, norm, dual_norm = _products(claim, lam, jobs, show)
@@ -94,7 +106,7 @@ def enclose(claim: Claim, jobs: int = 1, show: Callable[[float], None] = _quiet)
             size = max(x.abs_lower() if x.is_finite() else arb(0) for x in (upper, lower))
             if all(x.rad() <= NARROW * size and not x.is_nan() for x in (upper, lower)):
                 break
-    with ctx.workprec(bits):
+    with _precision(bits):
         gap = _relative_gap(upper.upper(), lower.lower(), floor if has_floor else None)
         return Enclosure(above(upper), -above(-lower) + 0.0, gap, norm, bits)
 
@@ -121,7 +133,7 @@ def objective(claim: Claim, decisions: np.ndarray, norm: arb) -> arb:
 
 def slacks(claim: Claim) -> np.ndarray:
     """The model's ξ as floats, for a problem without ρ. No bound rests on them."""
-    with ctx.workprec(BITS[1]):
+    with _precision(BITS[1]):
         scores = _products(claim, 0 * claim.m, 1, _quiet)[0] - arb(claim.b)
         return (claim.m - claim.y * np.resize(scores, len(claim.y))).astype(float).clip(0)
 

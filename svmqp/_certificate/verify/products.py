@@ -88,7 +88,9 @@ def kernel_times(
         for i, j, mirror in tiles
     )
     spread = len(V) * used.sum() >= PARALLEL_ENTRIES and not kernel.given
-    results = Parallel(jobs if spread else 1, return_as="generator")(tasks)
+    # The backend is not the caller's choice: threads would share flint's one precision, and
+    # "multiprocessing" cannot hand back the tiles one by one.
+    results = Parallel(jobs if spread else 1, backend="loky", return_as="generator")(tasks)
     for done, ((rows, columns, _), sums) in enumerate(zip(tiles, results, strict=True), 1):
         for place, part in zip((rows, columns), sums, strict=False):
             KV[place] += _unpack(part)
