@@ -61,8 +61,8 @@ def test_a_flipped_bit_never_changes_a_score(path, position, bit):
 
 
 def test_newer_version(path):
-    rewrite(path, "table", "model.json", json.dumps({"format": "svmqp-model", "version": 3}))
-    with pytest.raises(InputError, match=r"version 3, from a newer svmqp.*Upgrade"):
+    rewrite(path, "table", "model.json", json.dumps({"format": "svmqp-model", "version": 4}))
+    with pytest.raises(InputError, match=r"version 4, from a newer svmqp.*Upgrade"):
         load(path)
 
 
