@@ -17,12 +17,12 @@ from svmqp._certificate.verify.bounds import Claim, Constraints, above, slacks
 from svmqp._certificate.verify.products import Kernel, rationals
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
+from svmqp._model.svc_layout import REST, SVCLayout
 from svmqp._penalties.outer import Exp, Huber, Power
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._penalties.tangent import find_tangent
 from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.inputs import checked_C
-from svmqp._problem.svc_layout import REST, SVCLayout
 from svmqp._problem.tasks import checked_nu
 
 #: By exact type, since a subclass may be another function.

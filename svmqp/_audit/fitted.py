@@ -22,9 +22,9 @@ from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._kernels.grams import gram_of
 from svmqp._kernels.kernel import Kernel, Matrix, dense
+from svmqp._model.svc_layout import vector_classes, versus
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights
 from svmqp._problem.problem import Problem
-from svmqp._problem.svc_layout import vector_classes, versus
 
 LIBSVM = (svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR, svm.OneClassSVM)
 

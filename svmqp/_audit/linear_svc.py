@@ -15,9 +15,9 @@ from svmqp._audit.subproblem import FittedModel, Subproblem, other_data, predict
 from svmqp._certificate.point import Point
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix, dense
+from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.problem import Problem
-from svmqp._problem.svc_layout import SVCLayout
 
 
 def read_linear_svc(model: LinearSVC, X: Matrix, y: np.ndarray, s: np.ndarray) -> FittedModel:

@@ -23,7 +23,7 @@ from svmqp._estimators.settings import settings_of
 from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix, dense
-from svmqp._problem.svc_layout import vector_classes
+from svmqp._model.svc_layout import vector_classes
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from svmqp._audit.subproblem import FittedModel
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
+from svmqp._model.svc_layout import SVCLayout
 from svmqp._penalties.penalties import resolve_penalty
-from svmqp._problem.svc_layout import SVCLayout
 
 SAME_C = 1e-6  # Relative. Some builds of svm-train read C in single precision.
 DEFAULT_TOL = 1e-6

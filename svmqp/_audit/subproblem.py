@@ -14,8 +14,8 @@ from svmqp._certificate.point import Point
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, with_cache
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix, as_given, dense
+from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.problem import Problem
-from svmqp._problem.svc_layout import SVCLayout
 from svmqp._solvers.structure import on_monomials
 
 

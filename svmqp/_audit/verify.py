@@ -22,9 +22,9 @@ from svmqp._certificate.verify.bounds import Claim, enclose
 from svmqp._driver.solution import Solution
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
+from svmqp._model.svc_layout import REST_NAME, SVCLayout, vector_classes
 from svmqp._pickles import public
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_targets, checked_weights
-from svmqp._problem.svc_layout import REST_NAME, SVCLayout, vector_classes
 from svmqp._resources import cores
 
 _QUIET_SECONDS = 1.0

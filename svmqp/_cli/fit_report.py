@@ -15,7 +15,7 @@ from svmqp._estimators.selection import Candidate, Selection
 from svmqp._io.dataset import Dataset
 from svmqp._io.models.model import FileModel, class_codes
 from svmqp._kernels.kernel import dense
-from svmqp._problem.svc_layout import SVCLayout
+from svmqp._model.svc_layout import SVCLayout
 from svmqp._text import aligned, printable
 from svmqp._workflows.training import Training
 

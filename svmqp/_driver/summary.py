@@ -11,9 +11,9 @@ from typing import Any
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._exceptions import setting
+from svmqp._model.svc_layout import versus
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
-from svmqp._problem.svc_layout import versus
 from svmqp._text import aligned
 
 _MOST_PAIRS_SHOWN = 15

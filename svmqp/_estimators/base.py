@@ -16,7 +16,7 @@ from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.scoring import binary_scores, checked_input, dual_coef_warning
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
-from svmqp._problem.svc_layout import SVCLayout
+from svmqp._model.svc_layout import SVCLayout
 from svmqp._validation import choice, flag, number
 
 

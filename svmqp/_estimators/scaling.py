@@ -1,9 +1,8 @@
-"""Feature scaling, as two vectors that a model file can hold."""
+"""Learning a scaling from the training rows."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,38 +11,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import StandardScaler
 
 from svmqp._kernels.kernel import Matrix, dense
+from svmqp._model.scaling import Scaling
 from svmqp._problem.inputs import checked_rows
 from svmqp._validation import choice
 
 SCALINGS = ("standard", "range")
 #: Shifting fills in the zeros, so a sparse X with more cells than this is only divided.
 MAX_SHIFTED_CELLS = 30_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    """x ↦ (x − centre) / spread.
-
-    Attributes
-    ----------
-    kind : {"standard", "range"}
-        To mean 0 and variance 1, or to [−1, 1].
-    centre, spread : ndarray of shape (d,)
-        A constant feature has the spread 1.
-    """
-
-    kind: str
-    centre: np.ndarray
-    spread: np.ndarray
-
-    def apply(self, X: Matrix) -> Matrix:
-        """Scale a copy of X. It stays sparse only if there is no shift."""
-        # What overflows is refused by the model's own check of its rows.
-        with np.errstate(over="ignore"):
-            if not sp.issparse(X) or self.centre.any():
-                return (dense(X) - self.centre) / self.spread
-            X = sp.csr_array(X)
-            return sp.csr_array((X.data / self.spread[X.indices], X.indices, X.indptr), X.shape)
 
 
 def can_shift(X: Matrix) -> bool:

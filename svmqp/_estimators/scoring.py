@@ -12,8 +12,8 @@ from svmqp._exceptions import InputError
 from svmqp._kernels.grouped import grouped_scores
 from svmqp._kernels.kernel import Matrix, dense
 from svmqp._kernels.predict import Precision, scores
+from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.inputs import checked_rows
-from svmqp._problem.svc_layout import SVCLayout
 from svmqp._rounding import UNIT
 
 if TYPE_CHECKING:

@@ -23,8 +23,8 @@ from svmqp._estimators.pair_table import PairTable
 from svmqp._estimators.training_set import TrainingSet
 from svmqp._exceptions import ClassesError, setting
 from svmqp._kernels.kernel import dense
+from svmqp._model.svc_layout import REST_NAME
 from svmqp._problem.problem import Problem
-from svmqp._problem.svc_layout import REST_NAME
 from svmqp._resources import cores
 from svmqp._solvers.contract import Limits
 

@@ -11,6 +11,7 @@ import numpy as np
 from svmqp._estimators.settings import Settings
 from svmqp._exceptions import InputError, setting
 from svmqp._kernels.kernel import Kernel, Matrix, resolve_kernel
+from svmqp._model.svc_layout import REST, REST_NAME, SVCLayout
 from svmqp._penalties.penalties import Penalty, resolve_penalty
 from svmqp._problem.inputs import (
     checked_C,
@@ -21,7 +22,6 @@ from svmqp._problem.inputs import (
     weighted_classes,
 )
 from svmqp._problem.problem import Problem
-from svmqp._problem.svc_layout import REST, REST_NAME, SVCLayout
 from svmqp._validation import choice
 
 

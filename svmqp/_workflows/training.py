@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from svmqp._driver.progress import Watcher
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.calibration import Calibration, calibrate
+from svmqp._estimators.calibration import calibrate
 from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.metrics import ACCURACY, ONE_SIDED, R2, check_suits
 from svmqp._estimators.scaling import can_shift, learn_scaling
@@ -32,7 +32,8 @@ from svmqp._io.layout import Format
 from svmqp._io.models.model import FileModel, class_codes
 from svmqp._io.source import listed, quoted
 from svmqp._kernels.kernel import Matrix, dense
-from svmqp._problem.svc_layout import SVCLayout
+from svmqp._model.calibration import Calibration
+from svmqp._model.svc_layout import SVCLayout
 
 CALIBRATION_FOLDS = 5
 #: A search by accuracy gets a notice if another candidate's mean recall is higher by this much.

@@ -11,12 +11,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.calibration import Calibration
-from svmqp._estimators.scaling import Scaling
 from svmqp._exceptions import InputError
 from svmqp._io.layout import Layout
 from svmqp._io.models.model import FileModel
 from svmqp._kernels.predict import Precision
+from svmqp._model.calibration import Calibration
+from svmqp._model.scaling import Scaling
 
 #: Each scaler's centre and spread. By exact type, since a subclass may do anything.
 SCALERS = {

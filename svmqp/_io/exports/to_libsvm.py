@@ -14,12 +14,12 @@ from itertools import pairwise
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._estimators.scaling import Scaling
 from svmqp._io.exports.portable import Portable, check_arithmetic, refusal, weights
 from svmqp._io.models.libsvm_model import KERNELS, SVM_TYPES, LibsvmModel
 from svmqp._io.source import listed
 from svmqp._kernels.kernel import dense
-from svmqp._problem.svc_layout import SVCLayout
+from svmqp._model.scaling import Scaling
+from svmqp._model.svc_layout import SVCLayout
 
 FORMAT = "LIBSVM's format"
 RANGE_SUFFIX = ".range"

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from svmqp import __version__
-from svmqp._estimators.calibration import LEAST_PROBABILITY, Calibration
 from svmqp._exceptions import InputError
 from svmqp._io.exports.portable import Portable, check_arithmetic, refusal, weights
 from svmqp._kernels.kernel import dense
-from svmqp._problem.svc_layout import SVCLayout
+from svmqp._model.calibration import LEAST_PROBABILITY, Calibration
+from svmqp._model.svc_layout import SVCLayout
 
 try:
     from onnx import TensorProto, helper, numpy_helper

@@ -30,7 +30,7 @@ from svmqp._io.models.parameters import (
 )
 from svmqp._io.models.proofs import pair_from_file, stored_pair
 from svmqp._kernels.predict import Precision
-from svmqp._problem.svc_layout import SVCLayout
+from svmqp._model.svc_layout import SVCLayout
 
 PLAIN_ARRAYS = ("support", "n_support", "dual_coef", "intercept", "coef", "precision", "delta")
 

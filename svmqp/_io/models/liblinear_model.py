@@ -15,7 +15,7 @@ from svmqp._io.layout import Task
 from svmqp._io.models.libsvm_model import CURE, Header
 from svmqp._io.source import quoted
 from svmqp._kernels.kernel import Kernel, Matrix
-from svmqp._problem.svc_layout import SVCLayout
+from svmqp._model.svc_layout import SVCLayout
 
 #: Each solver's task, and our name for its loss.
 SOLVERS: dict[str, tuple[Task, str]] = {

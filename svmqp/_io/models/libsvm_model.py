@@ -12,7 +12,6 @@ import scipy.sparse as sp
 
 from svmqp._estimators.attributes import Arrays, set_arrays
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.calibration import Calibration
 from svmqp._estimators.candidates import estimator_for
 from svmqp._exceptions import InputError
 from svmqp._io import limits
@@ -20,7 +19,8 @@ from svmqp._io.layout import Task
 from svmqp._io.libsvm import parse_pairs
 from svmqp._io.source import Source, quoted
 from svmqp._kernels.kernel import Kernel, Matrix, dense, dots
-from svmqp._problem.svc_layout import SVCLayout
+from svmqp._model.calibration import Calibration
+from svmqp._model.svc_layout import SVCLayout
 
 #: svm-train prints the support vectors' features with this many significant digits.
 DIGITS = 8

@@ -19,9 +19,9 @@ from svmqp._estimators.svm import SVM
 from svmqp._exceptions import InputError
 from svmqp._io.models import schema, terms
 from svmqp._io.models.archive import Stored
+from svmqp._model.svc_layout import SVCLayout
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._problem.constraints import checked_constraints
-from svmqp._problem.svc_layout import SVCLayout
 from svmqp._validation import listed
 
 ESTIMATORS = {kind.__name__: kind for kind in (SVM, SVC, NuSVC, SVR, NuSVR, OneClassSVM)}

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.calibration import Calibration
-from svmqp._estimators.scaling import Scaling
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._io.layout import Layout
@@ -18,6 +16,8 @@ from svmqp._io.models import schema
 from svmqp._io.models.archive import Stored, read_archive, write_archive
 from svmqp._io.models.estimator import svm_from_file, svm_to_arrays, svm_to_document
 from svmqp._io.models.model import FileModel
+from svmqp._model.calibration import Calibration
+from svmqp._model.scaling import Scaling
 
 
 def save(model: BaseSVM | FileModel, path: str | os.PathLike[str]) -> None:

@@ -1,0 +1,121 @@
+"""How a fitted model's arrays hold its binary problems. It is the layout of scikit-learn's SVC.
+
+A binary problem scores Σ β K(x, ·) − b, which is positive for the second class of its pair.
+
+- The pairs come in the order (0, 1), (0, 2) … (1, 2) …, as do ``intercept_`` and ``coef_``.
+- The support vectors are sorted by class, and ``n_support_`` counts each class's.
+- A vector of class i keeps its β against class j in line j of ``dual_coef_``, or j − 1 if j > i.
+- With more than two classes every sign is flipped, so that a score favours the first class.
+
+One against the rest has a line for each class, and no flip. Regression and one-class models have a
+single "class", and one problem.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from svmqp._kernels.kernel import dense
+
+#: In a pair, stands for every class but the other one.
+REST, REST_NAME = -1, "the rest"
+
+
+@dataclass(frozen=True)
+class SVCLayout:
+    count: int  # of classes
+    one_against_rest: bool = False
+
+    @classmethod
+    def of(cls, model: Any) -> SVCLayout:
+        """The layout of a fitted model, ours or scikit-learn's, from the shapes of its arrays."""
+        count = len(model.n_support_)
+        return cls(count, model.dual_coef_.shape[0] == count > 2)
+
+    @property
+    def shares_lines(self) -> bool:
+        """Whether a line of ``dual_coef_`` holds parts of several problems."""
+        return self.count > 2 and not self.one_against_rest
+
+    @property
+    def sign(self) -> float:
+        """The model's arrays hold this times β, w and −b."""
+        return -1.0 if self.shares_lines else 1.0
+
+    @property
+    def lines(self) -> int:
+        return self.count - 1 if self.shares_lines else len(self.pairs)
+
+    @property
+    def pairs(self) -> np.ndarray:
+        """The negative and the positive class of each problem, with shape (problems, 2)."""
+        return _pairs(self.count, self.one_against_rest or self.count == 1)
+
+    def members(self, problem: int, codes: np.ndarray) -> np.ndarray:
+        """The positions in ``codes`` of the problem's classes. A negative code is in no class."""
+        first, second = self.pairs[problem]
+        return np.flatnonzero(codes >= 0 if first == REST else (codes == first) | (codes == second))
+
+    def line(self, problem: Any, codes: np.ndarray) -> np.ndarray:
+        """The line of ``dual_coef_`` for vectors of these classes, in one problem or one each."""
+        if not self.shares_lines:
+            return np.broadcast_to(problem, codes.shape)
+        first, second = self.pairs[problem].T
+        return np.where(codes == first, second - 1, first)
+
+    def beta(self, model: Any, problem: int) -> tuple[np.ndarray, np.ndarray]:
+        """The problem's positions among the support vectors, and its β on them. Some may be 0."""
+        codes = vector_classes(model)
+        own = self.members(problem, codes)
+        return own, self.sign * dense(model.dual_coef_)[self.line(problem, codes[own]), own]
+
+    def b(self, model: Any) -> np.ndarray:
+        """Each problem's b."""
+        return -self.sign * np.asarray(model.intercept_)
+
+    def join(self, sums: np.ndarray) -> np.ndarray:
+        """Add each pair's two halves. ``sums[i, line]`` is over class i's vectors on that line."""
+        first, second = self.pairs.T
+        return sums[first, second - 1] + sums[second, first]
+
+    def votes(self, scores: np.ndarray, break_ties: bool) -> np.ndarray:
+        """A figure for each row and class, from the model's scores. The largest wins.
+
+        For pairs it is the number of wins, plus under ⅓ for their size if ties are broken.
+        """
+        if self.one_against_rest:
+            return scores
+        rows, lead = len(scores), self.sign * scores  # of the second class
+        first, second = self.pairs.T[:, None] + self.count * np.arange(rows)[:, None]
+
+        def total(classes: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+            weights = None if values is None else values.ravel()
+            return np.bincount(classes.ravel(), weights, rows * self.count).reshape(rows, -1)
+
+        wins = total(np.where(lead >= 0 if self.shares_lines else lead > 0, second, first))
+        if not break_ties:
+            return wins.astype(float)
+        confidence = total(second, lead) - total(first, lead)
+        return wins + confidence / (3 * (np.abs(confidence) + 1))
+
+
+def versus(sides: tuple[str, ...]) -> str:
+    """A problem's name, from those of its negative and its positive side."""
+    return " vs ".join(sides[::-1] if sides[:1] == (REST_NAME,) else sides)
+
+
+def vector_classes(model: Any) -> np.ndarray:
+    """Each support vector's class number."""
+    return np.repeat(np.arange(len(model.n_support_)), model.n_support_)
+
+
+@cache
+def _pairs(count: int, against_rest: bool) -> np.ndarray:
+    sides = (np.full(count, REST), np.arange(count)) if against_rest else np.triu_indices(count, 1)
+    pairs = np.column_stack(sides)
+    pairs.flags.writeable = False
+    return pairs
