@@ -58,6 +58,7 @@ def bench(
     drop: options.Drop = None,
     categorical: options.Categorical = None,
     missing: options.Missing = "error",
+    missing_as: options.MissingAs = None,
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
     report_only: Annotated[
@@ -88,6 +89,7 @@ def bench(
         "missing": missing != "error" and missing,
         "encoding": encoding != "utf-8" and encoding,
         "sheet": sheet,
+        "missing_as": missing_as,
     }
     entries = _entries(data or [], {name: value for name, value in reading.items() if value})
     given: dict[str, Any] = {"solvers": solver, "forms": form, "C": C, "kernels": kernel}

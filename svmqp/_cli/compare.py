@@ -37,6 +37,7 @@ def compare(
     drop: options.Drop = None,
     categorical: options.Categorical = None,
     missing: options.Missing = "error",
+    missing_as: options.MissingAs = None,
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
     details: Annotated[bool, Option("--details", help="Show a table of every run.")] = False,
@@ -83,7 +84,9 @@ def compare(
         )
     else:
         columns = {"label": label, "drop": drop or (), "categorical": categorical or ()}
-        rows = from_file(data, missing=missing, encoding=encoding, sheet=sheet, **columns)
+        rows = from_file(
+            data, missing=missing, missing_as=missing_as, encoding=encoding, sheet=sheet, **columns
+        )
         notify(*rows.notices)
     with about(None), importable_from(Path()), clean_stdout(), progress_bar() as show:
         rows = rows.standardised() if scale else rows

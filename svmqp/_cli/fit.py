@@ -115,6 +115,7 @@ def fit(
     drop: options.Drop = None,
     categorical: options.Categorical = None,
     missing: options.Missing = "error",
+    missing_as: options.MissingAs = None,
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
     plot: Annotated[
@@ -158,6 +159,7 @@ def fit(
         drop=drop or (),
         categorical=categorical or (),
         missing=missing,
+        missing_as=missing_as,
         encoding=encoding,
         sheet=sheet,
     )

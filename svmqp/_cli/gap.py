@@ -39,6 +39,7 @@ def gap(
         Option("--rigorous", help="Prove both bounds in ball arithmetic. Slower; no solver runs."),
     ] = False,
     missing: options.MissingAsTrained = None,
+    missing_as: options.MissingAs = None,
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
     as_json: options.Json = False,
@@ -62,7 +63,9 @@ def gap(
     with about(None):
         limits_of(1e-6 if tol is None else tol, time_limit)
     claimed = Claimed(C, nu, epsilon, class_weight or [])
-    check = open_check(model, data, claimed, missing=missing, encoding=encoding, sheet=sheet)
+    check = open_check(
+        model, data, claimed, missing=missing, missing_as=missing_as, encoding=encoding, sheet=sheet
+    )
     notify(check.data.summary(), *check.data.notices)
     with about(data), clean_stdout(), progress_bar() as show:
         checked = check.run(Request(tol, time_limit, rigorous, lambda share: show(share, 1, "")))

@@ -51,6 +51,10 @@ MissingAsTrained = Annotated[
     str | None,
     Option(help="What to do about missing cells: error, drop or impute. Default: as in training."),
 ]
+MissingAs = Annotated[
+    list[str] | None,
+    Option(metavar="TEXT", help="What else marks a missing cell, such as . or -999. Repeatable."),
+]
 Encoding = Annotated[str, Option(help="The encoding of the file's text.")]
 Sheet = Annotated[
     str | None,

@@ -32,6 +32,7 @@ def predict(
         bool, Option("--probability", help="Add each class's probability, after any scores.")
     ] = False,
     missing: options.MissingAsTrained = None,
+    missing_as: options.MissingAs = None,
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
 ) -> None:
@@ -50,7 +51,9 @@ def predict(
     from svmqp._io.models.model import NO_CALIBRATION
     from svmqp._workflows.prediction import open_for_prediction
 
-    fitted, rows = open_for_prediction(model, data, missing=missing, encoding=encoding, sheet=sheet)
+    fitted, rows = open_for_prediction(
+        model, data, missing=missing, missing_as=missing_as, encoding=encoding, sheet=sheet
+    )
     if probability and not fitted.calibration:
         raise InputError(f"{model}: {NO_CALIBRATION}")
     notify(rows.summary(), *rows.notices)

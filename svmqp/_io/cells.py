@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import filterfalse, islice
@@ -17,7 +17,6 @@ from svmqp._exceptions import InputError
 from svmqp._io import limits
 from svmqp._io.source import Source, quoted
 
-MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"))
 MARKS = {".": "point", ",": "comma"}
 VOTES = 1000  # cells that settle the decimal mark, or that a column holds dates
@@ -29,9 +28,13 @@ NUMBER = {  # "1." is a number, but "1," is a number and a separator.
     for mark, thousands, fraction in ((".", ",", r"\.\d*+"), (",", ".", r",\d++"))
 }
 TO_PYTHON = {".": str.maketrans("−", "-", ", '’"), ",": str.maketrans("−,", "-.", ". '’")}
-# Wider than NUMBER, so that a column of "$5" or "12%" is refused rather than one-hot encoded.
+UNIT_SIGNS = "%$¢-¥₠-₿"  # percent, and Unicode's currency signs
+UNIT_SIGN = re.compile(f" ?([{UNIT_SIGNS}]) ?")
+# Wider than NUMBER, so that a column with "<5" or "$5" is not taken for categories.
 NUMBER_LIKE = re.compile(
-    r"[-+−(<>$€£¥ ]*+[.,]?\d[\d.,'’ ]*+(?:e[-+]?\d++)?[-%$€£¥)]*+|[-+]?inf(?:inity)?", re.I
+    rf"[-+−(<>{UNIT_SIGNS} ]*+[.,]?\d[\d.,'’ ]*+(?:e[-+]?\d++)?[-{UNIT_SIGNS})]*+"
+    r"|[-+]?inf(?:inity)?",
+    re.I,
 )
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
@@ -59,6 +62,20 @@ def is_number(cell: str) -> bool:
 
 def to_number(cell: str, mark: str) -> float:
     return float(cell.translate(TO_PYTHON[mark])) if NUMBER[mark].fullmatch(cell) else math.nan
+
+
+def identity(cell: str) -> float | str:
+    """Return a key under which +1, 1, 1.0 and 1,0 are the same."""
+    number = to_number(cell, "," if "," in cell and "." not in cell else ".")
+    return number if math.isfinite(number) else cell
+
+
+def without_unit_sign(cell: str) -> str:
+    """Return "5" for "$5" or "5 %", and "-5" for an accountant's "($5)"."""
+    plain = UNIT_SIGN.sub("", cell, count=1)
+    if plain.startswith("(") and plain.endswith(")"):
+        return "-" + plain[1:-1]
+    return plain
 
 
 def is_ambiguous(cell: str) -> bool:
@@ -95,15 +112,48 @@ class Cells:
     def __post_init__(self) -> None:
         self.parsed = self.cells.dtype.kind == "f"
         self.title = self.name if self.name.startswith("column ") else f"column {quoted(self.name)}"
-        if not self.parsed:
-            codes, raw = pd.factorize(self.cells)
-            missing = MISSING - self.declared
-            cleaned = [None if cell in missing else cell for cell in map(clean, raw)]
-            merged, values = pd.factorize(np.array(cleaned, dtype=object))
-            self.codes, self.values = merged[codes], list(values)
-            self.counts = np.bincount(self.codes + 1, minlength=len(values) + 1)[1:]
-        absent = np.isnan(np.asarray(self.cells)) if self.parsed else self.codes < 0
-        self.missing, self.empty = np.flatnonzero(absent), bool(absent.all())
+        absent = self._blank_marked_numbers() if self.parsed else self._number_the_texts()
+        self.missing = np.flatnonzero(absent)
+        self.empty = bool(absent.all())
+
+    def _blank_marked_numbers(self) -> np.ndarray:
+        """Put NaN in place of a marker such as -999, and return which cells are missing."""
+        markers = [key for key in map(identity, self.source.missing_as) if isinstance(key, float)]
+        if markers:
+            self.cells = np.where(np.isin(self.cells, markers), np.nan, self.cells)
+        return np.isnan(np.asarray(self.cells))
+
+    def _number_the_texts(self) -> np.ndarray:
+        """Give each row its text's position in ``values``, and return which cells are missing."""
+        codes, raw = pd.factorize(self.cells)
+        usual = self.source.markers - self.declared
+        texts = [None if text in usual else text for text in map(clean, raw)]
+        if own := set(map(identity, self.source.missing_as)):
+            texts = [None if text is None or identity(text) in own else text for text in texts]
+        merged, values = pd.factorize(np.array(texts, dtype=object))
+        self.codes = merged[codes]
+        self.values = list(values)
+        self.counts = np.bincount(self.codes + 1, minlength=len(values) + 1)[1:]
+        return self.codes < 0
+
+    def markers(self) -> list[str]:
+        """Return the texts of the missing cells that are not blank. Of floats they are lost."""
+        if self.parsed:
+            return []
+        return sorted(set(map(clean, pd.unique(self.cells[self.missing]))) - {""})
+
+    def unit_sign(self) -> str:
+        """Return the currency or percent sign that every number in the column has, or ""."""
+        signs = set()
+        for value in filter(is_number, () if self.parsed else self.values):
+            if (found := UNIT_SIGN.search(value)) is None:
+                return ""
+            signs.add(found[1])
+        return signs.pop() if len(signs) == 1 else ""
+
+    def without_unit_sign(self) -> Self:
+        plain = [without_unit_sign(value) if is_number(value) else value for value in self.values]
+        return replace(self, cells=np.array([*plain, ""], dtype=object)[self.codes])
 
     @cached_property
     def holds_dates(self) -> bool:
@@ -118,14 +168,17 @@ class Cells:
         mostly = numbers.mean() >= 0.5 or 2 * self.counts[numbers].sum() >= self.counts.sum()
         return bool(mostly) and not self.holds_dates
 
-    def numbers(self, mark: str = ".", cure: str = "Correct it.") -> np.ndarray:
+    def numbers(
+        self, mark: str = ".", cure: Callable[[str], str] = lambda value: "Correct it."
+    ) -> np.ndarray:
         """Return each row's value, with NaN for a missing cell."""
         if self.parsed:
             return self.cells
         numbers = np.array([to_number(value, mark) for value in self.values])
         if (bad := ~np.isfinite(numbers)).any():
+            value = self.values[bad.argmax()]
             cause = f"is not a plain, finite number such as -12{mark}5, in a column of numbers"
-            raise self.error(self.values[bad.argmax()], f"{cause}. {cure}")
+            raise self.error(value, f"{cause}. {cure(value)}")
         if (bad := np.abs(numbers) >= limits.MAX_VALUE).any():
             cause = f"is past the limit of {limits.MAX_VALUE:g}"
             raise self.error(self.values[bad.argmax()], f"{cause}. Use a larger unit.")

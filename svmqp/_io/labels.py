@@ -1,12 +1,11 @@
 """Classes: which labels are the same, how they are spelled, and their order."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from svmqp._io import limits
-from svmqp._io.cells import Cells, clean, fold, lookalikes, respell, to_number
+from svmqp._io.cells import Cells, clean, fold, identity, lookalikes, respell
 from svmqp._io.source import listed, quoted
 
 FEW_CLASSES, MANY_CLASSES, MANY_FRACTIONAL_CLASSES = 5, 20, 10
@@ -14,12 +13,12 @@ FEW_CLASSES, MANY_CLASSES, MANY_FRACTIONAL_CLASSES = 5, 20, 10
 
 def learn_classes(column: Cells, cure: str) -> tuple[str, ...]:
     """Return each class in its first spelling: numbers by value, then words."""
-    spellings = {_identity(value): value for value in reversed(column.values)}
+    spellings = {identity(value): value for value in reversed(column.values)}
     numbers = sorted(key for key in spellings if isinstance(key, float))
     words = sorted(key for key in spellings if isinstance(key, str))
     numeric = [spellings[number] for number in numbers]
     if column.declared:
-        numeric = sorted({*column.values} - {*words}, key=lambda text: (_identity(text), text))
+        numeric = sorted({*column.values} - {*words}, key=lambda text: (identity(text), text))
     else:
         _refuse_measurements(column, numbers, len(spellings), f"{cure} Or use --task regression.")
         _check_spellings(column, words, mixed=bool(numbers))
@@ -44,14 +43,8 @@ def class_named(text: str, classes: tuple[str, ...]) -> str | None:
 
 def as_trained(values: Sequence[str], known: Sequence[str]) -> list[str]:
     """Give each value its known spelling, if only letter case or the form of a number differs."""
-    exact, spellings = set(known), {_identity(name): name for name in known}
-    return [v if v in exact else spellings.get(_identity(v), v) for v in respell(values, known)]
-
-
-def _identity(label: str) -> float | str:
-    """Make +1, 1, 1.0 and 1,0 the same class."""
-    number = to_number(label, "," if "," in label and "." not in label else ".")
-    return number if math.isfinite(number) else label
+    exact, spellings = set(known), {identity(name): name for name in known}
+    return [v if v in exact else spellings.get(identity(v), v) for v in respell(values, known)]
 
 
 def _refuse_measurements(column: Cells, numbers: list[float], classes: int, cure: str) -> None:

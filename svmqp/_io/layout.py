@@ -36,6 +36,7 @@ class Column:
     role: Role
     categories: tuple[str, ...] = ()  # of a text column, in the order of their one-hot features
     fill: float | str | None = None  # for a missing cell: the median, or the commonest category
+    unit_sign: str = ""  # the currency or percent sign that was on every number
 
     @property
     def width(self) -> int:
@@ -58,6 +59,8 @@ class Layout:
     header, decimal, missing, columns
         Whether the table named its columns, its decimal mark if it showed one, the rule for
         missing cells, and every column in the file's order.
+    missing_as : tuple of str
+        The texts that were declared to mark a missing cell.
     """
 
     format: Format
@@ -70,6 +73,7 @@ class Layout:
     columns: tuple[Column, ...] = ()
     task: Task = "classification"
     serials: tuple[Index, ...] = ()
+    missing_as: tuple[str, ...] = ()
 
     @property
     def label(self) -> str | None:
@@ -98,13 +102,22 @@ class Layout:
     def from_json(cls, data: Any) -> Self:
         """Rebuild a layout from the result of `to_json`, or raise InputError if it is damaged."""
         try:
-            data = {"task": "classification", "serials": []} | data  # Older files lack these.
-            if (layout := msgspec.convert(data, cls)).to_json() != data or not _agrees(layout):
+            data = _with_newer_fields(data)
+            layout = msgspec.convert(data, cls)
+            if layout.to_json() != data or not _agrees(layout):
                 raise ValueError("its fields are at odds")
         except (TypeError, ValueError, msgspec.ValidationError) as error:
             cause = f"The saved data layout is damaged ({error})"
             raise InputError(f"{cause}. Fit the model again.") from error
         return layout
+
+
+def _with_newer_fields(data: Any) -> dict[str, Any]:
+    """Fill in the fields that the layouts in older model files lack."""
+    data = {"task": "classification", "serials": [], "missing_as": []} | data
+    if "columns" in data:
+        data["columns"] = [{"unit_sign": ""} | column for column in data["columns"]]
+    return data
 
 
 def _agrees(layout: Layout) -> bool:

@@ -2,19 +2,25 @@
 
 import os
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 from svmqp._exceptions import InputError
+from svmqp._io.cells import clean
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import MISSING_RULES, TASKS, Format, Layout, Task
 from svmqp._io.libsvm import is_libsvm, read_libsvm
 from svmqp._io.source import Source
-from svmqp._io.tables import arff, binary
+from svmqp._io.tables import arff
 from svmqp._io.tables.delimited import read_delimited
 from svmqp._io.tables.grid import Table
+from svmqp._io.tables.parquet import PARQUET_START, read_parquet
 from svmqp._io.tables.roles import Key, choose_columns
 from svmqp._io.tables.tabular import for_prediction, for_training
+from svmqp._io.tables.workbook import WORKBOOK_STARTS, sheet_as_csv
 from svmqp._validation import choice
+
+Markers = Iterable[str | float] | str | float | None
 
 
 def read(
@@ -29,6 +35,7 @@ def read(
     task: Task = "classification",
     weight: Key | None = None,
     sheet: Key | None = None,
+    missing_as: Markers = None,
 ) -> Dataset:
     """Read LIBSVM text, a delimited table, ARFF, a workbook or Parquet, plain or compressed.
 
@@ -36,6 +43,7 @@ def read(
     ----------
     path : str or path-like
         The file, or ``"-"`` for standard input. Its content decides the format, not its name.
+        A folder is read as the parts of one Parquet table.
     label : str or int, optional
         A table's label column: its name, or its position from 1 (from the end if negative).
         By default, the last column that is not dropped.
@@ -55,6 +63,9 @@ def read(
         The column of row weights. By default, ARFF's own weights.
     sheet : str or int, optional
         A workbook's sheet, by name or position from 1. By default, the first with data.
+    missing_as : str, number or a list of them
+        What marks a missing cell in this table, such as ``"."`` or ``-999``, besides the usual
+        markers and those that `layout` holds.
 
     Returns
     -------
@@ -77,7 +88,8 @@ def read(
     choice("--task", task, TASKS)
     if layout and chooses:
         raise InputError("The model fixes the columns. Omit label, weight, drop and categorical.")
-    source = Source(path).unpack()
+    markers = checked_markers(missing_as)
+    source = Source(path, markers + (layout.missing_as if layout else ())).unpack()
     table = read_table(source, encoding, sheet, layout, chooses)
     if table is None:
         if layout and layout.format is not Format.LIBSVM:
@@ -85,6 +97,8 @@ def read(
         if chooses:
             cure = "Omit --label, --weight, --drop and --categorical."
             raise source.error(f"a LIBSVM file has no columns to choose. {cure}")
+        if markers:
+            raise source.error("a LIBSVM file has no missing cells. Omit --missing-as.")
         return read_libsvm(source, layout, layout.task if layout else task)
     if layout and layout.format is Format.LIBSVM:
         raise source.error("training used LIBSVM text. Give rows such as '+1 1:0.5 3:2'.")
@@ -94,16 +108,28 @@ def read(
     return for_training(table, roles, task, rule)
 
 
+def checked_markers(missing_as: Any) -> tuple[str, ...]:
+    """Return the user's markers of a missing cell as cells spell them."""
+    if missing_as is None:
+        return ()
+    is_list = isinstance(missing_as, Iterable) and not isinstance(missing_as, str)
+    markers = list(missing_as) if is_list else [missing_as]
+    for marker in markers:
+        if not isinstance(marker, str | Real):
+            raise InputError(f"missing_as takes texts or numbers, and not {marker!r}.")
+    return tuple(clean(str(marker)) for marker in markers)
+
+
 def read_table(
     source: Source, encoding: str, sheet: Key | None, layout: Layout | None, chooses: bool = False
 ) -> Table | None:
     """Return the file's table, or None if it is LIBSVM text."""
-    if source.data.startswith(binary.WORKBOOK_STARTS):
-        return read_delimited(binary.as_csv(source, sheet), layout, ",")
+    if source.data.startswith(WORKBOOK_STARTS):
+        return read_delimited(sheet_as_csv(source, sheet), layout, ",")
     if sheet is not None:
         raise source.error("only a workbook has sheets. Omit --sheet.")
-    if source.data.startswith(binary.PARQUET_START):
-        return binary.read_parquet(source)
+    if source.is_folder or source.data.startswith(PARQUET_START):
+        return read_parquet(source)
     if next(arff.content(source.decode(encoding)), (0, ""))[1].lower().startswith("@relation"):
         return arff.read_arff(source)
     return None if is_libsvm(source, layout, chooses) else read_delimited(source, layout)

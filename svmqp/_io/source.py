@@ -7,6 +7,7 @@ import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from typing import IO, Any, Self
 
 from xopen import xopen
@@ -16,18 +17,32 @@ from svmqp._io import limits
 
 CHUNK = 2**18
 WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}  # Excel's, and LibreOffice's
+#: The texts that mark a missing cell in any table.
+MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"])
 ENCODING_CURE = "Name its encoding with --encoding (such as cp1252 or utf-16), or save it as UTF-8."
 
 
 class Source:
-    """The bytes of a file ("-" is standard input), and the notices gathered while reading it."""
+    """The bytes of a file ("-" is standard input), and the notices gathered while reading it.
 
-    def __init__(self, name: str | os.PathLike[str]) -> None:
-        self.piped, self.data, self.line_count = os.fspath(name) == "-", b"", 0
+    ``missing_as`` holds the user's own markers of a missing cell, and ``markers`` holds them all.
+    """
+
+    def __init__(self, name: str | os.PathLike[str], missing_as: Iterable[str] = ()) -> None:
+        self.piped = os.fspath(name) == "-"
         self.name = self.place = "standard input" if self.piped else os.fspath(name)
+        self.is_folder = False
+        self.data = b""
+        self.line_count = 0
+        self.missing_as = frozenset(missing_as)
+        self.markers = MISSING | self.missing_as
         self.notices: list[str] = []
 
     def unpack(self) -> Self:
+        """Load the bytes, and decompress them. A folder is left for the Parquet reader."""
+        self.is_folder = not self.piped and os.path.isdir(self.name)
+        if self.is_folder:
+            return self
         try:
             with nullcontext(sys.stdin.buffer) if self.piped else open(self.name, "rb") as file:
                 self._fill(file)
@@ -95,6 +110,14 @@ class Source:
     def limit(self, count: float, most: int, unit: str, cure: str = "Use a sample.") -> None:
         if count > most:
             raise self.error(f"more than the limit of {most:,} {unit}. {cure}")
+
+    def import_extra(self, module: str, extra: str) -> Any:
+        """Import the optional library that reads this kind of file, or say how to install it."""
+        try:
+            return import_module(module)
+        except ImportError as error:
+            cause = f"reading it needs {module.partition('.')[0].replace('_', '-')}"
+            raise self.error(f"{cause}. Run pip install 'svmqp[{extra}]', or give CSV.") from error
 
     @contextmanager
     def opening(self, kind: str) -> Iterator[None]:

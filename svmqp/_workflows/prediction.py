@@ -13,7 +13,7 @@ from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._io import limits
-from svmqp._io.cells import MISSING, clean, is_number
+from svmqp._io.cells import clean, is_number
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named
 from svmqp._io.layout import MISSING_RULES, Column, Format, Layout, Role, Task
@@ -23,8 +23,8 @@ from svmqp._io.models.liblinear_model import LiblinearModel, read_liblinear_mode
 from svmqp._io.models.libsvm_model import LibsvmModel, read_libsvm_model
 from svmqp._io.models.model import FileModel
 from svmqp._io.models.store import load
-from svmqp._io.reader import read_table
-from svmqp._io.source import Source, listed, quoted
+from svmqp._io.reader import Markers, checked_markers, read_table
+from svmqp._io.source import MISSING, Source, listed, quoted
 from svmqp._io.tables.grid import check_size
 from svmqp._io.tables.tabular import for_prediction
 from svmqp._validation import choice
@@ -93,6 +93,7 @@ def read_for_arrays(
     missing: str | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
+    missing_as: Markers = None,
 ) -> Dataset:
     """Read LIBSVM text, or a table of `width` numeric columns and perhaps a label.
 
@@ -103,7 +104,7 @@ def read_for_arrays(
             "This model is not from 'svmqp fit', and holds no values to impute. Use --missing drop."
         )
     rule: Any = choice("--missing", missing or "error", MISSING_RULES)
-    source = Source(path).unpack()
+    source = Source(path, checked_markers(missing_as)).unpack()
     source.limit(width, limits.MAX_INDEX, "features in a model for files", "Use it in Python.")
     bare = Layout(Format.LIBSVM, width, classes, task=task)
     layout = _numeric_table(bare, names) if width <= limits.MAX_COLUMNS else bare

@@ -17,8 +17,8 @@ def test_other_encodings_need_the_flag(read_text, encoding):
 
 
 def test_unreadable_files(read_text, tmp_path):
-    for path in (tmp_path, tmp_path / "absent.csv"):
-        with pytest.raises(InputError, match="cannot be read"):
+    for path, cause in ((tmp_path, "this folder"), (tmp_path / "absent.csv", "cannot be read")):
+        with pytest.raises(InputError, match=cause):
             read(path)
     with pytest.raises(InputError, match="cut short"):
         read_text(gzip.compress(TEXT.encode())[:-12])

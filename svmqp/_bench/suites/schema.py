@@ -29,6 +29,10 @@ Seconds = Annotated[Positive, Meta(description="a positive, finite number. It is
 Megabytes = Annotated[Positive, Meta(description="a positive, finite number. It is in MB")]
 Key = Annotated[Text | int, Meta(description="text in quotes, or a position")]
 Keys = Annotated[Key | list[Key], Meta(description="text in quotes or a position, or a list")]
+Markers = Annotated[
+    str | int | float | list[str | int | float],
+    Meta(description="text in quotes or a number, or a list"),
+]
 Size = Annotated[int, Meta(ge=4)]
 Sizes = Annotated[Size | list[Size], Meta(description="a whole number, 4 or more, or a list")]
 
@@ -73,6 +77,7 @@ class File(DataSet):
     categorical: Keys
     weight: Key
     missing: Text
+    missing_as: Markers
     encoding: Text
     sheet: Key
 

@@ -23,9 +23,9 @@ from svmqp._estimators.scoring import binary_scores, checked_input
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import Format, Layout
-from svmqp._io.reader import read
+from svmqp._io.reader import Markers, read
 from svmqp._io.source import Source
-from svmqp._io.tables.binary import frame_table
+from svmqp._io.tables.frames import frame_table
 from svmqp._io.tables.tabular import for_prediction
 from svmqp._kernels.kernel import Matrix
 from svmqp._problem.inputs import checked_rows
@@ -85,10 +85,18 @@ class FileModel:
         missing: str | None = None,
         encoding: str = "utf-8",
         sheet: str | int | None = None,
+        missing_as: Markers = None,
     ) -> Dataset:
         """Read a file as the training file was read, by default with its rule for missing cells."""
         rule = missing or self.layout.missing
-        return read(path, layout=self.layout, missing=rule, encoding=encoding, sheet=sheet)
+        return read(
+            path,
+            layout=self.layout,
+            missing=rule,
+            encoding=encoding,
+            sheet=sheet,
+            missing_as=missing_as,
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label as the training file spells it, its target, or ±1 for one class."""
@@ -128,7 +136,8 @@ class FileModel:
 
     def _matrix(self, X: Any) -> Matrix:
         if isinstance(X, pd.DataFrame) and self.layout.format is Format.TABLE:
-            table = frame_table(Source("the DataFrame"), X)  # No row may be dropped.
+            table = frame_table(Source("the DataFrame", self.layout.missing_as), X)
+            # No row may be dropped.
             X = for_prediction(
                 table, self.layout, "impute" if self.layout.missing == "impute" else "error"
             )

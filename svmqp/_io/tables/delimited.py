@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from statistics import mode
 from typing import NamedTuple
 
-from svmqp._io.cells import MISSING, clean, fold, is_number, to_number
+from svmqp._io.cells import clean, fold, is_number, to_number
 from svmqp._io.layout import Layout
 from svmqp._io.source import Source, listed
 from svmqp._io.tables.grid import Row, Table, check_size, read_text, split_rows, trimmed
@@ -100,7 +100,7 @@ class _Top:
         self.numeric = {
             position
             for position, cells in enumerate(zip(*full[len(full) // 2 :][-TYPE_ROWS:], strict=True))
-            if 2 * sum(map(is_number, cells)) >= max(sum(c not in MISSING for c in cells), 1)
+            if 2 * sum(map(is_number, cells)) >= max(sum(c not in source.markers for c in cells), 1)
         }
         self.trained = set(layout.classes if layout else ())
         self.trained.update(*(column.categories for column in layout.columns) if layout else ())
@@ -147,11 +147,13 @@ class _Top:
         length = len(_unpadded(cells))
         # A spreadsheet pads "Sales" or "Exported,2024" to the table's width.
         is_caption = length == 1 < self.room or (length == 2 and self.room > 3)
-        if is_caption and not is_number(cells[0]) and cells[0] not in MISSING:
+        if is_caption and not is_number(cells[0]) and cells[0] not in self.source.markers:
             return False
         if self.width not in (len(cells), length):
             return 2 * sum(map(is_number, cells)) > len(cells)  # A broken first row is no title.
-        filled = {i: cell for i, cell in enumerate(cells[: self.width]) if cell not in MISSING}
+        filled = {
+            i: cell for i, cell in enumerate(cells[: self.width]) if cell not in self.source.markers
+        }
         if not self.numeric:  # Then a header shows only by words that never come again.
             if self.trained:
                 return 2 * sum(cell in self.trained for cell in filled.values()) >= len(filled)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from svmqp._io import limits
-from svmqp._io.cells import MISSING, Cells, is_ambiguous, is_number, shown_mark
-from svmqp._io.source import Source, counted, quoted
+from svmqp._io.cells import Cells, is_ambiguous, is_number, shown_mark
+from svmqp._io.source import MISSING, Source, counted, listed, quoted
 from svmqp._threadsafe import silenced
 
 SAMPLE_ROWS = 100
@@ -41,13 +42,22 @@ class Table(dict[str, Cells]):
         self.source, self.reread = source, reread
         if not len(lines):
             raise source.error("there is a header but no data. Export the rows too.")
-        for position, (name, cells) in enumerate(zip(names, arrays, strict=True), 1):
-            if (name := name or f"column {position}") in self:
-                pair = f"columns {list(self).index(name) + 1} and {position}"
-                raise source.error(f"{pair} are both named {quoted(name)}. Rename one.")
+        names = [name or f"column {position}" for position, name in enumerate(names, 1)]
+        #: The names that the header has more than once.
+        self.repeated = [name for name, count in Counter(names).items() if count > 1]
+        for name, cells in zip(_made_distinct(names), arrays, strict=True):
             self[name] = Cells(source, name, lines, cells)
+        if self.repeated:
+            found = f"the header repeats {listed(map(quoted, self.repeated))}"
+            later = [quoted(new) for new, old in zip(self, names, strict=True) if new != old]
+            source.notice(f"{found}. The later columns are called {listed(later)}.")
         parsed = ((c.name, np.asarray(c.cells)) for c in self.values() if c.parsed)
         self.spelled([name for name, x in parsed if (np.abs(x) >= limits.MAX_VALUE).any()])
+
+    def text(self, name: str) -> np.ndarray:
+        """Return a column's cells as the file has them."""
+        (cells,) = self.reread([list(self).index(name)])
+        return cells
 
     def spelled(self, names: Iterable[str]) -> list[Cells]:
         """Return the columns as text, which they stay."""
@@ -56,6 +66,21 @@ class Table(dict[str, Cells]):
         for column, cells in zip(at.values(), self.reread(list(at)) if at else (), strict=True):
             self[column.name] = replace(column, cells=cells)
         return [self[name] for name in wanted]
+
+
+def _made_distinct(names: list[str]) -> Iterator[str]:
+    """Call a second "flow" "flow.1", as pandas and R do."""
+    taken = set(names)
+    repeats: dict[str, int] = {}
+    for name in names:
+        if name not in repeats:
+            repeats[name] = 0
+            yield name
+            continue
+        repeats[name] += 1
+        while f"{name}.{repeats[name]}" in taken:
+            repeats[name] += 1
+        yield f"{name}.{repeats[name]}"
 
 
 def floats(x: pd.Series) -> np.ndarray:

@@ -15,6 +15,7 @@ def choose_columns(
 ) -> dict[str, Role]:
     """Return the role of each column of a training table."""
     source, names = table.source, _without_padding(table, list(table), keep=1)
+    _refuse_repeated(table, [label, weight, *drop, *categorical])
     as_text = _find_all(source, names, categorical, "--categorical")
     roles = dict.fromkeys(_find_all(source, names, drop, "--drop"), Role.DROPPED)
     for key, role in ((weight, Role.WEIGHT), (label, Role.LABEL)):
@@ -53,10 +54,23 @@ def match_columns(table: Table, layout: Layout) -> dict[str, str]:
     if absent := [quoted(column.name) for column in layout.features if column.name not in found]:
         cause = f"the header lacks {listed(absent)}, which the model needs"
         raise table.source.error(f"{cause}. Add or rename the columns.")
+    for name in table.repeated:
+        if name in trained and f"{name}.1" not in trained:
+            cause = f"the header repeats {quoted(name)}, and training had one such column"
+            raise table.source.error(f"{cause}. Remove or rename the others.")
     used = {found[name] for name in trained if name in found}
     if extra := [c.title for c in table.values() if c.name not in used and not c.empty]:
         table.source.notice(f"ignored {listed(extra)}, which training did not have.")
     return found
+
+
+def _refuse_repeated(table: Table, keys: list[Key | None]) -> None:
+    """A name that several columns have does not say which of them the user means."""
+    given = {fold(clean(part)) for key in keys if isinstance(key, str) for part in key.split(",")}
+    for name in table.repeated:
+        if fold(name) in given:
+            cure = "Give the column's position, counting from 1, or rename it."
+            raise table.source.error(f"several columns are named {quoted(name)}. {cure}")
 
 
 def _match_by_position(table: Table, layout: Layout) -> dict[str, str]:

@@ -13,32 +13,54 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp._io import limits
-from svmqp._io.cells import Cells, decimal_mark, lookalikes
+from svmqp._io.cells import Cells, clean, lookalikes
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import as_trained, learn_classes, spell_labels
 from svmqp._io.layout import Column, Format, Layout, Missing, Role, Task
 from svmqp._io.source import counted, listed, quoted
 from svmqp._io.tables.grid import Table
+from svmqp._io.tables.numbers import (
+    compare_unit_signs,
+    likely_mark,
+    parse_numbers,
+    remove_unit_signs,
+)
 from svmqp._io.tables.roles import match_columns
 
 FEATURES = (Role.NUMBER, Role.TEXT)
 SPARSE_CELLS, SPARSE_WIDENING = 2**20, 10  # X is sparse if so large, and so widened by one-hot.
 ID_NAME = re.compile(r"(?i:(^|[\W_])id([\W_]|$))|[a-z]I[dD]$")
+TWO_LETTER_CODE = re.compile("[A-Z]{2}")
 ID_DISTINCT_SHARE, ID_MIN_ROWS = 0.9, 10  # In fewer rows, any column may have no repeats.
 
 
 def for_training(table: Table, roles: dict[str, Role], task: Task, missing: Missing) -> Dataset:
     """Learn a layout from the table, and encode the table with it."""
-    mark = _parse_numbers(table, roles, task, None, "; or use --drop or --categorical")
+    numeric = _numeric_columns(roles, task)
+    signs = remove_unit_signs(table, numeric)
+    features = [name for name in numeric if roles[name] is Role.NUMBER]
+    mark = parse_numbers(table, numeric, likely_mark(signs.values()), optional=features)
+    _keep_NA_among_codes(table, roles)
     kept = _kept_rows(table, roles, [Role.WEIGHT] + [Role.LABEL] * (task != "one_class"), missing)
     found, classes = {name: table[name].keep(kept) for name in roles}, tuple[str, ...]()
     if task == "classification":
         label = next(found[name] for name in roles if roles[name] is Role.LABEL)
         classes = learn_classes(label, "Choose the column of classes with --label.")
-    columns = tuple(_learn(found[name], roles[name], not i) for i, name in enumerate(roles))
+    learnt = (_learn(found[name], roles[name], is_first=i == 0) for i, name in enumerate(roles))
+    columns = tuple(replace(column, unit_sign=signs.get(column.name, "")) for column in learnt)
     if not (width := sum(column.width for column in columns)):
         raise table.source.error("no labelled row has a feature. Check --label.")
-    layout = Layout(Format.TABLE, width, classes, 1, table.header, mark, missing, columns, task)
+    layout = Layout(
+        Format.TABLE,
+        width,
+        classes,
+        header=table.header,
+        decimal=mark,
+        missing=missing,
+        columns=columns,
+        task=task,
+        missing_as=tuple(sorted(table.source.missing_as)),
+    )
     return _assemble(table, layout, found, kept, training=True)
 
 
@@ -51,24 +73,46 @@ def for_prediction(table: Table, layout: Layout, missing: Missing) -> Dataset:
     for column in table.spelled(name for name in roles if roles[name] in words):
         known = frozenset(trained[column.name].categories or layout.classes)
         table[column.name] = replace(column, declared=column.declared | known)
-    _parse_numbers(table, roles, layout.task, layout.decimal, "")
+    numeric = _numeric_columns(roles, layout.task)
+    signs = remove_unit_signs(table, numeric)
+    for name in numeric:
+        compare_unit_signs(table[name], signs.get(name, ""), trained[name].unit_sign)
+    parse_numbers(table, numeric, layout.decimal or likely_mark(signs.values()), optional=[])
     kept = _kept_rows(table, roles, [], missing)
     found = {column.name: table[name].keep(kept) for name, column in trained.items()}
     return _assemble(table, layout, found, kept, training=False)
 
 
-def _parse_numbers(table: Table, roles: dict, task: Task, trained: str | None, cure: str) -> Any:
-    """Turn the columns that must be numbers into floats, and return their decimal mark."""
-    numeric = [Role.NUMBER, Role.WEIGHT] + [Role.LABEL] * (task == "regression")
-    names, notices = [name for name in roles if roles[name] in numeric], table.source.notices[:]
-    mark = decimal_mark([table[name] for name in names], table.separator, trained)
-    if table.decimal and table.decimal != mark:  # The top rows misled the fast read.
-        table.source.notices = notices
-        mark = decimal_mark(table.spelled(names), table.separator, trained)
-    for column in (table[name] for name in names if not table[name].parsed):
-        advice = f"Correct the cell or delete the row{cure * (roles[column.name] is Role.NUMBER)}."
-        table[column.name] = replace(column, cells=column.numbers(mark or ".", advice))
-    return mark
+def _numeric_columns(roles: dict[str, Role], task: Task) -> list[str]:
+    numeric = {Role.NUMBER, Role.WEIGHT}
+    if task == "regression":
+        numeric.add(Role.LABEL)
+    return [name for name in roles if roles[name] in numeric]
+
+
+def _keep_NA_among_codes(table: Table, roles: dict[str, Role]) -> None:
+    """Among EU and AS, NA is North America, unless the file has missing cells that may be NA."""
+    holed = [table[name] for name in roles if table[name].missing.size]
+    if "NA" in table.source.missing_as:
+        return
+    coded = [column for column in holed if roles[column.name] is Role.TEXT and _has_codes(column)]
+    others = [column.name for column in holed if column not in coded]
+    if not coded or any("NA" in _markers(table, name) for name in others):
+        return
+    for column in coded:
+        table[column.name] = replace(column, declared=column.declared | {"NA"})
+        found = f"read 'NA' in {column.title} as a category, like {quoted(column.values[0])}"
+        table.source.notice(f"{found}. If it marks a missing cell, use --missing-as NA.")
+
+
+def _markers(table: Table, name: str) -> list[str]:
+    """Return how the file spells a column's missing cells."""
+    return replace(table[name], cells=table.text(name)).markers()
+
+
+def _has_codes(column: Cells) -> bool:
+    all_codes = all(map(TWO_LETTER_CODE.fullmatch, column.values))
+    return all_codes and "NA" in column.markers()
 
 
 def _kept_rows(table: Table, roles: dict, needed: list[Role], rule: Missing) -> np.ndarray:
@@ -78,8 +122,10 @@ def _kept_rows(table: Table, roles: dict, needed: list[Role], rule: Missing) -> 
     if rule == "error" and holed:
         count = counted(sum(column.missing.size for column in holed), "missing cell")
         first = min(holed, key=lambda column: column.missing[0])
-        cure = "Fill it in, or use --missing drop or --missing impute."
-        message = f"the value is missing ({count} in all). {cure}"
+        cell = clean(table.text(first.name)[first.missing[0]])
+        found = f"{quoted(cell)} marks a missing value" if cell else "the value is missing"
+        cure = "Write the value in, or use --missing drop or --missing impute."
+        message = f"{found} ({count} in all). {cure}"
         raise source.error(message, lines[first.missing[0]], first.title)
     kept = np.ones(len(lines), bool)
     for column in holed:
@@ -93,6 +139,9 @@ def _kept_rows(table: Table, roles: dict, needed: list[Role], rule: Missing) -> 
     if filled := sum(kept[column.missing].sum() for column in holed):
         count = counted(filled, "missing cell")
         source.notice(f"filled {count} with the training median or the commonest category.")
+    for column in holed:
+        if markers := column.markers():  # Among words, a marker may be meant as one of them.
+            source.notice(f"read {listed(map(quoted, markers))} in {column.title} as missing.")
     return kept
 
 
