@@ -245,9 +245,35 @@ def estimators(random: Generator) -> Arguments:
     """The other families through the estimators, with up to six classes."""
     plain = [clusters, offsets, sigma, no_intercept, nu_svc, regression, nu_svr, one_class]
     arguments = random.choice(plain, p=[0.2, 0.2, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1])(random)
-    task, y = arguments.pop("task", "classification"), arguments["y"]
-    if task == "classification":
+    if "task" not in arguments:
+        y = arguments["y"]
         arguments["y"] = (y > 0) + 2 * random.integers(random.integers(1, 4), size=len(y))
+    return _with_estimator(random, arguments)
+
+
+def many_classes(random: Generator) -> Arguments:
+    """Seven to ten small classes, whose pairs are solved and certified in batches."""
+    count, d = random.integers(7, 11), random.integers(1, 7)
+    y = random.permutation(np.repeat(np.arange(count), random.integers(1, 12, count)))
+    centres = random.choice([0, 1, 4]) * random.standard_normal((count, d))
+    X = random.standard_normal((len(y), d)) + centres[y]
+    if random.random() < 0.15:
+        X = X.round()
+    if random.random() < 0.3:
+        X *= 10 ** random.uniform(-3, 3, random.choice([1, d]))
+    if random.random() < 0.3:
+        X += random.choice([-1, 1], d) * 10 ** random.uniform(0, 8)
+    arguments = penalised(random, X, y, (0, 0.55, 0.05, 0.25, 0.15, 0, 0, 0))
+    arguments["C"] = 10 ** random.uniform(-4, 4)
+    if random.random() < 0.15:  # A ν that the most unequal pair can take.
+        totals = np.bincount(y, arguments["sample_weight"])
+        most = 2 * totals.min() / (totals.min() + totals.max())
+        arguments |= {"penalty": "l1", "C": 1.0, "nu": random.uniform(0.5, 1) * most}
+    return _with_estimator(random, with_kernel(random, arguments, (0.3, 0.4, 0.15, 0.08, 0.07)))
+
+
+def _with_estimator(random: Generator, arguments: Arguments) -> Arguments:
+    task = arguments.get("task", "classification")
     if "nu" in arguments:
         name = {"classification": "NuSVC", "regression": "NuSVR"}.get(task, "OneClassSVM")
     else:
@@ -263,7 +289,7 @@ def estimators(random: Generator) -> Arguments:
     return arguments | {"estimator": model}
 
 
-#: Each family, and its number of problems in 10,000.
+#: Each family, and its number of problems in a whole sweep.
 FAMILIES: dict[str, tuple[Callable[[Generator], Arguments], int]] = {
     draw.__name__: (draw, count)
     for draw, count in [
@@ -282,6 +308,7 @@ FAMILIES: dict[str, tuple[Callable[[Generator], Arguments], int]] = {
         (convex, 100),
         (large, 20),
         (estimators, 700),
+        (many_classes, 100),
     ]
 }
 

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from benchmarks import sweep
+from benchmarks.existence import has_no_model
+from benchmarks.false_bounds import BATCH, false_bounds, fit_problem
 from benchmarks.families import FAMILIES, case
-from benchmarks.sweep import false_bounds, trial
+from benchmarks.sweep import Verdict, trial
 from svmqp._certificate.verify.bounds import enclose
 from tests.cases import needs_long_double
 
-SEEDS = dict.fromkeys(FAMILIES, 8) | {"general": 90, "large": 2}
+SEEDS = dict.fromkeys(FAMILIES, 8) | {"general": 90, "large": 2, "many_classes": 3}
 SLOW = {
     "general": {0, 4, 9, 16, 17, 20, 21, 34, 37, 43, 49, 50, 51, 56, 57, 63, 66, 72, 82},
     "no_intercept": {4},
@@ -52,8 +54,8 @@ def test_no_fit_crashes_claims_too_much_or_loses_its_certificate(family, seed):
         assert result.outcome not in sweep.FAULTS, result.detail
     else:
         result = trial(family, seed, time_limit=120)
-        wanted = sweep.UNSOLVABLE if seed in UNSOLVABLE.get(family, ()) else ["certified"]
-        assert result.outcome in wanted, result.detail
+        wanted = Verdict.NO_MODEL if seed in UNSOLVABLE.get(family, ()) else Verdict.CERTIFIED
+        assert result.outcome == wanted, result.detail
 
 
 @pytest.mark.slow
@@ -65,7 +67,7 @@ def test_long_sums_certify_fits_whose_float64_sums_round_too_much(seed):
 
 
 def test_the_sweep_sees_each_kind_of_false_claim():
-    (fitted,) = sweep.fit_problem(case("general", 1), "auto", 60)
+    (fitted,) = fit_problem(case("general", 1), "auto", 60)
     proven = enclose(fitted.claim)
     assert not list(false_bounds(fitted))
     for change, words in [
@@ -77,3 +79,35 @@ def test_the_sweep_sees_each_kind_of_false_claim():
         assert words in next(false_bounds(false))
     false = replace(fitted, scores=lambda X: fitted.scores(X) / (1 + (len(X) == 1)))
     assert "single rows" in next(false_bounds(false))
+
+
+@pytest.mark.slow
+def test_the_sweep_reaches_the_batched_route():
+    result = trial("many_classes", 3, time_limit=120)
+    assert result.outcome == Verdict.CERTIFIED, result.detail
+    assert BATCH in result.routes
+
+
+XOR = {"X": np.array([[0.0, 0], [1, 1], [0, 1], [1, 0]]), "y": np.array([-1, -1, 1, 1])}
+LINE = {"X": np.array([[0.0], [1], [2]]), "y": np.array([0.0, 1, 0]), "task": "regression"}
+NEARLY_XOR = XOR | {"X": np.array([[0.0, 0], [0.5, np.nextafter(0.5, 0)], [0, 1], [1, 0]])}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exists"),
+    [
+        (XOR, False),
+        (NEARLY_XOR, True),
+        (XOR | {"penalty": "l1"}, True),
+        (XOR | {"kernel": "rbf"}, True),
+        (XOR | {"kernel": "poly", "degree": 2, "coef0": 1.0}, True),
+        (XOR | {"nu": 0.5}, False),
+        (NEARLY_XOR | {"nu": 0.5}, True),
+        (XOR | {"nu": 0.6, "kernel": "rbf", "y": np.array([-1, 1, 1, 1])}, False),
+        (LINE | {"epsilon": 0.49}, False),
+        (LINE | {"epsilon": 0.5}, True),
+    ],
+)
+def test_a_refusal_is_confirmed_only_where_no_model_exists(arguments, exists):
+    usual = {"penalty": "hard", "kernel": "linear", "sample_weight": None}
+    assert has_no_model(usual | arguments) != exists
