@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Collection, Hashable, Iterable
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,10 +12,12 @@ from svmqp._exceptions import InputError
 
 
 def number(name: str, value: Any, *, above: float = -math.inf, cure: str = "") -> float:
-    """Return ``value`` as a finite float greater than ``above``."""
-    real: Any = value if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    if real > above and abs(real) <= sys.float_info.max:
-        return float(real)
+    """Return ``value`` as a finite float64 greater than ``above``."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):  # A whole number may be too large for a float.
+            real = float(value)
+            if above < real < math.inf:
+                return real
     kind = {-math.inf: "a finite number", 0: "a positive, finite number"}
     wanted = kind.get(above, f"a finite number above {above:g}")
     raise InputError(f"{name} must be {wanted}, not {value!r}. {cure}".rstrip())

@@ -17,8 +17,8 @@ from svmqp._audit.subproblem import FittedModel, Subproblem
 from svmqp._audit.verify import Verification, verify_estimator
 from svmqp._certificate.certificate import Certificate, relative_gap
 from svmqp._driver.solve import limits_of
+from svmqp._estimators.attributes import record_of
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.scoring import binary_scores
 from svmqp._estimators.settings import settings_of
 from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
@@ -129,12 +129,8 @@ def _tightened(own: Bounds, part: Subproblem, finding: Finding) -> Bounds:
 
 
 def _fitted(model: BaseSVM, data: TrainingSet, parts: list[Subproblem]) -> FittedModel:
-    scores, break_ties = binary_scores(model, data.X), getattr(model, "break_ties", False)
-    if data.names:
-        predicted = data.layout.votes(scores, break_ties).argmax(axis=1)
-    else:
-        predicted = np.where(scores[:, 0] > 0, 1, -1) if _targets(data) is None else scores[:, 0]
-    return FittedModel(parts, data.X, predicted, data.layout, break_ties)
+    record = replace(record_of(model), classes=np.arange(data.layout.count))
+    return FittedModel(parts, data.X, record.predict(data.X), data.layout, record.break_ties)
 
 
 def _locate_support(model: BaseSVM, data: TrainingSet, digits: int | None) -> np.ndarray:

@@ -12,16 +12,17 @@ import numpy as np
 from svmqp._certificate.certificate import Certificate, Proof
 from svmqp._driver.summary import PairSummary, Summary
 from svmqp._exceptions import InputError
-from svmqp._kernels.predict import scores
+from svmqp._kernels.kernel import Matrix
+from svmqp._model.fitted_model import FittedModel
+from svmqp._model.svc_layout import SVCLayout
 from svmqp._pickles import public
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.problem import Problem
+from svmqp._problem.tasks import TASKS
 from svmqp._solvers.scales import margin_unit
 
 # A slack below this is rounding or the solver's tolerance: the row is on the margin.
 ON_MARGIN = 1e-6
-# A one-class score below this share of ρ is rounding: the row is on the boundary.
-_ON_BOUNDARY = 1e-9
 
 
 @public
@@ -127,7 +128,7 @@ class Solution:
             # A multiplier below its bound puts its row on the margin, whatever slack tol allows.
             xi = np.where((self.gamma > ON_MARGIN * self.lam) & (xi < 1e-3 * self._unit), 0.0, xi)
         kinds = kinds_of(self.problem.fold(xi)[self.support] / self._unit)
-        if self.problem.task == "classification":
+        if TASKS[self.problem.task].has_classes:
             return kinds
         return np.where(kinds == "on_margin", kinds, "outside")
 
@@ -141,25 +142,19 @@ class Solution:
 
     def decision_function(self, X: Any) -> np.ndarray:
         """f(x) for each row. With a precomputed kernel, X is K(new rows, the caller's rows)."""
-        X, problem = checked_rows(X, self.problem.kernel), self.problem
-        kernel, support = problem.kernel, self.support
-        width = problem.given_rows if kernel.is_precomputed else problem.d
-        if X.ndim == problem.X.ndim == 2 and X.shape[1] != width:
-            raise InputError(f"X has {X.shape[1]} columns, and the problem has {width}.")
-        unit = self._unit if problem.task == "classification" else 1.0
-        if self.w is not None:
-            return scores(kernel, X, None, self.w / unit, self.b / unit, self.precision)
-        vectors = problem.rows[support] if kernel.is_precomputed else problem.X[support]
-        return scores(kernel, X, vectors, self.beta[support] / unit, self.b / unit, self.precision)
+        return record_of_solution(self).decision_function(self._checked(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Labels; targets for a regression; or for one class, −1 outside and otherwise +1."""
-        values = self.decision_function(X)
-        if self.problem.task == "regression":
-            return values
-        if self.problem.task == "one_class":
-            return np.where(zero_on_boundary(values, self.b) >= 0, 1, -1)
-        return self.problem.classes[(values > 0).astype(int)]
+        return record_of_solution(self).predict(self._checked(X))
+
+    def _checked(self, X: Any) -> Matrix:
+        problem = self.problem
+        X = checked_rows(X, problem.kernel)
+        width = problem.given_rows if problem.kernel.is_precomputed else problem.d
+        if X.ndim == problem.X.ndim == 2 and X.shape[1] != width:
+            raise InputError(f"X has {X.shape[1]} columns, and the problem has {width}.")
+        return X
 
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table."""
@@ -196,8 +191,37 @@ class Solution:
         )
 
 
-def zero_on_boundary(scores: np.ndarray, rho: float) -> np.ndarray:
-    return np.where(np.abs(scores) <= _ON_BOUNDARY * abs(rho), 0.0, scores)
+def record_of_solution(solution: Solution) -> FittedModel:
+    """The model that a solution predicts with. A ν-classifier's is divided by ρ."""
+    problem, task = solution.problem, TASKS[solution.problem.task]
+    unit = solution._unit if task.has_classes else 1.0
+    support = solution.support
+    n_support = np.array([len(support)])
+    if task.has_classes:
+        positive = problem.y[support] > 0
+        support = np.concatenate([support[~positive], support[positive]])
+        n_support = np.bincount(positive, minlength=2)
+    n_features = problem.d if problem.X.ndim == 2 else None
+    if problem.kernel.is_precomputed:
+        vectors, n_features = np.empty((0, 0)), problem.given_rows
+    else:
+        vectors = problem.X[support]
+    intercept = np.array([-solution.b / unit])
+    return FittedModel(
+        task=task,
+        kernel=problem.kernel,
+        layout=SVCLayout(len(n_support)),
+        support=problem.rows[support],
+        vectors=vectors,
+        n_support=n_support,
+        dual_coef=solution.beta[None, support] / unit,
+        coef=None if solution.w is None else solution.w[None] / unit,
+        intercept=intercept,
+        precision=np.array([solution.precision]),
+        n_features=n_features,
+        classes=problem.classes,
+        threshold=task.threshold(intercept),
+    )
 
 
 def kinds_of(xi: np.ndarray) -> np.ndarray:
@@ -214,7 +238,7 @@ def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -
         boxed = problem.penalty.boxed
         gamma = np.maximum(delta * problem.weights - lam, 0) if boxed else np.zeros(problem.n)
     has_rho = len(problem.r) == 2
-    width = 2 * model.rho if has_rho and problem.task == "classification" else 2.0
+    width = 2 * model.rho if has_rho and TASKS[problem.task].has_classes else 2.0
     return Solution(
         problem=problem,
         status=status,

@@ -1,85 +1,102 @@
-"""An estimator's fitted attributes, whether they come from a fit, a file or an old pickle."""
+"""An estimator's fitted attributes, which are its ``FittedModel`` under scikit-learn's names.
+
+Programs for scikit-learn assign to those attributes, and edit them in place. So the estimator keeps
+them, and ``record_of`` gathers them for each prediction, which copies nothing that is dense.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
 
 from svmqp._driver.summary import Summary
-from svmqp._kernels.kernel import Kernel, Matrix, dense
-from svmqp._kernels.predict import least_precision
+from svmqp._exceptions import InputError
+from svmqp._kernels.kernel import dense
+from svmqp._model.fitted_model import FittedModel
+from svmqp._model.svc_layout import SVCLayout
 
 if TYPE_CHECKING:
     from svmqp._estimators.base import BaseSVM
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Arrays:
-    """A fitted model's numbers, dense but for the vectors, in the layout of ``SVCLayout``."""
-
-    support: np.ndarray
-    vectors: Matrix
-    n_support: np.ndarray
-    dual_coef: np.ndarray
-    intercept: np.ndarray
-    coef: np.ndarray | None  # Of a polynomial kernel: on its monomials, or NaN, for each problem.
-    precision: np.ndarray | None = None  # Without it, one is chosen from the other numbers.
-    delta: np.ndarray | None = None
-    rho: np.ndarray | None = None
-    mu: np.ndarray | None = None
-    iterations: np.ndarray | None = None
-    shape: tuple[int, ...] = ()
-
-
-def set_arrays(model: BaseSVM, kernel: Kernel, arrays: Arrays) -> None:
-    """Give a model all that it predicts from."""
-    count, precision = len(arrays.intercept), arrays.precision
-    if precision is None:
-        coefficients = arrays.dual_coef if arrays.coef is None else arrays.coef
-        precision = np.full(count, least_precision(kernel, arrays.vectors, coefficients.T))
-    model.kernel_, model.support_vectors_, model._coef = kernel, arrays.vectors, arrays.coef
-    model.monomial_coef_ = None if kernel.is_linear else arrays.coef
-    model.support_ = arrays.support.astype(np.int32)
-    model.n_support_ = arrays.n_support.astype(np.int32)
-    model.dual_coef_, model.intercept_ = arrays.dual_coef, arrays.intercept
-    model.precision_, model.mu_ = precision.astype(np.int32), arrays.mu
-    model.delta_ = np.full(count, np.nan) if arrays.delta is None else arrays.delta
-    if arrays.rho is not None:
-        model._keep_rho(arrays.rho)
-    if model._follows_sklearn and arrays.iterations is not None:
-        # scikit-learn counts at least the pass that finds nothing to do.
-        counts = np.maximum(arrays.iterations, 1).astype(np.int32)
-        model.n_iter_ = counts if len(arrays.n_support) > 1 else int(counts[0])
-        model.shape_fit_ = arrays.shape
-        if sp.issparse(arrays.vectors) and kernel.function is None:
-            model.dual_coef_ = sp.csr_array(arrays.dual_coef)
-
-
-def arrays_of(model: BaseSVM) -> Arrays:
-    """The inverse of ``set_arrays``. What a released model lacks is found from what it has."""
-    pairs = model.summary().pairs
-    delta = np.array([np.nan if pair.delta is None else pair.delta for pair in pairs])
-    return Arrays(
-        support=model.support_,
-        vectors=model.support_vectors_,
-        n_support=model.n_support_,
-        dual_coef=dense(model.dual_coef_),
-        intercept=model.intercept_,
-        coef=model._coef,
-        precision=getattr(model, "precision_", None),
-        delta=getattr(model, "delta_", delta),
-        rho=None if pairs[0].rho is None else np.array([pair.rho for pair in pairs]),
-        mu=getattr(model, "mu_", None),
-        iterations=np.atleast_1d(model.n_iter_) if hasattr(model, "n_iter_") else None,
-        shape=getattr(model, "shape_fit_", ()),
+def record_of(svm: BaseSVM) -> FittedModel:
+    """The model that a fitted estimator predicts with, as its attributes now stand."""
+    if not svm.kernel_.is_linear:
+        _check_sizes(svm)
+    return FittedModel(
+        task=svm._task,
+        kernel=svm.kernel_,
+        layout=SVCLayout.of(svm),
+        support=svm.support_,
+        vectors=svm.support_vectors_,
+        n_support=svm.n_support_,
+        dual_coef=dense(svm.dual_coef_),
+        coef=svm._coef,
+        intercept=svm.intercept_,
+        precision=svm.precision_,
+        n_features=getattr(svm, "n_features_in_", None),
+        classes=svm.classes_ if svm._task.has_classes else None,
+        threshold=svm._task.threshold(svm.intercept_),
+        break_ties=getattr(svm, "break_ties", False),
+        decides_by_pair=getattr(svm, "decision_function_shape", None) == "ovo",
+        calibration=svm._calibration,
     )
 
 
-def set_summary(model: BaseSVM, summary: Summary, worst: int | None = None) -> None:
-    """Give a model its proofs. ``worst`` is the problem with the widest gap, if that is known."""
+def _check_sizes(svm: BaseSVM) -> None:
+    vectors = svm.support_ if svm.kernel_.is_precomputed else svm.support_vectors_
+    if not vectors.shape[0] == svm.dual_coef_.shape[1] == svm.n_support_.sum():
+        raise InputError(
+            f"The internal representation of {type(svm).__name__} was altered: n_support_, "
+            "dual_coef_ and the support vectors no longer agree. Fit it again."
+        )
+
+
+def set_record(svm: BaseSVM, model: FittedModel) -> None:
+    """Give an estimator all that it predicts from. Its own parameters say how it votes."""
+    assert model.scaling is None, "An estimator has no place for a scaling."
+    svm.kernel_ = model.kernel
+    svm.support_ = model.support.astype(np.int32)
+    svm.support_vectors_ = model.vectors
+    svm.n_support_ = model.n_support.astype(np.int32)
+    svm.dual_coef_ = model.dual_coef
+    if svm._follows_sklearn and sp.issparse(model.vectors) and model.kernel.function is None:
+        svm.dual_coef_ = sp.csr_array(model.dual_coef)
+    svm._coef = model.coef
+    svm.monomial_coef_ = None if model.kernel.is_linear else model.coef
+    svm.intercept_ = model.intercept
+    svm.precision_ = model.precision.astype(np.int32)
+    svm._calibration = model.calibration
+    if model.classes is not None:
+        svm.classes_ = model.classes
+    if model.n_features is not None:
+        svm.n_features_in_ = model.n_features
+
+
+def set_multipliers(
+    svm: BaseSVM, *, delta: np.ndarray, rho: np.ndarray | None, mu: np.ndarray | None
+) -> None:
+    """Give an estimator the parts of each problem's solution that no prediction needs."""
+    svm.delta_ = delta
+    svm.mu_ = mu
+    if rho is not None:
+        svm._keep_rho(rho)
+
+
+def set_counts(svm: BaseSVM, iterations: np.ndarray, shape: tuple[int, ...]) -> None:
+    """Give a twin of scikit-learn's classes its ``n_iter_`` and ``shape_fit_``."""
+    # scikit-learn counts at least the pass that finds nothing to do.
+    counts = np.maximum(iterations, 1).astype(np.int32)
+    svm.n_iter_ = counts if svm._task.has_classes else int(counts[0])
+    svm.shape_fit_ = shape
+
+
+def set_summary(svm: BaseSVM, summary: Summary, worst: int | None = None) -> None:
+    """Give an estimator its proofs. ``worst`` is the problem with the widest gap, if known."""
     pair = summary.worst if worst is None else summary.pairs[worst]
-    model._summary, model.certificate_, model.solver_ = summary, pair.certificate, pair.solver
-    model.fit_status_ = int(pair.status != "certified")
+    svm._summary = summary
+    svm.certificate_ = pair.certificate
+    svm.solver_ = pair.solver
+    svm.fit_status_ = int(pair.status != "certified")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,11 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
+from svmqp._estimators.attributes import record_of
 from svmqp._estimators.fitting import fit_model
-from svmqp._estimators.scoring import binary_scores, checked_input, dual_coef_warning
+from svmqp._estimators.scoring import checked_input, dual_coef_warning
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
-from svmqp._model.svc_layout import SVCLayout
+from svmqp._model.calibration import Calibration
+from svmqp._problem.tasks import TASKS, Task
 from svmqp._validation import choice, flag, number
 
 
@@ -25,6 +27,7 @@ class BaseSVM(BaseEstimator):
 
     #: Whether scikit-learn has a class of this name, whose conventions then hold.
     _follows_sklearn = True
+    _task: ClassVar[Task]
 
     kernel: KernelLike
     tol: float
@@ -47,6 +50,7 @@ class BaseSVM(BaseEstimator):
     certificate_: Certificate
     solver_: str
     _coef: np.ndarray | None
+    _calibration: Calibration | None = None
     _summary: Summary
 
     def __sklearn_tags__(self) -> Any:
@@ -126,6 +130,8 @@ class BaseSVM(BaseEstimator):
 
 
 class BaseClassifier(ClassifierMixin, BaseSVM):
+    _task = TASKS["classification"]
+
     decision_function_shape: str
     break_ties: bool
 
@@ -151,12 +157,8 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
             Of shape (m,) for two classes, and positive for the second. For more, of shape
             (m, classes), or (m, pairs) if ``decision_function_shape="ovo"``.
         """
-        scores = binary_scores(self, checked_input(self, X))
-        if len(self.classes_) == 2:
-            return scores[:, 0]
-        if self.decision_function_shape == "ovo":
-            return scores
-        return SVCLayout.of(self).votes(scores, break_ties=True)
+        rows = checked_input(self, X)
+        return record_of(self).decision_function(rows)
 
     def predict(self, X: Any) -> np.ndarray:
         """Classify rows.
@@ -171,10 +173,8 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         """
         if self._follows_sklearn and self.break_ties and self.decision_function_shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
-        scores = binary_scores(self, checked_input(self, X))
-        if len(self.classes_) == 2:
-            return self.classes_[(scores[:, 0] > 0).astype(int)]
-        return self.classes_[SVCLayout.of(self).votes(scores, self.break_ties).argmax(axis=1)]
+        rows = checked_input(self, X)
+        return record_of(self).predict(rows)
 
 
 def no_probabilities(model: BaseSVM) -> str:

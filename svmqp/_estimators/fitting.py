@@ -12,11 +12,13 @@ from sklearn.utils.validation import validate_data
 
 from svmqp._driver.progress import Printer
 from svmqp._driver.solve import limits_of
-from svmqp._estimators.attributes import Arrays, set_arrays, set_summary
+from svmqp._estimators.attributes import set_counts, set_multipliers, set_record, set_summary
 from svmqp._estimators.settings import Settings, settings_of
 from svmqp._estimators.subproblems import Fits, Hooks, solve_all
 from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
+from svmqp._model.fitted_model import FittedModel
+from svmqp._problem.tasks import TASKS
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.registry import is_auto, resolve_solver
 from svmqp._validation import number, whole
@@ -37,7 +39,7 @@ def fit_model(
     model._check_parameters()
     settings = settings_of(model)
     limits = _limits(settings)
-    if y is None and settings.task != "one_class":
+    if y is None and TASKS[settings.task].is_two_sided:
         name = type(model).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     data = training_set(settings, X, y, sample_weight, names)
@@ -53,8 +55,6 @@ def fit_model(
     if hasattr(model, "n_features_in_"):
         del model.n_features_in_
     validate_data(model, X if data.X.ndim == 2 else data.X, skip_check_array=True)
-    if data.X.ndim == 2:  # A callable kernel's rows may be any objects.
-        model.n_features_in_ = data.X.shape[1]
     _store(model, data, fits)
     return fits
 
@@ -74,37 +74,42 @@ def _limits(settings: Settings) -> Limits:
 
 
 def _store(model: BaseSVM, data: TrainingSet, fits: Fits) -> None:
-    layout, (problems, rows) = data.layout, fits.beta.tocoo().coords
-    support = np.flatnonzero(np.bincount(rows))
-    support = support[np.argsort(data.codes[support], kind="stable")]
-    position = np.zeros(len(data.codes), dtype=int)
-    position[support] = np.arange(len(support))
     # A ν-classifier's margin is at ρ, and is put at 1 as any other's.
     unit = np.ones(len(fits.b))
     if fits.rho is not None and data.names:  # An unfinished fit may have no margin to divide by.
         unit = np.where(fits.rho > 0, fits.rho, unit)
-    divisor = layout.sign * unit
-    dual_coef, lines = (
-        np.zeros((layout.lines, len(support))),
-        layout.line(problems, data.codes[rows]),
-    )
-    dual_coef[lines, position[rows]] = fits.beta.data / divisor[problems]
+    set_record(model, _record(data, fits, data.layout.sign * unit))
+    set_multipliers(model, delta=fits.delta / unit, rho=fits.rho, mu=fits.mu)
+    if data.settings.follows_sklearn:
+        set_counts(model, fits.iterations, data.X.shape)
     if data.names:
-        model.classes_, model.class_weight_ = data.classes, data.class_weight
-    arrays = Arrays(
+        model.class_weight_ = data.class_weight
+    summary = data.settings.summary(data.penalty.name, str(data.kernel), fits.summaries, fits.mu)
+    set_summary(model, summary, int(fits.gap.argmax()))
+
+
+def _record(data: TrainingSet, fits: Fits, divisor: np.ndarray) -> FittedModel:
+    """The answers in the layout's order, with each problem's model over its ``divisor``."""
+    layout = data.layout
+    problems, rows = fits.beta.tocoo().coords
+    support = np.flatnonzero(np.bincount(rows))
+    support = support[np.argsort(data.codes[support], kind="stable")]
+    position = np.zeros(len(data.codes), dtype=int)
+    position[support] = np.arange(len(support))
+    dual_coef = np.zeros((layout.lines, len(support)))
+    lines = layout.line(problems, data.codes[rows])
+    dual_coef[lines, position[rows]] = fits.beta.data / divisor[problems]
+    return FittedModel(
+        task=TASKS[data.settings.task],
+        kernel=data.kernel,
+        layout=layout,
         support=support,
         vectors=np.empty((0, 0)) if data.kernel.is_precomputed else data.X[support],
         n_support=np.bincount(data.codes[support], minlength=layout.count),
         dual_coef=dual_coef,
-        intercept=-fits.b / divisor,
         coef=None if fits.w is None else fits.w / divisor[:, None],
+        intercept=-fits.b / divisor,
         precision=fits.precision,
-        delta=fits.delta / unit,
-        rho=fits.rho,
-        mu=fits.mu,
-        iterations=fits.iterations,
-        shape=data.X.shape,
+        n_features=data.X.shape[1] if data.X.ndim == 2 else None,
+        classes=data.classes if data.names else None,
     )
-    set_arrays(model, data.kernel, arrays)
-    summary = data.settings.summary(data.penalty.name, str(data.kernel), fits.summaries, fits.mu)
-    set_summary(model, summary, int(fits.gap.argmax()))

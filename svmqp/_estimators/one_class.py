@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from svmqp._driver.solution import zero_on_boundary
+from svmqp._estimators.attributes import record_of
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.scoring import binary_scores, checked_input
+from svmqp._estimators.scoring import checked_input
 from svmqp._kernels.kernel import KernelLike
 from svmqp._pickles import public
+from svmqp._problem.tasks import TASKS
 from svmqp._solvers.registry import SolverLike
 
 
@@ -44,6 +45,8 @@ class OneClassSVM(OutlierMixin, BaseSVM):
     >>> OneClassSVM(gamma=1).fit([[0.0], [0.2], [0.4]]).predict([[0.2], [5.0]]).tolist()
     [1, -1]
     """
+
+    _task = TASKS["one_class"]
 
     def __init__(
         self,
@@ -108,8 +111,8 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         ndarray of shape (m,)
             Negative for an outlier, and zero on the boundary.
         """
-        scores = binary_scores(self, checked_input(self, X))[:, 0]
-        return zero_on_boundary(scores, self.offset_[0])
+        rows = checked_input(self, X)
+        return record_of(self).decision_function(rows)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Score rows without the offset.
@@ -136,4 +139,5 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         ndarray of shape (m,)
             1 for an inlier or a row on the boundary, and -1 for an outlier.
         """
-        return np.where(self.decision_function(X) >= 0, 1, -1)
+        rows = checked_input(self, X)
+        return record_of(self).predict(rows)

@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from svmqp._estimators.attributes import record_of
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.scoring import binary_scores, checked_input
+from svmqp._estimators.scoring import checked_input
 from svmqp._kernels.kernel import KernelLike
 from svmqp._penalties.penalties import PenaltyLike
 from svmqp._pickles import public
+from svmqp._problem.tasks import TASKS
 from svmqp._solvers.registry import SolverLike
 
 
 class _BaseSVR(RegressorMixin, BaseSVM):
+    _task = TASKS["regression"]
+
     def predict(self, X: Any) -> np.ndarray:
         """Estimate each row's target.
 
@@ -27,7 +31,8 @@ class _BaseSVR(RegressorMixin, BaseSVM):
         -------
         ndarray of shape (m,)
         """
-        return binary_scores(self, checked_input(self, X))[:, 0]
+        rows = checked_input(self, X)
+        return record_of(self).predict(rows)
 
 
 @public

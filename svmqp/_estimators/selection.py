@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
+from svmqp._estimators.attributes import record_of
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import VARIED, varied_settings
 from svmqp._estimators.fitting import fit_model
@@ -20,7 +21,7 @@ from svmqp._estimators.folds import Fold, Rows, fit_front
 from svmqp._estimators.metrics import ACCURACY, fold_scores
 from svmqp._estimators.paths import Trial
 from svmqp._estimators.scaling import Scaler, can_shift
-from svmqp._estimators.scoring import binary_scores, checked_input
+from svmqp._estimators.scoring import checked_input
 from svmqp._estimators.search import PathSearchCV
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure
 from svmqp._kernels.kernel import Matrix
@@ -174,7 +175,7 @@ def held_out_scores(
         inputs = fit_front(model, train)
         gaps.append(fit_model(fitted, *inputs.data, names=data.classes, **inputs.fit_params).gap)
         X = model[:-1].transform(test.X) if len(model) > 1 else test.X
-        parts.append(binary_scores(fitted, checked_input(fitted, X)))
+        parts.append(record_of(fitted).scores(checked_input(fitted, X)))
         progress(len(parts), count, f"calibration, fit {len(parts)} of {count}")
     scores = np.zeros((len(data.y), parts[0].shape[1]))
     scores[np.concatenate([fold.test for fold in folds])] = np.concatenate(parts)

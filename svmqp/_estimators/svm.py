@@ -6,11 +6,14 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE
-from svmqp._estimators.attributes import arrays_of, set_arrays, set_summary
+from svmqp._estimators.attributes import set_multipliers, set_summary
 from svmqp._estimators.base import BaseClassifier
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import KernelLike
+from svmqp._model.fitted_model import estimated_precision
 from svmqp._penalties.penalties import PenaltyLike
 from svmqp._pickles import public, upgraded_state
 from svmqp._solvers.registry import SolverLike
@@ -152,5 +155,16 @@ class SVM(BaseClassifier):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(upgraded_state(state))
         if self.__sklearn_is_fitted__() and "precision_" not in state:
-            set_arrays(self, self.kernel_, arrays_of(self))
-            set_summary(self, self.summary())
+            self._complete_first_release()
+
+    def _complete_first_release(self) -> None:
+        """Work out the attributes that a model of the first release was pickled without."""
+        pairs = self.summary().pairs
+        precision = estimated_precision(
+            self.kernel_, self.support_vectors_, self.dual_coef_, self._coef, len(pairs)
+        )
+        self.precision_ = precision.astype(np.int32)
+        self.monomial_coef_ = None
+        delta = np.array([np.nan if pair.delta is None else pair.delta for pair in pairs])
+        set_multipliers(self, delta=delta, rho=None, mu=None)
+        set_summary(self, self.summary())

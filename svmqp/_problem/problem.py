@@ -111,7 +111,7 @@ class Problem:
         penalty, C, nu = resolve_penalty(penalty), checked_C(C), checked_nu(nu)
         X = checked_rows(X, kernel)
         s = checked_weights(sample_weight, X.shape[0])
-        stated = TASKS[choice("task", task, TASKS)](y, s, epsilon, nu)
+        stated = TASKS[choice("task", task, TASKS)].margins(y, s, epsilon, nu)
         if not isinstance(fit_intercept, bool | np.bool_):
             raise InputError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
         if nu is not None and not fit_intercept:
@@ -123,7 +123,7 @@ class Problem:
         X = read_only(kept.copy(), owned=True) if _copy else read_only(kept)
         self._set(**vars(stated), task=task, nu=nu, fit_intercept=bool(fit_intercept), C=C)
         self._set(_X=X, rows=rows, given_rows=len(s), kernel=kernel, constraints=constraints)
-        self._set(weights=np.tile(s[rows], stated.copies), _total_weight=nu and math.fsum(s))
+        self._set(_total_weight=nu and math.fsum(s))
         self._set(penalty=self._suited(penalty))
         self._set(gram=checked_gram(X, kernel, self.is_balanced))
 
@@ -171,7 +171,7 @@ class Problem:
         self._set(**state | {"_X": read_only(state["_X"])})
 
     def __repr__(self) -> str:
-        task = "" if self.task == "classification" else f"{self.task}, "
+        task = "" if TASKS[self.task].has_classes else f"{self.task}, "
         nu = "" if self.nu is None else f", nu={self.nu:g}"
         return (
             f"Problem({task}{len(self.rows)} rows, {self.d} columns, "
@@ -221,7 +221,7 @@ class Problem:
 
     @cached_property
     def r(self) -> np.ndarray:
-        r = np.zeros(self.fit_intercept + (self.nu is not None and self.task != "one_class"))
+        r = np.zeros(self.fit_intercept + (self.nu is not None and TASKS[self.task].is_two_sided))
         if self.nu is not None:
             r[-1] = self.C * self.nu * self._total_weight
         return read_only(r)
@@ -252,17 +252,17 @@ class Problem:
     @property
     def is_balanced(self) -> bool:
         """Whether Σ y λ = 0, so that a shift of the rows changes only b."""
-        return self.fit_intercept and self.task != "one_class"
+        return self.fit_intercept and TASKS[self.task].is_two_sided
 
     @property
     def is_homogeneous(self) -> bool:
         """Whether every wanted margin is zero, as in ν-SVC and one class. The optimum is −½‖w‖²."""
-        return self.nu is not None and self.task != "regression"
+        return self.nu is not None and not TASKS[self.task].has_targets
 
     @property
     def is_scalable(self) -> bool:
         """Whether a multiple of a model that gets every sign right meets every constraint."""
-        return self.task == "classification" and self.nu is None and self.constraints is None
+        return TASKS[self.task].has_classes and self.nu is None and self.constraints is None
 
     def fold(self, values: np.ndarray) -> np.ndarray:
         """From one value for each constraint to their sum for each row."""

@@ -1,4 +1,4 @@
-"""How each model states its margin constraints  y <w, x> − (B c) ≥ m − ξ.
+"""The tasks. Each states its margin constraints  y <w, x> − (B c) ≥ m − ξ, and labels its scores.
 
     task             constraints                  m         B      c        r
     classification   one for each row             1         y      b        0
@@ -12,8 +12,10 @@ S is the total weight of the rows, and t their targets. Without an intercept the
 
 from __future__ import annotations
 
+import sys
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,13 +24,18 @@ from svmqp._problem.inputs import checked_labels, checked_targets, weighted_clas
 from svmqp._rounding import two_sum
 from svmqp._validation import number
 
+# A one-class score within this share of ρ is on the boundary. It is far above the rounding of a
+# score, so that any program agrees on those rows, and far below what a fit's tolerance resolves.
+_ON_BOUNDARY = 1e-9
+
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """The sign and the wanted margin of each constraint, on the rows of positive weight."""
+    """The sign, wanted margin and weight of each constraint, on the rows of positive weight."""
 
     y: np.ndarray
     margins: np.ndarray
+    weights: np.ndarray
     #: How far ``margins`` are from their exact values.
     margin_rounding: np.ndarray | float = 0.0
     copies: int = 1
@@ -37,44 +44,113 @@ class Margins:
     epsilon: float | None = None
 
 
-def classification(y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
-    y = checked_labels(y, len(s))
-    classes = weighted_classes(y, s)
-    if len(classes) > 2:
-        raise InputError(
-            f"y has {len(classes)} classes, and a Problem takes two. "
-            "Pick two, or use SVM, which fits every pair."
-        )
-    signs, s = np.where(y[s > 0] == classes[1], 1.0, -1.0), s[s > 0]
-    if nu is not None:
+class Task(ABC):
+    """What a model is for. Other code asks these properties, and never compares the name."""
+
+    name: ClassVar[str]
+    #: Whether y holds labels. The margin then lies at a score of ±1, or with ν at ±ρ.
+    has_classes: ClassVar[bool] = False
+    #: Whether y holds numbers to estimate, within a tube of half-width ε.
+    has_targets: ClassVar[bool] = False
+    #: Whether constraints of both signs occur. If so, b makes Σ y λ = 0, and ν brings a second
+    #: offset. If not, there is no y, and b itself is the level ρ that ν sets.
+    is_two_sided: ClassVar[bool] = True
+
+    @abstractmethod
+    def margins(self, y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
+        """Check y, and state the constraints for rows of the weights s."""
+
+    @abstractmethod
+    def labels(self, scores: np.ndarray, classes: Any, threshold: float) -> np.ndarray:
+        """Predictions, from a score for each row, or from a column of votes for each class."""
+
+    def threshold(self, intercept: np.ndarray) -> float:
+        """The score above which a model of one binary problem gives the positive label."""
+        return 0.0
+
+
+class Classification(Task):
+    name = "classification"
+    has_classes = True
+
+    def margins(self, y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
+        y = checked_labels(y, len(s))
+        classes = weighted_classes(y, s)
+        if len(classes) > 2:
+            raise InputError(
+                f"y has {len(classes)} classes, and a Problem takes two. "
+                "Pick two, or use SVM, which fits every pair."
+            )
+        signs = np.where(y[s > 0] == classes[1], 1.0, -1.0)
+        s = s[s > 0]
+        if nu is None:
+            return Margins(signs, np.ones(len(s)), s, classes=classes)
         smaller = min(s[signs > 0].sum(), s[signs < 0].sum())
         if nu * s.sum() / 2 > smaller:
             raise ClassesError(
                 f"The specified nu is infeasible: nu={nu:g} is above twice the smaller class's "
                 f"share of the weight. Use nu of at most {2 * smaller / s.sum():.4g}."
             )
-    return Margins(signs, np.full(len(signs), float(nu is None)), classes=classes)
+        return Margins(signs, np.zeros(len(s)), s, classes=classes)
+
+    def labels(self, scores: np.ndarray, classes: Any, threshold: float) -> np.ndarray:
+        if scores.ndim == 1:
+            return classes[(scores > threshold).astype(int)]
+        return classes[scores.argmax(axis=1)]
 
 
-def regression(y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
-    targets = checked_targets(y, len(s))[s > 0]
-    if nu is None and number("epsilon", epsilon) < 0:
-        raise InputError(f"epsilon is the tube's half-width, and cannot be negative: {epsilon:g}.")
-    signs, fixed = np.repeat([1.0, -1.0], len(targets)), float(epsilon) if nu is None else None
-    margins, lost = two_sum(signs * np.tile(targets, 2), -(fixed or 0.0))
-    return Margins(signs, margins, np.abs(lost), 2, targets=targets, epsilon=fixed)
+class Regression(Task):
+    name = "regression"
+    has_targets = True
+
+    def margins(self, y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
+        targets = checked_targets(y, len(s))[s > 0]
+        half_width = _checked_epsilon(epsilon) if nu is None else None
+        signs = np.repeat([1.0, -1.0], len(targets))
+        margins, lost = two_sum(signs * np.tile(targets, 2), -(half_width or 0.0))
+        weights = np.tile(s[s > 0], 2)
+        return Margins(
+            signs, margins, weights, np.abs(lost), copies=2, targets=targets, epsilon=half_width
+        )
+
+    def labels(self, scores: np.ndarray, classes: Any, threshold: float) -> np.ndarray:
+        return scores
 
 
-def one_class(y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
-    if nu is None:
-        raise InputError("task='one_class' needs nu, the largest share of rows to leave outside.")
-    return Margins(np.ones(np.count_nonzero(s)), np.zeros(np.count_nonzero(s)))
+class OneClass(Task):
+    name = "one_class"
+    is_two_sided = False
+
+    def margins(self, y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
+        if nu is None:
+            raise InputError(
+                "task='one_class' needs nu, the largest share of rows to leave outside."
+            )
+        s = s[s > 0]
+        return Margins(np.ones(len(s)), np.zeros(len(s)), s)
+
+    def labels(self, scores: np.ndarray, classes: Any, threshold: float) -> np.ndarray:
+        return np.where(scores > threshold, 1, -1)
+
+    def threshold(self, intercept: np.ndarray) -> float:
+        """Below zero, even if ρ = 0, so that the training rows on the boundary are inliers."""
+        return -max(_ON_BOUNDARY * abs(float(intercept[0])), sys.float_info.min)
 
 
-TASKS = {"classification": classification, "regression": regression, "one_class": one_class}
+TASKS: dict[str, Task] = {task.name: task for task in (Classification(), Regression(), OneClass())}
 
 
 def checked_nu(nu: float | None) -> float | None:
-    if nu is not None and not 0 < number("nu", nu) <= 1:
+    if nu is None:
+        return None
+    share = number("nu", nu)
+    if not 0 < share <= 1:
         raise InputError(f"nu is a share of the rows, and must be above 0 and at most 1, not {nu}.")
-    return None if nu is None else float(nu)
+    return share
+
+
+def _checked_epsilon(epsilon: float) -> float:
+    epsilon = number("epsilon", epsilon)
+    if epsilon < 0:
+        raise InputError(f"epsilon is the tube's half-width, and cannot be negative: {epsilon:g}.")
+    return epsilon

@@ -11,7 +11,13 @@ import msgspec
 import numpy as np
 from sklearn.base import is_classifier
 
-from svmqp._estimators.attributes import Arrays, arrays_of, set_arrays, set_summary
+from svmqp._estimators.attributes import (
+    record_of,
+    set_counts,
+    set_multipliers,
+    set_record,
+    set_summary,
+)
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
@@ -30,9 +36,11 @@ from svmqp._io.models.parameters import (
 )
 from svmqp._io.models.proofs import pair_from_file, stored_pair
 from svmqp._kernels.predict import Precision
+from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._problem.tasks import TASKS
 
-PLAIN_ARRAYS = ("support", "n_support", "dual_coef", "intercept", "coef", "precision", "delta")
+PLAIN_ARRAYS = ("support", "n_support", "dual_coef", "intercept", "coef", "precision")
 
 
 def svm_to_document(svm: BaseSVM) -> schema.Document:
@@ -51,12 +59,13 @@ def svm_to_document(svm: BaseSVM) -> schema.Document:
 
 
 def svm_to_arrays(svm: BaseSVM) -> dict[str, np.ndarray]:
-    fitted = arrays_of(svm)
-    arrays = {name: getattr(fitted, name) for name in (*PLAIN_ARRAYS, "mu", "iterations")}
+    fitted = record_of(svm)
+    arrays = {name: getattr(fitted, name) for name in PLAIN_ARRAYS}
+    arrays |= {"delta": svm.delta_, "mu": svm.mu_}
+    if settings_of(svm).follows_sklearn:
+        arrays |= {"iterations": np.atleast_1d(svm.n_iter_), "shape": np.array(svm.shape_fit_)}
     if is_classifier(svm):
         arrays["class_weight"] = np.asarray(svm.class_weight_, dtype=float)
-    if fitted.shape:
-        arrays["shape"] = np.array(fitted.shape)
     if not fitted.vectors.dtype.hasobject:
         arrays |= matrix_to_arrays("vectors", fitted.vectors)
     arrays |= constraints_to_arrays(constraints_of(svm))
@@ -77,13 +86,15 @@ def svm_from_file(file: Stored, F: Any, function: Callable[[Any, Any], Any] | No
     pairs = tuple(pair_from_file(file, pair) for pair in document.pairs)
     _restore_columns(svm, file)
     settings = settings_of(svm)
-    has_rho = settings.nu is not None and settings.task != "one_class"
-    file.require(all((pair.rho is not None) == has_rho for pair in pairs), "rho")
-    fitted = _arrays(svm, file, layout, pairs)
-    kernel = terms.kernel_from_file(file, fitted.vectors, function)
-    svm.kernel = function or kernel.name
-    set_arrays(svm, kernel, fitted)
-    set_summary(svm, settings.summary(document.penalty.label, str(kernel), pairs, fitted.mu))
+    file.require(all((pair.rho is not None) == settings.has_rho for pair in pairs), "rho")
+    model = _record(svm, file, layout, function)
+    svm.kernel = function or model.kernel.name
+    set_record(svm, model)
+    _restore_multipliers(svm, file, pairs)
+    if settings.follows_sklearn:
+        shape = tuple(file.array("shape", None, whole=True).tolist())
+        set_counts(svm, file.array("iterations", len(pairs), whole=True), shape)
+    set_summary(svm, settings.summary(document.penalty.label, str(model.kernel), pairs, svm.mu_))
     return svm
 
 
@@ -101,35 +112,48 @@ def _restore_columns(svm: BaseSVM, file: Stored) -> None:
             svm.set_params(constraints=constraints_from_arrays(file, document.constraints, width))
 
 
-def _arrays(svm: BaseSVM, file: Stored, layout: SVCLayout, pairs: tuple[Any, ...]) -> Arrays:
-    kernel, count = file.document.kernel.name, len(pairs)
+def _record(
+    svm: BaseSVM, file: Stored, layout: SVCLayout, function: Callable[[Any, Any], Any] | None
+) -> FittedModel:
+    name, count = file.document.kernel.name, len(layout.pairs)
     support = file.array("support", None, whole=True)
     sizes = file.array("n_support", layout.count, whole=True)
     file.require(sum(sizes.tolist()) == len(support), "n_support")
-    found: dict[str, Any] = {
-        "delta": np.array([np.nan if pair.delta is None else pair.delta for pair in pairs])
-    }
+    coef = file.array("coef", count, svm.n_features_in_) if name == "linear" else None
+    if name == "poly" and "coef" in file.arrays:
+        coef = _monomial_coef(file, svm.n_features_in_, count)
+    vectors = _vectors(file, support)
+    dual_coef = file.array("dual_coef", layout.lines, len(support))
+    kernel = terms.kernel_from_file(file, vectors, function)
     if file.version > 1:
-        found["delta"] = file.array("delta", count, finite=False)
-        found["precision"] = file.array("precision", count, whole=True)
-        file.require(found["precision"].max() <= max(Precision), "precision")
-    if settings_of(svm).follows_sklearn:
-        found["iterations"] = file.array("iterations", count, whole=True)
-        found["shape"] = tuple(file.array("shape", None, whole=True).tolist())
-    found["coef"] = file.array("coef", count, svm.n_features_in_) if kernel == "linear" else None
-    if kernel == "poly" and "coef" in file.arrays:
-        found["coef"] = _monomial_coef(file, svm.n_features_in_, count)
-    if "mu" in file.arrays:
-        found["mu"] = file.array("mu", count, None)
-    return Arrays(
+        precision = file.array("precision", count, whole=True)
+        file.require(precision.max() <= max(Precision), "precision")
+    else:
+        precision = estimated_precision(kernel, vectors, dual_coef, coef, count)
+    return FittedModel(
+        task=TASKS[settings_of(svm).task],
+        kernel=kernel,
+        layout=layout,
         support=support,
-        vectors=_vectors(file, support),
+        vectors=vectors,
         n_support=sizes,
-        dual_coef=file.array("dual_coef", layout.lines, len(support)),
+        dual_coef=dual_coef,
+        coef=coef,
         intercept=file.array("intercept", count),
-        rho=None if pairs[0].rho is None else np.array([pair.rho for pair in pairs]),
-        **found,
+        precision=precision,
+        n_features=file.document.features,
+        classes=getattr(svm, "classes_", None),
     )
+
+
+def _restore_multipliers(svm: BaseSVM, file: Stored, pairs: tuple[Any, ...]) -> None:
+    if file.version > 1:
+        delta = file.array("delta", len(pairs), finite=False)
+    else:
+        delta = np.array([np.nan if pair.delta is None else pair.delta for pair in pairs])
+    rho = None if pairs[0].rho is None else np.array([pair.rho for pair in pairs])
+    mu = file.array("mu", len(pairs), None) if "mu" in file.arrays else None
+    set_multipliers(svm, delta=delta, rho=rho, mu=mu)
 
 
 def _monomial_coef(file: Stored, width: int, count: int) -> np.ndarray:

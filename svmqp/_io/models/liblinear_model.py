@@ -8,14 +8,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._estimators.attributes import Arrays, set_arrays
+from svmqp._estimators.attributes import set_record
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import estimator_for
 from svmqp._io.layout import Task
 from svmqp._io.models.libsvm_model import CURE, Header
 from svmqp._io.source import quoted
 from svmqp._kernels.kernel import Kernel, Matrix
+from svmqp._kernels.predict import Precision
+from svmqp._model.fitted_model import FittedModel
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._problem.tasks import TASKS
 
 #: Each solver's task, and our name for its loss.
 SOLVERS: dict[str, tuple[Task, str]] = {
@@ -57,8 +60,13 @@ class LiblinearModel:
     def as_svm(self, base: int, width: int) -> BaseSVM:
         """An estimator that can score rows, for data with this index base and width."""
         svm, layout = estimator_for(self.task, False)(), self.layout
-        svm.n_features_in_, svm.classes_ = width, np.arange(len(self.labels))
-        arrays = Arrays(
+        model = FittedModel(
+            task=TASKS[self.task],
+            kernel=Kernel("linear"),
+            layout=layout,
+            precision=np.full(len(self.w), Precision.FAST),
+            n_features=width,
+            classes=np.arange(len(self.labels)),
             support=np.zeros(0),
             vectors=np.zeros((0, width)),
             n_support=np.zeros(layout.count),
@@ -66,7 +74,7 @@ class LiblinearModel:
             intercept=max(self.bias, 0) * self.w[:, -1],
             coef=np.pad(self.w[:, : self.width], [(0, 0), (1 - base, 0)]),
         )
-        set_arrays(svm, Kernel("linear"), arrays)
+        set_record(svm, model)
         return svm
 
 

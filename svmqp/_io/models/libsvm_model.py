@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._estimators.attributes import Arrays, set_arrays
+from svmqp._estimators.attributes import set_record
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import estimator_for
 from svmqp._exceptions import InputError
@@ -20,7 +20,9 @@ from svmqp._io.libsvm import parse_pairs
 from svmqp._io.source import Source, quoted
 from svmqp._kernels.kernel import Kernel, Matrix, dense, dots
 from svmqp._model.calibration import Calibration
+from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._problem.tasks import TASKS
 
 #: svm-train prints the support vectors' features with this many significant digits.
 DIGITS = 8
@@ -93,8 +95,13 @@ class LibsvmModel:
             sums = np.array([dual_coef[:, own] @ vectors[own] for own in by_class])
             coef = layout.join(sums) if self.labels else sums[0]
         svm = estimator_for(*SVM_TYPES[self.kind])()
-        svm.n_features_in_, svm.classes_ = width, np.arange(len(self.labels))
-        arrays = Arrays(
+        model = FittedModel(
+            task=TASKS[self.task],
+            kernel=self.kernel,
+            layout=layout,
+            precision=estimated_precision(self.kernel, vectors, dual_coef, coef, len(intercept)),
+            n_features=width,
+            classes=np.arange(len(self.labels)),
             support=support,
             vectors=vectors,
             n_support=self.n_support,
@@ -102,7 +109,8 @@ class LibsvmModel:
             intercept=intercept,
             coef=coef,
         )
-        set_arrays(svm, self.kernel, arrays)
+        set_record(svm, model)
+        svm.dual_coef_ = dual_coef
         return svm
 
     def _features(self, base: int, width: int) -> Matrix:

@@ -1,0 +1,161 @@
+"""The record of a fitted model. Every interface predicts through it, or is written from it.
+
+    rows → ``scores`` → ``labels``, ``decisions`` or ``probabilities``
+
+The scores cost a pass over the kernel, and the three readings of them cost little, so a caller that
+wants several readings scores the rows once.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmqp._exceptions import InputError
+from svmqp._kernels.grouped import grouped_scores
+from svmqp._kernels.kernel import Kernel, Matrix
+from svmqp._kernels.predict import Precision, least_precision, scores
+from svmqp._model.calibration import Calibration
+from svmqp._model.scaling import Scaling
+from svmqp._model.svc_layout import SVCLayout
+from svmqp._problem.tasks import Task
+
+NO_CALIBRATION = (
+    "This model gives no probabilities. Fit a classifier with 'svmqp fit --probability', or with "
+    "svm-train -b 1."
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class FittedModel:
+    """All that it takes to predict. The arrays are in the order and the signs of ``layout``."""
+
+    task: Task
+    kernel: Kernel
+    layout: SVCLayout
+    #: The support vectors' numbers among the training rows, which are also the columns that a
+    #: precomputed kernel is read at.
+    support: np.ndarray
+    #: The support vectors, after any scaling. Empty for a precomputed kernel.
+    vectors: Matrix
+    #: How many support vectors each class has.
+    n_support: np.ndarray
+    #: Dense, of shape (layout.lines, support vectors).
+    dual_coef: np.ndarray
+    #: Each binary problem's w, which then predicts in place of Σ β K. A polynomial kernel may have
+    #: it on its monomials, with a line of NaN for each problem that does not.
+    coef: np.ndarray | None
+    intercept: np.ndarray
+    #: The ``Precision`` that each problem's certificate asks of its scores.
+    precision: np.ndarray
+    #: The columns of a row. None if a callable kernel compares other objects.
+    n_features: int | None
+    #: The labels, or None if the task has none.
+    classes: np.ndarray | None = None
+    #: With one binary problem, the positive label goes to the scores that are above this. A format
+    #: whose rule is "above zero" subtracts it from the intercept.
+    threshold: float = 0.0
+    #: Whether a tie of votes goes to the larger scores, and not to the first class.
+    break_ties: bool = False
+    #: Whether ``decisions`` has a column for each pair of classes, and not for each class.
+    decides_by_pair: bool = False
+    scaling: Scaling | None = None
+    calibration: Calibration | None = None
+
+    def scores(self, X: Matrix) -> np.ndarray:
+        """Shape (rows, problems). X has passed ``checked_rows``, and is not yet scaled."""
+        if self.scaling is not None:
+            X = self.scaling.apply(X)
+        if self.coef is None:
+            return self._kernel_scores(X, np.ones(len(self.intercept), dtype=bool))
+        return self._explicit_scores(X, self.coef)
+
+    def labels(self, scores: np.ndarray) -> np.ndarray:
+        """Each row's class, its estimated target, or ±1 for one class."""
+        if len(self.intercept) == 1:
+            return self.task.labels(scores[:, 0], self.classes, self.threshold)
+        votes = self.layout.votes(scores, self.break_ties)
+        return self.task.labels(votes, self.classes, self.threshold)
+
+    def decisions(self, scores: np.ndarray) -> np.ndarray:
+        """The scores in the shape of scikit-learn's ``decision_function``."""
+        if len(self.intercept) == 1:
+            return self._zero_on_boundary(scores[:, 0])
+        if self.decides_by_pair:
+            return scores
+        return self.layout.votes(scores, break_ties=True)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """Shape (rows, classes)."""
+        if self.calibration is None:
+            raise InputError(NO_CALIBRATION)
+        return self.calibration.probabilities(self.layout, scores)
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        return self.labels(self.scores(X))
+
+    def decision_function(self, X: Matrix) -> np.ndarray:
+        return self.decisions(self.scores(X))
+
+    def predict_proba(self, X: Matrix) -> np.ndarray:
+        return self.probabilities(self.scores(X))
+
+    def beta(self, problem: int) -> tuple[np.ndarray, np.ndarray]:
+        """A problem's positions among the support vectors, and its β on them. Some may be 0."""
+        codes = np.repeat(np.arange(self.layout.count), self.n_support)
+        own = self.layout.members(problem, codes)
+        return own, self.layout.sign * self.dual_coef[self.layout.line(problem, codes[own]), own]
+
+    def _zero_on_boundary(self, scores: np.ndarray) -> np.ndarray:
+        """A score that is negative and yet above the threshold must not read as an outlier's."""
+        if self.threshold == 0:
+            return scores
+        return np.where(np.abs(scores) < -self.threshold, 0.0, scores)
+
+    def _explicit_scores(self, X: Matrix, coef: np.ndarray) -> np.ndarray:
+        """Score by w. The fast linear problems share one product, and any other has its own."""
+        b = -self.intercept
+        if self.kernel.is_linear and len(b) > 1:
+            result = scores(self.kernel, X, None, coef.T, b, Precision.FAST)
+            alone = self.precision != Precision.FAST
+        else:
+            alone = ~np.isnan(coef[:, 0])
+            if alone.all():
+                result = np.empty((X.shape[0], len(b)))
+            else:
+                result = self._kernel_scores(X, ~alone)
+        for k in np.flatnonzero(alone):
+            result[:, k] = scores(self.kernel, X, None, coef[k], b[k], self.precision[k])
+        return result
+
+    def _kernel_scores(self, X: Matrix, wanted: np.ndarray) -> np.ndarray:
+        """Score by Σ β K. The fast problems share their kernel values, and any other has a sum."""
+        kernel, layout, b = self.kernel, self.layout, -self.intercept
+        vectors = self.support if kernel.is_precomputed else self.vectors
+        result = np.zeros((X.shape[0], len(b)))
+        if not vectors.shape[0]:
+            return result - b
+        if len(b) == 1:
+            return scores(kernel, X, vectors, self.dual_coef[0], b[0], self.precision[0])[:, None]
+        fast = self.precision == Precision.FAST
+        if (fast & wanted).any():
+            if layout.shares_lines:
+                sizes = self.n_support
+                grouped_scores(kernel, X, vectors, self.dual_coef, sizes, layout.join, result)
+                result -= b
+            else:
+                result = scores(kernel, X, vectors, self.dual_coef.T, b, Precision.FAST)
+        for k in np.flatnonzero(wanted & ~fast).tolist():
+            positions, beta = self.beta(k)
+            own, factors = vectors[positions[beta != 0]], layout.sign * beta[beta != 0]
+            result[:, k] = scores(kernel, X, own, factors, b[k], self.precision[k])
+        return result
+
+
+def estimated_precision(
+    kernel: Kernel, vectors: Matrix, dual_coef: np.ndarray, coef: np.ndarray | None, problems: int
+) -> np.ndarray:
+    """``precision`` for a model that was stored without one, or fitted by another program."""
+    coefficients = dual_coef if coef is None else coef
+    return np.full(problems, least_precision(kernel, vectors, coefficients.T))
