@@ -91,9 +91,9 @@ def page(result):
 def test_the_page_opens_with_who_is_certified_most_and_then_fastest(result, page):
     assert next(attrs["id"] for _, attrs in page.tags if "id" in attrs) == "finding"
     # sqrt((0.03 + 0.01)(0.15 + 0.01)) − 0.01, and sqrt((0.001 + 0.01)(5 + 0.01)) − 0.01.
-    l1 = ["l1", "linear", "steady primal", "2 of 2", "70 ms", "hasty primal", "1 of 2", "225 ms"]
-    assert page.tables["advice"][2][:8] == l1
-    assert page.tables["advice"][3][:5] == [
+    l1 = ["l1", "linear", "steady primal", "2 of 2", "70 ms", "hasty primal", "1 of 2", "225 ms*"]
+    assert page.tables["advice"][3][:8] == l1
+    assert page.tables["advice"][4][:5] == [
         "squared_sum",
         "linear",
         "hasty primal",
@@ -106,6 +106,15 @@ def test_the_page_opens_with_who_is_certified_most_and_then_fastest(result, page
         ("hasty", "primal"),
     ]
     assert advice[0]["seconds"] == pytest.approx(0.07)
+
+
+def test_the_first_row_has_the_figures_of_the_sentence_and_a_charge_is_marked(result, page):
+    _, _, best, _, time, other, _, other_time = page.tables["advice"][2][:8]
+    sentence = result.to_dict()["finding"]
+    assert re.search(f"{best} did best.* of {re.escape(time)}\\.", sentence)
+    assert f"{other}, certified on 2 ({other_time})" in sentence
+    assert time.endswith("*") and "* includes a charge" in sentence
+    assert all(row[-1].endswith("*") for row in page.tables["scoreboard"][2:])
 
 
 @pytest.mark.slow
@@ -128,7 +137,7 @@ def test_the_page_fetches_nothing_and_its_pictures_are_whole(result, page):
     assert not {"script", "link", "iframe", "a"} & {tag for tag, _ in page.tags}
     assert not re.search(r"url\(|@import|https?:", result.report.read_text(encoding="utf-8"))
     sources = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
-    assert len(sources) == 2
+    assert len(sources) == 4  # two pictures of two forms
     for source in sources:
         encoded = source.removeprefix("data:image/svg+xml;base64,")
         assert ElementTree.fromstring(base64.b64decode(encoded)).tag.endswith("svg")
@@ -238,7 +247,9 @@ def test_auto_is_shown_beside_the_named_solvers_and_close_calls_are_said():
 def test_auto_is_the_advice_where_it_is_certified_most():
     auto = [record("auto", data, 1.0, form="auto") for data in "ab"]
     text = " ".join(summary(scores_of(*auto, record("x", "a"), record("x", "b", gap=1.0))).split())
-    assert "auto did best: " in text and "Next was x primal, certified on 1" in text
+    assert (
+        "auto did best: " in text and "The best other solver was x primal, certified on 1" in text
+    )
 
 
 @pytest.mark.slow
@@ -268,7 +279,9 @@ def test_too_few_problems_give_no_advice(tmp_path, monkeypatch):
     more = [record(solver, "e", penalty=name) for solver in "xy" for name in ("l1", "squared_sum")]
     result = bench(write(tmp_path, four + more), report_only=True)
     assert [each["solver"] for each in result.to_dict()["advice"]] == ["x", None]
-    assert "No solver is advised for 1 pairing" in " ".join(str(result).split())
+    assert re.search(
+        r"advised for 1 pairing .*: squared_sum \(linear\)", " ".join(str(result).split())
+    )
 
 
 def test_the_forms_of_a_negative_optimum_can_disagree():

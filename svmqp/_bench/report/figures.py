@@ -6,7 +6,7 @@ import base64
 import io
 import math
 from collections.abc import Sequence
-from itertools import cycle, product
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -28,7 +28,7 @@ _COLOURS = (
     *("#E69F00", "#AA4499", "#999933", "#882255", "#777777"),
 )
 _MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "P": "✚", "X": "✖"}
-_STYLE: Any = {"svg.hashsalt": "svmqp", "font.size": 9, "axes.edgecolor": "#999999"}
+_STYLE: Any = {"svg.hashsalt": "svmqp", "font.size": 10, "axes.edgecolor": "#999999"}
 
 
 class Look(NamedTuple):
@@ -41,8 +41,10 @@ class Look(NamedTuple):
 
 
 class Picture(NamedTuple):
+    """``panels`` has an image for each form, so that a narrow screen can stack them."""
+
     title: str
-    source: str
+    panels: dict[str, str]
 
 
 def looks(scores: Scores) -> dict[str, Look]:
@@ -84,45 +86,45 @@ def traces(scores: Scores) -> list[Picture]:
         return [Picture(str(case), _gaps(scores, case)) for case in traced[:MOST_TRACED]]
 
 
-def _gaps(scores: Scores, case: Case) -> str:
-    figure, lines = _panels(scores, [case])
+def _gaps(scores: Scores, case: Case) -> dict[str, str]:
+    axes, lines = _panels(scores, [case])
     for ax, contender, style in lines:
         for run in scores.trial(case, contender).runs:
             if run.trace:
                 draw_gap(ax, run.trace, "seconds", **style)
-    times = np.concatenate([line.get_xdata() for ax in figure.axes for line in ax.lines])
+    times = np.concatenate([line.get_xdata() for ax in axes for line in ax.lines])
     times = times[times > 0] if (times > 0).any() else np.ones(1)
-    for ax in figure.axes:
+    for ax in axes:
         ax.axhline(scores.settings.tol, color="#999999", linestyle=":", zorder=0)
         ax.set(xscale="log", yscale="log", xlim=(times.min() / 1.3, times.max() * 1.3))
         ax.set_xlabel("time, set-up included")
         _plain_numbers(ax.xaxis, "{x:g} s", times.max() / times.min() * 10)
-    figure.axes[0].set_ylabel("proven relative gap")
-    return _embedded(figure)
+        ax.set_ylabel("proven relative gap")
+    return _embedded(axes)
 
 
-def _profile(scores: Scores, cases: Sequence[Case]) -> str:
+def _profile(scores: Scores, cases: Sequence[Case]) -> dict[str, str]:
     ratios = {each: np.sort(scores.ratios(each, cases)) for each in scores.contenders}
     end = 2 * max((r for own in ratios.values() for r in own if r < math.inf), default=1.0)
-    figure, lines = _panels(scores, cases)
+    axes, lines = _panels(scores, cases)
     for ax, contender, style in lines:
         reached = ratios[contender][np.isfinite(ratios[contender])]
         shares = np.arange(len(reached) + 1) / len(cases)
         marks = list(range(1, len(shares), max(1, len(cases) // 5)))
         ax.step([1, *reached, end], [*shares, shares[-1]], where="post", markevery=marks, **style)
-    for ax in figure.axes:
+    for ax in axes:
         ax.set(xscale="log", xlim=(0.9, end), ylim=(-0.03, 1.03))
-        ax.set_xlabel("time, as a multiple of the fastest certified run")
+        ax.set_xlabel("time over the fastest certified run's")
         _plain_numbers(ax.xaxis, "{x:,.0f}×", end)
         ax.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.axes[0].set_ylabel("problems certified within that time")
-    return _embedded(figure)
+        ax.set_ylabel("problems certified within that time")
+    return _embedded(axes)
 
 
-def _times(scores: Scores, cases: Sequence[Case]) -> str:
+def _times(scores: Scores, cases: Sequence[Case]) -> dict[str, str]:
     rungs = sorted(grouped(cases, lambda case: (case.rows, case.data)).items())
     rows = np.array([size for (size, _), _ in rungs])
-    figure, lines = _panels(scores, cases)
+    axes, lines = _panels(scores, cases)
     for ax, contender, style in lines:
         own = [scores.of(contender, rung) for _, rung in rungs]
         seconds = np.array([max(each.seconds, 1e-5) if each.taken else math.nan for each in own])
@@ -132,35 +134,44 @@ def _times(scores: Scores, cases: Sequence[Case]) -> str:
         ax.plot(rows, seconds, color=style["color"], linestyle=joined)
         ax.plot(rows[~short], seconds[~short], **style)
         ax.plot(rows[short], seconds[short], markerfacecolor="white", **style)
-    for ax in figure.axes:
+    for ax in axes:
         ax.axhline(scores.settings.hard_seconds, color="#999999", linestyle=":", zorder=0)
         ax.set(xscale="log", yscale="log", xlabel="rows", xlim=(rows[0] / 1.3, rows[-1] * 1.3))
         _plain_numbers(ax.xaxis, "{x:,.0f}", rows[-1] / rows[0])
         if len(set(rows)) == 1 or (cases[0].ladder and len(rows) <= 8):
             ax.set_xticks(sorted(set(rows)))
         _plain_numbers(ax.yaxis, "{x:g} s", ax.get_ylim()[1] / ax.get_ylim()[0])
-    figure.axes[0].set_ylabel("mean time (dotted: the charge for a failure)")
-    return _embedded(figure)
+        ax.set_ylabel("mean time (dotted: a failure's charge)")
+    return _embedded(axes)
 
 
 def _panels(
     scores: Scores, cases: Sequence[Case]
-) -> tuple[Figure, list[tuple[Axes, Contender, dict[str, Any]]]]:
+) -> tuple[list[Axes], list[tuple[Axes, Contender, dict[str, Any]]]]:
     """A panel for each form, and the lines that belong in each. ``auto`` is in all."""
     present = [each for each in scores.contenders if scores.of(each, cases).taken]
     forms = [form for form in ("primal", "dual") if any(each.form == form for each in present)]
-    figure, look = Figure(figsize=(10, 3.5), layout="constrained"), looks(scores)
-    axes = figure.subplots(1, len(forms) or 1, sharey=True, squeeze=False)[0]
+    look = looks(scores)
+    axes: list[Axes] = []
     lines = []
-    for (ax, form), each in product(zip(axes, forms or ["auto"], strict=True), present):
+    for form in forms or ["auto"]:
+        figure = Figure(figsize=(4.8, 3.6), layout="constrained")
+        ax = figure.add_subplot(sharey=axes[0] if axes else None)
         ax.set_title(form if form == "auto" else f"{form} form")
         ax.grid(color="#eeeeee")
         ax.spines[["top", "right"]].set_visible(False)
-        if each.form in (form, "auto"):
-            colour, marker = look[each.solver]
-            style = {"color": colour, "marker": marker, "markersize": 8 if each.is_auto else 5}
-            lines.append((ax, each, style | {"linestyle": "--" if each.is_auto else "-"}))
-    return figure, lines
+        axes.append(ax)
+        for each in present:
+            if each.form in (form, "auto"):
+                lines.append((ax, each, _style(look[each.solver], each.is_auto)))
+    return axes, lines
+
+
+def _style(look: Look, is_auto: bool) -> dict[str, Any]:
+    style = {"color": look.colour, "marker": look.marker, "markersize": 5, "linestyle": "-"}
+    if is_auto:
+        style |= {"markersize": 8, "linestyle": "--"}
+    return style
 
 
 def _plain_numbers(axis: Any, pattern: str, span: float) -> None:
@@ -169,7 +180,13 @@ def _plain_numbers(axis: Any, pattern: str, span: float) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def _embedded(figure: Figure) -> str:
-    image = io.BytesIO()
-    figure.savefig(image, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+def _embedded(axes: Sequence[Axes]) -> dict[str, str]:
+    """Each panel as a data address, by its title."""
+    sources = {}
+    for ax in axes:
+        image = io.BytesIO()
+        figure: Any = ax.figure
+        figure.savefig(image, format="svg", metadata={"Date": None})
+        encoded = base64.b64encode(image.getvalue()).decode()
+        sources[ax.get_title()] = f"data:image/svg+xml;base64,{encoded}"
+    return sources

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -59,6 +60,15 @@ def advice_by_penalty(scores: Scores) -> list[Advice]:
     return [advice_on(scores, cases) for cases in groups.values()]
 
 
+def advice_table(scores: Scores) -> list[tuple[str, str, Advice]]:
+    """Rows of penalty, kernel and advice. The first has the headline's figures."""
+    every = advice_by_penalty(scores)
+    rows = [(each.cases[0].objective, each.cases[0].kernel, each) for each in every]
+    if len(rows) > 1:
+        rows.insert(0, ("all", "all", advice_on(scores, scores.cases)))
+    return [(penalty, kernel, each) for penalty, kernel, each in rows if not each.too_few]
+
+
 def headline(scores: Scores) -> str:
     if not scores.cases:
         return "There is no problem to score."
@@ -77,34 +87,38 @@ def headline(scores: Scores) -> str:
     words = (
         f"Over {total}, {overall.best.contender} did best{field}: it was certified to "
         f"{scores.settings.tol:g} on {overall.best.certified}, "
-        f"with a mean time of {duration(overall.best.seconds)}"
+        f"with a mean time of {mean_time(overall.best)}"
     )
     if overall.second:
-        rank = "Level with it" if overall.level else "Next"
-        words += f". {rank} was {overall.second.contender}, certified on {_feat(overall.second)}"
+        rank = "Level with it" if overall.level else "The best other solver"
+        words += f". {rank} was {overall.second.contender}, certified on {_result(overall.second)}"
     if overall.auto and field:
-        words += f". The default, auto, was certified on {_feat(overall.auto)}"
+        words += f". The default, auto, was certified on {_result(overall.auto)}"
+    if any(score and score.is_charged for score in (overall.best, overall.second, overall.auto)):
+        words += ". A time with * includes a charge for problems that were failed or refused"
     return words + "."
 
 
 def false_claims(scores: Scores) -> list[str]:
     """A sentence for each kind of false claim that was made."""
-    sentences, board = [], [scores.of(each, scores.cases) for each in scores.contenders]
+    sentences = []
+    totals = [scores.of(each, scores.cases) for each in scores.contenders]
     for claim, words in FALSE_CLAIMS.items():
-        guilty = sorted(board, key=lambda score: -score.false_claims(claim))
-        names = [f"{each.contender} ({n})" for each in guilty if (n := each.false_claims(claim))]
-        sentences += [f"{words}: {', '.join(names)}."] if names else []
+        counts = Counter({score.contender: score.false_claims(claim) for score in totals})
+        names = [f"{contender} ({count})" for contender, count in counts.most_common() if count]
+        if names:
+            sentences.append(f"{words}: {', '.join(names)}.")
     return sentences
 
 
 def caveats(scores: Scores) -> list[str]:
     notes = []
-    few = sum(each.too_few for each in advice_by_penalty(scores))
+    few = [each.cases[0] for each in advice_by_penalty(scores) if each.too_few]
     if few and len(scores.cases) >= FEWEST_PROBLEMS:
-        pairs = counted(few, "pairing")
+        pairings = "; ".join(f"{case.objective} ({case.kernel})" for case in few)
         notes.append(
-            f"No solver is advised for {pairs} of penalty and kernel with fewer than "
-            f"{FEWEST_PROBLEMS} problems."
+            f"No solver is advised for {counted(len(few), 'pairing')} of penalty and kernel with "
+            f"fewer than {FEWEST_PROBLEMS} problems: {pairings}."
         )
     if len({record.format for record in scores.records}) > 1:
         notes.append("Some runs are from an earlier release, whose solvers had other settings.")
@@ -134,13 +148,22 @@ def environments(scores: Scores) -> list[tuple[dict, dict, int]]:
 def duration(seconds: float) -> str:
     if seconds >= 0.9995:
         return f"{seconds:.1f} s"
-    return f"{seconds * 1e3:.{1 if seconds < 0.00995 else 0}f} ms"
+    if seconds >= 0.00995:
+        return f"{seconds * 1e3:.0f} ms"
+    return f"{seconds * 1e3:.1f} ms"
+
+
+def mean_time(score: Score) -> str:
+    """The mean, with a star if some of it was charged and not measured."""
+    return duration(score.seconds) + ("*" if score.is_charged else "")
 
 
 def share(part: float) -> str:
     """Only all is 100%, and only none is 0%."""
-    return f"{min(max(part, 0.01), 0.99) if 0 < part < 1 else part:.0%}"
+    if 0 < part < 1:
+        part = min(max(part, 0.01), 0.99)
+    return f"{part:.0%}"
 
 
-def _feat(score: Score) -> str:
-    return f"{score.certified} ({duration(score.seconds)})"
+def _result(score: Score) -> str:
+    return f"{score.certified} ({mean_time(score)})"

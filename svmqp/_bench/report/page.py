@@ -23,7 +23,8 @@ def as_html(scores: Scores) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"duration": finding.duration, "share": finding.share}
+    for formatter in (finding.duration, finding.mean_time, finding.share):
+        templates.filters[formatter.__name__] = formatter
     records, shortfalls = scores.records, _shortfalls(scores)
     data = {(r.case.rows, r.case.data): r for r in records}
     return templates.get_template("page.html").render(
@@ -31,6 +32,7 @@ def as_html(scores: Scores) -> str:
         settings=scores.settings,
         headline=finding.headline(scores),
         advice=finding.advice_by_penalty(scores),
+        advised=finding.advice_table(scores),
         false_claims=finding.false_claims(scores),
         caveats=finding.caveats(scores),
         ranking=scores.ranking(scores.cases),

@@ -88,6 +88,11 @@ class Score:
     def seconds(self) -> float:
         return shifted_geometric_mean([trial.seconds for trial in self.trials])
 
+    @property
+    def is_charged(self) -> bool:
+        """Whether ``seconds`` includes the charge for a failure or a refusal."""
+        return self.certified < len(self.trials)
+
     def share_within(self, gap: float) -> float:
         """Of the problems that it took."""
         return sum(trial.gap <= gap for trial in self.trials) / max(self.taken, 1)

@@ -11,26 +11,30 @@ from rich.console import Console
 from rich.table import Table
 
 from svmqp._bench.report import finding
-from svmqp._bench.report.finding import Advice, duration, share
+from svmqp._bench.report.finding import Advice, duration, mean_time, share
 from svmqp._bench.report.scores import LEVELS, SHIFT_SECONDS, Score, Scores
 from svmqp._compare.text import terminal_width, wrapped
 from svmqp._driver.solution import Status
+
+_ADVICE_HEAD = ("penalty", "kernel", "use", "certified", "time", "next", "auto", "time")
+_BOARD_HEAD = (
+    *("solver", "form", "took", "1e-3", "1e-6", "1e-9"),
+    *("too slow", "failed", "false claims", "time"),
+)
 
 
 def summary(scores: Scores) -> str:
     blocks = [_wrapped(finding.headline(scores))]
     if scores.cases:
-        head = ("penalty", "kernel", "use", "certified", "time", "next", "auto", "time")
-        rows = [_advice_row(each) for each in finding.advice_by_penalty(scores) if not each.too_few]
-        blocks += [_table(head, rows, {0, 1, 2, 5})] if rows else []
-        ends = ("too slow", "failed", "false claims", "time")
-        head_of_board = ("solver", "form", "took", "1e-3", "1e-6", "1e-9", *ends)
-        board = _table(head_of_board, map(_board_row, scores.ranking(scores.cases)), {0, 1})
+        if advice := finding.advice_table(scores):
+            rows = [_advice_row(*row) for row in advice]
+            blocks.append(_table(_ADVICE_HEAD, rows, names={0, 1, 2, 5}))
+        board = _table(_BOARD_HEAD, map(_board_row, scores.ranking(scores.cases)), names={0, 1})
         legend = (
             f"1e-3, 1e-6, 1e-9: the share of the problems taken with a gap proven that small; "
             f"every run was asked for {scores.settings.tol:g}. time: the geometric mean, shifted "
             f"by {duration(SHIFT_SECONDS)}, with each failure or refusal charged "
-            f"{scores.settings.hard_seconds:g} s."
+            f"{scores.settings.hard_seconds:g} s; * marks a mean that holds such a charge."
         )
         blocks += [board, _wrapped(legend)]
     if notes := [*finding.false_claims(scores), *finding.caveats(scores)]:
@@ -38,16 +42,16 @@ def summary(scores: Scores) -> str:
     return "\n\n".join(blocks)
 
 
-def _advice_row(advice: Advice) -> list[str]:
+def _advice_row(penalty: str, kernel: str, advice: Advice) -> list[str]:
     def counts(score: Score | None) -> list[str]:
         if score is None:
             return ["-", "-"]
-        return [f"{score.certified}/{len(advice.cases)}", duration(score.seconds)]
+        return [f"{score.certified}/{len(advice.cases)}", mean_time(score)]
 
-    case, best, second = advice.cases[0], advice.best, advice.second
+    best, second = advice.best, advice.second
     rival = str(second.contender) if second else "-"
     use = str(best.contender) if best else "none"
-    return [case.objective, case.kernel, use, *counts(best), rival, *counts(advice.auto)]
+    return [penalty, kernel, use, *counts(best), rival, *counts(advice.auto)]
 
 
 def _board_row(score: Score) -> list[str]:
@@ -57,7 +61,7 @@ def _board_row(score: Score) -> list[str]:
         sum(bool(trial.false_claims) for trial in score.trials),
     )
     shares = (share(score.share_within(level)) for level in LEVELS)
-    return [*score.contender, str(score.taken), *shares, *map(str, counts), duration(score.seconds)]
+    return [*score.contender, str(score.taken), *shares, *map(str, counts), mean_time(score)]
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]], names: set[int]) -> str:
