@@ -19,7 +19,7 @@ from svmqp._audit.verify import training_data
 from svmqp._certificate.verify.bounds import Claim, above, enclose, objective
 from svmqp._certificate.verify.products import balls
 from svmqp._estimators import subproblems
-from svmqp._problem.svc_layout import SVCLayout
+from svmqp._model.svc_layout import SVCLayout
 
 TOL = 1e-6
 BATCH = "batch"

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from svmqp import SVM
+from svmqp import SVM, solve, verify
+from tests.pickles.make_family import estimators, problems
 from tests.pickles.make_samples import SAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -22,3 +23,33 @@ def test_a_model_pickled_by_a_release_predicts_reports_and_refits(name):
         assert model.certificate_.primal == seen["primal"]
         assert "certified" in str(model.summary())
     np.testing.assert_allclose(clone(old).fit(X, y).decision_function(X), seen["scores"], atol=1e-4)
+
+
+def opened(name):
+    return pickle.loads((Path(__file__).parent / "2d9e7b8" / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", [*estimators(), *problems(), "file_model", "search"])
+def test_each_kind_of_fitted_thing_opens_whole(name):
+    old, seen = opened(name)
+    for thing in (old, pickle.loads(pickle.dumps(old))):
+        assert thing.predict(seen["rows"]).tolist() == pytest.approx(seen["predict"], abs=1e-9)
+        for method, numbers in seen["numbers"].items():
+            np.testing.assert_allclose(getattr(thing, method)(seen["rows"]), numbers, atol=1e-9)
+        assert [each for each in seen["attributes"] if not hasattr(thing, each)] == []
+        assert repr(thing)
+
+
+@pytest.mark.parametrize("name", estimators())
+def test_a_pickled_estimator_keeps_its_proof_and_its_parameters(name):
+    (old, _), (fresh, X, y) = opened(name), estimators()[name]
+    assert "certified" in str(old.summary())
+    assert verify(old, X, y).relative_gap <= 1e-6
+    assert clone(old).get_params().keys() == fresh.get_params().keys()
+
+
+@pytest.mark.parametrize("name", problems())
+def test_a_pickled_solution_holds_a_problem_that_can_be_solved_again(name):
+    old, _ = opened(name)
+    assert "certified" in str(old.summary())
+    assert solve(old.problem).certificate.primal == pytest.approx(old.certificate.primal, rel=2e-6)

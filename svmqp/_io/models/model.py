@@ -17,8 +17,6 @@ from sklearn.utils.extmath import row_norms
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.calibration import Calibration
-from svmqp._estimators.scaling import Scaling
 from svmqp._estimators.scoring import binary_scores, checked_input
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
@@ -28,8 +26,10 @@ from svmqp._io.source import Source
 from svmqp._io.tables.frames import frame_table
 from svmqp._io.tables.tabular import for_prediction
 from svmqp._kernels.kernel import Matrix
+from svmqp._model.calibration import Calibration
+from svmqp._model.scaling import Scaling
+from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.inputs import checked_rows
-from svmqp._problem.svc_layout import SVCLayout
 from svmqp._resources import slices
 
 _BLOCK_CELLS = 2**24
