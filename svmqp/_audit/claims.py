@@ -14,7 +14,7 @@ from flint import arb, fmpq
 
 from svmqp._certificate.verify import penalties
 from svmqp._certificate.verify.bounds import Claim, Constraints, above, slacks
-from svmqp._certificate.verify.products import Kernel, rationals
+from svmqp._certificate.verify.products import FORMULAS, ExactKernel, rationals
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._model.svc_layout import REST, SVCLayout
@@ -50,9 +50,9 @@ class Rows:
 def trusted(terms: Any) -> tuple[str, ...]:
     """What cannot be proven about a problem with this ``kernel`` and ``penalty``."""
     kernel, penalty, notes = terms.kernel, terms.penalty, []
-    if kernel.name == "callable":
+    if kernel.is_callable:
         notes.append("the values that your kernel function returns")
-    if kernel.name in ("callable", "precomputed"):
+    if not kernel.has_formula:
         notes.append("that your kernel matrix is positive semidefinite")
     if kernel.name == "poly" and kernel.coef0 < 0:
         notes.append("that the polynomial kernel is positive semidefinite, although coef0 < 0")
@@ -99,7 +99,7 @@ def estimator_claims(model: Any, terms: Any, data: Rows) -> Iterator[Claim]:
         own, coefficients = layout.beta(model, number)
         beta = np.bincount(data.support[own], coefficients, len(data.codes))[rows]
         X = data.X if len(rows) == len(data.codes) else data.X[rows]
-        X = X[:, rows] if terms.kernel.name == "precomputed" and X is not data.X else X
+        X = X[:, rows] if terms.kernel.is_precomputed and X is not data.X else X
         y = np.where(data.codes[rows] == positive, 1, -1)
         y = y if data.targets is None else data.targets[rows]
         w, b = _explicit_w(model, terms, number), float(layout.b(model)[number])
@@ -109,7 +109,7 @@ def estimator_claims(model: Any, terms: Any, data: Rows) -> Iterator[Claim]:
 
 
 def _explicit_w(model: Any, terms: Any, number: int) -> np.ndarray | None:
-    if terms.kernel.name == "linear":
+    if terms.kernel.is_linear:
         return _dense(model.coef_[[number]]).ravel()
     lines = getattr(model, "monomial_coef_", None)
     return None if lines is None or np.isnan(lines[number]).all() else lines[number]
@@ -206,12 +206,17 @@ def _own_outer(F: Any, slope: float) -> Callable[[Any], penalties.Outer]:
     )
 
 
-def _kernel(kernel: Any, X: Any) -> Kernel:
-    if kernel.name == "precomputed":
-        return Kernel(kernel.name, given=lambda rows, columns: _dense(X[np.ix_(rows, columns)]))
-    if kernel.name == "callable":
-        return Kernel(kernel.name, given=lambda rows, columns: kernel.call(X[rows], X[columns]))
-    return Kernel(kernel.name, float(kernel.gamma), int(kernel.degree), float(kernel.coef0))
+def _kernel(kernel: Any, X: Any) -> ExactKernel:
+    if kernel.is_precomputed:
+        return ExactKernel(kernel.name, given=lambda i, j: _dense(X[np.ix_(i, j)]))
+    if kernel.is_callable:
+        return ExactKernel(kernel.name, given=lambda i, j: kernel.entries(X[i], X[j]))
+    if kernel.name not in FORMULAS:
+        raise InputError(
+            f"verify has no formula of its own for the kernel {kernel.name}. Fit on its matrix "
+            "with kernel='precomputed', whose values verify takes as exact."
+        )
+    return ExactKernel(kernel.name, kernel.gamma, kernel.degree, kernel.coef0)
 
 
 def _dense(X: Any) -> np.ndarray:

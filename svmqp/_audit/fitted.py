@@ -20,8 +20,8 @@ from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.settings import Settings, settings_of
 from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
-from svmqp._kernels.grams import gram_of
-from svmqp._kernels.kernel import Kernel, Matrix, dense
+from svmqp._kernels.kernel import Matrix, dense
+from svmqp._kernels.registry import kernel_class
 from svmqp._model.svc_layout import vector_classes, versus
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_weights
 from svmqp._problem.problem import Problem
@@ -112,8 +112,9 @@ def _libsvm_settings(model: Any) -> Settings:
         changes["class_weight"] = dict(
             zip(model.classes_.tolist(), model.class_weight_, strict=True)
         )
-    if model.kernel in ("rbf", "poly"):
-        changes["kernel"] = Kernel(model.kernel, model._gamma, model.degree, model.coef0)
+    kind = kernel_class(model.kernel)
+    if kind.settings:
+        changes["kernel"] = kind(model._gamma, model.degree, model.coef0)
     return settings_of(model, **changes)
 
 
@@ -149,7 +150,7 @@ def _as_it_predicts(
     """The part with the objective of a model whose coefficients sit on the wrong rows."""
     problem, point, beta = part.problem, part.point, np.zeros(len(data.y))
     beta[problem.rows] = point.beta
-    w = gram_of(data.X, data.kernel).expand(np.bincount(used, beta[meant], minlength=len(beta)))
+    w = data.kernel.gram(data.X).expand(np.bincount(used, beta[meant], minlength=len(beta)))
     offsets = np.array([point.b, point.rho or 0.0])[: len(problem.r)]
     margins = problem.y * problem.unfold(w.scores[problem.rows]) - problem.B @ offsets
     cost = problem.cost(problem.total_slack(margins)) - float(problem.r @ offsets)

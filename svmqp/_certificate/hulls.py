@@ -35,8 +35,7 @@ def refuse_inseparable(problem: Problem, lam: np.ndarray | None = None) -> None:
     if problem.task != "classification":
         return
     weights = None if problem.X.dtype.kind in "OV" else _contradiction(problem)
-    # The RBF kernel separates any distinct rows.
-    if weights is None and problem.kernel.name != "rbf":
+    if weights is None and not problem.kernel.separates_distinct_rows:
         weights = _meeting_point(problem, lam)
     if weights is not None:
         raise NotSeparableError(
@@ -98,7 +97,7 @@ def _meeting_point(problem: Problem, lam: np.ndarray | None) -> np.ndarray | Non
 def _features(problem: Problem, order: np.ndarray, thorough: bool) -> np.ndarray | None:
     """Coordinates in feature space, up to an affine map, for the first rows of ``order``."""
     kernel, d = problem.kernel, problem.d
-    monomials = kernel.name == "poly" and kernel.coef0 >= 0 and kernel.degree > 0
+    monomials = kernel.monomial_count(d) < math.inf
     width = math.comb(d + kernel.degree, d) if monomials else d
     if not (kernel.is_linear or (monomials and width <= _MOST_MONOMIALS)):
         rows = order[: _MOST_KERNEL_ROWS if thorough else _QUICK_COLUMNS]

@@ -12,14 +12,14 @@ from scipy.optimize import Bounds
 
 from svmqp._driver.solve import limits_of
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.candidates import KERNELS_WITH_GAMMA, candidates, estimator_for
+from svmqp._estimators.candidates import candidates, estimator_for
 from svmqp._estimators.metrics import check_name
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import TASKS
 from svmqp._io.source import listed, quoted
 from svmqp._io.writing import check_distinct, check_writable
-from svmqp._kernels.kernel import resolve_kernel
+from svmqp._kernels.registry import kernel_class, kernels_with, resolve_kernel
 from svmqp._penalties.penalties import PenaltyLike, TopK
 from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
 from svmqp._problem.inputs import checked_C
@@ -59,7 +59,7 @@ def models_to_try(
             model = f"--task {task}" + " with --nu" * (task != "one_class" and bool(lists["nu"]))
             raise InputError(f"{model} takes no {FLAGS[name]}. Leave that out.")
     _check_fixed_settings(base.set_params(**given))
-    if lists["gamma"] and base.kernel not in KERNELS_WITH_GAMMA:
+    if lists["gamma"] and "gamma" not in kernel_class(base.kernel).settings:
         raise InputError(
             f"The {base.kernel} kernel has no gamma. Add --kernel rbf, or leave out --gamma."
         )
@@ -175,10 +175,14 @@ def _check_fixed_settings(svm: Any) -> None:
     number("--cache-size", svm.cache_size, above=0)
     choice("form", svm.form, ("auto", *FORMS))
     choice("--multi-class", getattr(svm, "multi_class", "ovo"), ("ovo", "ovr"))
-    resolve_kernel(svm.kernel, "auto", svm.degree, svm.coef0, np.ones((1, 1)), np.ones(1))
-    if svm.kernel != "poly" and (svm.degree, svm.coef0) != (3, 0):
-        raise InputError("--degree and --coef0 shape the polynomial kernel. Add --kernel poly.")
-    if svm.kernel != "linear" and getattr(svm, "constraints", None):
+    kernel = resolve_kernel(svm.kernel, "auto", svm.degree, svm.coef0, np.ones((1, 1)), np.ones(1))
+    for name, default in (("degree", 3), ("coef0", 0)):
+        if getattr(svm, name) != default and name not in kernel.settings:
+            raise InputError(
+                f"The {kernel.name} kernel has no --{name}. "
+                f"Add --kernel {' or '.join(kernels_with(name))}."
+            )
+    if not kernel.is_linear and getattr(svm, "constraints", None):
         raise InputError("--bounds limits the weights, which only --kernel linear has.")
     if not is_auto(svm.solver):
         resolve_solver(svm.solver)

@@ -10,7 +10,8 @@ import numpy as np
 
 from svmqp._estimators.settings import Settings
 from svmqp._exceptions import InputError, setting
-from svmqp._kernels.kernel import Kernel, Matrix, resolve_kernel
+from svmqp._kernels.kernel import Kernel, Matrix
+from svmqp._kernels.registry import resolve_kernel
 from svmqp._model.svc_layout import REST, REST_NAME, SVCLayout
 from svmqp._penalties.penalties import Penalty, resolve_penalty
 from svmqp._problem.inputs import (

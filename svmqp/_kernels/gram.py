@@ -233,3 +233,23 @@ class Gram(ABC):
         features = np.zeros((len(rows), max(rank, 1)))
         features[order - 1, :rank] = np.tril(triangle[:, :rank])
         return Factor((features * lengths[:, None])[repeats.group], rows[order[:rank] - 1])
+
+
+class EntrywiseGram(Gram):
+    """K from the kernel's own ``entries``, which serves any kernel that has no quicker way."""
+
+    def __init__(self, X: Any, kernel: Kernel) -> None:
+        self.n, self.X, self.kernel = X.shape[0], X, kernel
+        self.entry_error = kernel.entry_error(X)
+
+    def side(self, index: np.ndarray | slice) -> Any:
+        return self.X[index]
+
+    def tile(self, left: Any, right: Any) -> np.ndarray:
+        return self.kernel.entries(left, right)
+
+    def careful_sums(
+        self, terms: np.ndarray, beta: np.ndarray, precision: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        sums, error = super().careful_sums(terms, beta, precision)
+        return sums, error + self.entry_rounding(self.entry_error, terms, beta)

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from svmqp._kernels.kernel import Kernel, Matrix
-from svmqp._kernels.predict import BLOCK_TERMS, Precision, tiles_of
+from svmqp._kernels.predict import BLOCK_TERMS, Precision
 from svmqp._resources import parallel_map, slices
 
 _TILE_ENTRIES, _SUM_ENTRIES, _LEAST_ROWS = 2**18, 2**20, 32
@@ -32,10 +32,8 @@ def grouped_scores(
     ``sums[group, line, row]`` is Σ beta[line, j] K(row, vector j) over the group.
     """
     lines, count = beta.shape
-    tiles, edges = (
-        tiles_of(kernel, vectors, Precision.FAST, X.shape[0]),
-        [0, *np.cumsum(sizes).tolist()],
-    )
+    tiles = kernel.tiles(vectors, Precision.FAST, X.shape[0])
+    edges = [0, *np.cumsum(sizes).tolist()]
 
     def fill(rows: slice) -> None:
         K = tiles(X[rows], slice(0, count))[0].T

@@ -1,98 +1,156 @@
-"""Kernels, and the blocks K(A, B) that they give."""
+"""What every kernel must answer, and the helpers for its rows, which are dense or sparse."""
 
 from __future__ import annotations
 
 import copy
-import threading
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils.extmath import safe_sparse_dot
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from svmqp._exceptions import InputError, setting
+from svmqp._exceptions import InputError
 from svmqp._validation import choice, number, whole
 
+if TYPE_CHECKING:
+    from svmqp._kernels.gram import Gram
+
 Matrix: TypeAlias = Any  # A float64 ndarray or CSR array.
-KERNELS = ("linear", "rbf", "poly", "precomputed")
-# A user's kernel need not be safe to call from two threads.
-_USER_CODE = threading.RLock()
+#: From some rows and a slice of the vectors to their K, and to a function that bounds its error.
+Tiles = Callable[[Matrix, slice], tuple[np.ndarray, Callable[[], np.ndarray | float]]]
+# A variance below this is that of equal entries, and its reciprocal could overflow.
+_LEAST_VARIANCE = 1e-300
+_VARIANCE_BLOCK = 2**20  # Entries. It limits the size of the temporary arrays.
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """A checked kernel, with gamma as a number. ``name`` is one of ``KERNELS`` or "callable"."""
+    """A checked kernel, with gamma as a number. Each kind is a subclass, listed in ``registry``.
 
-    name: str
+    A subclass needs ``name``, ``settings``, ``entries`` and ``entry_error``. The other members
+    have defaults that are right for any kernel, and overriding them adds speed or an export.
+    """
+
     gamma: float = 1.0
     degree: int = 3
     coef0: float = 0.0
     function: Callable[[Any, Any], Any] | None = None
 
-    @property
-    def is_linear(self) -> bool:
-        return self.name == "linear"
+    name: ClassVar[str]
+    #: Those of gamma, degree and coef0 that shape this kernel.
+    settings: ClassVar[tuple[str, ...]] = ()
+    #: Its ``kernel_type`` in LIBSVM's model file, if it has one.
+    libsvm_name: ClassVar[str | None] = None
+    #: The model is an explicit w on the columns of X.
+    is_linear: ClassVar[bool] = False
+    #: X holds the values of K, and a support vector is the number of a column.
+    is_precomputed: ClassVar[bool] = False
+    #: The user gives a function, which may compare objects of any kind.
+    is_callable: ClassVar[bool] = False
+    #: K(x, z) depends on <x, z> alone, so a feature that no support vector has changes no score.
+    is_of_inner_products: ClassVar[bool] = False
+    #: Any distinct rows can be separated with a hard margin.
+    separates_distinct_rows: ClassVar[bool] = False
+    #: What to tell a user whose matrix is not semidefinite.
+    indefinite_cure: ClassVar[str] = (
+        "If rounding is the cause, compute it in float64. Or clip its negative eigenvalues."
+    )
+
+    def __post_init__(self) -> None:
+        if self.gamma == "linear":  # The former spelling, until its last users have moved.
+            self.__setstate__({"name": "linear", "gamma": 1.0})
+        # A float32 setting would bring the arithmetic of the bounds down to float32.
+        vars(self).update(gamma=float(self.gamma), degree=int(self.degree), coef0=float(self.coef0))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In older pickles this one class stood for every kernel, and held the name."""
+        from svmqp._kernels.registry import class_named
+
+        if "name" in state:
+            object.__setattr__(self, "__class__", class_named(state.pop("name")))
+        vars(self).update(state)
+        self.__post_init__()
+
+    @classmethod
+    def checked(cls, gamma: Any, degree: Any, coef0: Any, X: Matrix, s: np.ndarray) -> Self:
+        """The kernel for a user's settings. The rows X and their weights s settle "scale"."""
+        if not cls.settings:
+            return cls()
+        gamma = _checked_gamma(gamma, X, s)
+        return cls(gamma, whole("degree", degree, least=0), number("coef0", coef0))
 
     @property
-    def is_precomputed(self) -> bool:
-        return self.name == "precomputed"
+    def has_formula(self) -> bool:
+        """svmqp computes K itself, from rows of numbers."""
+        return not (self.is_precomputed or self.is_callable)
 
     @property
     def always_semidefinite(self) -> bool:
-        return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
+        """K is positive semidefinite on any rows. Otherwise each matrix is tested."""
+        return False
 
     def __str__(self) -> str:
-        shapes = {
-            "rbf": f" (gamma={self.gamma:.4g})",
-            "poly": f" (gamma={self.gamma:.4g}, degree={self.degree}, coef0={self.coef0:g})",
-        }
-        return self.name + shapes.get(self.name, "")
+        shown = {"gamma": f"{self.gamma:.4g}", "degree": self.degree, "coef0": f"{self.coef0:g}"}
+        if not self.settings:
+            return self.name
+        return f"{self.name} ({', '.join(f'{name}={shown[name]}' for name in self.settings)})"
 
-    def polynomial(self, dots: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore", invalid="ignore"):
-            base = self.gamma * dots + self.coef0
-            values = np.ones_like(base)
-            for bit in bin(self.degree)[2:]:  # Repeated squaring is many times faster than pow.
-                values *= values
-                if bit == "1":
-                    values *= base
-        if not (np.abs(values) < 1e290).all():
-            raise InputError(
-                f"The kernel {self} overflows float64 on this data. "
-                "Scale the features, or lower gamma or the degree."
-            )
-        return values
+    @classmethod
+    def title_terms(cls, gamma: float | None, degree: int) -> list[str]:
+        """How a plot's title names the kernel. ``gamma`` is None where it varies."""
+        return [cls.name]
 
-    def polynomial_bound(self, products: np.ndarray) -> np.ndarray:
-        """At least |K(x, z)|, given ‖x‖·‖z‖."""
-        return (self.gamma * products + abs(self.coef0)) ** self.degree
+    def entries(self, A: Matrix, B: Matrix) -> np.ndarray:
+        """K between two sets of rows, in a new C-ordered array."""
+        raise NotImplementedError
 
-    def call(self, A: Matrix, B: Matrix) -> np.ndarray:
-        """The user's kernel on two sets of rows. It gets copies, and its answer is copied."""
-        if self.function is None:
-            raise InputError("This model's kernel is a function. Pass it again when loading.")
-        try:
-            with _USER_CODE:
-                values = self.function(as_given(A), as_given(B))
-                values = np.array(dense(values), dtype=float, order="C")
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"kernel(A, B) failed on arrays of shapes {A.shape} and {B.shape} ({error}). It "
-                "must take two sets of rows and give a matrix, as lambda A, B: A @ B.T does."
-            ) from error
-        if values.shape != (A.shape[0], B.shape[0]):
-            raise InputError(
-                f"kernel(A, B) must give one value for each pair of rows, shape "
-                f"{(A.shape[0], B.shape[0])}, but gave shape {values.shape}."
-            )
-        if not np.isfinite(values).all():
-            raise InputError("The kernel gave NaN or overflowed to infinity. Scale the features.")
-        return values
+    def entry_error(self, X: Matrix) -> float:
+        """The worst rounding in ``entries`` on such rows, as a share of √(K(x, x)·K(z, z))."""
+        raise NotImplementedError
+
+    def gram(self, X: Matrix, balanced: bool = True) -> Gram:
+        """K on the rows X. ``balanced`` says that Σβ = 0, so that a shift of φ changes only b."""
+        from svmqp._kernels.gram import EntrywiseGram  # That module imports this one.
+
+        return EntrywiseGram(X, self)
+
+    def tiles(self, vectors: Matrix, precision: int, rows: int) -> Tiles:
+        """K for prediction. ``rows``, the number to be scored, chooses loops and no formula.
+
+        These tiles report no error of their own, because ``EntrywiseGram`` adds ``entry_error``.
+        """
+        return lambda A, part: (self.entries(A, vectors[part]), lambda: 0.0)
+
+    def avoidable_error(self, vectors: Matrix, coefficients: np.ndarray) -> float:
+        """Roughly the rounding in a fast score that a higher precision would remove."""
+        return 0.0
+
+    def monomial_count(self, d: int) -> float:
+        """The number of ``Monomials`` that give K on d columns, or infinity if none do."""
+        return math.inf
+
+    def probe(self, vectors: Matrix) -> list[float] | None:
+        """Values by which a model file recognises a kernel that its settings do not define."""
+        return None
+
+    def to_onnx(self, graph: Any, rows: str, vectors: np.ndarray) -> str:
+        """Add K(rows, vectors) to an ONNX graph, and return the name of that value."""
+        raise InputError(
+            f"ONNX cannot hold the kernel {self.name}. "
+            "Fit on its matrix with kernel='precomputed', which can be exported."
+        )
 
 
 KernelLike = str | Callable[[Any, Any], Any] | Kernel
+
+
+def resolve_kernel(*arguments: Any) -> Kernel:
+    from svmqp._kernels import registry
+
+    return registry.resolve_kernel(*arguments)
 
 
 def dense(X: Matrix) -> np.ndarray:
@@ -133,29 +191,17 @@ def dots(A: Matrix, B: Matrix) -> np.ndarray:
     return safe_sparse_dot(A, B.T, dense_output=True)
 
 
-def resolve_kernel(
-    kernel: KernelLike, gamma: float | str, degree: int, coef0: float, X: Matrix, s: np.ndarray
-) -> Kernel:
-    if isinstance(kernel, Kernel):
-        return kernel
-    if callable(kernel):
-        return Kernel("callable", function=kernel)
-    if kernel == "sigmoid":
-        raise InputError(
-            "The sigmoid kernel is not positive semidefinite, so the problem is not convex and no "
-            f"gap can be proven. Use {setting('kernel', 'rbf')}."
-        )
-    name = choice("kernel", kernel, KERNELS)
-    if name in ("linear", "precomputed"):
-        return Kernel(name)
+def squared_lengths(X: Matrix) -> np.ndarray:
+    return row_norms(X, squared=True) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def _checked_gamma(gamma: Any, X: Matrix, s: np.ndarray) -> float:
     if not isinstance(gamma, str):
-        gamma = number("gamma", gamma, above=0)
-    elif choice("gamma", gamma, ("scale", "auto")) == "auto":
-        gamma = 1 / X.shape[1]
-    else:
-        variance = _variance(X, s)
-        gamma = 1 / (X.shape[1] * variance) if variance > 1e-300 else 1.0
-    return Kernel(name, gamma, whole("degree", degree, least=0), number("coef0", coef0))
+        return number("gamma", gamma, above=0)
+    if choice("gamma", gamma, ("scale", "auto")) == "auto":
+        return 1 / X.shape[1]
+    variance = _variance(X, s)
+    return 1 / (X.shape[1] * variance) if variance > _LEAST_VARIANCE else 1.0
 
 
 def _variance(X: Matrix, s: np.ndarray) -> float:
@@ -168,6 +214,6 @@ def _variance(X: Matrix, s: np.ndarray) -> float:
         stored = np.diff(X.indptr)
         squares = np.repeat(share, stored) @ (X.data - mean) ** 2
         return float(squares + share @ (X.shape[1] - stored) * mean**2)
-    step = max(1, 2**20 // X.shape[1])
+    step = max(1, _VARIANCE_BLOCK // X.shape[1])
     blocks = (slice(start, start + step) for start in range(0, len(X), step))
     return float(sum(share[rows] @ ((X[rows] - mean) ** 2).sum(axis=1) for rows in blocks))

@@ -1,4 +1,4 @@
-"""The linear kernel's Gram matrix, held as the rows themselves."""
+"""The linear kernel, K(x, z) = <x, z>. Its Gram matrix is held as the rows themselves."""
 
 from __future__ import annotations
 
@@ -11,13 +11,42 @@ from sklearn.utils.extmath import row_norms
 
 from svmqp._kernels.dots import Dots, triple
 from svmqp._kernels.gram import Expansion, Gram
-from svmqp._kernels.kernel import Matrix, dense, most_terms, read_only
+from svmqp._kernels.kernel import Kernel, Matrix, dense, dots, most_terms, read_only
 from svmqp._kernels.predict import Precision
 from svmqp._resources import even_slices, parallel_map, slices
 from svmqp._rounding import LONG_UNIT, UNIT
 
 _BLOCK_ENTRIES, _CACHED_ENTRIES = 2**20, 2**16
 _COMPILED_ENTRIES = 20_000
+
+
+class LinearKernel(Kernel):
+    """Its models predict from w, so it has no tiles of its own and needs none for ONNX."""
+
+    name = libsvm_name = "linear"
+    is_linear = True
+    is_of_inner_products = True
+
+    @property
+    def always_semidefinite(self) -> bool:
+        return True
+
+    @classmethod
+    def title_terms(cls, gamma: float | None, degree: int) -> list[str]:
+        return []
+
+    def entries(self, A: Matrix, B: Matrix) -> np.ndarray:
+        return dots(A, B)
+
+    def entry_error(self, X: Matrix) -> float:
+        return most_terms(X) * UNIT
+
+    def gram(self, X: Matrix, balanced: bool = True) -> Gram:
+        return LinearGram(X, None if balanced else np.zeros(X.shape[1]))
+
+    def avoidable_error(self, vectors: Matrix, coefficients: np.ndarray) -> float:
+        longest = float(row_norms(vectors, squared=True).max()) ** 0.5
+        return most_terms(vectors) * UNIT * longest * np.linalg.norm(coefficients, axis=0).max()
 
 
 def far_centre(X: Matrix) -> np.ndarray:

@@ -17,10 +17,7 @@ from svmqp._kernels.kernel import Kernel, Matrix, dense
 
 
 def monomial_count(kernel: Kernel, d: int) -> float:
-    """The length of φ, which is infinite unless the kernel is a semidefinite polynomial."""
-    if kernel.name != "poly" or kernel.coef0 < 0 or kernel.degree == 0:
-        return math.inf
-    return math.comb(d + (kernel.coef0 > 0) + kernel.degree - 1, kernel.degree)
+    return kernel.monomial_count(d)
 
 
 class Monomials:

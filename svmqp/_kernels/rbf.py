@@ -1,21 +1,27 @@
-"""The RBF kernel's Gram matrix."""
+"""The RBF kernel, K(x, z) = exp(−γ‖x − z‖²)."""
 
 from __future__ import annotations
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import row_norms
 
 from svmqp._kernels.columns import COMPILED_SUM
 from svmqp._kernels.dots import COMPILED_ROWS, Dots, triple
+from svmqp._kernels.gaussian import (
+    careful_tiles,
+    fast_tiles,
+    gaussian_by_subtraction,
+    gaussian_error,
+    gaussian_of,
+)
 from svmqp._kernels.gram import Gram
-from svmqp._kernels.kernel import Kernel, Matrix, dense, most_terms, read_only
+from svmqp._kernels.kernel import Kernel, Matrix, Tiles, most_terms, read_only
 from svmqp._kernels.linear import far_centre, shifted
-from svmqp._kernels.predict import LEAST_EXPONENT, Precision, gaussian_error, gaussian_of
+from svmqp._kernels.predict import Precision
 
 # ‖x‖² + ‖z‖² − 2<x, z> is fast, and loses about γ‖x‖² roundings. Past this, subtract the rows.
 _LARGEST_EXPONENT = 1e5
@@ -23,6 +29,45 @@ _SMALL_WORK = 2e6
 # Long double has no vector instructions, so only small problems can afford a kernel in it.
 _EXTENDED_WORK = 2e8
 _WIDEST_SUBTRACTED, _WIDEST_FUSED = 20_000, 150
+
+
+class RbfKernel(Kernel):
+    name = libsvm_name = "rbf"
+    settings = ("gamma",)
+    separates_distinct_rows = True
+
+    @property
+    def always_semidefinite(self) -> bool:
+        return True
+
+    @classmethod
+    def title_terms(cls, gamma: float | None, degree: int) -> list[str]:
+        return ["RBF" if gamma is None else rf"RBF $\gamma$ = {gamma:.3g}"]
+
+    def entries(self, A: Matrix, B: Matrix) -> np.ndarray:
+        return gaussian_by_subtraction(self.gamma, A, B)
+
+    def entry_error(self, X: Matrix) -> float:
+        return float(gaussian_error(most_terms(X)))
+
+    def gram(self, X: Matrix, balanced: bool = True) -> Gram:
+        return RbfGram(X, self)
+
+    def tiles(self, vectors: Matrix, precision: int, rows: int) -> Tiles:
+        if precision > Precision.FAST:
+            return careful_tiles(self.gamma, vectors, precision)
+        return fast_tiles(self.gamma, vectors, rows)
+
+    def avoidable_error(self, vectors: Matrix, coefficients: np.ndarray) -> float:
+        exponent = np.array(self.gamma * row_norms(vectors, squared=True).max())
+        size = np.abs(coefficients).sum(axis=0).max()
+        return size * gaussian_error(most_terms(vectors), exponent)
+
+    def to_onnx(self, graph: Any, rows: str, vectors: np.ndarray) -> str:
+        gamma = self.gamma
+        exponent = graph.times(rows, 2 * gamma * vectors.T, -gamma * (vectors**2).sum(axis=1))
+        own = graph.times(graph("Mul", rows, rows), np.full((vectors.shape[1], 1), gamma))
+        return graph("Exp", graph("Min", graph("Sub", exponent, own), 0.0))
 
 
 class _Side(NamedTuple):
@@ -70,9 +115,7 @@ class RbfGram(Gram):
         if not self.subtracts:
             products, compiled = self.dots.tile(left.rows, right.rows), self.n >= COMPILED_ROWS
             return gaussian_of(products, self.gamma, left.exponents, right.exponents, compiled)
-        values = cdist(dense(left.rows), dense(right.rows), "sqeuclidean")
-        values *= -self.gamma
-        return np.exp(np.maximum(values, LEAST_EXPONENT, out=values), out=values)
+        return gaussian_by_subtraction(self.gamma, left.rows, right.rows)
 
     def accumulate(
         self,

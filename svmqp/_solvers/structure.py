@@ -8,7 +8,6 @@ import numpy as np
 
 from svmqp._certificate.point import Point
 from svmqp._kernels.monomial_gram import MonomialGram
-from svmqp._kernels.monomials import monomial_count
 from svmqp._kernels.repeats import Repeats, repeats_of
 from svmqp._problem.problem import Problem
 
@@ -73,7 +72,7 @@ def merged(problem: Problem, rows: Repeats) -> Merged | None:
 
 def on_monomials(problem: Problem) -> Problem | None:
     """A polynomial problem as a linear one, if its monomials can be held."""
-    count = monomial_count(problem.kernel, problem.d)
+    count = problem.kernel.monomial_count(problem.d)
     if count > _MOST_MONOMIALS or count * problem.gram.n > _MOST_ENTRIES:
         return None
     gram = MonomialGram(problem.X, problem.kernel, problem.is_balanced)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from svmqp import SVM, General, Point, Problem, UncertifiedWarning, certify, solve
 from svmqp._certificate.certificate import relative_gap
-from svmqp._kernels.kernel import Kernel
 from svmqp._kernels.linear import LinearGram
 from svmqp._kernels.predict import kernel_sums, scores
+from svmqp._kernels.registry import KERNELS
 from tests.cases import csr, exact_gram, needs_long_double
 from tests.reference import blobs
 
@@ -86,7 +86,7 @@ def test_predicted_scores_are_within_their_stated_error(seed, name, offset, stor
     X = rng.normal(size=(10, 6)) * (rng.random((10, 6)) < 0.6)
     X[::2, 0] += offset
     X, beta = np.repeat(X, copies, 0), np.repeat(rng.normal(size=10), copies)
-    kernel = Kernel(name, 0.3, 3, 1.0)
+    kernel = KERNELS[name](0.3, 3, 1.0)
     matrix = Problem(storage(X), np.arange(len(X)) % 2, kernel=kernel).gram
     exact = (exact_gram(X, name, 0.3, 3, 1.0) * beta).sum(axis=1)
     reference_error = 1e-18 * np.abs(beta) @ matrix.lengths * matrix.lengths

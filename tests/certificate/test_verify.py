@@ -97,7 +97,7 @@ def test_tiles_mirrors_and_sparse_rows_give_the_whole_product(monkeypatch, kerne
     X, y = scattered(30, 12, filled)
     X[[3, 17]] = X[9]
     V = np.column_stack([y, X[:, 0]]) * (np.arange(30) % 4 > 0)[:, None]
-    arguments = products.Kernel(kernel, 0.2, 5, 0.5), sp.csr_array(X) if filled < 1 else X
+    arguments = products.ExactKernel(kernel, 0.2, 5, 0.5), sp.csr_array(X) if filled < 1 else X
     with ctx.workprec(128):
         KV = products.kernel_times(*arguments, products.rationals(V), 1, lambda share: None)
         Xv = products.times(arguments[1], products.balls(X[0]))

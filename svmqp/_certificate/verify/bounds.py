@@ -22,10 +22,10 @@ from flint import arb, ctx, fmpq
 
 from svmqp._certificate.verify.penalties import INFINITY, Penalty, kth_largest, positive
 from svmqp._certificate.verify.products import (
-    Kernel,
+    ExactKernel,
     balls,
+    features,
     kernel_times,
-    monomials,
     rationals,
     squared_lengths,
     times,
@@ -51,7 +51,7 @@ class Claim:
     """A problem, a model and multipliers. In regression the constraints run over X twice."""
 
     X: Any
-    kernel: Kernel
+    kernel: ExactKernel
     y: np.ndarray  # ±1, as integers
     m: np.ndarray  # rationals
     s: np.ndarray
@@ -197,7 +197,7 @@ def _products(
         V = np.column_stack([rationals(claim.coefficients), dual_beta])
         KV = kernel_times(claim.kernel, X, V, jobs, show)
         return KV[:, 0], KV[:, 0] @ V[:, 0], KV[:, 1] @ V[:, 1]
-    X = monomials(claim.kernel, X) if claim.kernel.name == "poly" else X
+    X = features(claim.kernel, X)
     w, support = balls(claim.coefficients), np.flatnonzero(dual_beta != 0)
     dual_w = times(X[support].T, balls(dual_beta[support]))
     show(0.5)

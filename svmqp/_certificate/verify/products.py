@@ -22,7 +22,7 @@ rationals: Any = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 
 
 
 @dataclass(frozen=True)
-class Kernel:
+class ExactKernel:
     """K by its name and settings. For a user's own, ``given(rows, columns)`` has its values."""
 
     name: str
@@ -30,6 +30,24 @@ class Kernel:
     degree: int = 3
     coef0: float = 0.0
     given: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+
+
+@dataclass(frozen=True)
+class Formula:
+    """K(a, b) = scale(a)·T(a·b)·scale(b). ``FORMULAS``, below, has one for each known kernel."""
+
+    #: T for each entry of a matrix of inner products, row by row.
+    of_dots: Callable[[ExactKernel, arb_mat], list[arb]]
+    scale: Callable[[ExactKernel, Any], Any] = lambda kernel, X: arb(1)
+    #: φ(X), for a kernel whose models may have an explicit w.
+    features: Callable[[ExactKernel, Any], Any] | None = None
+
+
+def features(kernel: ExactKernel, X: Any) -> Any:
+    """The rows that an explicit w multiplies."""
+    explicit = FORMULAS[kernel.name].features
+    assert explicit is not None, f"A model with the kernel {kernel.name} has no explicit w."
+    return explicit(kernel, X)
 
 
 def times(X: Any, v: np.ndarray) -> np.ndarray:
@@ -47,7 +65,7 @@ def times(X: Any, v: np.ndarray) -> np.ndarray:
     return result
 
 
-def monomials(kernel: Kernel, X: Any) -> np.ndarray:
+def _monomials(kernel: ExactKernel, X: Any) -> np.ndarray:
     """φ(X), where <φ(a), φ(b)> = (γ a·b + coef0)^degree by the multinomial theorem."""
     z = list(balls(X.toarray().T if sp.issparse(X) else X.T) * arb(kernel.gamma).sqrt())
     z += [np.full(X.shape[0], arb(kernel.coef0).sqrt())] if kernel.coef0 else []
@@ -59,7 +77,7 @@ def monomials(kernel: Kernel, X: Any) -> np.ndarray:
 
 
 def kernel_times(
-    kernel: Kernel, X: Any, V: np.ndarray, jobs: int, show: Callable[[float], None]
+    kernel: ExactKernel, X: Any, V: np.ndarray, jobs: int, show: Callable[[float], None]
 ) -> np.ndarray:
     """K V, for a V of rationals with one line for each row of X."""
     if isinstance(X, np.ndarray) and not kernel.given:
@@ -77,9 +95,7 @@ def kernel_times(
         for j, columns in enumerate(support)
         if kernel.given or j <= i
     ]
-    # exp(−γ‖a − b‖²) = exp(−γ‖a‖²) exp(2γ a·b) exp(−γ‖b‖²), and a ball cannot overflow.
-    rbf = kernel.name == "rbf"
-    scale = np.exp(squared_lengths(X) * arb(-kernel.gamma))[:, None] if rbf else arb(1)
+    scale = arb(1) if kernel.given else FORMULAS[kernel.name].scale(kernel, X)
     packed, KV = _pack(scale * V), np.full(V.shape, arb(0))
     tasks = (
         delayed(_given_tile)(kernel.given(i, j), packed[j])
@@ -106,14 +122,12 @@ def _given_tile(K: np.ndarray, V: np.ndarray) -> list[np.ndarray]:
     return [_pack((arb_mat(K.tolist()) * arb_mat(_unpack(V).tolist())).tolist())]
 
 
-def _tile(kernel: Kernel, A: Any, B: Any, U: Any, V: np.ndarray, bits: int) -> list[np.ndarray]:
-    """T V, and Tᵀ U if there is a U. T is exp(2γ A Bᵀ) or (γ A Bᵀ + coef0)^degree, by entries."""
+def _tile(
+    kernel: ExactKernel, A: Any, B: Any, U: Any, V: np.ndarray, bits: int
+) -> list[np.ndarray]:
+    """T V, and Tᵀ U if there is a U. T is the formula's, on A Bᵀ."""
     ctx.prec = bits  # This may be another process.
-    if kernel.name == "rbf":
-        entries = list(map(arb.exp, (_dots(A, B) * (2 * arb(kernel.gamma))).entries()))
-    else:
-        base = np.array((_dots(A, B) * arb(kernel.gamma)).entries()) + arb(kernel.coef0)
-        entries = list(_whole_power(base, kernel.degree))
+    entries = FORMULAS[kernel.name].of_dots(kernel, _dots(A, B))
     T = arb_mat(A.shape[0], B.shape[0], entries)
     sums = [T * arb_mat(_unpack(V).tolist())]
     if U is not None:
@@ -142,6 +156,20 @@ def squared_lengths(X: Any) -> np.ndarray:
     return np.array([(line * line.transpose())[0, 0] for line in lines])
 
 
+def _rbf_of_dots(kernel: ExactKernel, dots: arb_mat) -> list[arb]:
+    """exp(−γ‖a − b‖²) = exp(−γ‖a‖²) exp(2γ a·b) exp(−γ‖b‖²), and a ball cannot overflow."""
+    return list(map(arb.exp, (dots * (2 * arb(kernel.gamma))).entries()))
+
+
+def _rbf_scale(kernel: ExactKernel, X: Any) -> np.ndarray:
+    return np.exp(squared_lengths(X) * arb(-kernel.gamma))[:, None]
+
+
+def _polynomial_of_dots(kernel: ExactKernel, dots: arb_mat) -> list[arb]:
+    base = np.array((dots * arb(kernel.gamma)).entries()) + arb(kernel.coef0)
+    return list(_whole_power(base, kernel.degree))
+
+
 def _whole_power(x: np.ndarray, degree: int) -> np.ndarray:
     """Arb's own power gives NaN on a ball around zero."""
     if degree < 2:
@@ -149,6 +177,12 @@ def _whole_power(x: np.ndarray, degree: int) -> np.ndarray:
     half = _whole_power(x, degree // 2)
     return half * half * x if degree % 2 else half * half
 
+
+FORMULAS = {
+    "linear": Formula(lambda kernel, dots: dots.entries(), features=lambda kernel, X: X),
+    "rbf": Formula(_rbf_of_dots, scale=_rbf_scale),
+    "poly": Formula(_polynomial_of_dots, features=_monomials),
+}
 
 # Balls cannot be pickled, so they travel as their exact midpoints and radii.
 _pack: Any = np.frompyfunc(

@@ -15,9 +15,11 @@ from svmqp._exceptions import InputError
 from svmqp._io.layout import Layout
 from svmqp._io.models.model import FileModel
 from svmqp._kernels.predict import Precision
+from svmqp._kernels.registry import kernel_class
 from svmqp._model.calibration import Calibration
 from svmqp._model.scaling import Scaling
 
+PRECOMPUTE = "Fit on its matrix with kernel='precomputed', which can be exported."
 #: Each scaler's centre and spread. By exact type, since a subclass may do anything.
 SCALERS = {
     StandardScaler: lambda s: (s.mean_ if s.with_mean else 0.0, s.scale_ if s.with_std else 1.0),
@@ -81,9 +83,8 @@ def refusal(format: str, what: str, cure: str) -> InputError:
 def check_arithmetic(model: Portable, format: str) -> None:
     """Refuse what no format computes as the certificate has it."""
     svm = model.svm
-    if svm.kernel_.function is not None:
-        cure = "Fit on its matrix with kernel='precomputed', which can be exported."
-        raise refusal(format, "a callable kernel", cure)
+    if kernel_class(svm.kernel_).is_callable:
+        raise refusal(format, "a callable kernel", PRECOMPUTE)
     cure = "Scale the features or lower C, and fit again; or predict with svmqp."
     if svm.monomial_coef_ is not None:
         what = "this polynomial model, which predicts from its monomials and not from Σ β K"

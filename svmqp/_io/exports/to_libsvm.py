@@ -14,8 +14,8 @@ from itertools import pairwise
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._io.exports.portable import Portable, check_arithmetic, refusal, weights
-from svmqp._io.models.libsvm_model import KERNELS, SVM_TYPES, LibsvmModel
+from svmqp._io.exports.portable import PRECOMPUTE, Portable, check_arithmetic, refusal, weights
+from svmqp._io.models.libsvm_model import SVM_TYPES, LibsvmModel
 from svmqp._io.source import listed
 from svmqp._kernels.kernel import dense
 from svmqp._model.scaling import Scaling
@@ -51,6 +51,8 @@ def libsvm_files(model: Portable) -> tuple[dict[str, bytes], list[str]]:
 def _check(model: Portable, base: int) -> None:
     check_arithmetic(model, FORMAT)
     svm, scaling, layout, cure = model.svm, model.scaling, SVCLayout.of(model.svm), "Export to ONNX"
+    if svm.kernel_.libsvm_name is None:
+        raise refusal(FORMAT, f"the kernel {svm.kernel_.name}", PRECOMPUTE)
     if layout.one_against_rest:
         raise refusal(FORMAT, "a one-against-rest model", f"{cure}, or fit the classes in pairs.")
     if layout.shares_lines and getattr(svm, "break_ties", False):
@@ -117,9 +119,10 @@ def _numbered_from(base: int, vectors: np.ndarray) -> sp.csr_array:
 def _lines(stored: LibsvmModel) -> Iterator[str]:
     kernel, vectors, calibration = stored.kernel, stored.vectors, stored.calibration
     yield f"svm_type {stored.kind}"
-    yield f"kernel_type {next(word for word, name in KERNELS.items() if name == kernel.name)}"
-    for key in {"poly": ("degree", "gamma", "coef0"), "rbf": ("gamma",)}.get(kernel.name, ()):
-        yield f"{key} {getattr(kernel, key)}"
+    yield f"kernel_type {kernel.libsvm_name}"
+    for key in ("degree", "gamma", "coef0"):  # In LIBSVM's order.
+        if key in kernel.settings:
+            yield f"{key} {getattr(kernel, key)}"
     yield f"nr_class {len(stored.labels) or 2}"
     yield f"total_sv {vectors.shape[0]}"
     yield f"rho {_numbers(stored.rho)}"

@@ -123,16 +123,9 @@ def _scores(graph: Graph, model: Portable, rows: str) -> str:
 
 
 def _kernel(graph: Graph, model: Portable, rows: str) -> str:
-    kernel, gamma = model.svm.kernel_, float(model.svm.kernel_.gamma)
-    if kernel.is_precomputed:
-        return graph.column(rows, model.svm.support_)
-    vectors = dense(model.svm.support_vectors_)
-    if kernel.name == "poly":
-        inner = graph.times(rows, gamma * vectors.T, np.full(len(vectors), float(kernel.coef0)))
-        return graph("Pow", inner, float(kernel.degree))
-    exponent = graph.times(rows, 2 * gamma * vectors.T, -gamma * (vectors**2).sum(axis=1))
-    own = graph.times(graph("Mul", rows, rows), np.full((vectors.shape[1], 1), gamma))
-    return graph("Exp", graph("Min", graph("Sub", exponent, own), 0.0))
+    svm = model.svm
+    vectors = svm.support_ if svm.kernel_.is_precomputed else dense(svm.support_vectors_)
+    return svm.kernel_.to_onnx(graph, rows, vectors)
 
 
 def _classify(graph: Graph, model: Portable, scores: str) -> None:

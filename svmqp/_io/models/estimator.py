@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -35,6 +34,7 @@ from svmqp._io.models.parameters import (
     stored_parameters,
 )
 from svmqp._io.models.proofs import pair_from_file, stored_pair
+from svmqp._kernels.kernel import Kernel
 from svmqp._kernels.predict import Precision
 from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
@@ -101,7 +101,7 @@ def svm_from_file(file: Stored, F: Any, function: Callable[[Any, Any], Any] | No
 def _restore_columns(svm: BaseSVM, file: Stored) -> None:
     document = file.document
     if document.features is None:
-        file.require(document.kernel.name == terms.OWN, "features")
+        file.require(terms.stored_kernel_class(file).is_callable, "features")
         return
     svm.n_features_in_ = width = document.features
     if document.feature_names is not None:
@@ -115,16 +115,14 @@ def _restore_columns(svm: BaseSVM, file: Stored) -> None:
 def _record(
     svm: BaseSVM, file: Stored, layout: SVCLayout, function: Callable[[Any, Any], Any] | None
 ) -> FittedModel:
-    name, count = file.document.kernel.name, len(layout.pairs)
+    count = len(layout.pairs)
     support = file.array("support", None, whole=True)
     sizes = file.array("n_support", layout.count, whole=True)
     file.require(sum(sizes.tolist()) == len(support), "n_support")
-    coef = file.array("coef", count, svm.n_features_in_) if name == "linear" else None
-    if name == "poly" and "coef" in file.arrays:
-        coef = _monomial_coef(file, svm.n_features_in_, count)
     vectors = _vectors(file, support)
     dual_coef = file.array("dual_coef", layout.lines, len(support))
     kernel = terms.kernel_from_file(file, vectors, function)
+    coef = _coef(file, kernel, count)
     if file.version > 1:
         precision = file.array("precision", count, whole=True)
         file.require(precision.max() <= max(Precision), "precision")
@@ -156,23 +154,29 @@ def _restore_multipliers(svm: BaseSVM, file: Stored, pairs: tuple[Any, ...]) -> 
     set_multipliers(svm, delta=delta, rho=rho, mu=mu)
 
 
-def _monomial_coef(file: Stored, width: int, count: int) -> np.ndarray:
-    kernel, coef = file.document.kernel, file.array("coef", count, None, finite=False)
-    factors = width + (kernel.coef0 > 0)
-    file.require(coef.shape[1] == math.comb(factors + kernel.degree - 1, factors - 1), "coef")
+def _coef(file: Stored, kernel: Kernel, count: int) -> np.ndarray | None:
+    """Each problem's w, on the columns or on the kernel's monomials, if the model has one."""
+    width = file.document.features or 0
+    if kernel.is_linear:
+        return file.array("coef", count, width)
+    if "coef" not in file.arrays:
+        return None
+    coef = file.array("coef", count, None, finite=False)
+    file.require(coef.shape[1] == kernel.monomial_count(width), "coef")
     file.require((np.isfinite(coef).all(axis=1) | np.isnan(coef).all(axis=1)).all(), "coef")
     return coef
 
 
 def _vectors(file: Stored, support: np.ndarray) -> Any:
     document, width = file.document, file.document.features or 0
-    if document.kernel.name == terms.OWN and "vectors_data" not in file.arrays:
+    kind = terms.stored_kernel_class(file)
+    if kind.is_callable and "vectors_data" not in file.arrays:
         vectors = file.arrays.get("vectors")  # Its rows are of any kind.
         if document.objects is not None:
             vectors = np.fromiter(document.objects, dtype=object)
         file.require(vectors is not None and vectors.shape[:1] == support.shape, "vectors")
         return vectors
-    if document.kernel.name == "precomputed":
+    if kind.is_precomputed:
         file.require((support < width).all(), "support")
         return file.array("vectors", 0, 0)
     return matrix_from_arrays(file, "vectors", (len(support), width))

@@ -14,7 +14,8 @@ from svmqp._estimators.candidates import estimator_for
 from svmqp._io.layout import Task
 from svmqp._io.models.libsvm_model import CURE, Header
 from svmqp._io.source import quoted
-from svmqp._kernels.kernel import Kernel, Matrix
+from svmqp._kernels.kernel import Matrix
+from svmqp._kernels.linear import LinearKernel
 from svmqp._kernels.predict import Precision
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.svc_layout import SVCLayout
@@ -62,7 +63,7 @@ class LiblinearModel:
         svm, layout = estimator_for(self.task, False)(), self.layout
         model = FittedModel(
             task=TASKS[self.task],
-            kernel=Kernel("linear"),
+            kernel=LinearKernel(),
             layout=layout,
             precision=np.full(len(self.w), Precision.FAST),
             n_features=width,

@@ -18,7 +18,9 @@ from svmqp._io import limits
 from svmqp._io.layout import Task
 from svmqp._io.libsvm import parse_pairs
 from svmqp._io.source import Source, quoted
+from svmqp._kernels.given import CallableKernel
 from svmqp._kernels.kernel import Kernel, Matrix, dense, dots
+from svmqp._kernels.registry import KERNELS
 from svmqp._model.calibration import Calibration
 from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
@@ -26,7 +28,6 @@ from svmqp._problem.tasks import TASKS
 
 #: svm-train prints the support vectors' features with this many significant digits.
 DIGITS = 8
-KERNELS = {"linear": "linear", "polynomial": "poly", "rbf": "rbf", "precomputed": "precomputed"}
 #: Each type's task, and whether it has a ν.
 SVM_TYPES: dict[str, tuple[Task, bool]] = {
     "c_svc": ("classification", False),
@@ -209,21 +210,26 @@ class Header:
 
 def _kernel(header: Header) -> Kernel:
     word = header.word("kernel_type")
-    if word not in (*KERNELS, "sigmoid"):
-        raise header.source.error(f"LIBSVM has no kernel_type {quoted(word)}. {CURE}")
-    if word in ("linear", "precomputed"):
-        return Kernel(word)
-    (gamma,), degree, coef0 = header.numbers("gamma", 1, float), 3, 0.0
-    if word != "rbf":
-        (coef0,) = header.numbers("coef0", 1, float)
-    if word == "polynomial":
-        (degree,) = header.numbers("degree", 1, int)
-    if gamma <= 0 or degree < 0:
+    if word == "sigmoid":
+        return _sigmoid(**_settings(header, ("gamma", "coef0")))
+    for kind in KERNELS.values():
+        if kind.libsvm_name == word:
+            return kind(**_settings(header, kind.settings))
+    raise header.source.error(f"LIBSVM has no kernel_type {quoted(word)}. {CURE}")
+
+
+def _settings(header: Header, names: tuple[str, ...]) -> dict[str, Any]:
+    types = {"gamma": float, "degree": int, "coef0": float}
+    settings = {name: header.numbers(name, 1, types[name])[0] for name in names}
+    if settings.get("gamma", 1) <= 0 or settings.get("degree", 0) < 0:
         raise header.source.error(f"gamma must be positive, and the degree not negative. {CURE}")
-    if word != "sigmoid":
-        return Kernel(KERNELS[word], gamma, degree, coef0)
+    return settings
+
+
+def _sigmoid(gamma: float, coef0: float) -> Kernel:
+    """It is not semidefinite, so it is none of svmqp's kernels, but a model can predict by it."""
 
     def sigmoid(A: Any, B: Any) -> np.ndarray:
         return np.tanh(gamma * dots(A, B) + coef0)
 
-    return Kernel("callable", function=sigmoid)
+    return CallableKernel(function=sigmoid)

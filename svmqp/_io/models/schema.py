@@ -46,8 +46,8 @@ class Penalty(Struct, omit_defaults=True):
     k: Positive | None = None
 
 
-class Kernel(Struct, omit_defaults=True):
-    name: Literal["linear", "rbf", "poly", "precomputed", "callable"]
+class StoredKernel(Struct, omit_defaults=True):
+    name: str  # One of the registry's.
     gamma: Positive
     degree: Count
     coef0: Number
@@ -138,7 +138,7 @@ class Document(Struct, kw_only=True):
     C: Positive | Literal["inf"]
     constraints: Count = 0
     settings: Settings
-    kernel: Kernel
+    kernel: StoredKernel
     classes: Classes | None
     features: Size | None
     feature_names: list[str] | None

@@ -15,7 +15,9 @@ from svmqp._io import limits
 from svmqp._io.models import schema
 from svmqp._io.models.archive import Stored
 from svmqp._io.models.schema import storable
+from svmqp._io.source import quoted
 from svmqp._kernels.kernel import Kernel, Matrix
+from svmqp._kernels.registry import KERNELS, kernel_class
 from svmqp._penalties.outer import Exp, Huber, Power
 from svmqp._penalties.penalties import NAMED, Convex, General, PenaltyLike, TopK, resolve_penalty
 
@@ -26,7 +28,6 @@ OUTERS: dict[Any, tuple[Any, str]] = {
     "huber": (Huber, "threshold"),
 }
 F_PROBES = (0.5, 3.0, 40.0, 1000.0)
-KERNEL_PROBES = 4  # support vectors
 SAME_FUNCTION = 1e-6  # relative
 
 
@@ -106,39 +107,45 @@ def absent_F(u: Any) -> Any:
     raise InputError("F was not saved with the model; pass it as svmqp.load(path, F=...)")
 
 
-def stored_kernel(kernel: Kernel, vectors: Matrix) -> schema.Kernel:
-    name: Any = kernel.name
-    values = _probe(kernel, vectors) if name == OWN else None
-    return schema.Kernel(name, float(kernel.gamma), int(kernel.degree), float(kernel.coef0), values)
+def stored_kernel(kernel: Kernel, vectors: Matrix) -> schema.StoredKernel:
+    name = kernel_class(kernel).name
+    return schema.StoredKernel(
+        name, kernel.gamma, kernel.degree, kernel.coef0, kernel.probe(vectors)
+    )
+
+
+def stored_kernel_class(file: Stored) -> type[Kernel]:
+    name = file.document.kernel.name
+    if name not in KERNELS:
+        raise InputError(
+            f"{file.path}: the model's kernel is {quoted(name)}, which this release of svmqp does "
+            "not have. Upgrade svmqp, or if the file is damaged, copy it again."
+        )
+    return KERNELS[name]
 
 
 def kernel_from_file(
     file: Stored, vectors: Matrix, function: Callable[[Any, Any], Any] | None
 ) -> Kernel:
-    stored, name = file.document.kernel, file.document.kernel.name
-    if name == OWN and not callable(function):
+    stored, kind = file.document.kernel, stored_kernel_class(file)
+    if kind.is_callable and not callable(function):
         raise InputError(
             f"{file.path}: the model's kernel is a function, which a file cannot hold. "
             "Pass it again in Python: svmqp.load(path, kernel=...)."
         )
-    if name != OWN and function is not None:
-        raise InputError(f"{file.path}: the file holds its own kernel, {name}. Leave out kernel.")
-    kernel = Kernel(name, stored.gamma, stored.degree, stored.coef0, function)
-    if name == OWN:
-        values = _probe(kernel, vectors)
+    if not kind.is_callable and function is not None:
+        raise InputError(
+            f"{file.path}: the file holds its own kernel, {kind.name}. Leave out kernel."
+        )
+    kernel = kind(stored.gamma, stored.degree, stored.coef0, function)
+    values = kernel.probe(vectors)
+    if values is not None:
         file.require(len(stored.values or []) == len(values), "kernel")
         if not _same(values, stored.values or []):
             raise InputError(
                 f"{file.path}: the model was fitted with another kernel. Pass that one."
             )
     return kernel
-
-
-def _probe(kernel: Kernel, vectors: Matrix) -> list[float]:
-    if not vectors.shape[0]:
-        return []
-    rows = vectors[np.arange(KERNEL_PROBES) * (vectors.shape[0] - 1) // (KERNEL_PROBES - 1)]
-    return kernel.call(rows, rows).ravel().tolist()
 
 
 def _same(values: list[float], stored: list[float]) -> bool:

@@ -1,0 +1,144 @@
+"""How far a matrix that may be no kernel is from being symmetric and positive semidefinite."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import eigvalsh
+from scipy.linalg.lapack import dpotrf
+
+from svmqp._exceptions import InputError
+from svmqp._kernels.gram import Expansion, Gram
+from svmqp._kernels.kernel import Kernel, Matrix, read_only
+from svmqp._kernels.predict import Precision
+from svmqp._resources import cores, slices
+from svmqp._rounding import EPS, UNIT, long_dot
+
+#: Semidefiniteness is checked on all rows up to this count, and on a sample of this size beyond.
+CHECKED_ROWS = 4000
+# Shares of the diagonal. A matrix in float64 may miss by the first, and none by the second.
+_ROUNDING_DEFECT, _LARGEST_DEFECT = 1e-10, 0.2
+
+
+def checked_gram(X: Matrix, kernel: Kernel, balanced: bool) -> Gram:
+    """``Kernel.gram``, tested unless the kernel is known to be semidefinite."""
+    gram = kernel.gram(X, balanced)
+    return gram if kernel.always_semidefinite else semidefinite(gram, kernel, balanced)
+
+
+class AnchoredGram(Gram):
+    """K(x, z) − K(x, a) − K(a, z) + K(a, a), for the first row a.
+
+    It is semidefinite exactly when K is so on the β with Σβ = 0 (Berg, Christensen and Ressel
+    1984). On those β the two give the same norm, and scores that differ by a constant.
+    """
+
+    precisions = (Precision.FAST,)
+
+    def __init__(self, inner: Gram) -> None:
+        self.n, self.inner, self.entry_cost = inner.n, inner, inner.entry_cost + 1
+        self.anchor = read_only(inner.block(np.arange(self.n), np.zeros(1, dtype=int))[:, 0])
+        self.entry_error = 4 * np.max(inner.entry_error) + 6 * UNIT
+
+    @property
+    def given(self) -> Gram:
+        return self.inner
+
+    def side(self, index: np.ndarray | slice) -> tuple[Any, np.ndarray]:
+        return self.inner.side(index), self.anchor[index]
+
+    def tile(self, left: tuple[Any, np.ndarray], right: tuple[Any, np.ndarray]) -> np.ndarray:
+        return self.inner.tile(left[0], right[0]) - left[1][:, None] - (right[1] - self.anchor[0])
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """These bound the entries of the given K too."""
+        shift = max(3 * np.abs(self.anchor).max(), self.inner.lengths.max() ** 2)
+        return read_only(np.sqrt(np.abs(self.diagonal)) + math.sqrt(shift))
+
+    def coefficients(self, beta: np.ndarray) -> np.ndarray:
+        """The anchor is the origin here, so it can take up any Σβ that is more than rounding."""
+        excess = math.fsum(beta)
+        if abs(excess) <= 8 * EPS * np.abs(beta).sum():
+            return beta
+        return np.append(beta[0] - excess, beta[1:])
+
+    def offset(self, coefficients: np.ndarray, b: float) -> float:
+        return b + long_dot(coefficients, self.anchor)[0]
+
+    def prediction_error(self, expansion: Expansion, precision: int) -> np.ndarray:
+        beta = expansion.coefficients
+        unbalanced = abs(math.fsum(beta)) * np.abs(self.anchor - self.anchor[0]) * (1 + EPS)
+        return 2 * super().prediction_error(expansion, Precision.FAST) + unbalanced
+
+
+def semidefinite(gram: Gram, kernel: Kernel, balanced: bool) -> Gram:
+    """The matrix, or its anchored form, with its defect measured. Any other is refused."""
+    rows = np.arange(gram.n)
+    if gram.n > CHECKED_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, CHECKED_ROWS, replace=False))
+    K = _block(gram, rows)
+    # A symmetric matrix of independent errors has eigenvalues of about √n times their size.
+    allowed = min(max(8 * math.sqrt(len(K)) * _precision(K), _ROUNDING_DEFECT), _LARGEST_DEFECT)
+    asymmetry, defect = _defects(gram, K, rows)
+    if defect > allowed and balanced:
+        anchored = AnchoredGram(gram)
+        if max(found := _defects(anchored, _block(anchored, rows), rows)) <= allowed:
+            gram, (asymmetry, defect) = anchored, found
+    if asymmetry > allowed:
+        raise InputError(
+            f"The kernel matrix is not symmetric: K[i, j] and K[j, i] differ by up to "
+            f"{asymmetry:.2g} of the diagonal. Pass (K + K.T) / 2."
+        )
+    if defect > allowed:
+        raise _indefinite(gram, defect, kernel)
+    gram.entry_error = gram.entry_error + asymmetry
+    gram.defect = defect * math.sqrt(gram.n / len(rows))
+    return gram
+
+
+def _block(gram: Gram, rows: np.ndarray) -> np.ndarray:
+    return np.vstack([gram.block(rows[part], rows) for part in slices(len(rows), 512)])
+
+
+def _precision(K: np.ndarray) -> float:
+    """The share by which entries were rounded, if that was to float32 or to a few digits."""
+    sample = np.abs(K[:: max(len(K) // 64, 1)]).ravel()
+    sample = sample[(sample > 1e-30) & (sample < 1e30)]
+    mantissas = sample / 10.0 ** np.floor(np.log10(sample))
+    single = 4 * float(np.finfo(np.float32).eps) * np.array_equal(sample.astype("f4"), sample)
+    for decimals in range(2, 12):
+        if np.allclose(mantissas.round(decimals), mantissas, rtol=0, atol=1e-14):
+            return max(0.5 * 10.0**-decimals, single)
+    return single
+
+
+def _defects(gram: Gram, K: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
+    """How far K, over its rows' lengths, is from symmetric and from semidefinite. K is spoilt."""
+    lengths = np.where(gram.lengths[rows] > 0, gram.lengths[rows], 1.0)
+    K /= lengths
+    K /= lengths[:, None]
+    asymmetry = float(np.abs(K - K.T).max())
+    if asymmetry:
+        K = (K + K.T) / 2
+    # No shift that is in proportion to a diagonal of zero could mend its row.
+    if np.any(K[gram.lengths[rows] == 0]):
+        return asymmetry, math.inf
+    rounding = 8 * len(K) * EPS
+    with cores.lent():
+        if dpotrf(K + rounding * np.eye(len(K)), overwrite_a=1)[1] == 0:
+            return asymmetry, 0.0
+        return asymmetry, rounding - float(eigvalsh(K, subset_by_index=(0, 0))[0])
+
+
+def _indefinite(gram: Gram, defect: float, kernel: Kernel) -> InputError:
+    evidence = f"scaled to a unit diagonal, it has the eigenvalue {-defect:.2g}"
+    if gram.diagonal.min() < 0 or defect == math.inf:
+        evidence = f"K(x, x) is {gram.diagonal.min():.3g} for one row"
+    return InputError(
+        f"The kernel matrix is not positive semidefinite: {evidence}. The problem is then not "
+        f"convex, and no gap can be proven. {kernel.indefinite_cure}"
+    )
