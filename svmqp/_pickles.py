@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from types import ModuleType
@@ -60,6 +61,11 @@ def register_old_modules() -> None:
         vars(module)["__getattr__"] = partial(_find, places)
         package = module.__name__.rpartition(".")[0]
         vars(sys.modules.setdefault(package, ModuleType(package)))["__path__"] = []
+
+
+def forwarding(**places: str) -> Callable[[str], Any]:
+    """The ``__getattr__`` of a module that still exists, for the classes that have left it."""
+    return partial(_find, places)
 
 
 def _find(places: dict[str, str], name: str) -> Any:

@@ -11,6 +11,7 @@ from svmqp._exceptions import InputError
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.kernel import Kernel, Matrix, as_given, dense
 from svmqp._kernels.predict import kernel_sums
+from svmqp._pickles import forwarding
 from svmqp._rounding import UNIT
 
 # A user's kernel need not be safe to call from two threads.
@@ -110,3 +111,8 @@ class StoredGram(Gram):
             mirrored, more = kernel_sums(self.kernel, self.X.T, terms, beta, precision, True)
             error += more + np.abs(sums - mirrored).astype(float) * 0.51
         return sums, error
+
+
+__getattr__ = forwarding(
+    CallableGram="_kernels.gram.EntrywiseGram", AnchoredGram="_kernels.semidefinite.AnchoredGram"
+)

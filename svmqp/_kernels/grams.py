@@ -2,9 +2,10 @@
 
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.kernel import Kernel, Matrix
+from svmqp._kernels.polynomial import PolynomialGram
 from svmqp._kernels.semidefinite import checked_gram
 
-__all__ = ["checked_gram", "gram_of"]
+__all__ = ["PolynomialGram", "checked_gram", "gram_of"]
 
 
 def gram_of(X: Matrix, kernel: Kernel) -> Gram:
