@@ -141,14 +141,7 @@ class Summary:
         return "\n\n".join(map(aligned, self._tables()))
 
     def _repr_html_(self) -> str:
-        cell = '<td style="text-align:left">{}</td>'.format
-        # The classes keep MathJax from reading a label's dollar signs as mathematics.
-        return "".join(
-            '<table class="tex2jax_ignore mathjax_ignore">'
-            + "".join(f"<tr>{''.join(cell(escape(text)) for text in row)}</tr>" for row in table)
-            + "</table>"
-            for table in self._tables()
-        )
+        return "".join(map(_html_table, self._tables()))
 
     def _tables(self) -> list[Sequence[tuple[str, ...]]]:
         worst = self.worst
@@ -170,6 +163,15 @@ class Summary:
             head.append(("shown", f"the {len(shown)} pairs with the widest gaps"))
         columns = ("pair", "rows", "objective", "gap", "margin", "δ", "support", "on/inside/wrong")
         return [[*head], [columns, *map(_pair_row, shown)]]
+
+
+def _html_table(rows: Sequence[tuple[str, ...]]) -> str:
+    """Styled in place, since neither a notebook nor a site is sure to style a bare table."""
+    cell = '<td style="text-align:left;padding:0.2em 0.7em">{}</td>'.format
+    lines = "".join(f"<tr>{''.join(cell(escape(text)) for text in row)}</tr>" for row in rows)
+    # The classes keep MathJax from reading a label's dollar signs as mathematics.
+    classes = "tex2jax_ignore mathjax_ignore"
+    return f'<table class="{classes}" style="display:block;overflow-x:auto">{lines}</table>'
 
 
 def enclosure(proof: Any, digits: int) -> str:

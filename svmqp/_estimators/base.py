@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import inspect
 import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
 from svmqp._estimators.attributes import record_of
+from svmqp._estimators.calibration import shuffler
 from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.scoring import checked_input, dual_coef_warning
+from svmqp._estimators.settings import wants_probabilities
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
 from svmqp._model.calibration import Calibration
@@ -61,6 +66,14 @@ class BaseSVM(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "intercept_")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that is newer than the pickle gets its default."""
+        parameters = inspect.signature(type(self)).parameters.values()
+        defaults = {
+            each.name: each.default for each in parameters if each.default is not each.empty
+        }
+        super().__setstate__(defaults | state)
 
     def _check_parameters(self) -> None:
         """Check those that ``Settings`` lacks, or would take in another sense."""
@@ -129,6 +142,15 @@ class BaseSVM(BaseEstimator):
         return self._summary
 
 
+def _offers_probabilities(model: BaseSVM) -> bool:
+    if wants_probabilities(model):
+        return True
+    name = type(model).__name__
+    wrapped = f"wrap it in CalibratedClassifierCV({name}(...), ensemble=False)"
+    cure = f"pass probability=True, or {wrapped}" if hasattr(model, "probability") else wrapped
+    raise AttributeError(f"This {name} gives scores alone. For probabilities, {cure}.")
+
+
 class BaseClassifier(ClassifierMixin, BaseSVM):
     _task = TASKS["classification"]
 
@@ -138,11 +160,8 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
-
-    @property
-    def predict_proba(self) -> Any:
-        """Absent: the model gives scores, which ``CalibratedClassifierCV`` makes probabilities."""
-        raise AttributeError(no_probabilities(self))
+        if wants_probabilities(self):
+            shuffler(getattr(self, "random_state", None))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Score rows as scikit-learn's ``SVC`` does.
@@ -176,10 +195,38 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
         rows = checked_input(self, X)
         return record_of(self).predict(rows)
 
+    @available_if(_offers_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Estimate the probability of each class. It exists only with ``probability=True``.
 
-def no_probabilities(model: BaseSVM) -> str:
-    name = type(model).__name__
-    return (
-        f"{name} gives scores, not probabilities. "
-        f"Wrap it in CalibratedClassifierCV({name}(...), ensemble=False)."
-    )
+        The probabilities are learnt from held-out rows and ``predict`` is not, so near the
+        boundary the likeliest class may differ from the predicted one.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m, classes)
+        """
+        rows = checked_input(self, X)
+        if self._calibration is None:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False. Fit again."
+            )
+        return record_of(self).predict_proba(rows)
+
+    @available_if(_offers_probabilities)
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """Give the logarithm of ``predict_proba``.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m, classes)
+        """
+        return np.log(self.predict_proba(X))

@@ -7,25 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._estimators.base import BaseClassifier, no_probabilities
-from svmqp._exceptions import InputError
+from svmqp._estimators.base import BaseClassifier
 from svmqp._kernels.kernel import KernelLike
 from svmqp._penalties.penalties import PenaltyLike
 from svmqp._pickles import public
 from svmqp._solvers.registry import SolverLike
 
 
-class _BaseSVC(BaseClassifier):
-    probability: bool | str
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        if self.probability not in (False, "deprecated"):
-            raise InputError(f"probability=True is not taken: {no_probabilities(self)}")
-
-
 @public
-class SVC(_BaseSVC):
+class SVC(BaseClassifier):
     """scikit-learn's ``SVC``, with a proof of how near the optimum it is.
 
     Parameters
@@ -37,8 +27,8 @@ class SVC(_BaseSVC):
         As in scikit-learn.
     shrinking : bool
         Has no effect: a solver sets rows aside whenever that helps.
-    probability : False
-        For probabilities, use ``CalibratedClassifierCV``.
+    probability : bool
+        Also learn ``predict_proba``, from five more fits that each hold out a fifth of the rows.
     tol : float
         The relative gap to prove.
     cache_size : float
@@ -51,7 +41,7 @@ class SVC(_BaseSVC):
     decision_function_shape : {"ovr", "ovo"}
     break_ties : bool
     random_state : int, optional
-        Has no effect: a fit is deterministic.
+        Seeds the folds of ``probability``, with 0 by default. The model does not depend on it.
     penalty : str, General, TopK or Convex
         As in ``SVM``. "hinge" is C·Σξ.
     solver, form, time_limit
@@ -116,7 +106,7 @@ class SVC(_BaseSVC):
 
 
 @public
-class NuSVC(_BaseSVC):
+class NuSVC(BaseClassifier):
     """scikit-learn's ``NuSVC``, with a proof of how near the optimum it is.
 
     It minimises ½‖w‖² + Σ s ξ − ν S ρ under y (<w, x> − b) ≥ ρ − ξ, where S = Σ s.

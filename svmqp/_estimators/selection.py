@@ -9,19 +9,16 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
-from svmqp._estimators.attributes import record_of
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import VARIED, varied_settings
-from svmqp._estimators.fitting import fit_model
-from svmqp._estimators.folds import Fold, Rows, fit_front
+from svmqp._estimators.folds import Fold, Rows
 from svmqp._estimators.metrics import ACCURACY, fold_scores
 from svmqp._estimators.paths import Trial
-from svmqp._estimators.scaling import Scaler, can_shift
-from svmqp._estimators.scoring import checked_input
+from svmqp._estimators.scaling import Scaler, can_shift, learn_scaling
 from svmqp._estimators.search import PathSearchCV
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure
 from svmqp._kernels.kernel import Matrix
@@ -58,6 +55,13 @@ class Examples:
         if self.scale:
             steps.append(("scale", Scaler(self.scale, can_shift(self.X))))
         return Pipeline([*steps, ("svm", svm)])
+
+    def features(self, train: np.ndarray) -> Matrix:
+        """All of X, encoded and scaled by what the rows ``train`` alone would teach."""
+        X = self.encode(train) if self.encode else self.X
+        if self.scale:
+            return learn_scaling(X[train], self.scale, can_shift(self.X)).apply(X)
+        return X
 
     def folds(self, count: int) -> list[Fold]:
         """Shuffled with a fixed seed, and stratified by any classes."""
@@ -162,21 +166,3 @@ def _pooled(svm: BaseSVM, line: list[Trial], data: Examples, metric: str) -> Can
     accuracy, recalls = float(right.sum() / sizes.sum()), tuple((right / sizes).tolist())
     score = accuracy if metric == ACCURACY else float(scores.mean())
     return Candidate(svm, score, float(scores.std()), gap, accuracy, recalls)
-
-
-def held_out_scores(
-    svm: BaseSVM, data: Examples, count: int, progress: Progress
-) -> tuple[np.ndarray, float]:
-    """Each row's binary scores from a fit that had not seen it, and those fits' widest gap."""
-    parts, gaps, folds = [], [], data.folds(count)
-    for fold in folds:
-        model = data.pipeline(fitted := clone(svm))
-        train, test = data.rows.split(model, fold)
-        inputs = fit_front(model, train)
-        gaps.append(fit_model(fitted, *inputs.data, names=data.classes, **inputs.fit_params).gap)
-        X = model[:-1].transform(test.X) if len(model) > 1 else test.X
-        parts.append(record_of(fitted).scores(checked_input(fitted, X)))
-        progress(len(parts), count, f"calibration, fit {len(parts)} of {count}")
-    scores = np.zeros((len(data.y), parts[0].shape[1]))
-    scores[np.concatenate([fold.test for fold in folds])] = np.concatenate(parts)
-    return scores, float(np.max(gaps))

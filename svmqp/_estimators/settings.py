@@ -5,19 +5,28 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.utils import get_tags
 
-from svmqp._driver.solve import DEFAULT_CACHE_SIZE
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of
 from svmqp._driver.summary import PairSummary, Summary
+from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import KernelLike
 from svmqp._penalties.penalties import PenaltyLike, resolve_penalty
-from svmqp._solvers.registry import SolverLike
+from svmqp._problem.tasks import TASKS
+from svmqp._solvers.contract import Limits
+from svmqp._solvers.registry import SolverLike, is_auto, resolve_solver
+from svmqp._validation import flag, number, whole
 
-TASKS = {"classifier": "classification", "regressor": "regression", "outlier_detector": "one_class"}
+#: The task of each of scikit-learn's types of estimator.
+_TASK_NAMES = {
+    "classifier": "classification",
+    "regressor": "regression",
+    "outlier_detector": "one_class",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +55,8 @@ class Settings:
     cache_size: float = DEFAULT_CACHE_SIZE
     n_jobs: int | None = None
     verbose: bool = False
+    probability: bool = False
+    random_state: Any = None
     #: As in scikit-learn, C = inf is the hard margin, and "scale" and "balanced" ignore weights.
     follows_sklearn: bool = True
 
@@ -57,13 +68,26 @@ class Settings:
     @property
     def has_rho(self) -> bool:
         """Whether there is a second offset."""
-        return self.nu is not None and self.task != "one_class"
+        return self.nu is not None and TASKS[self.task].is_two_sided
+
+    def limits(self) -> Limits:
+        """Check the settings that bound a solver's work. The time limit starts now."""
+        jobs = self.n_jobs
+        if not (jobs is None or (isinstance(jobs, Integral) and jobs)):
+            raise InputError(f"n_jobs must be a count, or -1 for all cores, not {jobs!r}.")
+        number("cache_size", self.cache_size, above=0)
+        options = self.solver_options
+        max_iter = whole("max_iter", self.max_iter, least=-1)
+        if max_iter >= 0:
+            solver = None if is_auto(self.solver) else resolve_solver(self.solver)
+            options = {getattr(solver, "iteration_option", None) or "max_iter": max_iter}
+        return limits_of(self.tol, self.time_limit, options)
 
     def summary(
         self, penalty: str, kernel: str, pairs: Sequence[PairSummary], mu: np.ndarray | None
     ) -> Summary:
         """The summary of a fit that has taken these settings."""
-        has_epsilon = self.task == "regression" and self.nu is None
+        has_epsilon = TASKS[self.task].has_targets and self.nu is None
         return Summary(
             penalty,
             float(self.C),
@@ -81,11 +105,19 @@ def settings_of(model: Any, **changes: Any) -> Settings:
     """The settings of one of our estimators, or of its twin in scikit-learn."""
     names = (field.name for field in fields(Settings))
     given = {name: getattr(model, name) for name in names if hasattr(model, name)}
-    given["task"] = TASKS[get_tags(model).estimator_type]
+    given["task"] = _TASK_NAMES[get_tags(model).estimator_type]
     given["follows_sklearn"] = getattr(model, "_follows_sklearn", True)
+    given["probability"] = wants_probabilities(model)
     settings = Settings(**given | changes)
     unbounded = isinstance(settings.C, Real) and math.isinf(settings.C) and settings.C > 0
     if unbounded and settings.follows_sklearn and settings.nu is None:
         resolve_penalty(settings.penalty)  # Every penalty has this limit, but it must be one.
         return replace(settings, penalty="hard", C=1.0)
     return settings
+
+
+def wants_probabilities(model: Any) -> bool:
+    given = getattr(model, "probability", False)
+    if isinstance(given, str) and given == "deprecated":  # scikit-learn's default.
+        return False
+    return flag("probability", given)

@@ -60,6 +60,8 @@ class SVM(BaseClassifier):
         SciPy's, on the weights w of the linear kernel.
     multi_class : {"ovo", "ovr"}
         Fit each pair of classes, or each class against the rest.
+    probability, random_state
+        As in ``SVC``.
 
     Attributes
     ----------
@@ -114,6 +116,8 @@ class SVM(BaseClassifier):
         fit_intercept: bool = True,
         constraints: Sequence[Any] | None = None,
         multi_class: str = "ovo",
+        probability: bool = False,
+        random_state: Any = None,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -135,6 +139,8 @@ class SVM(BaseClassifier):
         self.fit_intercept = fit_intercept
         self.constraints = constraints
         self.multi_class = multi_class
+        self.probability = probability
+        self.random_state = random_state
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

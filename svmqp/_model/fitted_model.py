@@ -22,8 +22,8 @@ from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.tasks import Task
 
 NO_CALIBRATION = (
-    "This model gives no probabilities. Fit a classifier with 'svmqp fit --probability', or with "
-    "svm-train -b 1."
+    "This model gives no probabilities. Fit a classifier with probability=True, with "
+    "'svmqp fit --probability', or with svm-train -b 1."
 )
 
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from svmqp._driver.progress import Watcher
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.calibration import calibrate
+from svmqp._estimators.calibration import UNCERTIFIED_FOLDS, calibrate
 from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.metrics import ACCURACY, ONE_SIDED, R2, check_suits
 from svmqp._estimators.scaling import can_shift, learn_scaling
@@ -20,10 +20,10 @@ from svmqp._estimators.selection import (
     Progress,
     Selection,
     cross_validate,
-    held_out_scores,
 )
 from svmqp._estimators.settings import settings_of
 from svmqp._estimators.subproblems import Hooks
+from svmqp._estimators.training_set import training_set
 from svmqp._exceptions import InputError
 from svmqp._io import limits
 from svmqp._io.dataset import Dataset
@@ -35,7 +35,6 @@ from svmqp._kernels.kernel import Matrix, dense
 from svmqp._model.calibration import Calibration
 from svmqp._model.svc_layout import SVCLayout
 
-CALIBRATION_FOLDS = 5
 #: A search by accuracy gets a notice if another candidate's mean recall is higher by this much.
 BETTER_RECALL = 0.05
 
@@ -114,11 +113,13 @@ def _check_classes(data: Dataset, sizes: np.ndarray, calibrated: bool) -> None:
 def _calibration(
     svm: BaseSVM, rows: Examples, plan: Plan, progress: Progress, notices: list[str]
 ) -> Calibration:
-    folds = plan.folds or min(CALIBRATION_FOLDS, int(np.bincount(rows.y, rows.weights > 0).max()))
-    scores, gap = held_out_scores(svm, rows, folds, progress)
-    if gap > svm.tol:
-        notices.append("Some folds were not certified, so the probabilities may be off.")
-    return calibrate(SVCLayout.of(svm), scores, rows.y, rows.weights)
+    data = training_set(settings_of(svm), rows.X, rows.y, rows.weights, rows.classes)
+    calibrated = calibrate(
+        data, rows.weights, folds=plan.folds, features=rows.features, progress=progress
+    )
+    if not calibrated.certified:
+        notices.append(UNCERTIFIED_FOLDS)
+    return calibrated.calibration
 
 
 def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, float] | str | None:

@@ -77,3 +77,4 @@ def test_labels_stay_text_in_the_notebook_view(labels):
     assert {element.tag for element in page.iter()} == {"div", "table", "tr", "td"}
     assert all(label in "".join(page.itertext()) for label in labels)
     assert all("mathjax_ignore" in table.get("class") for table in page)
+    assert all("padding" in cell.get("style") for cell in page.iter("td"))

@@ -167,8 +167,9 @@ def test_cross_validation_slices_a_precomputed_kernel():
 
 @pytest.mark.slow
 def test_probabilities_come_from_calibration():
-    with pytest.raises(AttributeError, match="CalibratedClassifierCV"):
+    with pytest.raises(AttributeError) as absent:
         SVM().fit(X, y).predict_proba(X)
+    assert "probability=True" in str(absent.value.__cause__)
     ours, theirs = (
         CalibratedClassifierCV(model, cv=3).fit(ROWS, LABELS).predict_proba(ROWS)
         for model in (SVM(kernel="rbf"), SVC(tol=1e-10))

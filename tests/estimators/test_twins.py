@@ -156,13 +156,6 @@ def test_an_infinite_C_is_the_hard_margin():
     assert tube.coef_ == pytest.approx(200, rel=1e-5)
 
 
-@pytest.mark.parametrize("make", [SVC, NuSVC])
-def test_probabilities_point_to_calibration(make):
-    with pytest.raises(InputError, match=rf"CalibratedClassifierCV\({make.__name__}"):
-        make(probability=True).fit(X, CLASSES)
-    assert not hasattr(make(probability=False).fit(X, CLASSES), "predict_proba")
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_max_iter_stops_the_solver_and_warns(name):
     rows, y = blobs(100, distance=1)

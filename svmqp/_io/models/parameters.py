@@ -26,7 +26,8 @@ from svmqp._validation import listed
 
 ESTIMATORS = {kind.__name__: kind for kind in (SVM, SVC, NuSVC, SVR, NuSVR, OneClassSVM)}
 SETTINGS = schema.Settings.__annotations__.keys()
-NOT_IN_VERSION_1 = ("fit_intercept", "multi_class")
+#: The last version whose files may lack each setting, which then has its default.
+ABSENT_UNTIL = {"fit_intercept": 1, "multi_class": 1, "probability": 2, "random_state": 2}
 
 
 def constraints_of(svm: BaseSVM) -> list[Any]:
@@ -59,7 +60,7 @@ def estimator_from_file(file: Stored, F: Any) -> BaseSVM:
     document, svm = file.document, ESTIMATORS[file.document.estimator]()
     names, given = svm.get_params().keys(), dict[str, Any](document.settings)
     absent = names & SETTINGS - given.keys()
-    file.require(absent <= set(NOT_IN_VERSION_1 if file.version == 1 else ()), "settings")
+    file.require(all(file.version <= ABSENT_UNTIL.get(name, 0) for name in absent), "settings")
     if isinstance(given.get("class_weight"), list):
         given["class_weight"] = dict(given["class_weight"])
     given |= {"C": float(document.C), "penalty": terms.penalty_from_file(file, F)}

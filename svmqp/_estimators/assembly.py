@@ -1,0 +1,45 @@
+"""From the answers of a training set's binary problems to one fitted model."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from svmqp._estimators.subproblems import Fits
+from svmqp._estimators.training_set import TrainingSet
+from svmqp._model.fitted_model import FittedModel
+from svmqp._problem.tasks import TASKS
+
+
+def margin_levels(data: TrainingSet, fits: Fits) -> np.ndarray:
+    """What each answer is divided by. A ν-classifier's margin moves from ρ to 1, as any other's."""
+    if fits.rho is None or not TASKS[data.settings.task].has_classes:
+        return np.ones(len(fits.b))
+    return np.where(fits.rho > 0, fits.rho, 1.0)  # An unfinished fit may have no margin.
+
+
+def assembled(data: TrainingSet, fits: Fits) -> FittedModel:
+    """The answers in the order and the signs of the layout."""
+    layout = data.layout
+    divisor = layout.sign * margin_levels(data, fits)
+    problems, rows = fits.beta.tocoo().coords
+    support = np.flatnonzero(np.bincount(rows))
+    support = support[np.argsort(data.codes[support], kind="stable")]
+    position = np.zeros(len(data.codes), dtype=int)
+    position[support] = np.arange(len(support))
+    dual_coef = np.zeros((layout.lines, len(support)))
+    lines = layout.line(problems, data.codes[rows])
+    dual_coef[lines, position[rows]] = fits.beta.data / divisor[problems]
+    return FittedModel(
+        task=TASKS[data.settings.task],
+        kernel=data.kernel,
+        layout=layout,
+        support=support,
+        vectors=np.empty((0, 0)) if data.kernel.is_precomputed else data.X[support],
+        n_support=np.bincount(data.codes[support], minlength=layout.count),
+        dual_coef=dual_coef,
+        coef=None if fits.w is None else fits.w / divisor[:, None],
+        intercept=-fits.b / divisor,
+        precision=fits.precision,
+        n_features=data.X.shape[1] if data.X.ndim == 2 else None,
+        classes=data.classes if data.names else None,
+    )
