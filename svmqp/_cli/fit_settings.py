@@ -16,14 +16,13 @@ from svmqp._estimators.candidates import candidates, estimator_for
 from svmqp._estimators.metrics import check_name
 from svmqp._exceptions import InputError
 from svmqp._io.dataset import Dataset
-from svmqp._io.layout import TASKS
 from svmqp._io.source import listed, quoted
 from svmqp._io.writing import check_distinct, check_writable
 from svmqp._kernels.registry import kernel_class, kernels_with, resolve_kernel
 from svmqp._penalties.penalties import PenaltyLike, TopK
 from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
 from svmqp._problem.inputs import checked_C
-from svmqp._problem.tasks import checked_nu
+from svmqp._problem.tasks import TASKS, checked_nu
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import is_auto, resolve_solver
 from svmqp._validation import choice, number, whole

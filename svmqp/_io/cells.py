@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import filterfalse, islice
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +18,7 @@ from svmqp._io.source import Source, quoted
 
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"))
 MARKS = {".": "point", ",": "comma"}
-VOTES = 1000  # cells that settle the decimal mark, or that a column holds dates
+SAMPLE_CELLS = 1000  # that settle the decimal mark, or that a column holds dates
 NUMBER = {  # "1." is a number, but "1," is a number and a separator.
     mark: re.compile(
         rf"[-+−]?(?:(?:\d++|[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})++)(?:{fraction})?"
@@ -86,14 +85,17 @@ def is_ambiguous(cell: str) -> bool:
 def lookalikes(words: Iterable[str]) -> tuple[str, str] | None:
     """Find two of the distinct words that `fold` does not tell apart."""
     seen: dict[str, str] = {}
-    pairs = ((seen.setdefault(fold(word), word), word) for word in words)
-    return next(((first, word) for first, word in pairs if first != word), None)
+    for word in words:
+        first = seen.setdefault(fold(word), word)
+        if first != word:
+            return first, word
+    return None
 
 
 def respell(words: Iterable[str], known: Sequence[str]) -> list[str]:
     """Give each word its known spelling, if it has exactly one."""
     count = Counter(map(fold, known))
-    spellings = {key: word for word in known if count[key := fold(word)] == 1}
+    spellings = {fold(word): word for word in known if count[fold(word)] == 1}
     return [spellings.get(fold(word), word) for word in words]
 
 
@@ -144,9 +146,12 @@ class Cells:
 
     def unit_sign(self) -> str:
         """Return the currency or percent sign that every number in the column has, or ""."""
+        if self.parsed:
+            return ""
         signs = set()
-        for value in filter(is_number, () if self.parsed else self.values):
-            if (found := UNIT_SIGN.search(value)) is None:
+        for value in filter(is_number, self.values):
+            found = UNIT_SIGN.search(value)
+            if found is None:
                 return ""
             signs.add(found[1])
         return signs.pop() if len(signs) == 1 else ""
@@ -157,13 +162,15 @@ class Cells:
 
     @cached_property
     def holds_dates(self) -> bool:
-        sample = self.values[:VOTES]
+        sample = self.values[:SAMPLE_CELLS]
         return 2 * sum(bool(DATE.fullmatch(value)) for value in sample) > len(sample)
 
     def is_numeric(self) -> bool:
         """Tell whether numbers are at least half of the cells, or of the distinct values."""
-        if self.declared_numeric is not None or self.parsed:
-            return self.declared_numeric is not False
+        if self.declared_numeric is not None:
+            return self.declared_numeric
+        if self.parsed:
+            return True
         numbers = np.array([is_number(value) for value in self.values])
         mostly = numbers.mean() >= 0.5 or 2 * self.counts[numbers].sum() >= self.counts.sum()
         return bool(mostly) and not self.holds_dates
@@ -175,11 +182,13 @@ class Cells:
         if self.parsed:
             return self.cells
         numbers = np.array([to_number(value, mark) for value in self.values])
-        if (bad := ~np.isfinite(numbers)).any():
+        bad = ~np.isfinite(numbers)
+        if bad.any():
             value = self.values[bad.argmax()]
             cause = f"is not a plain, finite number such as -12{mark}5, in a column of numbers"
             raise self.error(value, f"{cause}. {cure(value)}")
-        if (bad := np.abs(numbers) >= limits.MAX_VALUE).any():
+        bad = np.abs(numbers) >= limits.MAX_VALUE
+        if bad.any():
             cause = f"is past the limit of {limits.MAX_VALUE:g}"
             raise self.error(self.values[bad.argmax()], f"{cause}. Use a larger unit.")
         return np.append(numbers, np.nan)[self.codes]
@@ -192,39 +201,3 @@ class Cells:
         at = self.values.index(value)
         line = self.lines[at if self.parsed else np.argmax(self.codes == at)]
         return self.source.error(f"{quoted(value)} {message}", line, self.title)
-
-
-def shown_mark(columns: Sequence[Iterable[str]]) -> str | None:
-    """Return the decimal mark of most of the numbers that can be read in only one way."""
-    votes: Counter[str] = Counter()
-    for values in columns:
-        marked = (value for value in values if "." in value or "," in value)
-        for value in islice(filterfalse(is_ambiguous, marked), VOTES // len(columns) + 1):
-            votes.update(mark for mark, form in NUMBER.items() if form.fullmatch(value))
-    return max(NUMBER, key=votes.__getitem__) if votes else None
-
-
-def decimal_mark(columns: list[Cells], separator: str, trained: str | None) -> Any:
-    """Return the mark that the numbers show, or None if they show none."""
-    doubtful: dict[str, tuple[Cells, str]] = {}
-    for column in columns:
-        for value in filter(is_ambiguous, column.values):
-            doubtful.setdefault("," if "," in value else ".", (column, value))
-    if not (mark := shown_mark([column.values for column in columns])):
-        if not doubtful or (separator == "," and "," not in doubtful):
-            return "." if doubtful else trained
-        # Every mark is followed by exactly three digits.
-        column, value = doubtful[mark := "," if "," in doubtful else "."]
-        if trained and (separator == "," or doubtful.keys() == {trained}):
-            mark = trained
-        elif trained or (mark == "," and (separator != ";" or len(doubtful) > 1)):
-            cure = "Save the numbers without thousands separators, and with decimal points."
-            raise column.error(value, f"may hold a decimal mark or a thousands separator. {cure}")
-        elif separator == ";":
-            found = f"read {quoted(value)} in {column.title} as {to_number(value, mark)}."
-            cure = f"If the {MARKS[mark]} separates thousands, save the file without it."
-            column.source.notice(f"{found} {cure}")
-    for column, value in (doubtful[other] for other in doubtful.keys() - {mark}):
-        found = f"read {quoted(value)} in {column.title} as {to_number(value, mark):.0f}"
-        column.source.notice(f"{found}, taking the decimal mark to be a {MARKS[mark]}.")
-    return mark

@@ -8,7 +8,10 @@ from svmqp._io import limits
 from svmqp._io.cells import Cells, clean, fold, identity, lookalikes, respell
 from svmqp._io.source import listed, quoted
 
-FEW_CLASSES, MANY_CLASSES, MANY_FRACTIONAL_CLASSES = 5, 20, 10
+# A label column with more different values than these may hold measurements or ids.
+FEW_CLASSES = 5  # always allowed
+MANY_CLASSES = 20  # allowed unless nearly every row differs
+MANY_FRACTIONAL_CLASSES = 10
 
 
 def learn_classes(column: Cells, cure: str) -> tuple[str, ...]:
@@ -48,10 +51,13 @@ def as_trained(values: Sequence[str], known: Sequence[str]) -> list[str]:
 
 
 def _refuse_measurements(column: Cells, numbers: list[float], classes: int, cure: str) -> None:
-    rows, numeric = len(column.lines), 2 * len(numbers) > classes
-    most = min(max(MANY_CLASSES, rows / (4 if numeric else 2)), max(FEW_CLASSES, 0.75 * rows))
+    rows = len(column.lines)
+    numeric = 2 * len(numbers) > classes
     if numeric and not all(number.is_integer() for number in numbers):
         most = min(MANY_FRACTIONAL_CLASSES, max(2, rows / 2))
+    else:
+        rows_to_a_class = 4 if numeric else 2
+        most = min(max(MANY_CLASSES, rows / rows_to_a_class), max(FEW_CLASSES, 0.75 * rows))
     found = f"{column.title} has {classes} different values in {rows} rows"
     if classes > most:
         kind = "continuous" if numeric else "like an id"
@@ -61,8 +67,9 @@ def _refuse_measurements(column: Cells, numbers: list[float], classes: int, cure
 
 
 def _check_spellings(column: Cells, words: list[str], mixed: bool) -> None:
-    count, rows = dict(zip(column.values, column.counts, strict=True)), len(column.lines)
-    lone, notice = [word for word in words if count[word] == 1], column.source.notice
+    rows, notice = len(column.lines), column.source.notice
+    count = dict(zip(column.values, column.counts, strict=True))
+    lone = [word for word in words if count[word] == 1]
     if mixed and len(words) == len(lone) == 1 and rows > 3:
         raise column.error(words[0], "is the only word among numeric labels. Correct or delete it.")
     if mixed and words:

@@ -1,5 +1,6 @@
 """How a training file became numbers, so that later files can be read in the same way."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self, get_args
@@ -8,11 +9,12 @@ import msgspec
 
 from svmqp._exceptions import InputError
 from svmqp._io import limits
+from svmqp._problem.tasks import TASKS
 
-Missing = Literal["error", "drop", "impute"]
-Task = Literal["classification", "regression", "one_class"]
+MissingRule = Literal["error", "drop", "impute"]
+TaskName = str  # a key of TASKS
 Index = Annotated[int, msgspec.Meta(gt=0, le=limits.MAX_INDEX + 1)]
-MISSING_RULES, TASKS = get_args(Missing), get_args(Task)
+MISSING_RULES = get_args(MissingRule)
 
 
 class Format(StrEnum):
@@ -69,9 +71,9 @@ class Layout:
     base: Literal[0, 1] = 1
     header: bool = False
     decimal: Literal[".", ","] | None = None
-    missing: Missing = "error"
+    missing: MissingRule = "error"
     columns: tuple[Column, ...] = ()
-    task: Task = "classification"
+    task: TaskName = "classification"
     serials: tuple[Index, ...] = ()
     missing_as: tuple[str, ...] = ()
 
@@ -88,11 +90,13 @@ class Layout:
     @property
     def feature_names(self) -> tuple[str, ...]:
         """A name for each column of X that a table gives: ``"age"``, or ``"city=Bern"``."""
-        return tuple(
-            name
-            for column in self.features
-            for name in [f"{column.name}={value}" for value in column.categories] or [column.name]
-        )
+        names = []
+        for column in self.features:
+            if column.categories:
+                names += [f"{column.name}={value}" for value in column.categories]
+            else:
+                names.append(column.name)
+        return tuple(names)
 
     def to_json(self) -> dict[str, Any]:
         """Return plain dicts, lists, strings and numbers."""
@@ -104,7 +108,7 @@ class Layout:
         try:
             data = _with_newer_fields(data)
             layout = msgspec.convert(data, cls)
-            if layout.to_json() != data or not _agrees(layout):
+            if layout.to_json() != data or not _is_consistent(layout):
                 raise ValueError("its fields are at odds")
         except (TypeError, ValueError, msgspec.ValidationError) as error:
             cause = f"The saved data layout is damaged ({error})"
@@ -120,20 +124,31 @@ def _with_newer_fields(data: Any) -> dict[str, Any]:
     return data
 
 
-def _agrees(layout: Layout) -> bool:
-    columns, is_table = layout.columns, layout.format is Format.TABLE
-    lists = [layout.classes, [c.name for c in columns], *(c.categories for c in columns)]
+def _is_consistent(layout: Layout) -> bool:
+    if layout.task not in TASKS or max(layout.serials, default=0) >= layout.width:
+        return False
+    task, columns = TASKS[layout.task], layout.columns
+    if bool(layout.classes) != task.has_classes or _has_repeats(layout.classes):
+        return False
+    if layout.format is Format.LIBSVM:
+        return not columns
     labels = sum(column.role is Role.LABEL for column in columns)
+    needs_label = task.has_classes or task.has_targets
     return (
-        all(len(set(names)) == len(names) for names in lists)
-        and bool(layout.classes) == (layout.task == "classification")
-        and bool(columns) == is_table
-        and (labels == is_table or (labels == 0 and layout.task == "one_class"))
-        and sum(column.width for column in columns) == layout.width * is_table
-        and max(layout.serials, default=0) < layout.width
-        and all(bool(c.categories) == (c.role is Role.TEXT) for c in columns)
-        and all(
-            type(c.fill) is float if c.role is Role.NUMBER else c.fill in (c.categories or [None])
-            for c in columns
-        )
+        (labels == 1 or (labels == 0 and not needs_label))
+        and sum(column.width for column in columns) == layout.width
+        and not _has_repeats([column.name for column in columns])
+        and all(map(_suits_its_role, columns))
     )
+
+
+def _suits_its_role(column: Column) -> bool:
+    if column.role is Role.TEXT:
+        return column.fill in column.categories and not _has_repeats(column.categories)
+    if column.categories:
+        return False
+    return type(column.fill) is float if column.role is Role.NUMBER else column.fill is None
+
+
+def _has_repeats(names: Sequence[str]) -> bool:
+    return len(set(names)) < len(names)

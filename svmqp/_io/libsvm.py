@@ -15,8 +15,9 @@ from svmqp._io import limits
 from svmqp._io.cells import Cells, is_number
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named, learn_classes, spell_labels
-from svmqp._io.layout import Format, Layout, Task
+from svmqp._io.layout import Format, Layout, TaskName
 from svmqp._io.source import Source
+from svmqp._problem.tasks import TASKS
 
 SAMPLE_LINES = 200
 PAIR = r"(?:(?i:qid)|-?\d++):[^\s,;:]*+(?:,\d++)?(?:\s|$)"
@@ -41,19 +42,22 @@ def is_libsvm(source: Source, layout: Layout | None, chooses_columns: bool) -> b
 
 
 def read_libsvm(
-    source: Source, layout: Layout | None, task: Task, any_base: bool = False
+    source: Source, layout: Layout | None, task: TaskName, any_base: bool = False
 ) -> Dataset:
     """Read a file for training or, with a layout, for prediction."""
-    column = _labels(source, layout.classes if layout else (), not layout and task != "one_class")
-    pairs = (row[len(c) :] for (_, row), c in zip(_rows(source), column.cells, strict=True))
+    is_labelled = TASKS[task].has_classes or TASKS[task].has_targets
+    column = _labels(source, layout.classes if layout else (), needed=is_labelled and not layout)
+    pairs = (row[len(label) :] for (_, row), label in zip(_rows(source), column.cells, strict=True))
     X = parse_pairs(source, column.lines, pairs)
-    base: Any = layout.base if layout and not any_base else int(X.indices.min(initial=1) > 0)
+    base: Any = 0 if (X.indices == 0).any() else 1
+    if layout and not any_base:
+        base = layout.base
     _check_entries(source, column.lines, X, base)
     width = int(X.indices.max(initial=0)) + 1 - base
     if layout is None:
         if not X.nnz:
             raise source.error("no row has a feature. Give features as well as labels.")
-        classes = learn_classes(column, "Give classes.") if task == "classification" else ()
+        classes = learn_classes(column, "Give classes.") if TASKS[task].has_classes else ()
         layout = Layout(Format.LIBSVM, width, classes, task=task)
     if base and any_base and width < layout.width:
         cause = "took index 1 as the first feature, since a model that was fitted on arrays has no"
@@ -64,7 +68,7 @@ def read_libsvm(
     X = csr_matrix((X.data, X.indices - base, X.indptr), (X.shape[0], max(width, layout.width)))
     y = None
     if not column.empty:
-        y = column.numbers() if task == "regression" else spell_labels(column, layout.classes)
+        y = column.numbers() if TASKS[task].has_targets else spell_labels(column, layout.classes)
     kept = np.ones(X.shape[0], bool)
     return Dataset(source.name, X, y, kept, replace(layout, base=base), tuple(source.notices))
 
@@ -79,7 +83,8 @@ def _labels(source: Source, classes: tuple[str, ...], needed: bool) -> Cells:
     numbers, labels, bare = [], [], []
     for number, row in _rows(source):
         numbers.append(number)
-        labels.append("" if ":" in (label := row.split(None, 1)[0]) else label)
+        first_word = row.split(None, 1)[0]
+        labels.append("" if ":" in first_word else first_word)
         bare.append(":" not in row)
     if not numbers:
         raise source.error("the file holds only comments. Export the data again.")

@@ -8,16 +8,17 @@ from typing import Any
 from svmqp._exceptions import InputError
 from svmqp._io.cells import clean
 from svmqp._io.dataset import Dataset
-from svmqp._io.layout import MISSING_RULES, TASKS, Format, Layout, Task
+from svmqp._io.layout import MISSING_RULES, Format, Layout, TaskName
 from svmqp._io.libsvm import is_libsvm, read_libsvm
 from svmqp._io.source import Source
-from svmqp._io.tables import arff
+from svmqp._io.tables.arff import is_arff, read_arff
 from svmqp._io.tables.delimited import read_delimited
-from svmqp._io.tables.grid import Table
 from svmqp._io.tables.parquet import PARQUET_START, read_parquet
 from svmqp._io.tables.roles import Key, choose_columns
+from svmqp._io.tables.table import Table
 from svmqp._io.tables.tabular import for_prediction, for_training
 from svmqp._io.tables.workbook import WORKBOOK_STARTS, sheet_as_csv
+from svmqp._problem.tasks import TASKS
 from svmqp._validation import choice
 
 Markers = Iterable[str | float] | str | float | None
@@ -32,7 +33,7 @@ def read(
     missing: str = "error",
     encoding: str = "utf-8",
     layout: Layout | None = None,
-    task: Task = "classification",
+    task: TaskName = "classification",
     weight: Key | None = None,
     sheet: Key | None = None,
     missing_as: Markers = None,
@@ -82,7 +83,8 @@ def read(
     >>> train = read("train.csv", label="species", drop=["id"])  # doctest: +SKIP
     >>> test = read("test.csv", layout=train.layout)  # doctest: +SKIP
     """
-    dropped, as_text = ([k] if isinstance(k, Key) else list(k) for k in (drop, categorical))
+    dropped = _keys(drop)
+    as_text = _keys(categorical)
     chooses = label is not None or weight is not None or bool(dropped or as_text)
     rule: Any = choice("--missing", missing, MISSING_RULES)
     choice("--task", task, TASKS)
@@ -108,6 +110,10 @@ def read(
     return for_training(table, roles, task, rule)
 
 
+def _keys(given: Iterable[Key] | Key) -> list[Key]:
+    return [given] if isinstance(given, Key) else list(given)
+
+
 def checked_markers(missing_as: Any) -> tuple[str, ...]:
     """Return the user's markers of a missing cell as cells spell them."""
     if missing_as is None:
@@ -130,6 +136,9 @@ def read_table(
         raise source.error("only a workbook has sheets. Omit --sheet.")
     if source.is_folder or source.data.startswith(PARQUET_START):
         return read_parquet(source)
-    if next(arff.content(source.decode(encoding)), (0, ""))[1].lower().startswith("@relation"):
-        return arff.read_arff(source)
-    return None if is_libsvm(source, layout, chooses) else read_delimited(source, layout)
+    source.decode(encoding)
+    if is_arff(source):
+        return read_arff(source)
+    if is_libsvm(source, layout, chooses):
+        return None
+    return read_delimited(source, layout)

@@ -51,7 +51,9 @@ class Source:
         with self.opening("compressed file"):
             if self.data.startswith(b"PK\3\4"):
                 self._unzip(zipfile.ZipFile(io.BytesIO(self.data)))
-            if (stream := xopen(raw := io.BytesIO(self.data), "rb", threads=0)) is not raw:
+            raw = io.BytesIO(self.data)
+            stream = xopen(raw, "rb", threads=0)
+            if stream is not raw:
                 self._fill(stream)
         return self
 
@@ -83,7 +85,9 @@ class Source:
                     raise self.error(f"a NUL byte is not plain text. {ENCODING_CURE}", line)
                 if len(chunk) > longest:
                     self.limit(max(map(len, chunk.split("\n"))), longest, "characters in a line")
-                self.line_count += chunk.count("\n") + (chunk[-1] != "\n")
+                self.line_count += chunk.count("\n")
+                if not chunk.endswith("\n"):
+                    self.line_count += 1
                 self.limit(self.line_count, limits.MAX_LINES, "lines")
         except LookupError as error:
             raise self.error(f"{encoding!r} is not a known encoding. {ENCODING_CURE}") from error
@@ -138,8 +142,13 @@ def quoted(text: str) -> str:
 
 def listed(items: Iterable[object], most: int = 8) -> str:
     words = [str(item) for item in items]
-    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if words[most:] else "")
+    text = ", ".join(words[:most])
+    if len(words) > most:
+        text += f" and {len(words) - most} more"
+    return text
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count} {noun if count == 1 else plural or noun + 's'}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count} {plural or noun + 's'}"

@@ -16,7 +16,7 @@ from svmqp._io import limits
 from svmqp._io.cells import clean, is_number
 from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named
-from svmqp._io.layout import MISSING_RULES, Column, Format, Layout, Role, Task
+from svmqp._io.layout import MISSING_RULES, Column, Format, Layout, Role, TaskName
 from svmqp._io.libsvm import read_libsvm
 from svmqp._io.models.archive import foreign_maker
 from svmqp._io.models.liblinear_model import LiblinearModel, read_liblinear_model
@@ -25,7 +25,7 @@ from svmqp._io.models.model import FileModel
 from svmqp._io.models.store import load
 from svmqp._io.reader import Markers, checked_markers, read_table
 from svmqp._io.source import MISSING, Source, listed, quoted
-from svmqp._io.tables.grid import check_size
+from svmqp._io.tables.table import check_size
 from svmqp._io.tables.tabular import for_prediction
 from svmqp._validation import choice
 
@@ -88,7 +88,7 @@ def read_for_arrays(
     names: tuple[str, ...],
     classes: tuple[str, ...],
     *,
-    task: Task = "classification",
+    task: TaskName = "classification",
     indexed: bool = False,
     missing: str | None = None,
     encoding: str = "utf-8",
@@ -116,7 +116,7 @@ def read_for_arrays(
     check_size(source, width, 0)
     if names and table.header:
         # The model never saw its label column's name. It is the last that may hold its labels.
-        for column in table.spelled(name for name in table if name not in names):
+        for column in table.as_text(name for name in table if name not in names):
             fits = (class_named(v, classes) if classes else is_number(v) for v in column.values)
             if column.values and all(fits):
                 layout = _numeric_table(bare, names, column.name)

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from svmqp._estimators.attributes import set_record
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import estimator_for
-from svmqp._io.layout import Task
+from svmqp._io.layout import TaskName
 from svmqp._io.models.libsvm_model import CURE, Header
 from svmqp._io.source import quoted
 from svmqp._kernels.kernel import Matrix
@@ -22,7 +22,7 @@ from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.tasks import TASKS
 
 #: Each solver's task, and our name for its loss.
-SOLVERS: dict[str, tuple[Task, str]] = {
+SOLVERS: dict[str, tuple[TaskName, str]] = {
     "L2R_L2LOSS_SVC_DUAL": ("classification", "squared_hinge"),
     "L2R_L2LOSS_SVC": ("classification", "squared_hinge"),
     "L2R_L1LOSS_SVC_DUAL": ("classification", "l1"),
@@ -34,7 +34,7 @@ SOLVERS: dict[str, tuple[Task, str]] = {
 
 @dataclass(frozen=True, eq=False)
 class LiblinearModel:
-    task: Task
+    task: TaskName
     penalty: str
     labels: tuple[str, ...]
     w: np.ndarray  # A line for each problem, which favours the label of that number.

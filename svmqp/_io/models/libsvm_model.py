@@ -15,7 +15,7 @@ from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import estimator_for
 from svmqp._exceptions import InputError
 from svmqp._io import limits
-from svmqp._io.layout import Task
+from svmqp._io.layout import TaskName
 from svmqp._io.libsvm import parse_pairs
 from svmqp._io.source import Source, quoted
 from svmqp._kernels.given import CallableKernel
@@ -29,7 +29,7 @@ from svmqp._problem.tasks import TASKS
 #: svm-train prints the support vectors' features with this many significant digits.
 DIGITS = 8
 #: Each type's task, and whether it has a ν.
-SVM_TYPES: dict[str, tuple[Task, bool]] = {
+SVM_TYPES: dict[str, tuple[TaskName, bool]] = {
     "c_svc": ("classification", False),
     "nu_svc": ("classification", True),
     "one_class": ("one_class", True),
@@ -53,7 +53,7 @@ class LibsvmModel:
     calibration: Calibration | None = None  # Of the scores as LIBSVM has them.
 
     @property
-    def task(self) -> Task:
+    def task(self) -> TaskName:
         return SVM_TYPES[self.kind][0]
 
     @property

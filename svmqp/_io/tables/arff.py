@@ -14,7 +14,8 @@ import pandas as pd
 
 from svmqp._io.cells import Cells, clean
 from svmqp._io.source import Source, listed, quoted
-from svmqp._io.tables.grid import Row, Table, check_size, read_rows, whole
+from svmqp._io.tables.parsing import Row, read_rows, with_width
+from svmqp._io.tables.table import Table, check_size
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 WORD = r"(?:[^\s,{}%]|(?<=\d)%(?!\s+\w))++"  # The sign in 5% starts no comment.
@@ -28,61 +29,95 @@ Attributes = list[tuple[str, list[str] | None]]  # names and nominal values; Non
 Lines = Iterator[tuple[int, str]]
 
 
-def content(source: Source) -> Lines:
+def _content(source: Source) -> Lines:
     lines = enumerate(map(str.strip, source.text()), 1)
     return ((number, line) for number, line in lines if line.strip(", \t") and line[0] != "%")
 
 
+def is_arff(source: Source) -> bool:
+    _, first = next(_content(source), (0, ""))
+    return first.lower().startswith("@relation")
+
+
 def read_arff(source: Source) -> Table:
-    lines, weights = content(source), list[str]()
-    attributes, roles = _declarations(source, lines)
+    lines = _content(source)
+    attributes, roles = _declarations(source, _header(source, lines))
     names = [name for name, _ in attributes]
-    first = list(islice(rows := _rows(lines, len(names), weights), 1))
+    weights: list[str] = []
+    rows = _rows(lines, len(names), weights)
+    first = list(islice(rows, 1))
     if first and first[0].cells[:1] == ["{"]:
         table = _sparse(source, attributes, chain(first, rows))
     else:
         check_size(source, len(names), len(names) * (source.line_count - len(names)))
         dense = (_dense(source, attributes, row) for row in chain(first, rows))
         table = read_rows(source, names, dense, ",")
-    table.spelled(name for name, values in attributes if values is not None)
-    for (_, values), column in zip(attributes, table.values(), strict=True):
-        declared = frozenset(values or ()) - {"?"}
-        column.declared_numeric = values is None
-        column = table[column.name] = replace(column, declared=declared)
-        if declared and (other := [value for value in column.values if value not in declared]):
-            raise column.error(other[0], "is not among the attribute's values. Declare it.")
+    _declare_types(table, attributes)
     if any(weights):
         cells = np.array([weight or "1" for weight in weights], dtype=object)
-        table.weights = Cells(source, "weight", column.lines, cells)
-    inputs, outputs = roles.get("@input", names), roles.get("@output", [])
-    if unknown := [quoted(name) for name in {*inputs, *outputs} - {*names}]:
-        raise source.error(f"@inputs or @outputs names {listed(unknown)}. Name only attributes.")
-    table.label = outputs[0] if outputs else None
-    table.unused = frozenset(names) - {*inputs, table.label or names[-1]} | {*outputs[1:]}
+        table.weights = Cells(source, "weight", next(iter(table.values())).lines, cells)
+    _declare_keel_roles(table, names, roles.get("@input", names), roles.get("@output", []))
     return table
 
 
-def _declarations(source: Source, lines: Lines) -> tuple[Attributes, dict[str, list[str]]]:
-    header, attributes, roles = list[Row](), Attributes(), {}
+def _declare_types(table: Table, attributes: Attributes) -> None:
+    table.as_text(name for name, values in attributes if values is not None)
+    for (_, values), name in zip(attributes, list(table), strict=True):
+        declared = frozenset(values or ()) - {"?"}
+        column = replace(table[name], declared=declared, declared_numeric=values is None)
+        table[name] = column
+        undeclared = [value for value in column.values if value not in declared]
+        if declared and undeclared:
+            raise column.error(undeclared[0], "is not among the attribute's values. Declare it.")
+
+
+def _declare_keel_roles(
+    table: Table, names: list[str], inputs: list[str], outputs: list[str]
+) -> None:
+    if unknown := [quoted(name) for name in {*inputs, *outputs} - {*names}]:
+        cause = f"@inputs or @outputs names {listed(unknown)}"
+        raise table.source.error(f"{cause}. Name only attributes.")
+    table.label = outputs[0] if outputs else None
+    used = {*inputs, table.label or names[-1]}
+    table.unused = (frozenset(names) - used) | frozenset(outputs[1:])
+
+
+def _header(source: Source, lines: Lines) -> list[Row]:
+    """Take the lines up to @data, and return those of each declaration after @relation."""
+    declarations: list[Row] = []
     for number, line in lines:
-        if line.lower().startswith("@data") and header[1:]:
-            break
-        header += [Row(number, [])] * (line[0] == "@")  # A declaration may take several lines.
-        header[-1].cells.append(line)
-    else:
-        raise source.error("ARFF needs @attribute lines and then a @data line. Add them.")
-    for number, text in ((number, "\n".join(parts)) for number, parts in header[1:]):
+        if line.lower().startswith("@data") and len(declarations) > 1:
+            return declarations[1:]
+        if line.startswith("@"):
+            declarations.append(Row(number, []))
+        declarations[-1].cells.append(line)
+    raise source.error("ARFF needs @attribute lines and then a @data line. Add them.")
+
+
+def _declarations(source: Source, header: list[Row]) -> tuple[Attributes, dict[str, list[str]]]:
+    """Return the attributes, and the names after KEEL's @inputs and @outputs."""
+    attributes: Attributes = []
+    roles = {}
+    for number, lines in header:
+        text = "\n".join(lines)
         if keyword := re.match(r"(@input|@output)s?\s", text, re.I):
             roles[keyword[1].lower()] = [clean(name) for name in _words(text[keyword.end() :])]
         elif found := ATTRIBUTE.match(text):
-            listing = found[3] or ""
-            words = _words(listing, PHRASES) * ("," in listing) + _words(listing)
-            values = [clean(word) for word in words if word not in "{}"]
-            attributes.append((clean(_unquoted(found[1])), None if found[2] else values))
+            name, numeric_type, listing = found.groups()
+            values = None if numeric_type else _nominal_values(listing or "")
+            attributes.append((clean(_unquoted(name)), values))
         else:
             cure = "Write @attribute, a name, and then numeric, string, date or {a,b}."
             raise source.error(f"this is not an attribute that can be read. {cure}", number)
     return attributes, roles
+
+
+def _nominal_values(listing: str) -> list[str]:
+    """{New York, Bern} may mean two values or, to Weka, three. Both readings are allowed."""
+    words = _words(listing)
+    if "," in listing:
+        words = _words(listing, PHRASES) + words
+    return [clean(word) for word in words if word not in "{}"]
 
 
 def _words(text: str, form: re.Pattern[str] = WORDS) -> list[str]:
@@ -90,7 +125,8 @@ def _words(text: str, form: re.Pattern[str] = WORDS) -> list[str]:
 
 
 def _unquoted(word: str) -> str:
-    word = word[1:-1] if len(word) > 1 and word[0] == word[-1] in "'\"" else word
+    if len(word) > 1 and word[0] in "'\"" and word[-1] == word[0]:
+        word = word[1:-1]
     if "\\" in word:
         return re.sub(r"\\(.)", lambda found: " " if found[1] in "nrt" else found[1], word)
     return "?" if word == "<null>" else word  # KEEL's missing value
@@ -99,19 +135,21 @@ def _unquoted(word: str) -> str:
 def _rows(lines: Lines, width: int, weights: list[str]) -> Iterator[Row]:
     """Split each line, and move its weight, or "", to the list."""
     for number, line in lines:
-        if len(words := line.split(",")) != width or re.search(r"""['"%{<\\]""", line):
+        words = line.split(",")
+        if len(words) != width or re.search(r"""['"%{<\\]""", line):
             words = _words(line)
-        weighted = words[-3::2] == ["{", "}"] and len(words) > 3
-        if words[:1] != ["{"] and len(words) != width + 3 * weighted and "," in line:
+        is_weighted = words[-3::2] == ["{", "}"] and len(words) > 3
+        expected = width + 3 if is_weighted else width
+        if words[:1] != ["{"] and len(words) != expected and "," in line:
             words = _words(line, PHRASES)
-        weights.append(words[-2] if weighted else "")
-        yield Row(number, words[:-3] if weighted else words)
+        weights.append(words[-2] if is_weighted else "")
+        yield Row(number, words[:-3] if is_weighted else words)
 
 
 def _given(source: Source, width: int, row: Row) -> dict[int, str]:
     """Return a row's cells by position."""
     if row.cells[:1] != ["{"]:
-        return dict(enumerate(next(whole(source, [row], width)).cells))
+        return dict(enumerate(next(with_width(source, [row], width)).cells))
     pairs = zip(row.cells[1:-1:2], row.cells[2:-1:2], strict=False)
     given = {int(index[:18]): value for index, value in pairs if index.isdecimal()}
     paired = row.cells[-1] == "}" and len(row.cells) == 2 * len(given) + 2
@@ -122,7 +160,10 @@ def _given(source: Source, width: int, row: Row) -> dict[int, str]:
 
 
 def _omitted(values: list[str] | None) -> str:
-    return "0" if values is None else values[0] if values else "?"
+    """What a sparse row means by leaving an attribute out."""
+    if values is None:
+        return "0"
+    return values[0] if values else "?"
 
 
 def _dense(source: Source, attributes: Attributes, row: Row) -> Row:
@@ -133,24 +174,33 @@ def _dense(source: Source, attributes: Attributes, row: Row) -> Row:
 
 
 def _sparse(source: Source, attributes: Attributes, rows: Iterable[Row]) -> Table:
-    width, cost = len(attributes), sum(SPARSE_COST if v is None else 1 for _, v in attributes)
+    names = [name for name, _ in attributes]
+    width = len(attributes)
+    cost = sum(SPARSE_COST if values is None else 1 for _, values in attributes)
     check_size(source, width, cost * (source.line_count - width))
-    numbers, entries = list[int](), [dict[int, str]() for _ in attributes]
+    entries: list[dict[int, str]] = [{} for _ in attributes]  # each column's cells, by row
+    line_numbers: list[int] = []
     for row in rows:
         for position, value in _given(source, width, row).items():
-            entries[position][len(numbers)] = value
-        numbers.append(row.line)
-    lines, names = np.array(numbers), [name for name, _ in attributes]
+            entries[position][len(line_numbers)] = value
+        line_numbers.append(row.line)
+    lines = np.array(line_numbers)
 
-    def column(position: int, as_text: bool = True) -> np.ndarray:
-        (name, values), at = attributes[position], list(entries[position])
-        given = np.array([*entries[position].values()], object)
-        parse = values is None and not as_text
-        cells = np.zeros(len(lines)) if parse else np.full(len(lines), _omitted(values), object)
-        cells[at] = Cells(source, name, lines[at], given).numbers() if parse else given
-        return pd.arrays.SparseArray(cells, fill_value=0.0) if parse else cells
+    def text(position: int) -> np.ndarray:
+        cells = np.full(len(lines), _omitted(attributes[position][1]), object)
+        cells[list(entries[position])] = list(entries[position].values())
+        return cells
 
-    arrays = (column(position, as_text=False) for position in range(width))
-    table = Table(source, names, lines, arrays, lambda positions: map(column, positions))
+    def column(position: int) -> np.ndarray:
+        name, values = attributes[position]
+        if values is not None:
+            return text(position)
+        filled = list(entries[position])
+        given = np.array(list(entries[position].values()), object)
+        numbers = np.zeros(len(lines))
+        numbers[filled] = Cells(source, name, lines[filled], given).numbers()
+        return pd.arrays.SparseArray(numbers, fill_value=0.0)
+
+    table = Table(source, names, lines, map(column, range(width)), lambda at: map(text, at))
     table.sparse = True
     return table

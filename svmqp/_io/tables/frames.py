@@ -7,7 +7,7 @@ import pandas as pd
 
 from svmqp._io.cells import clean
 from svmqp._io.source import Source
-from svmqp._io.tables.grid import Table, floats
+from svmqp._io.tables.table import Table, floats
 
 
 def frame_table(source: Source, frame: pd.DataFrame) -> Table:

@@ -10,7 +10,7 @@ import pandas as pd
 from svmqp._io import limits
 from svmqp._io.source import Source, listed, quoted
 from svmqp._io.tables.frames import frame_table
-from svmqp._io.tables.grid import Table, check_size
+from svmqp._io.tables.table import Table, check_size
 
 PARQUET_START = b"PAR1\x15"
 #: What pandas and Dask call an index that has no name, and so only numbers the rows.

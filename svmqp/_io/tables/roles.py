@@ -2,46 +2,74 @@
 
 import re
 
-from svmqp._io.cells import clean, fold, respell
-from svmqp._io.layout import Layout, Role
+from svmqp._io.cells import Cells, clean, fold, respell
+from svmqp._io.layout import Layout, Role, TaskName
 from svmqp._io.source import Source, counted, listed, quoted
-from svmqp._io.tables.grid import Table
+from svmqp._io.tables.table import Table
+from svmqp._problem.tasks import TASKS
 
 Key = str | int  # a name, or a position from 1
+FLAGS = {Role.LABEL: "--label", Role.WEIGHT: "--weight", Role.DROPPED: "--drop"}
 
 
 def choose_columns(
-    table: Table, task: str, label: Key | None, weight: Key | None, drop: list, categorical: list
+    table: Table,
+    task: TaskName,
+    label: Key | None,
+    weight: Key | None,
+    drop: list[Key],
+    categorical: list[Key],
 ) -> dict[str, Role]:
     """Return the role of each column of a training table."""
-    source, names = table.source, _without_padding(table, list(table), keep=1)
+    source = table.source
+    names = _without_padding(table, list(table), keep=1)
     _refuse_repeated(table, [label, weight, *drop, *categorical])
     as_text = _find_all(source, names, categorical, "--categorical")
-    roles = dict.fromkeys(_find_all(source, names, drop, "--drop"), Role.DROPPED)
-    for key, role in ((weight, Role.WEIGHT), (label, Role.LABEL)):
-        name = "" if key is None else find(source, names, key, f"--{role}")
-        if name and (other := roles.setdefault(name, role)) is not role:
-            flags = f"--{role} and --{other.removesuffix('ped')}"
-            raise source.error(f"{table[name].title} is given to both {flags}. Choose one.")
+    roles = _given_roles(table, names, label, weight, drop)
     free = [name for name in names if name not in roles and name not in table.unused]
-    if label is None and free and (table.label in free or task != "one_class"):
-        roles[table.label if table.label in free else free[-1]] = Role.LABEL
+    if label is None and table.label in free:
+        roles[table.label] = Role.LABEL
+    elif label is None and free and (TASKS[task].has_classes or TASKS[task].has_targets):
+        roles[free[-1]] = Role.LABEL
     labels = [name for name in roles if roles[name] is Role.LABEL]
-    table.spelled([*as_text, *labels * (task != "regression")])
-    for column in (table[name] for name in free if name not in roles):
-        column.declared_numeric = False if column.name in as_text else column.declared_numeric
-        if column.empty:
-            source.notice(f"left out {column.title}, which is empty.")
-        elif table.row_names and column.name == names[0]:
-            source.notice("left out the first column, which holds row names.")
-        else:
-            roles[column.name] = Role.NUMBER if column.is_numeric() else Role.TEXT
+    table.as_text(as_text if TASKS[task].has_targets else [*as_text, *labels])
+    for name in free:
+        if name in as_text:
+            table[name].declared_numeric = False
+        if name not in roles:
+            roles[name] = _role_of_feature(table, table[name], is_first=name == names[0])
     if {Role.NUMBER, Role.TEXT}.isdisjoint(roles.values()):
         cure = "Give a label and features, separated by commas, semicolons, tabs or spaces."
         raise source.error(f"no column is left as a feature. {cure}")
-    if labels and (target := table[labels[0]]).empty:
-        raise source.error(f"the label, {target.title}, is empty. Choose another with --label.")
+    if labels and table[labels[0]].empty:
+        title = table[labels[0]].title
+        raise source.error(f"the label, {title}, is empty. Choose another with --label.")
     return {name: roles.get(name, Role.DROPPED) for name in names}
+
+
+def _given_roles(
+    table: Table, names: list[str], label: Key | None, weight: Key | None, drop: list[Key]
+) -> dict[str, Role]:
+    roles = dict.fromkeys(_find_all(table.source, names, drop, "--drop"), Role.DROPPED)
+    for key, role in ((weight, Role.WEIGHT), (label, Role.LABEL)):
+        if key is None:
+            continue
+        name = find(table.source, names, key, FLAGS[role])
+        if name in roles:
+            flags = f"{FLAGS[role]} and {FLAGS[roles[name]]}"
+            raise table.source.error(f"{table[name].title} is given to both {flags}. Choose one.")
+        roles[name] = role
+    return roles
+
+
+def _role_of_feature(table: Table, column: Cells, is_first: bool) -> Role:
+    if column.empty:
+        table.source.notice(f"left out {column.title}, which is empty.")
+        return Role.DROPPED
+    if table.row_names and is_first:
+        table.source.notice("left out the first column, which holds row names.")
+        return Role.DROPPED
+    return Role.NUMBER if column.is_numeric() else Role.TEXT
 
 
 def match_columns(table: Table, layout: Layout) -> dict[str, str]:
@@ -79,25 +107,39 @@ def _match_by_position(table: Table, layout: Layout) -> dict[str, str]:
         found = _without_padding(table, found, keep=len(layout.features))
     if table.row_names and len(found) > len(layout.columns):
         found = found[1:]
-    readings, spare = list[dict[str, str]](), [Role.DROPPED, Role.WEIGHT]
-    for absent in ([], [Role.LABEL], spare, [Role.LABEL, *spare]):
-        names = [column.name for column in layout.columns if column.role not in absent]
-        if len(names) == len(found):
-            reading = dict(zip(names, found, strict=True))
-            if not readings or (reading != readings[0] and _may_label(table, reading, layout)):
-                readings.append(reading)
-    if len(readings) == 1 or (readings and not _fits(table, readings[0], layout)):
-        return readings[min(len(readings) - 1, 1)]
-    sizes = counted(len(found), "column"), len(layout.columns)
-    cause = "the file has {}, but the training file had {}".format(*sizes)
+    readings = _readings(table, found, layout)
+    if len(readings) == 1:
+        return readings[0]
+    if readings and not _fits(table, readings[0], layout):
+        return readings[1]
     if readings:
         cause = "the label or a dropped column is absent, and without names it is not clear which"
+    else:
+        columns = counted(len(found), "column")
+        cause = f"the file has {columns}, but the training file had {len(layout.columns)}"
     raise table.source.error(f"{cause}. Give the training file's columns, in the same order.")
 
 
-def _may_label(table: Table, reading: dict[str, str], layout: Layout) -> bool:
-    labels = table.spelled([reading[layout.label]] if layout.label in reading else [])
-    return any(not layout.classes or {*each.values} <= {*layout.classes} for each in labels)
+def _readings(table: Table, found: list[str], layout: Layout) -> list[dict[str, str]]:
+    """The ways to pair the columns off, if the label, the other non-features or both are absent."""
+    readings: list[dict[str, str]] = []
+    others = [Role.DROPPED, Role.WEIGHT]
+    for absent in ([], [Role.LABEL], others, [Role.LABEL, *others]):
+        names = [column.name for column in layout.columns if column.role not in absent]
+        if len(names) != len(found):
+            continue
+        reading = dict(zip(names, found, strict=True))
+        if not readings or (reading != readings[0] and _has_labels(table, reading, layout)):
+            readings.append(reading)
+    return readings
+
+
+def _has_labels(table: Table, reading: dict[str, str], layout: Layout) -> bool:
+    """Tell whether the column that the reading takes for the label could be it."""
+    if layout.label not in reading:
+        return False
+    (column,) = table.as_text([reading[layout.label]])
+    return not layout.classes or set(column.values) <= set(layout.classes)
 
 
 def _fits(table: Table, reading: dict[str, str], layout: Layout) -> bool:
@@ -108,7 +150,7 @@ def _fits(table: Table, reading: dict[str, str], layout: Layout) -> bool:
 
 def _without_padding(table: Table, names: list[str], keep: int) -> list[str]:
     """Remove the nameless, empty columns that separators at the ends of lines make."""
-    while names[keep:] and names[-1] == f"column {len(names)}" and table[names[-1]].empty:
+    while len(names) > keep and names[-1] == f"column {len(names)}" and table[names[-1]].empty:
         names.pop()
     return names
 
@@ -116,16 +158,22 @@ def _without_padding(table: Table, names: list[str], keep: int) -> list[str]:
 def _find_all(source: Source, names: list[str], keys: list[Key], flag: str) -> set[str]:
     """A key with commas is a list, unless a column has that very name."""
     folded = set(map(fold, names))
-    lists = ([k] if fold(clean(str(k))) in folded else str(k).split(",") for k in keys)
-    return {find(source, names, key, flag) for each in lists for key in each}
+    found: set[str] = set()
+    for key in keys:
+        parts = [key] if fold(clean(str(key))) in folded else list(str(key).split(","))
+        found.update(find(source, names, part, flag) for part in parts)
+    return found
 
 
 def find(source: Source, names: list[str], key: Key, flag: str, noun: str = "column") -> str:
+    """Return the name that a key stands for. A negative position counts from the end."""
     cleaned = list(map(clean, names))
-    if isinstance(key, str) and (name := respell([clean(key)], cleaned)[0]) in cleaned:
-        return names[cleaned.index(name)]
+    if isinstance(key, str):
+        (name,) = respell([clean(key)], cleaned)
+        if name in cleaned:
+            return names[cleaned.index(name)]
     if re.fullmatch(r"-?\d{1,9}", str(key).strip()) and 0 < abs(int(key)) <= len(names):
-        return names[int(key) - (int(key) > 0)]
+        return names[int(key) - 1] if int(key) > 0 else names[int(key)]
     named = names[-1] != f"column {len(names)}"
     choices = f"one of {listed(map(quoted, names), 20)}, or " if named else ""
     cure = f"Give {flag} {choices}a position from 1 to {len(names)}."
