@@ -209,7 +209,7 @@ def training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> claims.Rows
     X = checked_rows(X, model.kernel_)
     if X.ndim > 1 and X.shape[1] != getattr(model, "n_features_in_", X.shape[1]):
         raise other_data(f"X has {X.shape[1]} columns, and the model {model.n_features_in_}")
-    if model.kernel_.name == "precomputed" and X.shape[0] != X.shape[1]:
+    if model.kernel_.is_precomputed and X.shape[0] != X.shape[1]:
         raise other_data(f"the kernel matrix has shape {X.shape}, and is not square")
     s, task = checked_weights(sample_weight, X.shape[0]), settings_of(model).task
     targets = checked_targets(y, len(s)) if task == "regression" else None
@@ -235,7 +235,7 @@ def _check_solution(solution: Solution, X: Any, y: Any, sample_weight: Any) -> N
     rows, count = problem.rows, problem.given_rows
     if X is not None:
         X = checked_rows(X, problem.kernel)
-        square = problem.kernel.name == "precomputed"
+        square = problem.kernel.is_precomputed
         if X.shape != ((count, count) if square else (count, *problem.X.shape[1:])):
             raise other_data(f"X has shape {X.shape}, which is not that of the problem")
         if _differ(X[np.ix_(rows, rows)] if square else X[rows], problem.X):

@@ -51,7 +51,7 @@ def fit(
         Texts, _several("--sigma", "The general penalty's power of each slack.")
     ] = None,
     top_k: Annotated[Texts, _several("--top-k", "Penalise only the K largest slacks.", "K")] = None,
-    kernel: Annotated[str, Option(help="linear, rbf, poly or precomputed.")] = "linear",
+    kernel: options.KernelOrMatrix = "linear",
     gamma: Annotated[
         Texts, _several("--gamma", "For rbf and poly: a number, scale or auto. Default: scale.")
     ] = None,

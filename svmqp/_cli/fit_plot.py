@@ -53,7 +53,7 @@ def draw(data: Dataset, training: Training, path: Path) -> None:
 
 def _two_classes(data: Dataset, model: FileModel, ax: Axes) -> None:
     X, codes = model._features(data), class_codes(data)
-    if X.shape[1] != 2 or model.svm.kernel == "precomputed":
+    if X.shape[1] != 2 or model.svm.kernel_.is_precomputed:
         plots.margins(model.svm, X, codes, ax=ax)
         return
     plots.boundary(model.svm, X, codes, ax=ax)

@@ -9,7 +9,6 @@ import numpy as np
 
 from svmqp._cli.messages import finite
 from svmqp._driver.summary import PairSummary
-from svmqp._estimators.candidates import KERNELS_WITH_GAMMA
 from svmqp._estimators.metrics import ACCURACY
 from svmqp._estimators.selection import Candidate, Selection
 from svmqp._io.dataset import Dataset
@@ -55,7 +54,7 @@ def as_dict(data: Dataset, training: Training, saved: Path | None) -> dict[str, 
         "nu": summary.nu,
         "epsilon": getattr(svm, "epsilon_", summary.epsilon),
         "kernel": kernel.name,
-        "gamma": kernel.gamma if kernel.name in KERNELS_WITH_GAMMA else None,
+        "gamma": kernel.gamma if "gamma" in kernel.settings else None,
         "scaling": model.scaling and model.scaling.kind,
         "probability": model.calibration is not None,
         **_proof(summary.worst),

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+# Help must load no numerical library, so a test holds these names to the registry.
+_KERNEL_NAMES = "linear, rbf, poly"
 PENALTY_HELP = "hard, l1, squared_sum, squared_hinge, or general (see --F and --sigma)."
 
 Solvers = Annotated[
@@ -22,7 +24,8 @@ F = Annotated[
     Option("--F", help="The general penalty's F: power:P, exp:SCALE or huber:THRESHOLD."),
 ]
 Sigma = Annotated[float | None, Option(help="The general penalty's power of each slack.")]
-Kernel = Annotated[str, Option(help="linear, rbf or poly.")]
+Kernel = Annotated[str, Option(help=f"One of {_KERNEL_NAMES}.")]
+KernelOrMatrix = Annotated[str, Option(help=f"{_KERNEL_NAMES} or precomputed.")]
 Degree = Annotated[int, Option(help="The polynomial kernel's degree.")]
 Coef0 = Annotated[float, Option(help="The polynomial kernel's constant.")]
 ClassWeight = Annotated[

@@ -79,7 +79,7 @@ def refuse_vanished(proof: Proof) -> None:
         overlap = "the classes overlap too much for it"
         if problem.task == "one_class":
             overlap = "the rows surround the origin of the kernel's feature space"
-        other = "gamma" if problem.kernel.name == "rbf" else "use a kernel such as 'rbf'"
+        other = "gamma" if problem.kernel.separates_distinct_rows else "use a kernel such as 'rbf'"
         raise ClassesError(
             f"nu={problem.nu:g} is too small: {overlap}, so that the optimum has w = 0 and ρ = 0, "
             f"to within rounding, and predicts nothing. Raise nu, or {other}."

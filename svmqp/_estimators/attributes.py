@@ -62,7 +62,7 @@ def set_record(svm: BaseSVM, model: FittedModel) -> None:
     svm.support_vectors_ = model.vectors
     svm.n_support_ = model.n_support.astype(np.int32)
     svm.dual_coef_ = model.dual_coef
-    if svm._follows_sklearn and sp.issparse(model.vectors) and model.kernel.function is None:
+    if svm._follows_sklearn and sp.issparse(model.vectors) and not model.kernel.is_callable:
         svm.dual_coef_ = sp.csr_array(model.dual_coef)
     svm._coef = model.coef
     svm.monomial_coef_ = None if model.kernel.is_linear else model.coef

@@ -13,9 +13,9 @@ from svmqp._estimators.classifiers import NuSVC
 from svmqp._estimators.one_class import OneClassSVM
 from svmqp._estimators.regressors import SVR, NuSVR
 from svmqp._estimators.svm import SVM
+from svmqp._kernels.registry import kernel_class
 from svmqp._penalties.penalties import resolve_penalty
 
-KERNELS_WITH_GAMMA = ("rbf", "poly")
 VARIED = ("penalty", "nu", "C", "epsilon", "gamma")
 
 
@@ -33,7 +33,9 @@ def varied_settings(svm: BaseSVM) -> dict[str, Any]:
     if settings["penalty"] is not None:
         penalty = resolve_penalty(settings["penalty"])
         settings |= {"penalty": penalty.name, "C": None if penalty.hard else settings["C"]}
-    return settings if svm.kernel in KERNELS_WITH_GAMMA else settings | {"gamma": None}
+    if "gamma" not in kernel_class(svm.kernel).settings:
+        settings["gamma"] = None
+    return settings
 
 
 def candidates(base: BaseSVM, values: Mapping[str, Sequence[Any]]) -> list[BaseSVM]:

@@ -132,6 +132,15 @@ class Kernel:
         """The number of ``Monomials`` that give K on d columns, or infinity if none do."""
         return math.inf
 
+    def column_for_unseen(self, features: Matrix) -> np.ndarray:
+        """One column that changes K as these do, which are zero in every support vector."""
+        if abs(features).sum():
+            raise InputError(
+                f"The rows have features that the model never saw, which the kernel {self.name} "
+                "cannot leave out. Drop them, or fit on data that has them."
+            )
+        return np.zeros(features.shape[0])
+
     def probe(self, vectors: Matrix) -> list[float] | None:
         """Values by which a model file recognises a kernel that its settings do not define."""
         return None

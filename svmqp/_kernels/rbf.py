@@ -63,6 +63,10 @@ class RbfKernel(Kernel):
         size = np.abs(coefficients).sum(axis=0).max()
         return size * gaussian_error(most_terms(vectors), exponent)
 
+    def column_for_unseen(self, features: Matrix) -> np.ndarray:
+        """They add their squared length to every squared distance."""
+        return row_norms(features)
+
     def to_onnx(self, graph: Any, rows: str, vectors: np.ndarray) -> str:
         gamma = self.gamma
         exponent = graph.times(rows, 2 * gamma * vectors.T, -gamma * (vectors**2).sum(axis=1))

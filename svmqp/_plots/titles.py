@@ -45,7 +45,7 @@ def title_of(model: Any) -> str:
         summary.constraints
     )
     kernel = model.problem.kernel if solved else model.kernel_
-    terms += kernel_terms(kernel.name, kernel.gamma, kernel.degree)
+    terms += kernel.title_terms(kernel.gamma, kernel.degree)
     count = len(model.support if solved else model.support_)
     return f"{', '.join(terms)}\n{count} support vectors, gap {pair.certificate.relative_gap:.0e}"
 
@@ -54,9 +54,3 @@ def half_width(model: Any) -> float:
     """A regression's ε, whether it was given or found."""
     summary = model.summary()
     return float(-summary.pairs[0].rho if summary.epsilon is None else summary.epsilon)
-
-
-def kernel_terms(name: Any, gamma: float | None, degree: int) -> list[str]:
-    if name == "rbf":
-        return ["RBF" if gamma is None else rf"RBF $\gamma$ = {gamma:.3g}"]
-    return [f"degree {degree}"] if name == "poly" else []

@@ -16,8 +16,9 @@ from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.scoring import checked_input
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import dense
+from svmqp._kernels.registry import is_precomputed, kernel_class, kernel_names
 from svmqp._plots.canvas import literal, require
-from svmqp._plots.titles import half_width, kernel_terms, penalty_named, title_of
+from svmqp._plots.titles import half_width, penalty_named, title_of
 from svmqp._problem.inputs import checked_labels, checked_rows
 
 _OTHER_ROWS = "X and y must be the rows and labels that the model was fitted on."
@@ -70,7 +71,7 @@ def view_of(model: Any, X: Any, y: Any) -> View:
     title, features = title_of(model) if ours else _svc_title(model), _feature_names(model)
     if ours and len(classes) == 2:  # A model fitted on a file has codes, and its summary the names.
         classes = model.summary().pairs[0].classes
-    names, precomputed = _class_names(classes), model.kernel == "precomputed"
+    names, precomputed = _class_names(classes), is_precomputed(model.kernel)
     return View(X, y, names, score, values, support, kinds, title, features, precomputed, epsilon)
 
 
@@ -142,5 +143,6 @@ def _feature_names(model: Any) -> list[str]:
 def _svc_title(model: SVC) -> str:
     gamma = model.gamma if isinstance(model.gamma, Real) else None
     terms = [penalty_named("l1"), f"$C$ = {model.C:.3g}"]
-    terms += kernel_terms(model.kernel, gamma, model.degree)  # type: ignore[arg-type]
+    if model.kernel in kernel_names():  # scikit-learn also has the sigmoid, and functions.
+        terms += kernel_class(model.kernel).title_terms(gamma, model.degree)  # type: ignore[arg-type]
     return f"{', '.join(terms)}\n{len(model.support_)} support vectors, by scikit-learn"

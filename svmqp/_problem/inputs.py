@@ -12,6 +12,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from svmqp._exceptions import InputError, setting
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
+from svmqp._kernels.registry import is_precomputed
 from svmqp._validation import number
 
 _LARGEST_VALUE = 1e100
@@ -47,7 +48,7 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
             X = X.copy()
             X.sum_duplicates()
     # Entries of K are already products of two values.
-    largest = _LARGEST_VALUE ** (2 if getattr(kernel, "name", kernel) == "precomputed" else 1)
+    largest = _LARGEST_VALUE ** (2 if is_precomputed(kernel) else 1)
     values = X.data if sp.issparse(X) else X.ravel()
     if values.size and not (-largest < values.min() and values.max() < largest):
         first = int(np.argmin(np.abs(values) < largest))
@@ -72,7 +73,7 @@ def _refuse_dates(X: Any) -> None:
 
 
 def _as_items(X: Any) -> np.ndarray | None:
-    """X as an array that ``Kernel.call`` turns back, or None for a table of reals."""
+    """X as an array that ``as_given`` turns back, or None for a table of reals."""
     if sp.issparse(X):
         return None
     if not hasattr(X, "__len__") or isinstance(X, str | bytes) or not len(X):

@@ -84,7 +84,7 @@ def open_check(
         return Check(data, partial(_saved, fitted, data))
     run: Any
     if isinstance(foreign, LibsvmModel):
-        if foreign.kernel.function:
+        if foreign.kernel.is_callable:
             raise InputError(
                 f"{model_path}: no gap can be proven for the sigmoid kernel, which need not give a "
                 "convex problem. Train with -t 0, 1, 2 or 4."

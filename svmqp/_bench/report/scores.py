@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeVar
 from svmqp._bench.results.records import PLAIN_MODEL, Case, Record, Settings
 from svmqp._compare.runs import Run
 from svmqp._driver.solution import Status
+from svmqp._kernels.linear import LinearKernel
 
 #: Keeps differences of a millisecond or two, which are mostly noise, from deciding a mean.
 SHIFT_SECONDS = 0.01
@@ -204,7 +205,7 @@ def _place(contender: Contender) -> tuple:
 
 def _order(case: Case) -> tuple:
     names = ["hard", "l1", "squared_sum", "squared_hinge", case.penalty]
-    kernel = case.kernel != "linear", case.kernel
+    kernel = case.kernel != LinearKernel.name, case.kernel
     model = case.model != PLAIN_MODEL, case.model
     return (
         kernel,

@@ -19,6 +19,7 @@ from svmqp._certificate.lower import floor_of
 from svmqp._compare.entrants import Entrant, entrants, packed, spellings
 from svmqp._driver.solve import limits_of
 from svmqp._exceptions import InputError
+from svmqp._kernels.registry import kernel_class, kernel_names
 from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
 from svmqp._problem.inputs import checked_C
 from svmqp._problem.problem import Problem
@@ -27,7 +28,6 @@ from svmqp._validation import choice, listed
 
 MAX_RUNS = 200_000
 _NONE_FITS = "nothing to run: nu needs the penalty l1, and constraints need the linear kernel."
-_KERNEL_SETTINGS = {"rbf": ("gamma",), "poly": ("gamma", "degree", "coef0")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +152,7 @@ def _problems(
         penalties = [each for each in penalties if type(each) is type(NAMED["l1"])]
     for spelled in entry["kernels"]:
         kernel, shape = _kernel(spelled, names)
-        if model.get("constraints") and shape["kernel"] != "linear":
+        if model.get("constraints") and not kernel_class(shape["kernel"]).is_linear:
             continue
         with placed(printable_name(data.name)):
             base = Problem(data.X, data.y, sample_weight=data.weights, **shape, **model)
@@ -184,8 +184,8 @@ def _kernel(spelled: Any, names: _Names) -> tuple[str, dict[str, Any]]:
         label = getattr(spelled, "__name__", type(spelled).__name__).strip("<>")
         label = spelled if isinstance(spelled, str) else label
         return names.of("kernel", label, spelled), {"kernel": spelled}
-    kind = choice("A kernel's name", spelled.get("name"), ("linear", *_KERNEL_SETTINGS))
-    refuse_unknown(spelled, ("name", *_KERNEL_SETTINGS.get(kind, ())))
+    kind = choice("A kernel's name", spelled.get("name"), kernel_names())
+    refuse_unknown(spelled, ("name", *kernel_class(kind).settings))
     shape = {key: spelled[key] for key in sorted(spelled) if key != "name"}
     if not shape:
         return _kernel(kind, names)

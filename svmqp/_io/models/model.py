@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.utils.extmath import row_norms
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
@@ -165,12 +164,16 @@ class FileModel:
             X = X[:, self.layout.width - self.svm.n_features_in_ : self.layout.width]
         return self.scaling.apply(X) if self.scaling else X
 
+    def _counts_unseen_features(self) -> bool:
+        kernel = self.svm.kernel_
+        return kernel.has_formula and not kernel.is_of_inner_products
+
     def _in_blocks(self, X: Any, *readings: Callable[[np.ndarray], np.ndarray]) -> list[np.ndarray]:
         """Apply each reading to the binary problems' scores, from one pass over the kernel."""
         X, width = self._matrix(X), self.layout.width
-        # Features that are zero in every support vector vanish from a dot product. They add
-        # their squared length to a distance, so one more column can stand for them all.
-        widen = X.shape[1] > width and self.svm.kernel_.name == "rbf"
+        # Features that are zero in every support vector vanish from a dot product. They count in
+        # a distance, and there the kernel gives one more column that stands for them all.
+        widen = X.shape[1] > width and self._counts_unseen_features()
         svm = _with_zero_column(self.svm) if widen else self.svm
         shifts = self.scaling and self.scaling.centre.any()  # That makes sparse rows dense.
         cells = len(svm.intercept_) + (width if shifts else 0)  # for each row
@@ -178,7 +181,7 @@ class FileModel:
         for block in slices(X.shape[0], max(_BLOCK_CELLS // cells, 1)):
             rows = self._scaled(X[block])
             if widen:
-                rows = _beside(rows, row_norms(X[block, width:]))
+                rows = _beside(rows, svm.kernel_.column_for_unseen(X[block, width:]))
             scores = binary_scores(svm, checked_input(svm, rows))
             results.append([reading(scores) for reading in readings])
         return [np.concatenate(parts) for parts in zip(*results, strict=True)]
