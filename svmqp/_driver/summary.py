@@ -14,10 +14,14 @@ from svmqp._exceptions import setting
 from svmqp._model.svc_layout import versus
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
+from svmqp._problem.tasks import TASKS
 from svmqp._text import aligned
 
 _MOST_PAIRS_SHOWN = 15
-_ROUNDING = 1e-12  # of the objective
+# ½‖w‖² below this share of the objective is lost in its rounding, so w reads as zero.
+_ROUNDING = 1e-12
+# An interval of b narrower than this is the solver's tolerance, and b is shown as one number.
+_NARROWEST_INTERVAL = 1e-6
 
 
 @dataclass(frozen=True)
@@ -47,14 +51,16 @@ class PairSummary:
         """The class that a certified classifier gives to every row, if there is one."""
         if self.status != "certified" or self.positives not in (0, self.rows):
             return None
-        return self.classes[bool(self.positives)]
+        negative, positive = self.classes
+        return positive if self.positives else negative
 
     @property
     def is_constant(self) -> bool:
         """Whether a model that tells no rows apart has w = 0, as far as its gap can show."""
         proof = self.certificate
-        idle = self.only_class is not None or not self.support
-        return idle and 2 / self.margin**2 <= abs(proof.gap) + _ROUNDING * abs(proof.primal)
+        tells_none_apart = self.only_class is not None or not self.support
+        half_square = 2 / self.margin**2  # ½‖w‖², since the margin is 2/‖w‖.
+        return tells_none_apart and half_square <= abs(proof.gap) + _ROUNDING * abs(proof.primal)
 
     @property
     def support(self) -> int:
@@ -96,18 +102,20 @@ class Summary:
     @property
     def terms(self) -> str:
         """The model and the numbers that define it, without the kernel."""
-        regression = self.task == "regression"
+        task = TASKS[self.task]
         if self.nu is not None:
-            kind = {"classification": "ν-SVC", "regression": "ν-SVR", "one_class": "one-class"}
-            words = [kind[self.task], f"ν = {self.nu:g}"]
+            words = [task.nu_name, f"ν = {self.nu:g}"]
+        elif task.has_targets:
+            words = ["SVR", self.penalty, f"ε = {self.epsilon:g}"]
         else:
-            words = ["SVR", self.penalty, f"ε = {self.epsilon:g}"] if regression else [self.penalty]
-        if self.penalty != "hard" and (self.nu is None or regression):
+            words = [self.penalty]
+        if depends_on_C(self):
             words.append(f"C = {self.C:g}")
         if not self.fit_intercept:
             words.append("no intercept")
         if self.constraints:
-            words.append(f"{self.constraints} constraint{'s' * (self.constraints > 1)} on w")
+            noun = "constraint" if self.constraints == 1 else "constraints"
+            words.append(f"{self.constraints} {noun} on w")
         return ", ".join(words)
 
     @property
@@ -146,7 +154,8 @@ class Summary:
     def _tables(self) -> list[Sequence[tuple[str, ...]]]:
         worst = self.worst
         head = [("problem", f"{self.terms}, kernel {self.kernel}")]
-        notes = [("note", notice)] if (notice := self.notice) else []
+        notice = self.notice
+        notes = [("note", notice)] if notice else []
         if len(self.pairs) == 1:
             return [[*head, *_proof(worst), *_model(self, worst), *_support(self, worst), *notes]]
         against_rest = len({pair.classes[0] for pair in self.pairs}) == 1
@@ -156,13 +165,21 @@ class Summary:
             ("status", f"{certified} of {len(self.pairs)} {problems} certified"),
             ("worst gap", f"{worst.certificate.relative_gap:.1e} ({versus(worst.classes)})"),
         ]
-        head, shown = head + notes, self.pairs
+        head += notes
+        shown = self.pairs
         if len(shown) > _MOST_PAIRS_SHOWN:
             by_gap = sorted(shown, key=lambda pair: -pair.certificate.relative_gap)
             shown = tuple(by_gap[:_MOST_PAIRS_SHOWN])
             head.append(("shown", f"the {len(shown)} pairs with the widest gaps"))
         columns = ("pair", "rows", "objective", "gap", "margin", "δ", "support", "on/inside/wrong")
-        return [[*head], [columns, *map(_pair_row, shown)]]
+        return [head, [columns, *map(_pair_row, shown)]]
+
+
+def depends_on_C(summary: Summary) -> bool:
+    """The hard margin has no C, and in ν-SVC and one class it only scales the answer."""
+    if summary.penalty == "hard":
+        return False
+    return summary.nu is None or TASKS[summary.task].has_targets
 
 
 def _html_table(rows: Sequence[tuple[str, ...]]) -> str:
@@ -217,7 +234,8 @@ def _proof(pair: PairSummary) -> list[tuple[str, str]]:
 
 
 def _model(summary: Summary, pair: PairSummary) -> list[tuple[str, str]]:
-    rows, unit = [], _unit(pair)
+    rows = []
+    task, unit = TASKS[summary.task], _unit(pair)
     if pair.classes:
         width = "none, as w = 0" if pair.is_constant else f"{pair.margin:.6g}"
         rows.append(("margin width", width))
@@ -225,12 +243,14 @@ def _model(summary: Summary, pair: PairSummary) -> list[tuple[str, str]]:
         rows.append(("‖w‖", f"{2 / pair.margin:.6g}"))
     if summary.fit_intercept:
         b, low, high = (value / unit for value in (pair.b, *pair.b_interval))
-        interval = f", or any value from {low:.6g} to {high:.6g}" if high - low > 1e-6 else ""
-        name = "ρ" if summary.task == "one_class" else "b"
+        interval = ""
+        if high - low > _NARROWEST_INTERVAL:
+            interval = f", or any value from {low:.6g} to {high:.6g}"
+        name = "b" if task.is_two_sided else "ρ"
         rows.append((f"{name} (−intercept)", f"{b:.6g}{interval}"))
     if pair.rho is not None:
         rows.append(("ρ", f"{pair.rho:.6g}") if pair.classes else ("ε", f"{-pair.rho:.6g}"))
-    if pair.delta is not None and summary.task != "one_class":
+    if pair.delta is not None and task.is_two_sided:
         rows.append(("effective C (δ)", f"{pair.delta / unit:.6g}"))
     return rows
 
@@ -240,9 +260,9 @@ def _support(summary: Summary, pair: PairSummary) -> list[tuple[str, str]]:
     if pair.status != "certified":  # The kinds and the bound mean something only at the optimum.
         return [("support vectors", f"{count}, so far")]
     if not pair.classes:
-        edge = "the edge of the tube" if summary.task == "regression" else "the boundary"
-        kinds = f"{pair.on_margin} on {edge}, {pair.support - pair.on_margin} outside it"
-        if not pair.support and summary.task == "regression":
+        task = TASKS[summary.task]
+        kinds = f"{pair.on_margin} on {task.edge}, {pair.support - pair.on_margin} outside it"
+        if not pair.support and task.has_targets:
             kinds = "every target fits inside the tube, so the model is a constant"
         return [("support vectors", f"{count}: {kinds}")]
     kinds = f"{pair.on_margin} on the margin, {pair.inside} inside it, {pair.misclassified}"

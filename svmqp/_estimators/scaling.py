@@ -26,7 +26,9 @@ def can_shift(X: Matrix) -> bool:
 
 def learn_scaling(X: Matrix, kind: str, shift: bool | None = None) -> Scaling:
     """Measure the features. They are shifted unless that would fill in a large, sparse X."""
-    seen, shift = checked_rows(X, "linear"), can_shift(X) if shift is None else shift
+    seen = checked_rows(X, "linear")
+    if shift is None:
+        shift = can_shift(X)
     # Dense and sparse sums round differently, and a file's format should not change its model.
     seen = dense(seen) if shift else seen
     if choice("scaling", kind, SCALINGS) == "standard":

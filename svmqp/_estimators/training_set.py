@@ -23,6 +23,7 @@ from svmqp._problem.inputs import (
     weighted_classes,
 )
 from svmqp._problem.problem import Problem
+from svmqp._problem.tasks import TASKS
 from svmqp._validation import choice
 
 
@@ -52,7 +53,8 @@ class TrainingSet:
 
     def problem(self, number: int) -> Problem:
         """One of ``layout``'s problems, whose ``rows`` are numbered as in the data."""
-        rows, settings = self.layout.members(number, self.codes), self.settings
+        settings = self.settings
+        rows = self.layout.members(number, self.codes)
         positive = self.layout.pairs[number, 1]
         return Problem.borrowing(
             take_rows(self.X, rows, self.kernel),
@@ -76,22 +78,26 @@ def training_set(
     settings: Settings, X: Any, y: Any, sample_weight: Any, names: tuple[str, ...] | None = None
 ) -> TrainingSet:
     """Regression and one-class rows are all in one class, which has no name."""
+    task = TASKS[settings.task]
     penalty, C = resolve_penalty(settings.penalty), checked_C(settings.C)
     X = checked_rows(X, settings.kernel)
-    if settings.task == "one_class":
+    if not task.is_two_sided:
         y = np.ones(X.shape[0])
     y = checked_labels(y, X.shape[0], warn=True)
     s = checked_weights(sample_weight, len(y))
     counted = np.ones_like(s) if settings.follows_sklearn else s
     shape = settings.gamma, settings.degree, settings.coef0
     kernel = resolve_kernel(settings.kernel, *shape, X, counted)
-    if settings.task == "classification":
+    if task.has_classes:
         classes, class_weight, s = _weighted(settings.class_weight, y, s, counted)
         codes = np.where(s > 0, np.searchsorted(classes, y), -1)
-        layout, names = _layout(settings, len(classes)), names or tuple(map(str, classes))
+        layout = _layout(settings, len(classes))
+        names = names or tuple(map(str, classes))
     else:
-        classes, class_weight, codes = np.zeros(1, dtype=int), np.ones(1), np.where(s > 0, 0, -1)
-        layout, names = SVCLayout(1), ()
+        classes, class_weight = np.zeros(1, dtype=int), np.ones(1)
+        codes = np.where(s > 0, 0, -1)
+        layout = SVCLayout(1)
+        names = ()
     return TrainingSet(
         settings, X, y, classes, codes, s, class_weight, penalty, C, kernel, layout, names
     )
@@ -132,8 +138,9 @@ def _class_weight(setting: Any, classes: np.ndarray, totals: np.ndarray) -> np.n
         raise InputError(f"class_weight must be a dict, 'balanced' or None, not {setting!r}.")
     labels = classes.tolist()
     # A fold may lack a class, so a spare key is a mistake only when a class has no key.
-    if (spare := set(setting) - set(labels)) and set(labels) - set(setting):
-        raise InputError(f"class_weight names {spare.pop()!r}, which is not among {labels}.")
+    spare_keys, lacking = set(setting) - set(labels), set(labels) - set(setting)
+    if spare_keys and lacking:
+        raise InputError(f"class_weight names {spare_keys.pop()!r}, which is not among {labels}.")
     try:
         return checked_weights([setting.get(label, 1.0) for label in labels], len(labels))
     except InputError:

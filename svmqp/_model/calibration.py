@@ -1,9 +1,8 @@
 """Probabilities from scores, as LIBSVM finds them.
 
-Each binary problem has a sigmoid r = 1/(1 + exp(−(slope·score + offset))), fitted to held-out
-scores with Platt's targets (n₊ + 1)/(n₊ + 2) and 1/(n₋ + 2). Pairs are coupled by the second method
-of Wu, Lin and Weng: p minimises Σ (r_ji p_i − r_ij p_j)² = pᵀQp under Σ p = 1, so p ∝ (Q + 1)⁻¹ 1.
-One against the rest, p ∝ r.
+Each binary problem has a sigmoid r = 1/(1 + exp(−(slope·score + offset))). Pairs are coupled by the
+second method of Wu, Lin and Weng: p minimises Σ (r_ji p_i − r_ij p_j)² = pᵀQp under Σ p = 1, so
+p ∝ (Q + 1)⁻¹ 1. One against the rest, p ∝ r.
 """
 
 from __future__ import annotations
@@ -17,6 +16,7 @@ from svmqp._model.svc_layout import SVCLayout
 from svmqp._resources import slices
 
 LEAST_PROBABILITY = 1e-7  # LIBSVM's. It keeps the coupling's matrix definite.
+# Rows are coupled in blocks whose matrices have this many entries: less memory, for more calls.
 _BLOCK_CELLS = 2**22
 
 
@@ -39,9 +39,11 @@ class Calibration:
 
 
 def _coupled(layout: SVCLayout, r: np.ndarray) -> np.ndarray:
-    k, (first, second) = layout.count, layout.pairs.T
+    k = layout.count
+    first, second = layout.pairs.T
     R = np.zeros((len(r), k, k))
-    R[:, first, second], R[:, second, first] = r, 1 - r
+    R[:, first, second] = r
+    R[:, second, first] = 1 - r
     Q = -R * R.mT
     Q[:, range(k), range(k)] = (R**2).sum(axis=1)
     return np.linalg.solve(Q + 1, np.ones(k)).clip(0)

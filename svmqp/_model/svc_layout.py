@@ -34,7 +34,8 @@ class SVCLayout:
     def of(cls, model: Any) -> SVCLayout:
         """The layout of a fitted model, ours or scikit-learn's, from the shapes of its arrays."""
         count = len(model.n_support_)
-        return cls(count, model.dual_coef_.shape[0] == count > 2)
+        has_line_per_class = model.dual_coef_.shape[0] == count
+        return cls(count, one_against_rest=count > 2 and has_line_per_class)
 
     @property
     def shares_lines(self) -> bool:
@@ -58,7 +59,9 @@ class SVCLayout:
     def members(self, problem: int, codes: np.ndarray) -> np.ndarray:
         """The positions in ``codes`` of the problem's classes. A negative code is in no class."""
         first, second = self.pairs[problem]
-        return np.flatnonzero(codes >= 0 if first == REST else (codes == first) | (codes == second))
+        if first == REST:
+            return np.flatnonzero(codes >= 0)
+        return np.flatnonzero((codes == first) | (codes == second))
 
     def line(self, problem: Any, codes: np.ndarray) -> np.ndarray:
         """The line of ``dual_coef_`` for vectors of these classes, in one problem or one each."""
@@ -89,14 +92,18 @@ class SVCLayout:
         """
         if self.one_against_rest:
             return scores
-        rows, lead = len(scores), self.sign * scores  # of the second class
+        rows = len(scores)
+        lead = self.sign * scores  # of the second class
+        # Each row has its own run of ``count`` bins, so that one bincount tallies them all.
         first, second = self.pairs.T[:, None] + self.count * np.arange(rows)[:, None]
 
         def total(classes: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
             weights = None if values is None else values.ravel()
             return np.bincount(classes.ravel(), weights, rows * self.count).reshape(rows, -1)
 
-        wins = total(np.where(lead >= 0 if self.shares_lines else lead > 0, second, first))
+        # A score of zero goes to the class that the stored sign does not favour, as in LIBSVM.
+        second_wins = lead >= 0 if self.shares_lines else lead > 0
+        wins = total(np.where(second_wins, second, first))
         if not break_ties:
             return wins.astype(float)
         confidence = total(second, lead) - total(first, lead)
@@ -105,7 +112,9 @@ class SVCLayout:
 
 def versus(sides: tuple[str, ...]) -> str:
     """A problem's name, from those of its negative and its positive side."""
-    return " vs ".join(sides[::-1] if sides[:1] == (REST_NAME,) else sides)
+    if sides and sides[0] == REST_NAME:
+        sides = sides[::-1]
+    return " vs ".join(sides)
 
 
 def vector_classes(model: Any) -> np.ndarray:
@@ -115,7 +124,9 @@ def vector_classes(model: Any) -> np.ndarray:
 
 @cache
 def _pairs(count: int, against_rest: bool) -> np.ndarray:
-    sides = (np.full(count, REST), np.arange(count)) if against_rest else np.triu_indices(count, 1)
-    pairs = np.column_stack(sides)
+    if against_rest:
+        pairs = np.column_stack([np.full(count, REST), np.arange(count)])
+    else:
+        pairs = np.column_stack(np.triu_indices(count, 1))
     pairs.flags.writeable = False
     return pairs

@@ -19,6 +19,7 @@ from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new
 from svmqp._plots.view import View, view_of
 
 _MARKS = {"on_margin": "o", "support": "o", "inside": "s", "outside": "s", "misclassified": "D"}
+# Scores are computed at this many points along each axis. More is smoother, and slower.
 _GRID = 200
 # With more rows than this, the markers shrink.
 _ROOMY_ROWS = 150
@@ -50,18 +51,9 @@ def boundary(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -
         The axes that were drawn on.
     """
     view = view_of(model, X, y)
-    if view.precomputed or view.X.ndim != 2:
-        raise InputError(
-            "A precomputed kernel, or one on objects, has no features to draw. Use plots.margins."
-        )
-    if not view.classes and view.X.shape[1] > 1:
-        raise InputError(f"A tube is drawn over one feature, and there are {view.X.shape[1]}.")
-    if view.X.shape[1] > 2:
-        cure = "Use plots.margins" if len(view.classes) == 2 else "Fit on two of them"
-        raise InputError(
-            f"A boundary needs one or two features, and there are {view.X.shape[1]}. {cure}."
-        )
-    ax, points = axes_or_new(ax), dense(view.X).astype(float)
+    _check_drawable(view)
+    ax = axes_or_new(ax)
+    points = dense(view.X).astype(float)
     extent = np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1.0)
     # The edges of regions are not interpolated, and so need a finer grid, if that is cheap.
     count = 2 * _GRID if 2 < len(view.classes) < len(COLOURS) else _GRID
@@ -79,6 +71,19 @@ def boundary(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -
     columns = 2 if len(view.classes) <= 4 else 3
     ax.legend(fontsize="small", loc="upper center", ncols=columns, frameon=False, **place)
     return ax
+
+
+def _check_drawable(view: View) -> None:
+    if view.precomputed or view.X.ndim != 2:
+        raise InputError(
+            "A precomputed kernel, or one on objects, has no features to draw. Use plots.margins."
+        )
+    features = view.X.shape[1]
+    if not view.classes and features > 1:
+        raise InputError(f"A tube is drawn over one feature, and there are {features}.")
+    if features > 2:
+        cure = "Use plots.margins" if len(view.classes) == 2 else "Fit on two of them"
+        raise InputError(f"A boundary needs one or two features, and there are {features}. {cure}.")
 
 
 def _colours(view: View) -> np.ndarray:
@@ -105,7 +110,8 @@ def _draw_slacks(ax: Axes, starts: np.ndarray, ends: np.ndarray) -> None:
 def _draw_plane(
     ax: Axes, view: View, points: np.ndarray, lines: np.ndarray, extent: np.ndarray
 ) -> None:
-    grid, tints = np.meshgrid(*lines), _tints(view)
+    grid = np.meshgrid(*lines)
+    tints = _tints(view)
     scores = view.score(np.column_stack([each.ravel() for each in grid])).reshape(grid[0].shape)
     if len(view.classes) > 2:
         for number in np.unique(scores):
@@ -124,15 +130,20 @@ def _draw_plane(
         levels = ax.contour(*grid, scores, [-1, 0, 1], linewidths=[thin, 1.6, thin], **_LINE)
         levels.set_linestyle(["--", "-", "--"])
         slack = _slack_rows(view)
-        for number, margin in enumerate(levels.get_paths()[::2]):
-            rows, curve = points[slack[view.y[slack] == number]], np.asarray(margin.vertices)
+        margin_curves = levels.get_paths()[::2]  # Those at −1 and +1.
+        for number, margin in enumerate(margin_curves):
+            rows = points[slack[view.y[slack] == number]]
+            curve = np.asarray(margin.vertices)
             if len(curve):  # Nearest as drawn, whatever the features' scales.
-                _draw_slacks(ax, rows, curve[KDTree(curve / extent).query(rows / extent)[1]])
+                _, nearest = KDTree(curve / extent).query(rows / extent)
+                _draw_slacks(ax, rows, curve[nearest])
 
 
 def _draw_line(ax: Axes, view: View, x: np.ndarray, line: np.ndarray) -> np.ndarray:
     """Draw f(x), and give each row's height: the value that it asks of f."""
-    scores, count, tints = view.score(line[:, None]), len(view.classes), _tints(view)
+    scores = view.score(line[:, None])
+    count = len(view.classes)
+    tints = _tints(view)
     ax.set(xlim=line[[0, -1]], xlabel="$x$", ylabel="$f(x)$")
     if count > 2:
         ax.imshow(tints[scores][None], aspect="auto", extent=(line[0], line[-1], -0.5, count - 0.5))
@@ -159,13 +170,15 @@ def _draw_rows(ax: Axes, view: View, points: np.ndarray) -> None:
     size = max(min(_ROOMY_ROWS / len(points), 1.0) ** 0.5, 0.15)
     crowded = len(view.support) > _MOST_OUTLINES
     codes = view.y if view.classes else np.zeros(len(points), dtype=int)
-    colours, (across, up) = _colours(view)[codes], points.T
+    colours = _colours(view)[codes]
+    across, up = points.T
     if crowded:
         colours[:, 3] = np.where(np.isin(np.arange(len(points)), view.support), 1.0, 0.3)
     for number, name in enumerate(view.classes or ["rows"]):
-        own, named = codes == number, len(view.classes) <= _MOST_NAMED_CLASSES
+        own = codes == number
+        label = name if len(view.classes) <= _MOST_NAMED_CLASSES else ""
         ax.scatter(across[own], up[own], 20 * size, colours[own], lw=0, zorder=3, label="_rows")
-        ax.plot([], [], "o", color=_colours(view)[number], markersize=4, label=name * named)
+        ax.plot([], [], "o", color=_colours(view)[number], markersize=4, label=label)
     if len(view.classes) <= 2:
         ax.plot([], [], " ", label=" ")  # It fills the legend's column of classes.
     for kind, name in _kind_names(len(view.classes)).items():
@@ -184,8 +197,10 @@ def _draw_rows(ax: Axes, view: View, points: np.ndarray) -> None:
 def _kind_names(classes: int) -> dict[str, str]:
     if classes > 2:
         return {"support": "support, right", "misclassified": "misclassified"}
+    if classes == 2:
+        return KIND_NAMES
     edge = "the boundary" if classes else "the tube"
-    return KIND_NAMES if classes == 2 else {"on_margin": f"on {edge}", "outside": f"outside {edge}"}
+    return {"on_margin": f"on {edge}", "outside": f"outside {edge}"}
 
 
 def margins(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -> Axes:
@@ -211,7 +226,8 @@ def margins(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) ->
             f"This plot shows two classes, and the model has {len(view.classes) or 'none'}. "
             "Use plots.boundary or plots.convergence."
         )
-    ax, scores = axes_or_new(ax), view.values
+    ax = axes_or_new(ax)
+    scores = view.values
     # A few far rows would squeeze the margin into one bin.
     low, high = min(np.quantile(scores, 0.01), -1.5), max(np.quantile(scores, 0.99), 1.5)
     for number, name in enumerate(view.classes):

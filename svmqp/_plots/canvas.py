@@ -14,6 +14,8 @@ from svmqp._validation import listed
 
 # Okabe and Ito's colours, which stay distinct to colour-blind readers.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+#: A gap of zero has no place on a log scale, and is drawn as this.
+SMALLEST_GAP = 1e-16
 KIND_NAMES = {
     "on_margin": "on the margin",
     "inside": "inside the margin",

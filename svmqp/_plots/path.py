@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -67,7 +69,8 @@ def _weights(ax: Axes, Cs: np.ndarray, ordered: list[Solution]) -> None:
     largest = np.argsort(-np.abs(w).max(axis=0))[:_MOST_LINES]
     for column, colour in zip(np.sort(largest[:_MOST_NAMED_WEIGHTS]), COLOURS, strict=False):
         ax.plot(Cs, w[:, column], ".-", color=colour, label=f"$w_{{{column}}}$", zorder=3)
-    if len(rest := largest[_MOST_NAMED_WEIGHTS:]):
+    rest = largest[_MOST_NAMED_WEIGHTS:]
+    if len(rest):
         lines = ax.plot(Cs, w[:, rest], color="0.7", linewidth=0.6)
         lines[0].set_label(f"the next {len(rest)}")
     ax.set_ylabel("$w$")
@@ -81,12 +84,13 @@ def _multipliers(ax: Axes, Cs: np.ndarray, ordered: list[Solution]) -> None:
     problem = ordered[0].problem
     lam = np.array([each.lam for each in ordered]) / problem.weights
     used = np.flatnonzero(lam.any(axis=0))
-    shown = used[:: -(-len(used) // _MOST_LINES) or 1]
+    shown = used[:: max(math.ceil(len(used) / _MOST_LINES), 1)]
     names = [f"y = {sign}" for sign in ("−1", "+1")]
     if problem.classes is not None:
         names = [literal(f"class {name}") for name in problem.classes]
     for sign, name, colour in zip((-1, 1), names, COLOURS, strict=False):
-        if len(own := shown[problem.y[shown] == sign]):
+        own = shown[problem.y[shown] == sign]
+        if len(own):
             ax.plot(Cs, lam[:, own], color=colour, linewidth=0.7, alpha=0.6)[0].set_label(name)
     if problem.penalty.boxed:
         deltas = np.array([each.delta for each in ordered])

@@ -15,12 +15,10 @@ from svmqp._compare.traces import Trace
 from svmqp._driver.solution import Solution
 from svmqp._estimators.base import BaseSVM
 from svmqp._exceptions import InputError
-from svmqp._plots.canvas import COLOURS, axes_or_new, literal, require
+from svmqp._plots.canvas import COLOURS, SMALLEST_GAP, axes_or_new, literal, require
 from svmqp._plots.titles import penalty_named, penalty_of
 from svmqp._plots.traces import retraced
 from svmqp._solvers.through_cvxpy import installed
-
-_SMALLEST_GAP = 1e-16
 
 
 def convergence(model: Solution | BaseSVM, ax: Axes | None = None) -> Axes:
@@ -43,17 +41,19 @@ def convergence(model: Solution | BaseSVM, ax: Axes | None = None) -> Axes:
         The axes that were drawn on.
     """
     require(model, Solution | BaseSVM, "a Solution or a fitted SVM")
-    ax, pairs = axes_or_new(ax), model.summary().pairs
-    name, colour = penalty_of(model), None
-    for pair in pairs:
+    ax = axes_or_new(ax)
+    traced = _traced_if_silent(model) if isinstance(model, Solution) else None
+    name = penalty_of(model)
+    colour = None
+    for number, pair in enumerate(model.summary().pairs):
         steps, values = np.array(pair.history).reshape(-1, 2).T
-        if isinstance(model, Solution) and (traced := _traced_if_silent(model)):
+        if traced:
             steps, values = traced.iterations, traced.relative_gap
-        label = f"{name}, {literal(pair.solver)}" if pair is pairs[0] else None
+        label = f"{name}, {literal(pair.solver)}" if number == 0 else None
         style = ".-" if len(steps) else ":"
-        (line,) = ax.plot(steps, values.clip(_SMALLEST_GAP), style, color=colour, label=label)
+        (line,) = ax.plot(steps, values.clip(SMALLEST_GAP), style, color=colour, label=label)
         colour = line.get_color()
-        proven = max(pair.certificate.relative_gap, _SMALLEST_GAP)
+        proven = max(pair.certificate.relative_gap, SMALLEST_GAP)
         if len(steps):
             ax.plot(steps[-1], proven, "*", color=colour, markersize=12)
         else:
@@ -83,7 +83,7 @@ def gaps(comparison: Comparison, ax: Axes | None = None) -> Axes:
     Axes
         A run that is not certified has a hollow marker.
     """
-    ax = _by_solver(comparison, lambda run: np.clip(run.relative_gap or 0, _SMALLEST_GAP, 1), ax)
+    ax = _by_solver(comparison, lambda run: np.clip(run.relative_gap or 0, SMALLEST_GAP, 1), ax)
     ax.axvline(comparison.tol, color="0.2", linestyle="--", linewidth=0.9)
     ax.set_xlabel("proven relative gap (dashed: tol)")
     return ax
@@ -122,7 +122,8 @@ def _by_solver(comparison: Comparison, measure: Callable[[Run], float], ax: Axes
         # Each penalty has a lane, in which the two forms are apart even when they agree.
         lane = names.index(run.penalty) + (0.3 if run.form == "primal" else 0.7)
         height = solvers.index(run.solver) + 0.8 * (lane / len(names) - 0.5)
-        colour, marker = colours[run.penalty], "o" if run.form == "primal" else "^"
+        colour = colours[run.penalty]
+        marker = "o" if run.form == "primal" else "^"
         face = colour if run.status == "certified" else "none"
         ax.plot(measure(run), height, marker, color=colour, markerfacecolor=face)
     for name, colour in colours.items():

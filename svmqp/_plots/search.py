@@ -17,6 +17,8 @@ from svmqp._plots.canvas import COLOURS, axes_or_new, literal, require
 from svmqp._validation import choice
 
 _MOST_WRITTEN_COLUMNS, _MOST_WRITTEN_ROWS = 12, 16
+# Labels on the x axis are slanted if together they are longer than this.
+_MOST_LEVEL_CHARACTERS = 60
 
 
 def heat_map(
@@ -51,38 +53,39 @@ def heat_map(
     metric = metric or (search.refit if search.refit in metrics else metrics[0])
     scores = results[f"mean_test_{choice('metric', metric, metrics)}"]
     x, y = _axes_names(results["params"], x, y)
-    (across, columns), (up, rows) = (_places(results["params"], name) for name in (x, y))
+    across, columns = _places(results["params"], x)
+    up, rows = _places(results["params"], y)
     cells = np.full((len(up), len(across)), np.nan)
     np.fmax.at(cells, (rows, columns), np.where(np.isfinite(scores), scores, np.nan))
     if np.isnan(cells).all():
         raise InputError("No candidate has a score, so there is nothing to draw.")
 
     ax = axes_or_new(ax)
-    # Most of the colours go to the best scores, among which the choice is made.
-    image = ax.imshow(cells, "viridis", PowerNorm(3), aspect="auto", origin="lower")
-    low, high = np.nanmin(cells), np.nanmax(cells)
-    ticks = low + (high - low) * np.linspace(0, 1, 5) ** (1 / 3)
-    label = literal(f"mean test {metric}")
-    ax.figure.colorbar(image, ax=ax, label=label, ticks=ticks, format="%.3g")
-    if len(across) <= _MOST_WRITTEN_COLUMNS and len(up) <= _MOST_WRITTEN_ROWS:
-        shades = np.asarray(image.norm(cells))
-        for row, column in np.argwhere(~np.isnan(cells)):
-            colour = "black" if shades[row, column] > 0.55 else "white"
-            text = f"{cells[row, column]:#.3g}"
-            ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="x-small")
+    _draw_cells(ax, cells, f"mean test {metric}")
     best = results[f"rank_test_{metric}"].argmin()
     corner = columns[best] - 0.5, rows[best] - 0.5
     ax.add_patch(Rectangle(corner, 1, 1, fill=False, color=COLOURS[1], linewidth=2, clip_on=False))
-    ax.set_xticks(
-        range(len(across)),
-        across,
-        rotation=45 if len("".join(across)) > 60 and "^" not in across[0] else 0,
-    )
+    is_crowded = len("".join(across)) > _MOST_LEVEL_CHARACTERS and "^" not in across[0]
+    ax.set_xticks(range(len(across)), across, rotation=45 if is_crowded else 0)
     ax.set_yticks(range(len(up)), up)
     ax.set(xlabel=literal(x or ""), ylabel=literal(y or ""))
     widest = np.fmax.reduce(results["widest_gap"])
     ax.set_title(f"best {scores[best]:.4g}; widest proven gap {widest:.1e}", fontsize="medium")
     return ax
+
+
+def _draw_cells(ax: Axes, cells: np.ndarray, label: str) -> None:
+    # Most of the colours go to the best scores, among which the choice is made.
+    image = ax.imshow(cells, "viridis", PowerNorm(3), aspect="auto", origin="lower")
+    low, high = np.nanmin(cells), np.nanmax(cells)
+    ticks = low + (high - low) * np.linspace(0, 1, 5) ** (1 / 3)
+    ax.figure.colorbar(image, ax=ax, label=literal(label), ticks=ticks, format="%.3g")
+    if cells.shape[1] <= _MOST_WRITTEN_COLUMNS and cells.shape[0] <= _MOST_WRITTEN_ROWS:
+        shades = np.asarray(image.norm(cells))
+        for row, column in np.argwhere(~np.isnan(cells)):
+            colour = "black" if shades[row, column] > 0.55 else "white"
+            text = f"{cells[row, column]:#.3g}"
+            ax.text(column, row, text, ha="center", va="center", color=colour, fontsize="x-small")
 
 
 def _axes_names(candidates: list[dict], x: str | None, y: str | None) -> tuple[Any, Any]:
@@ -103,10 +106,12 @@ def _places(candidates: list[dict], name: str | None) -> tuple[list[str], list[i
     order = sorted(set(keys))
     numbers = [number for number, _ in order if number < math.inf]
     binary = len(numbers) > 3 and all(math.frexp(number)[0] == 0.5 for number in numbers)
-    labels = [
-        (f"$2^{{{math.log2(number):.0f}}}$" if binary else f"{number:.3g}")
-        if number < math.inf
-        else literal(text or ("inf" if math.inf in values else ""))
-        for number, text in order
-    ]
+    labels = []
+    for number, text in order:
+        if number < math.inf:
+            labels.append(f"$2^{{{math.log2(number):.0f}}}$" if binary else f"{number:.3g}")
+        elif text:
+            labels.append(literal(text))
+        else:
+            labels.append("inf" if math.inf in values else "")
     return labels, [order.index(key) for key in keys]

@@ -17,13 +17,12 @@ from svmqp._compare.traces import Trace
 from svmqp._compare.tracing import trace
 from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
-from svmqp._plots.canvas import COLOURS, axes_or_new, literal, require
+from svmqp._plots.canvas import COLOURS, SMALLEST_GAP, axes_or_new, literal, require
 from svmqp._plots.titles import penalty_named
 from svmqp._solvers.registry import SOLVERS
 from svmqp._solvers.through_cvxpy import installed
 from svmqp._validation import choice, listed
 
-_SMALLEST_GAP = 1e-16
 _MARKERS = "osD^vPX<>"
 _X_LABELS = {"seconds": "seconds, set-up included and proving left out", "iterations": "iterations"}
 
@@ -72,8 +71,12 @@ def draw_runs(ax: Axes, runs: Sequence[Run], tol: float, x: str) -> Axes:
     for run in runs:
         assert run.trace
         style = styles[run.penalty, run.form if run.form in forms else max(forms, default="auto")]
-        parts = [run.solver, run.form * (len(forms) > 1), run.penalty * (len(penalties) > 1)]
-        label = ", ".join(map(penalty_named, dict.fromkeys(filter(None, parts))))
+        parts = [run.solver]
+        if len(forms) > 1:
+            parts.append(run.form)
+        if len(penalties) > 1:
+            parts.append(run.penalty)
+        label = ", ".join(map(penalty_named, dict.fromkeys(parts)))
         draw_gap(ax, run.trace, x, linestyle=style, label=label, **looks[run.solver])
     ax.axhline(tol, color="0.5", linewidth=0.8, zorder=1.8)
     ax.text(0.01, tol, "tol", transform=ax.get_yaxis_transform(), va="bottom", color="0.4")
@@ -88,7 +91,7 @@ def _looks() -> Iterator[dict[str, Any]]:
 
 def draw_gap(ax: Axes, steps: Trace, x: str, **style: Any) -> None:
     """A gap with no upper bound is drawn as 1, which is its limit."""
-    across, gap = getattr(steps, x), steps.relative_gap.clip(_SMALLEST_GAP, 1)
+    across, gap = getattr(steps, x), steps.relative_gap.clip(SMALLEST_GAP, 1)
     ax.plot(np.where(across > 0, across, np.nan), gap, markevery=[-1], **style)
 
 
@@ -103,7 +106,11 @@ def _finished(ax: Axes, x: str) -> Axes:
 
 def plain_log_ticks(ax: Axes) -> None:
     low, high = ax.get_xlim()
-    subs = (1,) if high > 200 * low else (1, 2, 5) if high > 5 * low else range(1, 10)
+    subs: Sequence[int] = range(1, 10)
+    if high > 200 * low:
+        subs = (1,)
+    elif high > 5 * low:
+        subs = (1, 2, 5)
     ax.xaxis.set_major_locator(LogLocator(subs=subs))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter(NullFormatter())
@@ -130,8 +137,10 @@ def bounds(steps: Trace | Solution, ax: Axes | None = None, *, x: str = "iterati
     choice("x", x, _X_LABELS)
     steps = retraced(steps) if isinstance(steps, Solution) else steps
     x = "seconds" if np.isnan(steps.iterations).any() else x
-    ax, across, upper, lower = axes_or_new(ax), getattr(steps, x), steps.upper, steps.lower
-    bottom, top = _view(upper, lower)
+    ax = axes_or_new(ax)
+    across = getattr(steps, x)
+    upper, lower = steps.upper, steps.lower
+    bottom, top = _height_range(upper, lower)
     marker = "." if len(across) <= 60 else ""
     ax.plot(across, upper, marker=marker, color=COLOURS[1], label="upper bound, from a model")
     ax.plot(across, lower, marker=marker, color=COLOURS[0], label="lower bound, from multipliers")
@@ -139,11 +148,7 @@ def bounds(steps: Trace | Solution, ax: Axes | None = None, *, x: str = "iterati
     band = lower.clip(bottom - far), upper.clip(max=top + far)
     ax.fill_between(across, *band, color="0.92", label="the optimum is in here")
     ax.set(xlabel=_X_LABELS[x], ylabel="objective", ylim=(bottom, top))
-    if (
-        across[-1] > 100 * across[0] > 0
-        and len(across) > 1
-        and across[-1] > 200 * np.diff(across)[0]
-    ):
+    if _spans_decades(across):
         ax.set_xscale("log")
         plain_log_ticks(ax)
     elif x == "iterations":
@@ -154,7 +159,14 @@ def bounds(steps: Trace | Solution, ax: Axes | None = None, *, x: str = "iterati
     return ax
 
 
-def _view(upper: np.ndarray, lower: np.ndarray) -> tuple[float, float]:
+def _spans_decades(across: np.ndarray) -> bool:
+    """Whether a linear axis would crowd the first steps into its corner."""
+    if len(across) < 2 or across[0] <= 0:
+        return False
+    return bool(across[-1] > 100 * across[0] and across[-1] > 200 * (across[1] - across[0]))
+
+
+def _height_range(upper: np.ndarray, lower: np.ndarray) -> tuple[float, float]:
     """The last bounds, and the earlier ones as far as a few times their size."""
     last = [each[-1] for each in (lower, upper) if np.isfinite(each[-1])] or [0.0]
     size = max(map(abs, last)) or 1.0

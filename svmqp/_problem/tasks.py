@@ -48,6 +48,9 @@ class Task(ABC):
     """What a model is for. Other code asks these properties, and never compares the name."""
 
     name: ClassVar[str]
+    #: What a summary calls the task's ν form, and the place where a row's slack begins.
+    nu_name: ClassVar[str]
+    edge: ClassVar[str]
     #: Whether y holds labels. The margin then lies at a score of ±1, or with ν at ±ρ.
     has_classes: ClassVar[bool] = False
     #: Whether y holds numbers to estimate, within a tube of half-width ε.
@@ -71,6 +74,8 @@ class Task(ABC):
 
 class Classification(Task):
     name = "classification"
+    nu_name = "ν-SVC"
+    edge = "the margin"
     has_classes = True
 
     def margins(self, y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
@@ -101,6 +106,8 @@ class Classification(Task):
 
 class Regression(Task):
     name = "regression"
+    nu_name = "ν-SVR"
+    edge = "the edge of the tube"
     has_targets = True
 
     def margins(self, y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
@@ -119,6 +126,8 @@ class Regression(Task):
 
 class OneClass(Task):
     name = "one_class"
+    nu_name = "one-class"
+    edge = "the boundary"
     is_two_sided = False
 
     def margins(self, y: Any, s: np.ndarray, epsilon: float, nu: float | None) -> Margins:
