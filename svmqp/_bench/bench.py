@@ -17,8 +17,8 @@ from svmqp._bench.report.page import as_html
 from svmqp._bench.report.scores import Scores
 from svmqp._bench.report.spreadsheet import as_csv, flat_rows
 from svmqp._bench.results.store import Store, opened
-from svmqp._bench.running.dispatch import check_site, records_of, site_of
-from svmqp._bench.suites.plan import plan_of
+from svmqp._bench.running.dispatch import check_executor, executor_of, records_of
+from svmqp._bench.suites.plan import RunPlan, plan_of
 from svmqp._bench.suites.suite import Suite, suite_of
 from svmqp._compare.compare import Progress
 from svmqp._compare.entrants import importable_from
@@ -143,10 +143,21 @@ def bench(
     InputError
         For bad settings or data, or if ``out`` holds a benchmark with other settings or data.
     """
-    given = {"solvers": solvers, "penalties": penalties, "C": C, "kernels": kernels}
-    given |= {"forms": forms, "solver_options": solver_options, "repeats": repeats, "tol": tol}
-    given |= {"time_limit": time_limit, "memory_limit": memory_limit}
-    given |= {"threads": threads, "seed": seed, "trace": trace}
+    given = {
+        "solvers": solvers,
+        "penalties": penalties,
+        "C": C,
+        "kernels": kernels,
+        "forms": forms,
+        "solver_options": solver_options,
+        "repeats": repeats,
+        "tol": tol,
+        "time_limit": time_limit,
+        "memory_limit": memory_limit,
+        "threads": threads,
+        "seed": seed,
+        "trace": trace,
+    }
     if not isinstance(out, str | os.PathLike):
         raise InputError(f"out must be the path of a folder, not {type(out).__name__}.")
     if not report_only:
@@ -163,29 +174,37 @@ def run_suite(
     announce: Callable[[str], None] = lambda notice: None,
 ) -> Benchmark:
     """``announce`` gets the notices before the first run, while there is time to act on them."""
-    check_site(jobs, scheduler)
+    check_executor(jobs, scheduler)
     show = progress or (lambda done, total, text: None)
     with importable_from(suite.folder if suite.origin else None):
         plan = plan_of(suite)
         with opened(out) as store:
-            tasks, total = plan.still_to_do(store), len(plan.tasks)
-            notices = [*plan.notices]
-            if store.records:
-                notices.append(f"{len(store.records)} of the {total} runs are already done.")
+            tasks = plan.still_to_do(store)
+            total = len(plan.tasks)
+            notices = [*plan.notices, *_notices_on_resuming(plan, store)]
             if tasks and not scheduler and jobs * plan.settings.threads > cpu_count():
                 notices.append("There are more threads than cores, so the times will be too long.")
-            done = (store.records.get(task.key) for task in plan.tasks if task.trace)
-            if bare := sum(1 for r in done if r and r.run.primal is not None and not r.run.trace):
-                notices.append(f"{bare} finished runs have no trace. For those, use a new folder.")
             for notice in notices:
                 announce(notice)
             show(len(store.records), total, "starting")
             if tasks:
-                with closing(site_of(jobs, scheduler)) as site:
-                    for record in records_of(plan, tasks, site):
+                with closing(executor_of(jobs, scheduler)) as executor:
+                    for record in records_of(plan, tasks, executor):
                         store.append(record)
                         show(len(store.records), total, f"{record.case}: {record.run.solver}")
             return _reported(store, tuple(notices))
+
+
+def _notices_on_resuming(plan: RunPlan, store: Store) -> list[str]:
+    if not store.records:
+        return []
+    notices = [f"{len(store.records)} of the {len(plan.tasks)} runs are already done."]
+    wanted = {task.key for task in plan.tasks if task.trace}
+    done = [record.run for key, record in store.records.items() if key in wanted]
+    untraced = sum(run.primal is not None and not run.trace for run in done)
+    if untraced:
+        notices.append(f"{untraced} finished runs have no trace. For those, use a new folder.")
+    return notices
 
 
 def report_on(out: Path, given: Mapping[str, Any]) -> Benchmark:

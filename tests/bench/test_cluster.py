@@ -78,9 +78,9 @@ def test_a_run_that_dask_gives_up_on_is_a_row():
     lost.set_exception(distributed.KilledWorker("task", None, 3))
     with (
         on_loopback(0) as cluster,
-        closing(cluster_module.Cluster(cluster.scheduler_address)) as site,
+        closing(cluster_module.DaskExecutor(cluster.scheduler_address)) as executor,
     ):
-        run = site.result(lost, job).run
+        run = executor.result(lost, job).run
     assert (run.solver, run.status) == ("osqp", "failed") and "was lost" in run.message
 
 
@@ -95,12 +95,12 @@ def test_a_cluster_with_no_worker_is_an_error_and_not_a_hang(tmp_path, monkeypat
 def test_a_scheduler_that_goes_away_is_an_error_and_not_a_hang(monkeypatch):
     monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 2)
     with on_loopback(0) as cluster:
-        site = cluster_module.Cluster(cluster.scheduler_address)
+        executor = cluster_module.DaskExecutor(cluster.scheduler_address)
     try:
         with pytest.raises(SolverFailure, match="the same command resumes"):
-            eventually(site.capacity)
+            eventually(executor.capacity)
     finally:
-        site.close()
+        executor.close()
 
 
 def test_a_worker_with_another_release_is_refused(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from statistics import fmean, median
 from typing import NamedTuple, TypeVar
 
-from svmqp._bench.results.records import PLAIN_MODEL, Case, Record, Settings
+from svmqp._bench.results.records import PLAIN_MODEL, Case, Record, RunSettings
 from svmqp._compare.runs import Run
 from svmqp._driver.solution import Status
 from svmqp._kernels.linear import LinearKernel
@@ -117,7 +117,7 @@ class Scores:
     def __init__(self, records: Sequence[Record]) -> None:
         """``records`` must not be empty."""
         self.records = records
-        self.settings: Settings = records[0].settings
+        self.settings: RunSettings = records[0].settings
         runs = grouped(records, lambda r: (r.case, Contender(r.run.solver, r.run.form)))
         self._trials = {
             key: Timing(tuple(record.run for record in repeats), self.settings.hard_seconds)
@@ -153,7 +153,8 @@ class Scores:
         """For each problem, its time over the fastest certified time; infinite if it failed."""
         ratios = []
         for case in cases:
-            own, ratio = self.trial(case, contender), math.inf
+            own = self.trial(case, contender)
+            ratio = math.inf
             if own.certified:
                 rivals = (self.trial(case, each) for each in self.contenders)
                 fastest = min(trial.seconds for trial in rivals if trial.certified)

@@ -60,7 +60,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Settings(Budget):
+class RunSettings(Budget):
     """What all the records of one benchmark share."""
 
     seed: int
@@ -85,7 +85,7 @@ class Record:
 
     case: Case
     run: Run
-    settings: Settings
+    settings: RunSettings
     repeat: int
     finished: str
     solver_options: dict
@@ -106,7 +106,7 @@ class Record:
 
 def record_from(values: dict[str, Any]) -> Record:
     """Raises ``ValueError`` with the name of the first field that is absent or wrong."""
-    parts = {"case": Case, "run": Run, "settings": Settings}
+    parts = {"case": Case, "run": Run, "settings": RunSettings}
     built = {name: _filled(kind, values) for name, kind in parts.items()}
     record: Record = _filled(Record, values | built)
     if record.case.rows < 1 or record.run.seconds < 0 or record.settings.time_limit <= 0:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from svmqp._bench.results.records import FORMAT, Key, Record, Settings, record_from
+from svmqp._bench.results.records import FORMAT, Key, Record, RunSettings, record_from
 from svmqp._exceptions import InputError
 
 _OPENING = b'{"format": '
@@ -34,7 +34,9 @@ class Store:
         with _explained(self.path, "written"), open(self.path, "ab") as file:
             if self._torn_bytes:
                 file.truncate(file.tell() - self._torn_bytes)
-            file.write(b"\n" * self._lacks_newline + line.encode() + b"\n")
+            if self._lacks_newline:
+                file.write(b"\n")
+            file.write(line.encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())
         self._torn_bytes, self._lacks_newline = 0, False
@@ -53,7 +55,8 @@ class Store:
                 record = self._parsed(line, number)
                 first = next(iter(self.records.values()), record)
                 change = changed_setting(first.settings, record.settings)
-                if change := change or changed_meaning(record, meanings):
+                change = change or changed_meaning(record, meanings)
+                if change:
                     raise InputError(
                         f"{self.path}, line {number}: this record is from another benchmark "
                         f"({change}). Keep each benchmark's records in a folder of its own."
@@ -95,7 +98,7 @@ def opened(folder: Path) -> Iterator[Store]:
         yield Store(folder)
 
 
-def changed_setting(old: Settings, new: Settings) -> str | None:
+def changed_setting(old: RunSettings, new: RunSettings) -> str | None:
     for name, value in asdict(old).items():
         if value != getattr(new, name):
             return f"{name} was {value} and is now {getattr(new, name)}"

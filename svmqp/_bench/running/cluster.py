@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 from svmqp import __version__
-from svmqp._bench.running.site import Finished, finish
+from svmqp._bench.running.executor import JobResult, finish
 from svmqp._compare.workers.job import Job
 from svmqp._compare.workers.worker import Worker
 from svmqp._exceptions import InputError, SolverFailure
@@ -26,7 +26,7 @@ _IDLE_SECONDS = 60.0
 _RESUME = "The finished runs are kept, and the same command resumes."
 
 
-class Cluster:
+class DaskExecutor:
     def __init__(self, address: str) -> None:
         try:
             import distributed
@@ -59,19 +59,19 @@ class Cluster:
             )
         return sum(threads.values())
 
-    def submit(self, job: Job) -> Future[Finished]:
+    def submit(self, job: Job) -> Future[JobResult]:
         # Dask advises scattering large data, but scattered data is lost with its worker.
         with _talking(), silenced(UserWarning):
             return self._executor.submit(_run, self._token, job)
 
-    def result(self, future: Future[Finished], job: Job) -> Finished:
+    def result(self, future: Future[JobResult], job: Job) -> JobResult:
         """Dask moves a lost worker's job to another, and gives up after a few such losses."""
         with _talking():
             try:
                 return future.result()
             except self._killed_worker:
                 message = "Every Dask worker that took this run was lost."
-                return Finished(replace(job.run, message=message), {}, {})
+                return JobResult(replace(job.run, message=message), {}, {})
 
     def close(self) -> None:
         with suppress(Exception):  # The cluster may be gone, and idle processes end anyway.
@@ -122,7 +122,7 @@ _kept: dict[tuple[str, int], _Kept] = {}
 _lock = threading.Lock()
 
 
-def _run(token: str, job: Job) -> Finished:
+def _run(token: str, job: Job) -> JobResult:
     slot = token, threading.get_ident()
     with _lock:
         kept = _kept.setdefault(slot, _Kept(Worker()))

@@ -1,4 +1,4 @@
-"""Feeding a site with the tasks of a plan, and making records of what comes back."""
+"""Feeding an executor with the runs of a plan, and making records of what comes back."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from functools import lru_cache
 from joblib import cpu_count
 
 from svmqp._bench.results.records import Record
-from svmqp._bench.running.cluster import Cluster
-from svmqp._bench.running.site import Finished, Site, ThisMachine
-from svmqp._bench.suites.plan import Plan, Task
+from svmqp._bench.running.cluster import DaskExecutor
+from svmqp._bench.running.executor import JobExecutor, JobResult, LocalExecutor
+from svmqp._bench.suites.plan import PlannedRun, RunPlan
 from svmqp._compare.workers.job import Job, job_of, packed_problem
 from svmqp._exceptions import InputError
 from svmqp._validation import whole
@@ -23,7 +23,7 @@ MAX_JOBS_A_CORE = 4
 _POLL_SECONDS = 0.5
 
 
-def check_site(jobs: int, scheduler: str | None) -> None:
+def check_executor(jobs: int, scheduler: str | None) -> None:
     most = MAX_JOBS_A_CORE * cpu_count()
     if whole("jobs", jobs, least=1) > most:
         raise InputError(f"jobs must be {most} or fewer on this machine, not {jobs}.")
@@ -35,29 +35,30 @@ def check_site(jobs: int, scheduler: str | None) -> None:
         raise InputError("A cluster runs one job on each of its threads. Leave out jobs.")
 
 
-def site_of(jobs: int, scheduler: str | None) -> Site:
-    return ThisMachine(jobs) if scheduler is None else Cluster(scheduler)
+def executor_of(jobs: int, scheduler: str | None) -> JobExecutor:
+    return LocalExecutor(jobs) if scheduler is None else DaskExecutor(scheduler)
 
 
-def records_of(plan: Plan, tasks: list[Task], site: Site) -> Iterator[Record]:
+def records_of(plan: RunPlan, tasks: list[PlannedRun], executor: JobExecutor) -> Iterator[Record]:
     """A record for each task, as it finishes. Only running jobs hold a copy of their data."""
-    waiting, running = deque(tasks), dict[Future[Finished], tuple[Task, Job]]()
+    waiting = deque(tasks)
+    running: dict[Future[JobResult], tuple[PlannedRun, Job]] = {}
     pack = lru_cache(1)(packed_problem)
     while waiting or running:
-        room = site.capacity() - len(running)
+        room = executor.capacity() - len(running)
         for _ in range(min(room, len(waiting))):
             task = waiting.popleft()
             run = task.problem, task.entrant, task.form
             job = job_of(*run, plan.settings, pack, answer=False, trace=task.trace)
-            running[site.submit(job)] = task, job
+            running[executor.submit(job)] = task, job
         if not running:
             time.sleep(_POLL_SECONDS)
         for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
             task, job = running.pop(future)
-            yield _record(plan, task, site.result(future, job))
+            yield _record(plan, task, executor.result(future, job))
 
 
-def _record(plan: Plan, task: Task, finished: Finished) -> Record:
+def _record(plan: RunPlan, task: PlannedRun, finished: JobResult) -> Record:
     return Record(
         case=task.case,
         run=finished.run,

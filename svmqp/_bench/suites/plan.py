@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from svmqp._bench.results.records import Case, Key, Record, Settings
+from svmqp._bench.results.records import Case, Key, Record, RunSettings
 from svmqp._bench.results.store import Store, changed_meaning, changed_setting
 from svmqp._bench.suites.data import Data, data_sets
 from svmqp._bench.suites.fingerprint import fingerprint
 from svmqp._bench.suites.models import model_arguments, model_name, penalty_from
 from svmqp._bench.suites.schema import refuse_unknown
-from svmqp._bench.suites.suite import Suite, placed
+from svmqp._bench.suites.suite import Suite, errors_located
 from svmqp._certificate.lower import floor_of
 from svmqp._compare.entrants import Entrant, entrants, packed, spellings
 from svmqp._driver.solve import limits_of
@@ -31,7 +31,7 @@ _NONE_FITS = "nothing to run: nu needs the penalty l1, and constraints need the 
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class PlannedRun:
     """One run that is to be done."""
 
     case: Case
@@ -47,11 +47,11 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """``meanings`` holds the digest for each part, such as "data", and name."""
 
-    settings: Settings
-    tasks: list[Task]
+    settings: RunSettings
+    tasks: list[PlannedRun]
     meanings: dict[tuple[str, str], str]
     notices: tuple[str, ...]
 
@@ -59,12 +59,13 @@ class Plan:
         parts = ("data", "penalty", "kernel", "solver")
         return {part: self.meanings[part, getattr(key, part)] for part in parts}
 
-    def still_to_do(self, store: Store) -> list[Task]:
+    def still_to_do(self, store: Store) -> list[PlannedRun]:
         """A plan may add to the stored runs. It must hold every one of them, unchanged."""
         keys, meanings = {task.key for task in self.tasks}, dict(self.meanings)
         for record in store.records.values():
             change = changed_setting(record.settings, self.settings)
-            if change := change or changed_meaning(record, meanings) or _left_out(record, keys):
+            change = change or changed_meaning(record, meanings) or _left_out(record, keys)
+            if change:
                 raise InputError(
                     f"{store.path} holds another benchmark: {change}. Choose another folder, or "
                     "delete that file to start again."
@@ -96,9 +97,9 @@ class _Names:
         return self._given[part, wanted, digest]
 
 
-def plan_of(suite: Suite) -> Plan:
+def plan_of(suite: Suite) -> RunPlan:
     names, given = _Names(), suite.settings
-    with placed(suite.origin):
+    with errors_located(suite.origin):
         settings, repeats = _settings(given), given["repeats"]
         chosen = entrants(given["solvers"], given["solver_options"])
         forms = listed("forms", given["forms"])
@@ -107,30 +108,33 @@ def plan_of(suite: Suite) -> Plan:
         for entrant in chosen:
             entrant.packed  # noqa: B018  (refuses now what could not be sent to a worker)
             names.of("solver", entrant.name, (entrant.solver, entrant.options))
-        problems, traced, notices = dict[Case, Problem](), set[Case](), list[str]()
+        problems: dict[Case, Problem] = {}
+        traced: set[Case] = set()
+        notices: list[str] = []
         for entry in suite.entries:
             for data in data_sets(entry, suite.data_folder, settings.seed):
                 own = dict(_problems(data, entry, names))
                 said = data.notices if own else [f"{data.name}: {_NONE_FITS}"]
                 notices += map(printable_name, said)
                 problems |= own
-                traced |= own.keys() if entry["trace"] else set()
+                if entry["trace"]:
+                    traced.update(own)
         if not problems:
             raise InputError(_NONE_FITS)
-    # Whole passes, so that a slow minute cannot fall on all the repeats of one run.
+    # SuiteFields passes, so that a slow minute cannot fall on all the repeats of one run.
     tasks = [
-        Task(case, problem, entrant, form, repeat, case in traced and repeat == 1)
+        PlannedRun(case, problem, entrant, form, repeat, case in traced and repeat == 1)
         for repeat in range(1, repeats + 1)
         for case, problem in problems.items()
         for entrant, form in lineup
     ]
     unique = {task.key: task for task in tasks}
-    return Plan(settings, list(unique.values()), names.meanings, tuple(dict.fromkeys(notices)))
+    return RunPlan(settings, list(unique.values()), names.meanings, tuple(dict.fromkeys(notices)))
 
 
-def _settings(given: Mapping[str, Any]) -> Settings:
+def _settings(given: Mapping[str, Any]) -> RunSettings:
     limits = {key: given[key] for key in ("time_limit", "memory_limit", "threads", "seed")}
-    return Settings(tol=limits_of(given["tol"]).tol, **limits)
+    return RunSettings(tol=limits_of(given["tol"]).tol, **limits)
 
 
 def _refuse_too_many(suite: Suite, runs_each: int) -> None:
@@ -147,25 +151,43 @@ def _problems(
     data: Data, entry: Mapping[str, Any], names: _Names
 ) -> Iterator[tuple[Case, Problem]]:
     penalties = [_penalty(each, names) for each in entry["penalties"]]
-    weights, model = [checked_C(C) for C in entry["C"]], model_arguments(entry)
+    Cs = [checked_C(C) for C in entry["C"]]
+    model = model_arguments(entry)
     if model.get("nu") is not None:
         penalties = [each for each in penalties if type(each) is type(NAMED["l1"])]
     for spelled in entry["kernels"]:
         kernel, shape = _kernel(spelled, names)
         if model.get("constraints") and not kernel_class(shape["kernel"]).is_linear:
             continue
-        with placed(printable_name(data.name)):
+        with errors_located(printable_name(data.name)):
             base = Problem(data.X, data.y, sample_weight=data.weights, **shape, **model)
-        wanted = data.name + ", unlabelled" * (base.task == "one_class")
-        content = [base.X, base.y if base.targets is None else base.targets]
-        name = names.of("data", wanted, content + [base.weights] * (data.weights is not None))
-        (n, d), ladder = base.X.shape, data.ladder and printable_name(data.ladder)
-        for penalty, C in product(penalties, weights):
+        name = _data_name(data, base, names)
+        rows, features = base.X.shape
+        ladder = data.ladder and printable_name(data.ladder)
+        for penalty, C in product(penalties, Cs):
             problem = base.replace(penalty=penalty, C=1.0 if penalty.hard else C)
-            weight, offset = (None, 0.0) if penalty.hard else (C, problem.baseline)
-            floor = None if floor_of(problem) == -math.inf else offset
-            case = Case(name, n, d, ladder, penalty.name, weight, kernel, floor, model_name(base))
+            case = Case(
+                data=name,
+                rows=rows,
+                features=features,
+                ladder=ladder,
+                penalty=penalty.name,
+                C=None if penalty.hard else C,
+                kernel=kernel,
+                offset=None if floor_of(problem) == -math.inf else problem.baseline,
+                model=model_name(base),
+            )
             yield case, problem
+
+
+def _data_name(data: Data, problem: Problem, names: _Names) -> str:
+    wanted = data.name
+    if problem.classes is None and problem.targets is None:
+        wanted += ", unlabelled"
+    content = [problem.X, problem.y if problem.targets is None else problem.targets]
+    if data.weights is not None:
+        content.append(problem.weights)
+    return names.of("data", wanted, content)
 
 
 def _penalty(spelled: Any, names: _Names) -> Penalty:

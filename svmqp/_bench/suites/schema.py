@@ -37,7 +37,7 @@ Size = Annotated[int, Meta(ge=4)]
 Sizes = Annotated[Size | list[Size], Meta(description="a whole number, 4 or more, or a list")]
 
 
-class Grid(Struct, kw_only=True):
+class GridFields(Struct, kw_only=True):
     """The settings that one data set may have to itself."""
 
     penalties: Any = EVERY_PENALTY
@@ -46,7 +46,7 @@ class Grid(Struct, kw_only=True):
     trace: Flag = False
 
 
-class Whole(Grid):
+class SuiteFields(GridFields):
     solvers: Any = ("auto", *COMPARED)
     forms: Any = FORMS
     solver_options: Any = {}
@@ -58,7 +58,7 @@ class Whole(Grid):
     seed: Seed = 0
 
 
-class DataSet(Grid):
+class DataFields(GridFields):
     """What every ``[[data]]`` table may hold."""
 
     name: Text
@@ -70,7 +70,7 @@ class DataSet(Grid):
     constraints: Any
 
 
-class File(DataSet):
+class File(DataFields):
     file: Text
     label: Key
     drop: Keys
@@ -82,17 +82,17 @@ class File(DataSet):
     sheet: Key
 
 
-class Bundled(DataSet):
+class Bundled(DataFields):
     bundled: Text
 
 
-class Generated(DataSet):
+class Generated(DataFields):
     generate: Text
     rows: Sizes
     features: Count
 
 
-class Arrays(DataSet):
+class Arrays(DataFields):
     arrays: Any
 
 

@@ -12,7 +12,14 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from svmqp._bench.suites.schema import SOURCES, DataSet, Grid, Whole, checked, refuse_unknown
+from svmqp._bench.suites.schema import (
+    SOURCES,
+    DataFields,
+    GridFields,
+    SuiteFields,
+    checked,
+    refuse_unknown,
+)
 from svmqp._exceptions import InputError
 from svmqp._validation import listed
 
@@ -22,7 +29,7 @@ MAX_SUITE_BYTES = 2**20
 GRID = ("penalties", "C", "kernels")
 #: What a data set may say of its model. They are arguments of ``Problem``.
 MODEL = ("task", "nu", "epsilon", "fit_intercept", "constraints")
-DEFAULTS = asdict(Whole())
+DEFAULTS = asdict(SuiteFields())
 
 
 @dataclass(frozen=True)
@@ -42,32 +49,40 @@ class Suite:
 
 def suite_of(source: str | os.PathLike[str] | None, data: Any, given: Mapping[str, Any]) -> Suite:
     """What the caller gives, unless it is None, replaces what the suite says."""
-    source = "standard" if source is None and data is None else source
-    table, folder, origin = dict[str, Any](), Path(), ""
-    if isinstance(source, str) and source in BUILT_IN:
-        table = _table(Path(__file__).with_name(f"{source}.toml"))
-    elif isinstance(source, str | os.PathLike):
-        table, folder, origin = _table(Path(source)), Path(source).parent, os.fspath(source)
-    elif source is not None:
-        raise InputError(f"suite must be 'standard', 'quick' or a TOML file, not {source!r}.")
+    if source is None and data is None:
+        source = "standard"
+    table, folder, origin = _read_suite(source)
     chosen = {name: value for name, value in given.items() if value is not None}
     # Each axis is read once for each data set, which would exhaust an iterator.
     chosen |= {name: _several(name, chosen[name]) for name in (*GRID, "solvers") if name in chosen}
     entries = None if data is None else _entries(data)
-    with placed(origin):
+    with errors_located(origin):
         refuse_unknown(table, [*DEFAULTS, "data"])
         if entries is None and "data" not in table:
             raise InputError("no data is named. Add a [[data]] table, such as file = 'train.csv'.")
         entries = entries or _entries(_several("data", table["data"]))
         table.pop("data", None)
-        settings = checked(DEFAULTS | _for_solvers(table, chosen.get("solvers")) | chosen, Whole)
-        grids = [
-            entry
-            | {name: _several(name, (settings | entry | chosen)[name]) for name in GRID}
-            | {"trace": (settings | entry | chosen)["trace"]}
-            for entry in entries
-        ]
+        settings = checked(
+            DEFAULTS | _for_solvers(table, chosen.get("solvers")) | chosen, SuiteFields
+        )
+        grids = [_with_grid(entry, settings | entry | chosen) for entry in entries]
     return Suite(settings, grids, folder, folder if data is None else Path(), origin)
+
+
+def _read_suite(source: str | os.PathLike[str] | None) -> tuple[dict[str, Any], Path, str]:
+    """Return the suite's table, its folder, and its name for messages."""
+    if source is None:
+        return {}, Path(), ""
+    if isinstance(source, str) and source in BUILT_IN:
+        return _table(Path(__file__).with_name(f"{source}.toml")), Path(), ""
+    if isinstance(source, str | os.PathLike):
+        return _table(Path(source)), Path(source).parent, os.fspath(source)
+    raise InputError(f"suite must be 'standard', 'quick' or a TOML file, not {source!r}.")
+
+
+def _with_grid(entry: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    grid = {name: _several(name, settings[name]) for name in GRID}
+    return entry | grid | {"trace": settings["trace"]}
 
 
 def _for_solvers(table: dict[str, Any], solvers: list[Any] | None) -> dict[str, Any]:
@@ -80,7 +95,7 @@ def _for_solvers(table: dict[str, Any], solvers: list[Any] | None) -> dict[str, 
 
 
 @contextmanager
-def placed(place: str) -> Iterator[None]:
+def errors_located(place: str) -> Iterator[None]:
     """Start any message about bad input with where the input is."""
     try:
         yield
@@ -117,7 +132,8 @@ def _table(path: Path) -> dict[str, Any]:
 def _entries(data: Any) -> list[dict[str, Any]]:
     if isinstance(data, Mapping):
         return listed(
-            "data", [_entry(each) | checked({"name": name}, DataSet) for name, each in data.items()]
+            "data",
+            [_entry(each) | checked({"name": name}, DataFields) for name, each in data.items()],
         )
     if isinstance(data, tuple) and data and not isinstance(data[0], str | os.PathLike | Mapping):
         raise InputError("Give arrays a name: data={'mine': (X, y)}.")
@@ -133,7 +149,7 @@ def _entry(source: Any) -> dict[str, Any]:
         kind = type(source).__name__
         raise InputError(f"data must hold paths, tuples (X, y) or tables of settings, not {kind}.")
     for key in source:
-        if key in DEFAULTS and key not in Grid.__struct_fields__:
+        if key in DEFAULTS and key not in GridFields.__struct_fields__:
             raise InputError(f"{key} is for the whole suite. Move it above the first [[data]].")
     kinds = [kind for kind in SOURCES if kind in source]
     if len(kinds) != 1:

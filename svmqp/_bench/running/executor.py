@@ -1,4 +1,4 @@
-"""A place that takes jobs, and the one on this machine."""
+"""What runs a benchmark's jobs, and the executor for this machine."""
 
 from __future__ import annotations
 
@@ -12,29 +12,29 @@ from svmqp._compare.workers.job import Job
 from svmqp._compare.workers.worker import Worker
 
 
-class Finished(NamedTuple):
+class JobResult(NamedTuple):
     run: Run
     versions: dict
     hardware: dict
 
 
-class Site(Protocol):
+class JobExecutor(Protocol):
     def capacity(self) -> int:
         """How many jobs it can run at once just now. Raises if there is no hope of any."""
 
-    def submit(self, job: Job) -> Future[Finished]: ...
+    def submit(self, job: Job) -> Future[JobResult]: ...
 
-    def result(self, future: Future[Finished], job: Job) -> Finished: ...
+    def result(self, future: Future[JobResult], job: Job) -> JobResult: ...
 
     def close(self) -> None:
         """Stop whatever is still running."""
 
 
-def finish(worker: Worker, job: Job) -> Finished:
-    return Finished(worker.run(job), versions(), hardware())
+def finish(worker: Worker, job: Job) -> JobResult:
+    return JobResult(worker.run(job), versions(), hardware())
 
 
-class ThisMachine:
+class LocalExecutor:
     def __init__(self, jobs: int) -> None:
         self._workers = [Worker() for _ in range(jobs)]
         self._idle: LifoQueue[Worker] = LifoQueue()
@@ -45,10 +45,10 @@ class ThisMachine:
     def capacity(self) -> int:
         return len(self._workers)
 
-    def submit(self, job: Job) -> Future[Finished]:
+    def submit(self, job: Job) -> Future[JobResult]:
         return self._threads.submit(self._run, job)
 
-    def result(self, future: Future[Finished], job: Job) -> Finished:
+    def result(self, future: Future[JobResult], job: Job) -> JobResult:
         return future.result()
 
     def close(self) -> None:
@@ -56,7 +56,7 @@ class ThisMachine:
             worker.close()
         self._threads.shutdown(cancel_futures=True)
 
-    def _run(self, job: Job) -> Finished:
+    def _run(self, job: Job) -> JobResult:
         worker = self._idle.get()
         try:
             return finish(worker, job)
