@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from svmqp._bench import bench as bench_module
-from svmqp._bench.running import site
+from svmqp._bench.running import executor
 from svmqp._compare.runs import run_once
 from svmqp._compare.tracing import run_traced
 
@@ -24,7 +24,7 @@ class InThisProcess:
 @pytest.fixture
 def no_workers(monkeypatch):
     """Real runs without the seconds that a worker takes to start."""
-    monkeypatch.setattr(site, "Worker", InThisProcess)
+    monkeypatch.setattr(executor, "Worker", InThisProcess)
 
 
 @pytest.fixture
