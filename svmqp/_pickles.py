@@ -37,7 +37,10 @@ class ReleasedPenalty:
     def __setstate__(self, state: dict[str, Any]) -> None:
         module = import_module("svmqp._penalties.penalties")
         self.__class__ = type(module.NAMED["hard"]) if state.pop("hard") else module.SlackSum
-        vars(self).update(state)
+        if self.has_delta:  # type: ignore[attr-defined]
+            self.__setstate__(state)  # Now that of its own class.
+        else:
+            vars(self).update(name=state["name"])
 
 
 def public(cls: Class) -> Class:

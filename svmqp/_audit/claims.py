@@ -10,27 +10,19 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from flint import arb, fmpq
+from flint import fmpq
 
-from svmqp._certificate.verify import penalties
-from svmqp._certificate.verify.bounds import Claim, Constraints, above, slacks
+from svmqp._audit.penalty_claims import Hints, exact_penalty, trusted_about
+from svmqp._certificate.verify.bounds import Claim, Constraints, slacks
 from svmqp._certificate.verify.products import FORMULAS, ExactKernel, rationals
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
 from svmqp._model.svc_layout import REST, SVCLayout
-from svmqp._penalties.outer import Exp, Huber, Power
 from svmqp._penalties.penalties import resolve_penalty
-from svmqp._penalties.tangent import find_tangent
 from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.inputs import checked_C
 from svmqp._problem.tasks import checked_nu
 
-#: By exact type, since a subclass may be another function.
-_OUTERS: dict[type, Callable[..., penalties.Outer]] = {
-    Power: lambda F: penalties.power(float(F.p)),
-    Exp: lambda F: penalties.exp(float(F.scale)),
-    Huber: lambda F: penalties.huber(float(F.threshold)),
-}
 _SAME_NU = 1e-12  # Relative.
 _MOST_STRETCH = 1.02  # A fit may lengthen β by up to a hundredth, to lift rows out of the margin.
 
@@ -56,11 +48,7 @@ def trusted(terms: Any) -> tuple[str, ...]:
         notes.append("that your kernel matrix is positive semidefinite")
     if kernel.name == "poly" and kernel.coef0 < 0:
         notes.append("that the polynomial kernel is positive semidefinite, although coef0 < 0")
-    if penalty.has_delta and type(penalty.F) not in _OUTERS:
-        notes.append("that your F is convex and increasing, and its values and slopes in float64")
-    if hasattr(penalty, "tangent"):
-        notes.append("that your P is convex and increasing, and its values and tangents in float64")
-    return tuple(notes)
+    return (*notes, *trusted_about(penalty))
 
 
 def solution_claim(solution: Any) -> Claim:
@@ -177,33 +165,9 @@ def _with_constraints(claim: Claim, given: Any, mu: np.ndarray | None) -> Claim:
 def _with_penalty(
     claim: Claim, penalty: Any, C: float, delta: float | None, xi: Callable[[], np.ndarray]
 ) -> Claim:
-    """δ and the slacks only choose among true bounds."""
-    s, delta = claim.s, float(delta) if delta and math.isfinite(delta) else 0.0
-    if penalty.hard:
-        return claim
-    if hasattr(penalty, "tangent"):
-        g, c = penalty.tangent(np.maximum(claim.lam, 0), s, C, xi())
-        trusted = penalties.Penalty(
-            lambda xi: arb(penalty.value(np.array([above(x) for x in xi]), s, C)),
-            lambda lam: arb(c),
-            rationals(g),
-        )
-        return replace(claim, penalty=lambda: trusted)
-    if not penalty.has_delta:
-        return replace(claim, penalty=partial(penalties.top_k, float(penalty.k), C, s))
-    outer = _OUTERS.get(type(penalty.F)) or _own_outer(penalty.F, delta / C)
-    return replace(
-        claim, penalty=lambda: penalties.general(outer(penalty.F), penalty.sigma, C, s, delta)
-    )
-
-
-def _own_outer(F: Any, slope: float) -> Callable[[Any], penalties.Outer]:
-    """A user's F, on trust: its values, and one line below it of about this slope."""
-    line = find_tangent(F, lambda u: slope, 1.0)
-    exact = rationals(line.slope)
-    return lambda F: penalties.Outer(
-        lambda u: arb(F.value(above(u))), lambda t: arb(line.conjugate), exact, exact
-    )
+    known = float(delta) if delta and math.isfinite(delta) else 0.0
+    hints = Hints(np.maximum(claim.lam, 0), known, xi)
+    return replace(claim, penalty=exact_penalty(penalty, C, claim.s, hints))
 
 
 def _kernel(kernel: Any, X: Any) -> ExactKernel:

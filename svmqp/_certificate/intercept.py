@@ -47,8 +47,7 @@ def _best_interval(problem: Problem, knots: np.ndarray) -> tuple[float, float]:
         return np.maximum(y * (b - knots), 0)
 
     def slope(b: float) -> float:
-        xi = slacks(b)
-        return float((s * y) @ (xi / xi.max()) ** (penalty.sigma - 1))
+        return float((s * y) @ penalty.loss.scaled_slopes(slacks(b)))
 
     if penalty.has_delta:
         b = brentq(slope, high, low, xtol=1e-16, maxiter=200, disp=False)

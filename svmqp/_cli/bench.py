@@ -93,7 +93,7 @@ def bench(
     }
     entries = _entries(data or [], {name: value for name, value in reading.items() if value})
     given: dict[str, Any] = {"solvers": solver, "forms": form, "C": C, "kernels": kernel}
-    given |= {"penalties": penalties_from_text(penalty or [], F, sigma) or None, "tol": tol}
+    given |= {"penalties": penalties_from_text(penalty or [], F=F, sigma=sigma) or None, "tol": tol}
     given |= {"repeats": repeats, "time_limit": time_limit, "memory_limit": memory_limit}
     given |= {"threads": threads, "seed": seed, "trace": trace}
     try:

@@ -70,7 +70,8 @@ def compare(
         from svmqp._cli import compare_plot
 
         compare_plot.check(plot)
-    penalties = penalties_from_text(penalty or [], F, sigma) or penalties_from_text(EVERY_PENALTY)
+    penalties = penalties_from_text(penalty or [], F=F, sigma=sigma)
+    penalties = penalties or penalties_from_text(EVERY_PENALTY, F=None)
     shape: dict[str, Any] = {
         "kernel": kernel,
         "gamma": gamma_from_text(gamma),

@@ -19,7 +19,6 @@ from svmqp._io.dataset import Dataset
 from svmqp._io.source import listed, quoted
 from svmqp._io.writing import check_distinct, check_writable
 from svmqp._kernels.registry import kernel_class, kernels_with, resolve_kernel
-from svmqp._penalties.penalties import PenaltyLike, TopK
 from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
 from svmqp._problem.inputs import checked_C
 from svmqp._problem.tasks import TASKS, checked_nu
@@ -29,7 +28,6 @@ from svmqp._validation import choice, number, whole
 from svmqp._workflows.training import Plan
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
-TOP_K = "top_k"
 Texts = Sequence[str] | None
 #: The parameters that only some estimators have, and the flags that set them.
 FLAGS = {
@@ -73,27 +71,14 @@ def lists_to_try(
     if negative := [value for value in found["epsilon"] if not 0 <= value < math.inf]:
         raise InputError(f"--epsilon must be finite and not negative, not {negative[0]:g}.")
     return {
-        "penalty": _penalties(_values(penalty), F, found["sigma"], found["top_k"]),
+        "penalty": penalties_from_text(
+            _values(penalty), F=F, sigma=found["sigma"], top_k=found["top_k"]
+        ),
         "nu": list(map(checked_nu, found["nu"])),
         "C": list(map(checked_C, found["C"])),
         "epsilon": found["epsilon"],
         "gamma": [g if isinstance(g, str) else number("gamma", g, above=0) for g in gammas],
     }
-
-
-def _penalties(
-    names: list[str], F: str | None, sigmas: list[float], ks: list[float]
-) -> list[PenaltyLike]:
-    if TOP_K in names and not ks:
-        raise InputError("top_k counts the K largest slacks. Add --top-k K.")
-    if ks and names and TOP_K not in names:
-        raise InputError("--top-k shapes the top_k penalty. Add --penalty top_k.")
-    others = ["l1" if name == "hinge" else name for name in names if name != TOP_K]
-    if names and "general" not in names and (F or sigmas):
-        raise InputError("F and sigma shape the general penalty. Add --penalty general.")
-    found: list[PenaltyLike] = [TopK(number("--top-k", k, above=0)) for k in ks]
-    shapes = list[Any](sigmas) or [None]
-    return [p for sigma in shapes for p in penalties_from_text(others, F, sigma)] + found
 
 
 def check_plan(plan: Plan, task: str, count: int) -> None:

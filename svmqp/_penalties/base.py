@@ -1,4 +1,5 @@
-"""What every penalty P(ξ) answers for: its value, its two cvxpy terms, and its side of the proof.
+"""What every penalty P(ξ) answers for: its value, its two cvxpy terms, its side of the proof, and
+how it is stored and spelled.
 
 The dual subtracts P*(λ), the supremum over ξ ≥ 0 of λᵀξ − P(ξ). P never falls as a slack grows, so
 P* never falls as a multiplier grows: a bound on P*(λ) holds for every smaller λ too.
@@ -8,22 +9,21 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from svmqp._penalties.outer import Outer, Power
+from svmqp._penalties.functions import Power
+from svmqp._penalties.outer import Outer, subscript
+from svmqp._penalties.terms import Term
 from svmqp._rounding import unwrapped
+from svmqp._validation import number
 
-
-@dataclass(frozen=True, eq=False)
-class Term:
-    """A part of a cvxpy objective, with the constraints that it brings."""
-
-    expression: Any
-    constraints: list[Any] = field(default_factory=list)
-    delta: Any = None
+if TYPE_CHECKING:
+    from svmqp._penalties.loss import Loss
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,46 @@ class Conjugate:
     delta: float | None = None
 
 
+class PenaltySettings(BaseEstimator, ABC):
+    """A penalty as a user writes it. It only stores, so that a grid search can set its parts."""
+
+    @abstractmethod
+    def checked(self) -> Penalty:
+        """The frozen penalty that these settings stand for, with every number a float64."""
+
+
 @dataclass(frozen=True)
 class Penalty(ABC):
-    """A checked penalty. Where it is not C·F(Σ s ξ^σ), F(u) = u and σ = 1 give only its scale."""
+    """A checked penalty. A subclass's own fields are its parameters, and ``name`` is its label.
 
-    name: str
-    F: Outer = field(default_factory=lambda: Power(1).frozen())
-    sigma: float = 1.0
+    Only the first four methods must be written. The defaults of the others suit a penalty that is
+    zero at ξ = 0, and whose parameters are numbers.
+    """
+
+    name: str = ""
 
     #: There are no slacks.
     hard: ClassVar[bool] = False
-    #: It is C·F(Σ s ξ^σ), and so has the solution of δ·Σ s ξ^σ at some δ.
+    #: It is C·F(Σ s φ(ξ)), and so has the solution of δ·Σ s φ(ξ) at some δ.
     has_delta: ClassVar[bool] = False
+    #: The ν forms are defined for it.
+    takes_nu: ClassVar[bool] = False
+    #: The flags, and the keys of a suite's table, that shape it. With none, its name is enough.
+    shaped_by: ClassVar[tuple[str, ...]] = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def F(self) -> Outer:
+            """Only a penalty with a δ has an F."""
+
+        @property
+        def loss(self) -> Loss:
+            """Only a penalty that ``has_loss`` has a φ."""
+
+    else:  # Going: read moves_delta, price and loss.
+        F, sigma = Power(1).checked(), 1.0
+        q = property(lambda self: self.loss.q)
 
     @abstractmethod
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
@@ -59,49 +87,107 @@ class Penalty(ABC):
     def dual_term(self, lam: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         """P*(λ) in cvxpy."""
 
+    @abstractmethod
+    def conjugate(self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Conjugate:
+        """A bound on P* at a repaired λ, or at λ less a few roundings. ``xi`` is a hint."""
+
     def repaired(
         self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray, delta: float | None
     ) -> np.ndarray:
         """λ ≥ 0, lowered to where P* is finite. The slacks and δ of the solver are hints."""
         return lam
 
-    @abstractmethod
-    def conjugate(self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Conjugate:
-        """A bound on P* at a repaired λ, or at λ less a few roundings. ``xi`` is a hint."""
+    def baseline(self, C: float) -> float:
+        """P(0)."""
+        return 0.0
+
+    @property
+    def may_be_flat(self) -> bool:
+        """Whether P(ξ) = P(0) can be true of some slack, and not the work of an underflow."""
+        return False
 
     def on_rows(self, s: np.ndarray, copies: int) -> Penalty:
         """The penalty for rows of these weights, each of which has ``copies`` slacks."""
         return self
 
+    # What the solvers ask.
+
+    @property
+    def has_loss(self) -> bool:
+        """Whether each row's slack has a ``loss`` of its own, as the native solvers need."""
+        return self.has_delta or self.hard
+
+    @property
+    def boxed(self) -> bool:
+        """Whether the loss is the hinge, so that the dual's only term in λ is the bound λ ≤ δ s."""
+        return self.has_delta and self.loss.is_hinge
+
+    @property
+    def moves_delta(self) -> bool:
+        """Whether δ depends on the solution, because F is not linear."""
+        return self.has_delta and not self.F.is_linear
+
+    @property
+    def slack_budget(self) -> float:
+        """If it is finite, the penalty's dual is L1's under Σλ ≤ C times this."""
+        return math.inf
+
+    def price(self, C: float) -> float:
+        """δ, where it does not move. For a penalty with no δ, the usual size of λ/s."""
+        return C
+
     def plain(self) -> Penalty:
-        """Σ s ξ^σ with F(u) = u: at C = δ it has the same solution as this penalty."""
+        """Σ s φ(ξ) with F(u) = u: at C = δ it has the same solution as this penalty."""
         return self
 
-    def baseline(self, C: float) -> float:
-        """P(0)."""
-        return C * self.F.value(0.0)
+    def total_slack(self, xi: np.ndarray, s: np.ndarray) -> float:
+        """u, which is Σ s φ(ξ) where there is a loss, and otherwise Σ s ξ."""
+        return unwrapped(np.vecdot(s, xi))
 
-    def is_quadratic(self, form: str) -> bool:
-        """Whether QP solvers can take this form, if need be through a search on δ."""
-        return self.sigma in (1, 2)
+    def cones_needed(self, form: str) -> str | None:
+        """Why a solver of QPs cannot take this form, even through a search on δ."""
+        return None
+
+    @property
+    def exponents(self) -> tuple[float, ...]:
+        """The powers that its cvxpy terms write exactly when they are allowed power cones."""
+        return ()
+
+    def size_advice(self) -> str:
+        """A sentence on a like penalty that takes more rows, or nothing."""
+        return ""
+
+    # How it is written down.
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "name"}
+
+    def checked(self) -> Penalty:
+        """With its numbers as float64, and a name. Extend it to refuse bad parameters."""
+        kind = type(self).__name__
+        keys = [each.name for each in fields(self) if each.type in (float, "float")]
+        numbers = {key: number(f"{kind}'s {key}", getattr(self, key)) for key in keys}
+        if self.name and not numbers:
+            return self
+        label = ", ".join(f"{each:g}" for each in numbers.values())
+        return replace(self, name=self.name or f"{kind}({label})", **numbers)
 
     @property
     def formula(self) -> str:
         """P(ξ) in LaTeX, with the weights left out."""
-        power = "" if self.sigma == 1 else f"^{{{self.sigma:g}}}"
-        return self.F.formula(rf"\Sigma\,\xi{power}")
+        return rf"C\,P{subscript(self.name)}(\xi)"
 
-    @property
-    def q(self) -> float:
-        """The exponent conjugate to σ."""
-        return self.sigma / (self.sigma - 1) if self.sigma > 1 else math.inf
+    def stored(self, rows: int) -> dict[str, Any]:
+        """Its keys in a model file. ``rows`` is a number of slacks that it is known to take."""
+        return {"parameters": self.parameters} if self.parameters else {}
 
-    @property
-    def boxed(self) -> bool:
-        """Whether the dual bounds λ by δ·s."""
-        return self.has_delta and self.sigma == 1
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], functions: Iterator[Any]) -> Any:
+        """The setting that ``stored`` came from. ``functions`` yields the user's own, in order."""
+        return cls(**stored["parameters"])
 
-    def total_slack(self, xi: np.ndarray, s: np.ndarray) -> float:
-        """u = Σ s ξ^σ."""
-        with np.errstate(over="ignore"):
-            return unwrapped(np.vecdot(s, xi if self.sigma == 1 else xi**self.sigma))
+    @classmethod
+    def from_spelling(cls, spelled: Mapping[str, Any]) -> Any:
+        """The setting for some of the keys in ``shaped_by``."""
+        return cls(**spelled)

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,11 +17,35 @@ from typing import Any
 import numpy as np
 
 from svmqp._exceptions import InputError
-from svmqp._penalties.base import Conjugate, Penalty, Term
+from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
 from svmqp._penalties.cutting_planes import line_above
+from svmqp._penalties.functions import OWN, PROBES
 from svmqp._penalties.outer import label_of, subscript
+from svmqp._penalties.terms import Term, scaled_conjugate
 from svmqp._penalties.traced import Traced
+from svmqp._pickles import public
 from svmqp._rounding import UNIT
+
+
+@public
+class Convex(PenaltySettings):
+    """The penalty C·P(ξ), for any convex function P of the slack vector.
+
+    Parameters
+    ----------
+    P : callable
+        ``P(xi)`` receives a cvxpy expression with one slack for each row, and returns a scalar
+        expression that never falls as a slack grows. To honour sample or class weights, write
+        ``P(xi, weights)``.
+    """
+
+    def __init__(self, P: Callable[..., Any]) -> None:
+        self.P = P
+
+    def checked(self) -> Penalty:
+        if not callable(self.P):
+            raise InputError(f"P must be a function of a cvxpy vector, not {self.P!r}.")
+        return ConvexPenalty(f"Convex({label_of(self.P, 'own P')})", self.P)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +55,8 @@ class ConvexPenalty(Penalty):
     P: Callable[..., Any] = sum
     weights: np.ndarray = field(default_factory=lambda: np.ones(0), repr=False)
     copies: int = 1
+
+    shaped_by = ("convex",)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ConvexPenalty) and (self.name, self.P) == (other.name, other.P)
@@ -91,9 +118,11 @@ class ConvexPenalty(Penalty):
     def baseline(self, C: float) -> float:
         return C * self._traced.value(np.zeros(len(self.weights)))
 
-    def is_quadratic(self, form: str) -> bool:
+    def cones_needed(self, form: str) -> str | None:
         """cvxpy takes a support function to need cones, whatever its set is."""
-        return form == "primal" and bool(self._traced.expression.is_qpwa())
+        if form == "primal" and self._traced.expression.is_qpwa():
+            return None
+        return f"and this {form} needs cones"
 
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         size = len(self.weights)
@@ -102,11 +131,9 @@ class ConvexPenalty(Penalty):
     def dual_term(self, lam: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         import cvxpy as cp
 
-        size = len(self.weights)
-        point, xi = cp.Variable(size + 1), cp.Variable(size, nonneg=True)
-        support = cp.suppfunc(point, [point[:size] == xi, self._of(xi) <= point[size]])
-        g = cp.Variable(size, name="g")
-        return Term(C * support(cp.hstack([g, -1.0])), [lam <= C * cp.hstack([g] * self.copies)])
+        g = cp.Variable(len(self.weights), name="g")
+        below = lam <= C * cp.hstack([g] * self.copies)
+        return Term(C * scaled_conjugate(self._of, g, 1.0), [below])
 
     def repaired(
         self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray, delta: float | None
@@ -129,6 +156,27 @@ class ConvexPenalty(Penalty):
                 *line_above(self._traced.value, self._gradient, wanted, near),
             )
         return C * np.tile(last[1], self.copies), C * last[2]
+
+    def stored(self, rows: int) -> dict[str, Any]:
+        weights, slacks = np.ones(rows), np.arange(1, rows + 1) / rows
+        penalty = self.on_rows(weights, 1)
+        values = [penalty.value(size * slacks, weights, 1.0) for size in PROBES]
+        return {"F": {"name": OWN, "rows": rows, "values": values}}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], functions: Iterator[Any]) -> Convex:
+        return Convex(next(functions))
+
+    @classmethod
+    def from_spelling(cls, spelled: Mapping[str, Any]) -> Convex:
+        given = spelled["convex"]
+        try:
+            return Convex(given if callable(given) else pkgutil.resolve_name(given))
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"Cannot load the penalty {given!r} ({type(error).__name__}: {error}). Write "
+                "module:function, such as 'cvxpy:norm2', naming a function of the slack vector."
+            ) from error
 
 
 def _takes_weights(P: Callable[..., Any]) -> bool:

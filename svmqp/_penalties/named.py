@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmqp._penalties.base import Conjugate, Penalty, Term
-from svmqp._penalties.outer import Power
+from svmqp._penalties.base import Conjugate, Penalty
+from svmqp._penalties.functions import Power
+from svmqp._penalties.loss import Loss
+from svmqp._penalties.outer import Outer
+from svmqp._penalties.power_loss import HINGE, PowerLoss
 from svmqp._penalties.slack_sum import SlackSum
+from svmqp._penalties.terms import Term
+
+_HALF_SQUARE, _SQUARE = Power(2).checked(), PowerLoss(2.0)
 
 
 class HardMargin(Penalty):
-    """No slack is allowed, and so λ has no upper bound."""
+    """No slack is allowed, and so λ has no upper bound. It is the hinge at an infinite cost."""
 
     hard = True
+    loss = HINGE
+    sigma = 1.0
 
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
         return math.inf if xi.any() else 0.0
@@ -33,6 +42,9 @@ class HardMargin(Penalty):
 class L1(SlackSum):
     """C Σ s ξ. The dual has the box λ ≤ C s."""
 
+    takes_nu = True
+    shaped_by = ()
+
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         return Term(C * (s @ xi))
 
@@ -42,8 +54,13 @@ class L1(SlackSum):
         return Term(0.0, [lam <= C * s], delta=cp.Constant(C))
 
 
+@dataclass(frozen=True)
 class SquaredSum(SlackSum):
     """½ C (Σ s ξ)². The dual loses δ²/(2C), under λ ≤ δ s."""
+
+    F: Outer = _HALF_SQUARE
+
+    shaped_by = ()
 
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         import cvxpy as cp
@@ -59,8 +76,13 @@ class SquaredSum(SlackSum):
         return Term(C * cp.square(delta / C) / 2, [lam <= delta * s], delta)
 
 
+@dataclass(frozen=True)
 class SquaredHinge(SlackSum):
     """C Σ s ξ². The dual loses Σ λ²/(4 C s), which shifts the diagonal of Q."""
+
+    loss: Loss = _SQUARE
+
+    shaped_by = ()
 
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         import cvxpy as cp
@@ -72,11 +94,3 @@ class SquaredHinge(SlackSum):
 
         xi = cp.multiply(lam, 1 / (2 * C * s))
         return Term(C * cp.sum_squares(cp.multiply(s**0.5, xi)), delta=cp.Constant(C))
-
-
-NAMED: dict[str, Penalty] = {
-    "hard": HardMargin("hard"),
-    "l1": L1("l1"),
-    "squared_sum": SquaredSum("squared_sum", Power(2).frozen()),
-    "squared_hinge": SquaredHinge("squared_hinge", sigma=2.0),
-}

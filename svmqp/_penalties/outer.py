@@ -1,4 +1,4 @@
-"""The outer function F of the penalty C·F(Σ s ξ^σ): convex and increasing on u ≥ 0."""
+"""A convex, increasing function on u ≥ 0: the F of C·F(Σ s φ(ξ)), which can also serve as its φ."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator
 
 from svmqp._exceptions import InputError
+from svmqp._penalties.terms import scaled_conjugate
 from svmqp._penalties.traced import Traced
-from svmqp._pickles import public
 from svmqp._validation import number
 
-_LARGEST_EXPONENT = 709.0
 # On one number these do nothing, so whoever uses one in F expected a vector.
 _VECTOR_ATOMS = {"max", "min", "Sum", "norm1", "norm_inf", "Pnorm", "PnormApprox", "log_sum_exp"}
 _VECTOR_ATOMS |= {"sum_largest", "quad_over_lin"}
@@ -26,36 +25,42 @@ _VECTOR_ATOMS |= {"sum_largest", "quad_over_lin"}
 class Outer(BaseEstimator, ABC):
     """F as numbers, for the certificate and the native solvers, and as a cvxpy expression.
 
+    To serve as a loss too, ``value``, ``slope`` and ``expression`` work on each entry of a vector.
     The scikit-learn base class lets a grid search set ``penalty__F__p`` and the like.
     """
 
+    #: The names of its numbers, in the order of its spelling, as in ``huber:0.5``.
+    parameters: ClassVar[tuple[str, ...]] = ()
     #: Whether F(u) = F(0) can be true of a positive u, and not the work of an underflow.
     may_be_flat = False
 
     @abstractmethod
-    def check(self) -> None:
-        """Raise ``InputError`` unless F is convex and increasing."""
+    def check(self, role: str) -> None:
+        """Raise ``InputError`` unless it is convex and increasing. Messages call it ``role``."""
 
     @abstractmethod
-    def value(self, u: float) -> float:
+    def value(self, u: Any) -> Any:
         """F(u), or infinity where it overflows."""
 
     @abstractmethod
-    def slope(self, u: float) -> float:
+    def slope(self, u: Any) -> Any:
         """A subgradient of F at u, or infinity where it overflows."""
 
     @abstractmethod
     def expression(self, u: Any) -> Any:
         """F of a cvxpy expression."""
 
-    @abstractmethod
     def conjugate(self, t: Any) -> tuple[Any, list[Any]]:
         """F*(t) = sup over u ≥ 0 of t·u − F(u) in cvxpy, and the constraints that it puts on t."""
+        return scaled_conjugate(self.expression, t, 1.0), []
 
-    def frozen(self) -> Self:
-        """A copy that no later ``set_params`` can change, for a problem to hold."""
+    def checked(self, role: str = "F") -> Self:
+        """A copy in float64 that no later ``set_params`` can change, for a problem to hold."""
+        self.check(role)
         other = copy.copy(self)
-        other._frozen = True
+        for name in self.parameters:
+            vars(other)[name] = number(f"{type(self).__name__}'s {name}", getattr(self, name))
+        vars(other)["_frozen"] = True
         return other
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -65,7 +70,7 @@ class Outer(BaseEstimator, ABC):
 
     @property
     def label(self) -> str:
-        settings = ", ".join(f"{value:g}" for value in self.get_params().values())
+        settings = ", ".join(f"{getattr(self, name):g}" for name in self.parameters)
         return f"{type(self).__name__}({settings})"
 
     def formula(self, u: str) -> str:
@@ -80,135 +85,16 @@ class Outer(BaseEstimator, ABC):
     def max_slope(self) -> float:
         return math.inf
 
+    @property
+    def hidden_rounding(self) -> float:
+        """The error of a value beyond that relative to its size, where larger terms cancel."""
+        return 0.0
+
     def growth(self, u: float) -> float:
         """F″(u) / F′(u). It only steers Newton steps, so a difference quotient is enough."""
         step = 1e-6 * u
         here, ahead = self.slope(u), self.slope(u + step)
         return math.log(ahead / here) / step if step > 0 and 0 < here <= ahead < math.inf else 0.0
-
-
-@public
-class Power(Outer):
-    """F(u) = u^p / p, for ``General``.
-
-    Parameters
-    ----------
-    p : float
-        At least 1.
-    """
-
-    def __init__(self, p: float = 2.0) -> None:
-        self.p = p
-
-    def check(self) -> None:
-        if number("Power's p", self.p) < 1:
-            raise InputError(f"F = Power({self.p}) is not convex. Use p of 1 or more.")
-
-    def value(self, u: float) -> float:
-        return self.slope(u) * u / self.p
-
-    def slope(self, u: float) -> float:
-        if u > 1 and (self.p - 1) * math.log(u) > _LARGEST_EXPONENT:
-            return math.inf
-        return float(u) ** float(self.p - 1)
-
-    def expression(self, u: Any) -> Any:
-        import cvxpy as cp
-
-        return u if self.is_linear else cp.power(u, self.p) / self.p
-
-    def conjugate(self, t: Any) -> tuple[Any, list[Any]]:
-        if self.is_linear:
-            return 0.0, [t <= 1]
-        return Power(self.p / (self.p - 1)).expression(t), []
-
-    def formula(self, u: str) -> str:
-        return rf"C\,{u}" if self.is_linear else rf"C\,({u})^{{{self.p:g}}}/{self.p:g}"
-
-    @property
-    def is_linear(self) -> bool:
-        return self.p == 1
-
-    @property
-    def max_slope(self) -> float:
-        return 1.0 if self.is_linear else math.inf
-
-
-@public
-class Exp(Outer):
-    """F(u) = scale·(e^(u/scale) − 1), for ``General``.
-
-    Parameters
-    ----------
-    scale : float
-        Choose it near the total slack that you expect.
-    """
-
-    def __init__(self, scale: float = 1.0) -> None:
-        self.scale = scale
-
-    def check(self) -> None:
-        number("Exp's scale", self.scale, above=0, cure="Otherwise F is not convex and increasing.")
-
-    def value(self, u: float) -> float:
-        exponent = u / self.scale
-        return self.scale * math.expm1(exponent) if exponent < _LARGEST_EXPONENT else math.inf
-
-    def slope(self, u: float) -> float:
-        exponent = u / self.scale
-        return math.exp(exponent) if exponent < _LARGEST_EXPONENT else math.inf
-
-    def growth(self, u: float) -> float:
-        return 1 / self.scale
-
-    def expression(self, u: Any) -> Any:
-        import cvxpy as cp
-
-        return self.scale * (cp.exp(u / self.scale) - 1)
-
-    def conjugate(self, t: Any) -> tuple[Any, list[Any]]:
-        import cvxpy as cp
-
-        # F* is zero up to t = 1, so nothing is lost by starting there.
-        return self.scale * (-cp.entr(t) - t + 1), [t >= 1]
-
-
-@public
-class Huber(Outer):
-    """F(u) = u²/2 up to ``threshold``, and linear beyond it, for ``General``.
-
-    Parameters
-    ----------
-    threshold : float
-        A total slack, above zero.
-    """
-
-    def __init__(self, threshold: float = 1.0) -> None:
-        self.threshold = threshold
-
-    def check(self) -> None:
-        number("Huber's threshold", self.threshold, above=0, cure="Otherwise F is not increasing.")
-
-    def value(self, u: float) -> float:
-        slope = self.slope(u)
-        return slope * (u - slope / 2)
-
-    def slope(self, u: float) -> float:
-        return float(min(u, self.threshold))
-
-    def expression(self, u: Any) -> Any:
-        import cvxpy as cp
-
-        return cp.huber(u, self.threshold) / 2
-
-    def conjugate(self, t: Any) -> tuple[Any, list[Any]]:
-        import cvxpy as cp
-
-        return cp.square(t) / 2, [t <= self.threshold]
-
-    @property
-    def max_slope(self) -> float:
-        return float(self.threshold)
 
 
 class UserOuter(Outer):
@@ -230,7 +116,7 @@ class UserOuter(Outer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({key: value for key, value in state.items() if key != "_traced"})
 
-    def check(self) -> None:
+    def check(self, role: str) -> None:
         if not self._traced.expression.is_convex():
             raise InputError(
                 "F is not convex by cvxpy's rules (DCP). Build it from convex atoms, "
@@ -257,15 +143,6 @@ class UserOuter(Outer):
 
     def expression(self, u: Any) -> Any:
         return self.function(u)
-
-    def conjugate(self, t: Any) -> tuple[Any, list[Any]]:
-        """The support function of F's epigraph, at (t, −1)."""
-        import cvxpy as cp
-
-        point = cp.Variable(2)
-        u = cp.Variable(nonneg=True)
-        epigraph = [point[0] == u, self.function(u) <= point[1]]
-        return cp.suppfunc(point, epigraph)(cp.hstack([t, -1.0])), []
 
     @cached_property
     def is_linear(self) -> bool:

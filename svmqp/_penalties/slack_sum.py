@@ -1,118 +1,167 @@
-"""The penalty C·F(Σ s ξ^σ), and its dual term, with q = σ/(σ − 1):
+"""The penalty C·F(Σ s φ(ξ)), whose term in the dual is
 
-    C·F*(δ/C)                                       under λ ≤ δ s,   if σ = 1
-    C·F*(δ/C) + (σ − 1) δ Σ s (λ / (σ δ s))^q                        if σ > 1
+    C·F*(δ/C) + δ Σ s φ*(λ / (δ s)).
 
-δ ≥ 0 is a variable of the dual. Any δ gives a valid bound. With a linear F, the numerical methods
-also take a stack of problems, one on each line.
+δ ≥ 0 is a variable of the dual, and any δ gives a valid bound. F answers for the first part and the
+loss φ for the second. With a linear F, the numerical methods also take a stack of problems.
 """
 
 from __future__ import annotations
 
-import math
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from svmqp._penalties.base import Conjugate, Penalty, Term
-from svmqp._penalties.tangent import Tangent, find_tangent
-from svmqp._rounding import LIBRARY_ROUNDINGS, TINY, UNIT, nonzero_terms, unwrapped
+from svmqp._exceptions import InputError
+from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
+from svmqp._penalties.functions import (
+    Power,
+    checked_function,
+    function_from_stored,
+    function_from_text,
+    stored_function,
+)
+from svmqp._penalties.loss import Loss
+from svmqp._penalties.outer import Outer, UserOuter
+from svmqp._penalties.power_loss import HINGE, PowerLoss
+from svmqp._penalties.tangent import FUNCTION_ROUNDING, Tangent
+from svmqp._penalties.terms import Term
+from svmqp._pickles import public
+from svmqp._validation import number
 
-# No float64 has a logarithm beyond this in size.
-_LARGEST_LOG = 745
+IDENTITY = Power(1).checked()
 
 
+@public
+class General(PenaltySettings):
+    """The penalty C·F(Σ s ξ^σ).
+
+    Parameters
+    ----------
+    F : Power, Exp, Huber or callable, default F(u) = u
+        Convex and increasing on u ≥ 0. A callable receives and returns a cvxpy expression.
+    sigma : float, default 1
+        The power of each slack, at least 1.
+    """
+
+    def __init__(self, F: Outer | Callable[[Any], Any] | None = None, sigma: float = 1.0) -> None:
+        self.F = F
+        self.sigma = sigma
+
+    def checked(self) -> Penalty:
+        sigma = number("sigma", self.sigma)
+        if sigma < 1:
+            raise InputError(
+                f"sigma must be at least 1, not {sigma:g}: below 1, ξ^σ is not convex."
+            )
+        F = IDENTITY if self.F is None else checked_function(self.F, "F", UserOuter)
+        loss = PowerLoss(sigma)
+        return SlackSum(f"{F.label}, {loss.label}", F, loss)
+
+
+@dataclass(frozen=True)
 class SlackSum(Penalty):
-    has_delta = True
+    F: Outer = IDENTITY
+    loss: Loss = HINGE
 
-    def plain(self) -> Penalty:
-        return SlackSum(self.name, sigma=self.sigma)
+    has_delta = True
+    shaped_by: ClassVar[tuple[str, ...]] = ("F", "sigma")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Earlier releases held σ in place of the loss."""
+        if "sigma" in state:
+            state = {"name": state["name"], "F": state["F"], "loss": PowerLoss(state["sigma"])}
+        vars(self).update(state)
+
+    @property
+    def sigma(self) -> float:
+        """The exponent if the loss is ξ^σ, and otherwise NaN."""
+        return self.loss.sigma
 
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
-        F, terms = self.F, unwrapped((xi > 0).sum(axis=-1))
-        u = self.total_slack(xi, s) * (1 + (terms + 2 * LIBRARY_ROUNDINGS) * UNIT)
-        if self.sigma > 1:  # A power may underflow.
-            u += TINY * unwrapped(np.vecdot(s + 1, xi > 0))
+        F, u = self.F, self.loss.total_above(xi, s)
         cost = C * (F.value(0.0) + F.max_slope * u if F.is_linear else F.value(u))
-        return cost + 3 * LIBRARY_ROUNDINGS * UNIT * abs(cost)
+        return cost + FUNCTION_ROUNDING * abs(cost)
 
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         import cvxpy as cp
 
-        if self.sigma == 2:  # Written as a sum of squares, it stays in the QP's objective.
-            total = cp.sum_squares(cp.multiply(s**0.5, xi))
-        else:
-            total = s @ _power(xi, self.sigma, power_cones)
-        if self.F.is_linear:
-            return Term(C * (self.F.value(0) + self.F.max_slope * total))
+        F, total = self.F, self.loss.primal_total(xi, s, power_cones)
+        if F.is_linear:
+            return Term(C * (F.value(0.0) + F.max_slope * total))
         # F is increasing, so u falls to the total even where cvxpy cannot see that it is.
         u = cp.Variable(name="u", nonneg=True)
-        return Term(C * self.F.expression(u), [total <= u])
+        return Term(C * F.expression(u), [total <= u])
 
     def dual_term(self, lam: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         import cvxpy as cp
 
-        F, sigma, q = self.F, self.sigma, self.q
-        if F.is_linear:
-            delta, term, domain = cp.Constant(C * F.max_slope), -C * F.value(0), list[Any]()
+        if self.F.is_linear:
+            delta = cp.Constant(self.price(C))
+            conjugate, domain = -self.F.value(0.0), list[Any]()
         else:
             delta = cp.Variable(name="delta", nonneg=True)
-            conjugate, domain = F.conjugate(delta / C)
-            term = C * conjugate
-        if sigma == 1:
-            return Term(term, [*domain, lam <= delta * s], delta)
-        if F.is_linear:
-            # The scale stays inside the power, where it cannot overflow.
-            fixed = float(delta.value)
-            ratio = cp.multiply(lam, s ** (1 / q - 1) / (sigma * fixed))
-            powers = cp.sum(_power(ratio, q, power_cones))
-            return Term(term + (sigma - 1) * fixed * powers, domain, delta)
-        # t ≥ δ Σ s (λ / (σ δ s))^q, in a form that is jointly convex in (λ, δ, t).
-        t = cp.Variable(name="t", nonneg=True)
-        norm = cp.pnorm(cp.multiply(lam, s ** (-1 / sigma)), q, approx=not power_cones or q == 2)
-        mean = cp.geo_mean(cp.hstack([t, delta]), [1 / q, 1 / sigma], approx=not power_cones)
-        return Term(term + (sigma - 1) * t, [*domain, norm / sigma <= mean], delta)
+            conjugate, domain = self.F.conjugate(delta / C)
+        rows = self.loss.dual_term(lam, s, delta, power_cones)
+        return Term(C * conjugate + rows.expression, [*domain, *rows.constraints], delta)
 
     def repaired(
         self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray, delta: float | None
     ) -> np.ndarray:
-        if self.sigma > 1:
+        if self.loss.max_slope == np.inf:
             return lam
-        ceiling = C * self.F.max_slope
-        if delta is not None and not self.F.is_linear:
-            ceiling = min(ceiling, max(delta, 0))
-        return np.minimum(lam, ceiling * s)
+        largest_delta = C * self.F.max_slope
+        if delta is not None and self.moves_delta:
+            largest_delta = min(largest_delta, max(delta, 0))
+        return np.minimum(lam, largest_delta * self.loss.max_slope * s)
 
     def conjugate(self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Conjugate:
-        sigma, q = self.sigma, self.q
-        ratio = lam / (sigma * s)
-        tangent = self._best_tangent(ratio, s, C, xi)
-        delta, term = C * tangent.slope, C * tangent.conjugate
-        if sigma == 1 or delta == 0:
-            inside = ratio.max(axis=-1) <= delta * (1 + 8 * UNIT)
-            return Conjugate(unwrapped(np.where(inside, term, math.inf)), delta)
-        used, count = nonzero_terms(lam)
-        powers = np.maximum((ratio[used] / delta * (1 + 12 * UNIT)) ** q, TINY)
-        # A rounded exponent moves a power by that share of its logarithm.
-        roundings = count + 3 * LIBRARY_ROUNDINGS + (0 if q == 2 else _LARGEST_LOG)
-        total = unwrapped(np.vecdot(s[used], powers)) * (1 + roundings * UNIT)
-        return Conjugate(term + (sigma - 1) * delta * total, delta)
-
-    def _best_tangent(self, ratio: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Tangent:
-        """The tangent to F whose slope is the best δ/C, given λ/(σ s)."""
         if self.F.is_linear:
-            return Tangent(self.F.max_slope, -self.F.value(0.0))
-        largest, guess, q = float(ratio.max()), self.total_slack(xi, s), self.q
-        if self.sigma == 1 or largest == 0:
-            return find_tangent(self.F, lambda u: largest / C, guess)
-        length = largest * float(s @ (ratio / largest) ** q) ** (1 / q)
-        # At the best δ the dual's own total slack, u = (length / δ)^q, meets δ = C·F′(u).
-        return find_tangent(self.F, lambda u: length / C / u ** (1 / q), guess)
+            tangent = Tangent(self.F.max_slope, -self.F.value(0.0))
+        else:
+            tangent = self.loss.best_tangent(self.F, lam, s, C, self.total_slack(xi, s))
+        delta = C * tangent.slope
+        return Conjugate(C * tangent.conjugate + self.loss.conjugate_above(lam, s, delta), delta)
 
+    def baseline(self, C: float) -> float:
+        return C * self.F.value(0.0)
 
-def _power(x: Any, exponent: float, power_cones: bool) -> Any:
-    import cvxpy as cp
+    @property
+    def may_be_flat(self) -> bool:
+        return self.F.may_be_flat
 
-    if exponent == 1:
-        return x
-    return cp.square(x) if exponent == 2 else cp.power(x, exponent, approx=not power_cones)
+    def price(self, C: float) -> float:
+        return C * self.F.max_slope
+
+    def plain(self) -> Penalty:
+        return SlackSum(self.name, IDENTITY, self.loss)
+
+    def total_slack(self, xi: np.ndarray, s: np.ndarray) -> float:
+        return self.loss.total(xi, s)
+
+    def cones_needed(self, form: str) -> str | None:
+        return self.loss.cones_needed(form)
+
+    @property
+    def exponents(self) -> tuple[float, ...]:
+        return (self.sigma,) if self.loss.is_power else ()
+
+    @property
+    def formula(self) -> str:
+        return self.F.formula(rf"\Sigma\,{self.loss.formula}")
+
+    def stored(self, rows: int) -> dict[str, Any]:
+        return {"F": stored_function(self.F)} | self.loss.stored()
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], functions: Iterator[Any]) -> General:
+        return General(function_from_stored(stored["F"], functions), stored["sigma"])
+
+    @classmethod
+    def from_spelling(cls, spelled: Mapping[str, Any]) -> General:
+        if not spelled:  # Named alone, it stands for a case that no other name covers.
+            return General(Power(2), 1.5)
+        F = function_from_text(str(spelled.get("F", "power:1")))
+        return General(F, spelled.get("sigma", 1.0))

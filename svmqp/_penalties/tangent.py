@@ -12,8 +12,9 @@ from scipy.optimize import brentq
 from svmqp._penalties.outer import Outer
 from svmqp._rounding import LIBRARY_ROUNDINGS, UNIT
 
-# F and its slope each take a library function and a few more roundings.
-_ROUNDING = 3 * LIBRARY_ROUNDINGS * UNIT
+#: The relative error of F's value or slope. Each is one library function, and at most as many
+#: roundings again in the arithmetic before it and after it.
+FUNCTION_ROUNDING = 3 * LIBRARY_ROUNDINGS * UNIT
 _SMALLEST, _LARGEST = 1e-300, 1e300
 
 
@@ -48,13 +49,15 @@ def find_tangent(F: Outer, wanted: Callable[[float], float], guess: float) -> Ta
 
     def tangent(u: float) -> Tangent:
         rise, value = slope(u) * u, F.value(u)
-        return Tangent(slope(u), rise - value + _ROUNDING * (rise + abs(value)))
+        return Tangent(slope(u), rise - value + FUNCTION_ROUNDING * (rise + abs(value)))
 
     def between(low: Tangent, high: Tangent, u: float) -> Tangent:
         target = min(max(wanted(u), low.slope), high.slope)
         share = (target - low.slope) / (high.slope - low.slope)
         rise = share * (high.conjugate - low.conjugate)
-        return Tangent(target, low.conjugate + rise + _ROUNDING * (abs(rise) + abs(low.conjugate)))
+        return Tangent(
+            target, low.conjugate + rise + FUNCTION_ROUNDING * (abs(rise) + abs(low.conjugate))
+        )
 
     log_u, step = math.log(min(max(guess, _SMALLEST), _LARGEST) if guess > 0 else 1.0), 1e-3
     while (below == 0 or above == math.inf) and abs(log_u) < 700:
@@ -67,7 +70,7 @@ def find_tangent(F: Outer, wanted: Callable[[float], float], guess: float) -> Ta
         # If F passes through the point where the tangents cross, that is its one kink between
         # them. A root search could reach it only by bisection.
         kink = min(max((high.conjugate - low.conjugate) / (high.slope - low.slope), below), above)
-        rounding = 4 * _ROUNDING * (high.slope * kink + abs(high.conjugate))
+        rounding = 4 * FUNCTION_ROUNDING * (high.slope * kink + abs(high.conjugate))
         if F.value(kink) <= low.slope * kink - low.conjugate + rounding:
             return between(low, high, kink)
     if excess(math.log(below)) < 0 < excess(math.log(above)):

@@ -8,18 +8,47 @@ Both are linear programs, so both forms are QPs (Ogryczak and Tamir 2003).
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from svmqp._penalties.base import Conjugate, Penalty, Term
+from svmqp._exceptions import InputError
+from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
+from svmqp._penalties.terms import Term
+from svmqp._pickles import public
 from svmqp._rounding import UNIT
+from svmqp._validation import number
+
+
+@public
+class TopK(PenaltySettings):
+    """The penalty C times the sum of the k largest slacks.
+
+    Parameters
+    ----------
+    k : float, default 1
+        How many slacks count. A row of weight s stands for s rows, so k need not be whole.
+    """
+
+    def __init__(self, k: float = 1) -> None:
+        self.k = k
+
+    def checked(self) -> Penalty:
+        k = number("TopK's k", self.k, above=0)
+        return LargestSlacks(f"TopK({k:g})", k)
 
 
 @dataclass(frozen=True)
 class LargestSlacks(Penalty):
     k: float = 1.0
+
+    shaped_by = ("top_k",)
+
+    @property
+    def slack_budget(self) -> float:
+        return self.k
 
     @property
     def formula(self) -> str:
@@ -51,3 +80,16 @@ class LargestSlacks(Penalty):
 
     def conjugate(self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Conjugate:
         return Conjugate(0.0)
+
+    def stored(self, rows: int) -> dict[str, Any]:
+        return {"k": self.k}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], functions: Iterator[Any]) -> TopK:
+        return TopK(stored["k"])
+
+    @classmethod
+    def from_spelling(cls, spelled: Mapping[str, Any]) -> TopK:
+        if not spelled:
+            raise InputError("top_k counts the K largest slacks. Add --top-k K.")
+        return TopK(spelled["top_k"])

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from svmqp._penalties.outer import Exp
-from svmqp._penalties.penalties import NAMED, General
+from svmqp._penalties.functions import Exp
+from svmqp._penalties.penalties import NAMED
+from svmqp._penalties.slack_sum import General
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import FORMS, Solver
 from svmqp._solvers.registry import SOLVERS, resolve_solver

@@ -25,10 +25,10 @@ def margin_unit(problem: Problem) -> float:
 
 def first_delta(problem: Problem, share: float = 1.0) -> float:
     """C·F′ at ``share`` of the slack that w = 0 leaves, or sooner if F is very steep by then."""
-    F = problem.penalty.F
-    if F.is_linear:
-        return problem.C * F.max_slope
-    each = min(np.float64(margin_unit(problem)) ** min(problem.penalty.sigma, 3), 1e100)
+    penalty = problem.penalty
+    if not penalty.moves_delta:
+        return penalty.price(problem.C)
+    F, each = penalty.F, min(penalty.loss.usual_value(margin_unit(problem)), 1e100)
     u = share * float(problem.weights.sum() / problem.copies * each)
     while u > 1e-100 and not (F.slope(u) < 1e50 and u * F.growth(u) <= 10):
         u /= 2

@@ -51,7 +51,7 @@ class CvxpySolver:
 
     def retries(self, problem: Problem) -> list[CvxpySolver]:
         """Other ways to put the problem to this same solver."""
-        ways = [self] if problem.penalty.F.is_linear else [self, replace(self, searches=True)]
+        ways = [self, replace(self, searches=True)] if problem.penalty.moves_delta else [self]
         if first_delta(problem) > 1:
             ways += [replace(way, full_scaling=True) for way in ways]
         return ways[1:]
@@ -59,21 +59,21 @@ class CvxpySolver:
     def refusal(self, problem: Problem, form: str) -> str | None:
         from svmqp._formulations.parts import too_large
 
-        sigma = problem.penalty.sigma
         if self.name not in installed():
             return f"it is not installed (pip install {self.name})"
         if not self.backend.quadratic:
             return "cvxpy cannot give it a quadratic objective"
-        if not (self.backend.cones or problem.penalty.is_quadratic(form)):
-            need = "so sigma must be 1 or 2" if sigma != 1 else f"and this {form} needs cones"
+        need = problem.penalty.cones_needed(form)
+        if need and not self.backend.cones:
             return f"it solves only quadratic programs, {need}"
-        if _needs_power_cones(sigma) and not self.backend.has_cone("PowCone3D"):
-            return f"it has no power cones, and no small fraction is near sigma={sigma:g}"
+        for sigma in problem.penalty.exponents:
+            if _needs_power_cones(sigma) and not self.backend.has_cone("PowCone3D"):
+                return f"it has no power cones, and no small fraction is near sigma={sigma:g}"
         return too_large(problem)
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         limits = replace(limits, options=flattened(self.backend, limits.options))
-        if self.searches and not problem.penalty.F.is_linear:
+        if self.searches and problem.penalty.moves_delta:
             return self._search(problem, form, limits)
         began = time.perf_counter()
         scale = 1.0 if problem.penalty.hard else first_delta(problem)
@@ -81,7 +81,7 @@ class CvxpySolver:
         restated = conditioned(problem, form, scale)
         declared = self._declare(restated.problem, form)
         if not is_declarable_for(self.name, declared.program):
-            if not problem.penalty.F.is_linear:
+            if problem.penalty.moves_delta:
                 return self._search(problem, form, limits)
             reason = f"this {form} needs a kind of cone that it lacks"
             raise UnsupportedProblem.refused_by(
@@ -135,7 +135,7 @@ class CvxpySolver:
         from svmqp._formulations.dual import dual
         from svmqp._formulations.primal import primal
 
-        exact = self.backend.power_cones or _needs_power_cones(problem.penalty.sigma)
+        exact = self.backend.power_cones or any(map(_needs_power_cones, problem.penalty.exponents))
         return (primal if form == "primal" else dual)(problem, power_cones=exact)
 
 

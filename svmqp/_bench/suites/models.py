@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,8 +13,8 @@ from svmqp._bench.suites.fingerprint import fingerprint
 from svmqp._bench.suites.schema import refuse_unknown
 from svmqp._bench.suites.suite import MODEL
 from svmqp._exceptions import InputError
-from svmqp._penalties.penalties import Convex, PenaltyLike, TopK
-from svmqp._penalties.spelling import penalties_from_text
+from svmqp._penalties.penalties import PenaltyLike
+from svmqp._penalties.spelling import penalties_from_text, penalty_from_table, shaping_keys
 from svmqp._problem.problem import Problem
 
 _NAMES = {
@@ -64,25 +63,8 @@ def model_name(problem: Problem) -> str:
 
 def penalty_from(spelled: Any) -> PenaltyLike:
     if isinstance(spelled, str):
-        return penalties_from_text([spelled])[0]
+        return penalties_from_text([spelled], F=None)[0]
     if not isinstance(spelled, Mapping):
         return spelled
-    refuse_unknown(spelled, ("F", "sigma", "top_k", "convex"))
-    if len(spelled) > 1 and spelled.keys() & {"top_k", "convex"}:
-        raise InputError("A penalty's table holds top_k, or convex, or F and sigma: not a mixture.")
-    if "top_k" in spelled:
-        return TopK(spelled["top_k"])
-    if "convex" in spelled:
-        return Convex(_function(spelled["convex"]))
-    F = str(spelled["F"]) if "F" in spelled else None
-    return penalties_from_text(["general"], F, spelled.get("sigma"))[0]
-
-
-def _function(given: Any) -> Any:
-    try:
-        return given if callable(given) else pkgutil.resolve_name(given)
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"Cannot load the penalty {given!r} ({type(error).__name__}: {error}). Write "
-            "module:function, such as 'cvxpy:norm2', naming a function of the slack vector."
-        ) from error
+    refuse_unknown(spelled, shaping_keys())
+    return penalty_from_table(spelled)

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from svmqp._certificate.verify.penalties import INFINITY, Penalty, kth_largest, positive
+from svmqp._certificate.verify.penalties import INFINITY, ExactPenalty, kth_largest, positive
 from svmqp._certificate.verify.products import (
     ExactKernel,
     balls,
@@ -57,7 +57,7 @@ class Claim:
     s: np.ndarray
     r: fmpq | None
     has_intercept: bool
-    penalty: Callable[[], Penalty] | None  # Made anew at each precision. None: ξ = 0.
+    penalty: Callable[[], ExactPenalty] | None  # Made anew at each precision. None: ξ = 0.
     has_w: bool  # On the columns of X, or on a polynomial kernel's monomials.
     coefficients: np.ndarray  # w, or else β, with w = Σ β K(x, ·)
     b: float
@@ -157,7 +157,7 @@ def _meets_constraints(claim: Claim, norm: arb, divisor: arb) -> bool:
     return all(times(given.G, balls(claim.coefficients)) / divisor >= _relaxed(given, norm))
 
 
-def feasible(claim: Claim, penalty: Penalty | None) -> np.ndarray:
+def feasible(claim: Claim, penalty: ExactPenalty | None) -> np.ndarray:
     """Rationals near the claim's λ that meet the dual's constraints exactly."""
     box, budget = (penalty.box, penalty.budget) if penalty else (None, None)
     lam = rationals(np.maximum(claim.lam, 0))
@@ -206,7 +206,9 @@ def _products(
     return times(X, w), w @ w, dual_w @ dual_w
 
 
-def _dual(claim: Claim, penalty: Penalty | None, lam: np.ndarray, norm: arb, dual_norm: arb) -> arb:
+def _dual(
+    claim: Claim, penalty: ExactPenalty | None, lam: np.ndarray, norm: arb, dual_norm: arb
+) -> arb:
     gain = arb(claim.m @ lam)
     if claim.constraints:
         gain += _relaxed(claim.constraints, norm) @ balls(claim.constraints.mu.clip(0))

@@ -22,7 +22,7 @@ INFINITY = arb("inf")
 
 
 @dataclass(frozen=True)
-class Penalty:
+class ExactPenalty:
     """P(ξ) ≤ ``value(ξ)``. P*(λ) ≤ ``conjugate(λ)`` wherever λ ≤ ``box`` and Σλ ≤ ``budget``."""
 
     value: Callable[[np.ndarray], arb]
@@ -32,7 +32,7 @@ class Penalty:
 
 
 @dataclass(frozen=True)
-class Outer:
+class ExactFunction:
     """F(u), and F*(t) for the t that it is asked about, which lie from ``least`` to ``most``."""
 
     value: Callable[[arb], arb]
@@ -41,33 +41,41 @@ class Outer:
     most: fmpq | int | None = None
 
 
-def power(p: float) -> Outer:
+def power(p: float) -> ExactFunction:
     """u^p / p."""
     if p == 1:
-        return Outer(lambda u: u, lambda t: arb(0), 1, 1)
+        return ExactFunction(lambda u: u, lambda t: arb(0), 1, 1)
     q = arb(p) / (arb(p) - 1)
-    return Outer(lambda u: raised(u, arb(p)) / p, lambda t: raised(arb(t), q) / q)
+    return ExactFunction(lambda u: raised(u, arb(p)) / p, lambda t: raised(arb(t), q) / q)
 
 
-def exp(scale: float) -> Outer:
+def exp(scale: float) -> ExactFunction:
     """scale (e^(u/scale) − 1)."""
-    return Outer(
+    return ExactFunction(
         lambda u: INFINITY if u / scale > 1e4 else (u / scale).expm1() * scale,
         lambda t: (arb(t).log() * t - (t - 1)) * scale,
         least=1,
     )
 
 
-def huber(threshold: float) -> Outer:
+def huber(threshold: float) -> ExactFunction:
     """u²/2 up to the threshold, and linear beyond."""
-    return Outer(
+    return ExactFunction(
         lambda u: u.min(threshold) * (u - u.min(threshold) / 2),
         lambda t: arb(t * t / 2),
         most=rationals(threshold),
     )
 
 
-def general(F: Outer, sigma: float, C: float, s: np.ndarray, delta: float) -> Penalty:
+#: By the names that the model file uses.
+FUNCTIONS: dict[str | None, Callable[..., ExactFunction]] = {
+    "power": power,
+    "exp": exp,
+    "huber": huber,
+}
+
+
+def general(F: ExactFunction, sigma: float, C: float, s: np.ndarray, delta: float) -> ExactPenalty:
     """C F(Σ s ξ^σ). Any δ gives a true bound, and the model's own a tight one."""
     slope = max(rationals(delta) / rationals(C), F.least)
     slope = slope if F.most is None else min(slope, F.most)
@@ -84,17 +92,19 @@ def general(F: Outer, sigma: float, C: float, s: np.ndarray, delta: float) -> Pe
         powers = raised(balls(lam / box) / exponent, exponent / (exponent - 1))
         return term + (exponent - 1) * (balls(box) @ powers)
 
-    return Penalty(value, conjugate, box if sigma == 1 or slope == 0 else None)
+    return ExactPenalty(value, conjugate, box if sigma == 1 or slope == 0 else None)
 
 
-def top_k(k: float, C: float, s: np.ndarray) -> Penalty:
+def top_k(k: float, C: float, s: np.ndarray) -> ExactPenalty:
     """The k largest slacks sum to at most k t + Σ s max(0, ξ − t), for any t ≥ 0."""
 
     def value(xi: np.ndarray) -> arb:
         t = kth_largest(xi, s, k).max(0) if k <= s.sum() else arb(0)
         return (t * k + balls(s) @ positive(xi - t)) * C
 
-    return Penalty(value, lambda lam: arb(0), rationals(s) * rationals(C), rationals([C, k]).prod())
+    return ExactPenalty(
+        value, lambda lam: arb(0), rationals(s) * rationals(C), rationals([C, k]).prod()
+    )
 
 
 def kth_largest(values: np.ndarray, s: np.ndarray, k: float) -> arb:

@@ -67,13 +67,13 @@ def estimator_from_file(file: Stored, F: Any) -> BaseSVM:
     return svm.set_params(**{key: value for key, value in given.items() if key in names})
 
 
-def _stored_penalty(svm: BaseSVM) -> schema.Penalty:
+def _stored_penalty(svm: BaseSVM) -> schema.StoredPenalty:
     given = getattr(svm, "penalty", "l1")
     if terms.lacks_F(given):
         raise InputError("The model was loaded without its F. Load it with F=... to save it again.")
     stored = terms.stored_penalty(given, svm.summary().penalty, svm.summary().pairs[0].rows)
     # The name of a user's function says nothing, and need not be the same after loading.
-    is_own = stored.F and stored.F.name == terms.OWN
+    is_own = bool(terms.own_functions(stored))
     if resolve_penalty(settings_of(svm).penalty).name != svm.summary().penalty and not is_own:
         raise InputError("The penalty was changed after the fit. Fit again before saving.")
     return stored

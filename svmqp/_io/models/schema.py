@@ -27,23 +27,20 @@ def storable(value: float) -> Any:
     return float(value) if math.isfinite(value) else str(float(value))
 
 
-class Outer(Struct, omit_defaults=True):
-    """F with its parameter, or some values of a user's F or P."""
-
-    name: Literal["power", "exp", "huber", "callable"]
-    p: Number | None = None
-    scale: Number | None = None
-    threshold: Number | None = None
-    rows: Size | None = None
-    values: dict[str, Bound] | list[Bound] | None = None
+#: F or a loss: its name and its numbers, or some values of a user's own function.
+Function = dict[str, str | int | float | dict[str, Bound] | list[Bound]]
 
 
-class Penalty(Struct, omit_defaults=True):
-    name: str
+class StoredPenalty(Struct, omit_defaults=True):
+    """Each class of penalty says which keys it has. A new one's numbers go in ``parameters``."""
+
+    name: str  # One of the registry's.
     label: str
     sigma: Annotated[float, Meta(ge=1, le=_LARGEST)] | None = None
-    F: Outer | None = None
+    F: Function | None = None
+    loss: Function | None = None
     k: Positive | None = None
+    parameters: dict[str, Number] | None = None
 
 
 class StoredKernel(Struct, omit_defaults=True):
@@ -134,7 +131,7 @@ class Document(Struct, kw_only=True):
     """The defaults are those of version 1, which lacks these keys."""
 
     estimator: Literal["SVM", "SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"] = "SVM"
-    penalty: Penalty
+    penalty: StoredPenalty
     C: Positive | Literal["inf"]
     constraints: Count = 0
     settings: Settings

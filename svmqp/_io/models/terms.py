@@ -5,9 +5,11 @@ A user's function is code, and is not stored. A few of its values are, to recogn
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Final
+from collections.abc import Callable, Iterator
+from itertools import repeat
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from svmqp._exceptions import InputError
@@ -18,92 +20,107 @@ from svmqp._io.models.schema import storable
 from svmqp._io.source import quoted
 from svmqp._kernels.kernel import Kernel, Matrix
 from svmqp._kernels.registry import KERNELS, kernel_class
-from svmqp._penalties.outer import Exp, Huber, Power
-from svmqp._penalties.penalties import NAMED, Convex, General, PenaltyLike, TopK, resolve_penalty
+from svmqp._penalties.functions import OWN, PROBES
+from svmqp._penalties.penalties import (
+    ALIASES,
+    NAMED,
+    PENALTIES,
+    PenaltyLike,
+    registered_name,
+    resolve_penalty,
+)
 
-OWN: Final = "callable"
-OUTERS: dict[Any, tuple[Any, str]] = {
-    "power": (Power, "p"),
-    "exp": (Exp, "scale"),
-    "huber": (Huber, "threshold"),
-}
-F_PROBES = (0.5, 3.0, 40.0, 1000.0)
 SAME_FUNCTION = 1e-6  # relative
 
 
-def stored_penalty(given: PenaltyLike, label: str, rows: int) -> schema.Penalty:
-    """``rows`` is a number of slacks that a ``Convex`` penalty is known to take."""
-    match given:
-        case str():
-            return schema.Penalty(given, label)
-        case TopK():
-            return schema.Penalty("top_k", label, k=float(given.k))
-        case Convex():
-            values = list(map(storable, _convex_probe(given.P, rows)))
-            return schema.Penalty("convex", label, F=schema.Outer(OWN, rows=rows, values=values))
+def stored_penalty(given: PenaltyLike, label: str, rows: int) -> schema.StoredPenalty:
+    """``rows`` is a number of slacks that the penalty is known to take."""
     penalty = resolve_penalty(given)
-    F = schema.Outer(OWN, values={f"{u:g}": storable(penalty.F.value(u)) for u in F_PROBES})
-    for name, (kind, parameter) in OUTERS.items():
-        if type(penalty.F) is kind:
-            given_as: Any = {parameter: float(getattr(penalty.F, parameter))}
-            F = schema.Outer(name, **given_as)
-    return schema.Penalty("general", label, float(penalty.sigma), F)
+    if isinstance(given, str):
+        return schema.StoredPenalty(given, label)
+    name = registered_name(penalty)
+    if name is None:
+        raise InputError(
+            f"A model file cannot hold the penalty {type(penalty).__name__}, which is not one of "
+            "svmqp's. Save the model with joblib, or write the penalty as Convex(P)."
+        )
+    stored = schema.StoredPenalty(name, label, **penalty.stored(rows))
+    for function in own_functions(stored).values():
+        values = function["values"]
+        if isinstance(values, dict):
+            function["values"] = {place: storable(each) for place, each in values.items()}
+        else:
+            function["values"] = [storable(each) for each in values]
+    return stored
 
 
-def penalty_from_file(file: Stored, own_F: Any) -> PenaltyLike:
+def own_functions(stored: schema.StoredPenalty) -> dict[str, Any]:
+    """The entries that stand for a user's F or P, and for a user's loss."""
+    entries = {"F": stored.F, "loss": stored.loss}
+    return {key: each for key, each in entries.items() if each and each.get("name") == OWN}
+
+
+def penalty_from_file(file: Stored, given: Any) -> PenaltyLike:
+    """``given`` is the user's own function, or the pair (F, loss) if the model has both."""
     stored = file.document.penalty
-    if own_F is not None and not (stored.F and stored.F.name == OWN):
+    if ALIASES.get(stored.name, stored.name) not in PENALTIES:
+        raise InputError(
+            f"{file.path}: the model's penalty is {quoted(stored.name)}, which this release of "
+            "svmqp does not have. Upgrade svmqp, or if the file is damaged, copy it again."
+        )
+    count = len(own_functions(stored))
+    if given is None:
+        return _penalty_with(file, repeat(absent_F))
+    if not count:
         raise InputError(f"{file.path}: the file holds its own penalty. Leave out F.")
-    match stored:
-        case schema.Penalty(name="top_k", k=float(k)):
-            return TopK(k)
-        case schema.Penalty(name="convex", F=schema.Outer() as P):
-            return Convex(absent_F if own_F is None else _checked_P(file, P, own_F))
-        case schema.Penalty(name="general", sigma=float(sigma), F=schema.Outer() as F):
-            return General(_outer(file, F, own_F), sigma)
-    file.require(stored.name in (*NAMED, "hinge"), "penalty")
-    return stored.name
+    functions = list(given) if isinstance(given, tuple | list) else [given]
+    if len(functions) != count:
+        wanted = "one function, as F=function" if count == 1 else "two functions, as F=(F, loss)"
+        raise InputError(f"{file.path}: the model's penalty needs {wanted}.")
+    penalty = _penalty_with(file, iter(functions))
+    _check_functions(file, penalty)
+    return penalty
 
 
-def _outer(file: Stored, stored: Any, own_F: Any) -> Any:
-    if stored.name != OWN:
-        outer, parameter = OUTERS[stored.name]
-        with file.judging("F"):
-            F = outer(float(getattr(stored, parameter)))
-            F.check()
-        return F
-    if own_F is None:
-        return absent_F
-    with file.judging("F"):
-        values = [float(stored.values[f"{u:g}"]) for u in F_PROBES]
-    given = resolve_penalty(General(own_F)).F
-    if not _same([given.value(u) for u in F_PROBES], values):
-        raise InputError(f"{file.path}: the model was fitted with another F. Pass that one.")
-    return own_F
+def _penalty_with(file: Stored, functions: Iterator[Any]) -> PenaltyLike:
+    stored = file.document.penalty
+    keys = {key: each for key, each in msgspec.structs.asdict(stored).items() if each is not None}
+    name = ALIASES.get(stored.name, stored.name)
+    if name in NAMED and keys.keys() == {"name", "label"}:
+        return stored.name
+    with file.judging("F" if stored.F else "penalty"):
+        penalty: PenaltyLike = PENALTIES[name].from_stored(keys, functions)
+    return penalty
 
 
-def _convex_probe(P: Any, rows: int) -> list[float]:
-    weights = np.ones(rows)
-    penalty = resolve_penalty(Convex(P)).on_rows(weights, 1)
-    slacks = np.arange(1, rows + 1) / rows
-    return [penalty.value(size * slacks, weights, 1.0) for size in F_PROBES]
+def _check_functions(file: Stored, penalty: PenaltyLike) -> None:
+    """The given functions must have the values that the file holds."""
+    for key, entry in own_functions(file.document.penalty).items():
+        with file.judging(key):
+            wanted, rows = _probed(entry), int(entry.get("rows", 1))
+        file.require(len(wanted) == len(PROBES) and 0 < rows <= limits.MAX_MODEL_BYTES // 8, key)
+        found = resolve_penalty(penalty).stored(rows)[key]
+        if found["name"] != OWN or not _same(_probed(found), wanted):
+            role = "P" if "rows" in entry else key
+            raise InputError(
+                f"{file.path}: the model was fitted with another {role}. Pass that one as F."
+            )
 
 
-def _checked_P(file: Stored, stored: Any, P: Any) -> Any:
-    with file.judging("F"):
-        values, rows = list(map(float, stored.values)), int(stored.rows)
-    file.require(len(values) == len(F_PROBES) and rows <= limits.MAX_MODEL_BYTES // 8, "F")
-    if not _same(_convex_probe(P, rows), values):
-        raise InputError(f"{file.path}: the model was fitted with another P. Pass that one as F.")
-    return P
+def _probed(entry: Any) -> list[float]:
+    values = entry["values"]
+    if isinstance(values, dict):
+        values = [values[f"{u:g}"] for u in PROBES]
+    return [float(each) for each in values]
 
 
 def lacks_F(penalty: object) -> bool:
-    return absent_F in (getattr(penalty, "F", None), getattr(penalty, "P", None))
+    """Whether the settings came from a file, without a function that it could not hold."""
+    return any(each is absent_F for each in getattr(penalty, "__dict__", {}).values())
 
 
 def absent_F(u: Any) -> Any:
-    """Stands in for a user's F or P, which predictions do not need."""
+    """Stands in for a user's F, loss or P, which predictions do not need."""
     raise InputError("F was not saved with the model; pass it as svmqp.load(path, F=...)")
 
 

@@ -71,7 +71,7 @@ def ascend(
         dual = Multipliers(problem, limits.start)
         method, steering = build(dual), DeltaSteering(problem)
         best: tuple[Proof, Point] | None = None
-        patience, fixed_delta = _Patience(problem.n), problem.penalty.F.is_linear
+        patience, fixed_delta = _Patience(problem.n), not problem.penalty.moves_delta
         accuracy = max(_FIRST_ACCURACY, limits.tol) if fixed_delta else _ROUGH_ACCURACY
         gap_per_violation, pace = GAP_PER_VIOLATION, _Pace(dual, limits, gives_way)
         while True:

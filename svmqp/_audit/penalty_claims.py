@@ -1,0 +1,110 @@
+"""Which of ``verify``'s own formulas stands for a penalty, and what it must take on trust.
+
+Penalties and functions are looked up by exact class, since a subclass may be another function.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from svmqp._certificate.verify import penalties as exact
+from svmqp._certificate.verify.bounds import above
+from svmqp._certificate.verify.products import rationals
+from svmqp._exceptions import InputError
+from svmqp._penalties.functions import function_name
+from svmqp._penalties.penalties import Penalty, registered_name
+from svmqp._penalties.tangent import find_tangent
+
+#: Makes the penalty in balls. It is called later, at the working precision.
+Formula = Callable[[], exact.ExactPenalty]
+
+
+@dataclass(frozen=True, eq=False)
+class Hints:
+    """The model's λ, δ and slacks. They only choose among true bounds."""
+
+    lam: np.ndarray
+    delta: float
+    slacks: Callable[[], np.ndarray]
+
+
+def exact_penalty(penalty: Penalty, C: float, s: np.ndarray, hints: Hints) -> Formula | None:
+    """None for the hard margin."""
+    return _formula_of(penalty)(penalty, C, s, hints)
+
+
+def trusted_about(penalty: Penalty) -> list[str]:
+    formula, notes = _formula_of(penalty), []
+    if formula is _convex:
+        notes.append("that your P is convex and increasing, and its values and tangents in float64")
+    if penalty.has_delta and _exact_function(penalty.F) is None:
+        notes.append("that your F is convex and increasing, and its values and slopes in float64")
+    return notes
+
+
+def _formula_of(penalty: Penalty) -> Callable[..., Formula | None]:
+    name = registered_name(penalty)
+    if name not in _FORMULAS:
+        raise InputError(
+            f"verify has no formula of its own for the penalty {penalty.name}. "
+            "Write it as Convex(P), whose values and tangents verify takes on trust."
+        )
+    return _FORMULAS[name]
+
+
+def _hard(penalty: Any, C: float, s: np.ndarray, hints: Hints) -> None:
+    return None
+
+
+def _top_k(penalty: Any, C: float, s: np.ndarray, hints: Hints) -> Formula:
+    return partial(exact.top_k, penalty.k, C, s)
+
+
+def _convex(penalty: Any, C: float, s: np.ndarray, hints: Hints) -> Formula:
+    g, c = penalty.tangent(hints.lam, s, C, hints.slacks())
+    trusted = exact.ExactPenalty(
+        lambda xi: arb(penalty.value(_floats_above(xi), s, C)), lambda lam: arb(c), rationals(g)
+    )
+    return lambda: trusted
+
+
+def _slack_sum(penalty: Any, C: float, s: np.ndarray, hints: Hints) -> Formula:
+    F = _exact_function(penalty.F) or _trusted_function(penalty.F, hints.delta / C)
+    return lambda: exact.general(F(), penalty.sigma, C, s, hints.delta)
+
+
+def _exact_function(function: Any) -> Callable[[], exact.ExactFunction] | None:
+    name = function_name(function)
+    if name not in exact.FUNCTIONS:
+        return None
+    return partial(exact.FUNCTIONS[name], *(getattr(function, key) for key in function.parameters))
+
+
+def _trusted_function(F: Any, slope: float) -> Callable[[], exact.ExactFunction]:
+    """A user's F: its values, and one line below it of about this slope."""
+    line = find_tangent(F, lambda u: slope, 1.0)
+    only = rationals(line.slope)
+    return lambda: exact.ExactFunction(
+        lambda u: arb(F.value(above(u))), lambda t: arb(line.conjugate), only, only
+    )
+
+
+def _floats_above(xi: np.ndarray) -> np.ndarray:
+    return np.array([above(each) for each in xi])
+
+
+_FORMULAS: dict[str | None, Callable[..., Formula | None]] = {
+    "hard": _hard,
+    "l1": _slack_sum,
+    "squared_sum": _slack_sum,
+    "squared_hinge": _slack_sum,
+    "general": _slack_sum,
+    "top_k": _top_k,
+    "convex": _convex,
+}

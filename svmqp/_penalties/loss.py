@@ -1,0 +1,134 @@
+"""The loss φ on each row's slack, as the proof and the native solvers see it. φ(0) is zero.
+
+At an effective C of δ, a row of weight s has the cost δ s, and its multiplier and slack meet
+
+    λ = cost·φ′(ξ).
+
+That is a rising curve of λ against ξ. It is upright at ξ = 0 and at each kink of φ, and level where
+φ is linear. A solver needs nothing of φ but this curve. A row of infinite cost can have no slack.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from svmqp._penalties.outer import Outer
+from svmqp._penalties.tangent import Tangent
+from svmqp._penalties.terms import Term
+from svmqp._rounding import unwrapped
+
+
+class Loss(ABC):
+    """The numerical methods also take a stack of problems, one on each line."""
+
+    #: The exponent if φ is ξ^σ, and otherwise NaN.
+    sigma: float
+
+    @property
+    def is_power(self) -> bool:
+        """Whether φ is ξ^σ, for which the interior point and the polish have closed forms."""
+        return self.sigma >= 1
+
+    @property
+    def is_hinge(self) -> bool:
+        return self.sigma == 1
+
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """As an argument of ``General``, such as "sigma=1.5"."""
+
+    @property
+    @abstractmethod
+    def formula(self) -> str:
+        """φ(ξ) in LaTeX."""
+
+    @abstractmethod
+    def stored(self) -> dict[str, Any]:
+        """Its keys in a model file."""
+
+    @abstractmethod
+    def values(self, xi: np.ndarray) -> np.ndarray:
+        """φ(ξ)."""
+
+    @abstractmethod
+    def slopes(self, xi: np.ndarray) -> np.ndarray:
+        """φ′(ξ), from the right at ξ = 0."""
+
+    @abstractmethod
+    def scaled_slopes(self, xi: np.ndarray) -> np.ndarray:
+        """φ′(ξ) times one positive factor that keeps it finite, and zero where ξ = 0."""
+
+    @property
+    @abstractmethod
+    def max_slope(self) -> float:
+        """λ is at most this times its cost."""
+
+    @abstractmethod
+    def usual_value(self, unit: float) -> float:
+        """A positive φ for slacks of about this size, to start from. A steep φ is understated."""
+
+    def total(self, xi: np.ndarray, s: np.ndarray) -> float:
+        """u = Σ s φ(ξ)."""
+        with np.errstate(over="ignore"):
+            return unwrapped(np.vecdot(s, self.values(xi)))
+
+    # In cvxpy.
+
+    @abstractmethod
+    def primal_total(self, xi: Any, s: np.ndarray, power_cones: bool) -> Any:
+        """Σ s φ(ξ)."""
+
+    @abstractmethod
+    def dual_term(self, lam: Any, s: np.ndarray, delta: Any, power_cones: bool) -> Term:
+        """δ Σ s φ*(λ / (δ s)), where δ is a variable or a constant."""
+
+    @abstractmethod
+    def cones_needed(self, form: str) -> str | None:
+        """Why a solver of QPs cannot take this form."""
+
+    # In the proof.
+
+    @abstractmethod
+    def total_above(self, xi: np.ndarray, s: np.ndarray) -> float:
+        """At least Σ s φ(ξ), rounding included."""
+
+    @abstractmethod
+    def conjugate_above(self, lam: np.ndarray, s: np.ndarray, delta: float) -> float:
+        """At least δ Σ s φ*(λ / (δ s)), at λ or at λ less a few roundings."""
+
+    @abstractmethod
+    def best_tangent(self, F: Outer, lam: np.ndarray, s: np.ndarray, C: float, u: float) -> Tangent:
+        """The tangent to F whose slope is the best δ/C for this λ. ``u`` is a hint."""
+
+    # In the native solvers.
+
+    @abstractmethod
+    def slack(self, lam: np.ndarray, cost: np.ndarray) -> Any:
+        """The least ξ that λ pays for."""
+
+    def slack_jump(self, lam: np.ndarray, cost: np.ndarray) -> np.ndarray | None:
+        """The length of the level piece that λ is on. None if no such piece lies below the top."""
+        return None
+
+    @abstractmethod
+    def proximal(self, z: np.ndarray, tau: np.ndarray, cost: np.ndarray) -> np.ndarray:
+        """The λ on the curve with λ + τ ξ = z, for z ≥ 0. It may overwrite z."""
+
+    @abstractmethod
+    def proximal_slopes(
+        self, z: np.ndarray, lam: np.ndarray, tau: np.ndarray, cost: np.ndarray
+    ) -> np.ndarray:
+        """τ·dλ/dz, where λ is the proximal map of z."""
+
+    @abstractmethod
+    def clearance(self, z: np.ndarray, tau: np.ndarray, cost: np.ndarray) -> np.ndarray:
+        """How far z must move before its λ changes. It is negative if λ changes at once."""
+
+    @property
+    @abstractmethod
+    def for_steps(self) -> tuple[float, np.ndarray | None]:
+        """The curve for the compiled steps: σ and None, or NaN and the knots (φ′, ξ)."""
