@@ -104,7 +104,7 @@ class Settings:
 def settings_of(model: Any, **changes: Any) -> Settings:
     """The settings of one of our estimators, or of its twin in scikit-learn."""
     names = (field.name for field in fields(Settings))
-    given = {name: getattr(model, name) for name in names if hasattr(model, name)}
+    given = {name: _widened(getattr(model, name)) for name in names if hasattr(model, name)}
     given["task"] = _TASK_NAMES[get_tags(model).estimator_type]
     given["follows_sklearn"] = getattr(model, "_follows_sklearn", True)
     given["probability"] = wants_probabilities(model)
@@ -114,6 +114,11 @@ def settings_of(model: Any, **changes: Any) -> Settings:
         resolve_penalty(settings.penalty)  # Every penalty has this limit, but it must be one.
         return replace(settings, penalty="hard", C=1.0)
     return settings
+
+
+def _widened(value: Any) -> Any:
+    """A NumPy float as a float64, since a float32 would narrow all arithmetic that it entered."""
+    return float(value) if isinstance(value, np.floating) else value
 
 
 def wants_probabilities(model: Any) -> bool:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from svmqp._driver.solution import Solution
+from svmqp._driver.summary import Summary, depends_on_C
 from svmqp._exceptions import InputError
+from svmqp._model.fitted_model import FittedModel
 from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
 from svmqp._plots.canvas import literal
+from svmqp._problem.tasks import TASKS
 
 
 def formula(penalty: Penalty) -> str:
@@ -30,27 +33,30 @@ def penalty_of(model: Any) -> str:
     return formula(penalty) if penalty.name == name else penalty_named(name)
 
 
-def title_of(model: Any) -> str:
+def title_of(fitted: Any, record: FittedModel) -> str:
     """Two lines: the problem, and what came of it."""
-    summary, solved = model.summary(), isinstance(model, Solution)
-    pair, regression = summary.worst, summary.task == "regression"
-    terms = [penalty_of(model) if summary.nu is None else rf"$\nu$ = {summary.nu:g}"]
-    if summary.penalty != "hard" and (summary.nu is None or regression):
+    summary: Summary = fitted.summary()
+    pair, kernel = summary.worst, record.kernel
+    terms = [penalty_of(fitted) if summary.nu is None else rf"$\nu$ = {summary.nu:g}"]
+    if depends_on_C(summary):
         terms.append(f"$C$ = {summary.C:.3g}")
     if len(summary.pairs) == 1 and summary.nu is None and pair.delta not in (None, summary.C):
         terms.append(rf"$\delta$ = {pair.delta:.3g}")
-    if regression:
-        terms.append(rf"$\varepsilon$ = {half_width(model):.3g}")
-    terms += ["$b$ = 0"] * (not summary.fit_intercept) + ["$Gw \\geq h$"] * bool(
-        summary.constraints
-    )
-    kernel = model.problem.kernel if solved else model.kernel_
+    if record.task.has_targets:
+        terms.append(rf"$\varepsilon$ = {half_width(summary):.3g}")
+    if not summary.fit_intercept:
+        terms.append("$b$ = 0")
+    if summary.constraints:
+        terms.append(r"$Gw \geq h$")
     terms += kernel.title_terms(kernel.gamma, kernel.degree)
-    count = len(model.support if solved else model.support_)
-    return f"{', '.join(terms)}\n{count} support vectors, gap {pair.certificate.relative_gap:.0e}"
+    outcome = f"{len(record.support)} support vectors, gap {pair.certificate.relative_gap:.0e}"
+    return f"{', '.join(terms)}\n{outcome}"
 
 
-def half_width(model: Any) -> float:
-    """A regression's ε, whether it was given or found."""
-    summary = model.summary()
-    return float(-summary.pairs[0].rho if summary.epsilon is None else summary.epsilon)
+def half_width(summary: Summary) -> float:
+    """A regression's ε, whether it was given or found. Any other model's is 0."""
+    if not TASKS[summary.task].has_targets:
+        return 0.0
+    if summary.epsilon is not None:
+        return summary.epsilon
+    return -float(summary.pairs[0].rho or 0.0)
