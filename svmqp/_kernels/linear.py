@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
 from svmqp._kernels.dots import Dots, triple
+from svmqp._kernels.exact import exact_dot
 from svmqp._kernels.gram import Expansion, Gram
 from svmqp._kernels.kernel import Kernel, Matrix, dense, dots, most_terms, read_only
 from svmqp._kernels.predict import Precision
@@ -87,6 +88,8 @@ class LinearGram(Gram):
         self.sparse = sp.issparse(X)
         self.dots = Dots(self.Z)
         self.entry_cost = self.dots.cost
+        if self.centre.any():
+            self.precisions = tuple(Precision)
 
     def side(self, index: np.ndarray | slice) -> Matrix:
         return self.dots.side(index)
@@ -225,6 +228,8 @@ class LinearGram(Gram):
 
     def prediction_error(self, expansion: Expansion, precision: int) -> np.ndarray:
         """Prediction multiplies the caller's rows, which are not centred."""
+        if precision == Precision.EXTENDED:
+            return np.zeros(self.n)
         terms = most_terms(self.X) + 1
         share = terms if precision == Precision.FAST else terms * LONG_UNIT / UNIT
         return share * self.coefficient_rounding(expansion.coefficients)
@@ -238,15 +243,7 @@ class LinearGram(Gram):
         far = np.flatnonzero(self.centre)
         if not len(far):
             return b
-        terms = [p * q for p in _halves(self.centre[far]) for q in _halves(coefficients[far])]
-        return math.fsum([b, *np.concatenate(terms).tolist()])
+        return exact_dot(self.centre[far], coefficients[far], b)
 
     def subset(self, rows: np.ndarray) -> LinearGram:
         return LinearGram(self.Z[rows], np.zeros(self.d))
-
-
-def _halves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Dekker's split into two 26-bit parts, whose products are exact."""
-    scaled = values * (2**27 + 1)
-    high = scaled - (scaled - values)
-    return high, values - high

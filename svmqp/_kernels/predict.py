@@ -11,6 +11,7 @@ from enum import IntEnum
 import numpy as np
 import scipy.sparse as sp
 
+from svmqp._kernels.exact import exact_scores
 from svmqp._kernels.kernel import Kernel, Matrix
 from svmqp._kernels.monomials import Monomials
 from svmqp._kernels.repeats import repeats_of
@@ -29,7 +30,7 @@ class Precision(IntEnum):
     FAST = 0
     #: Products and sums in long double, and the RBF kernel's distances by subtracting the rows.
     CAREFUL = 1
-    #: The RBF kernel itself in long double too.
+    #: The RBF kernel itself in long double too, and a linear model's scores exactly.
     EXTENDED = 2
 
 
@@ -44,7 +45,8 @@ def scores(
     """X w − b for the linear kernel, and otherwise Σ β K(x, vector) − b.
 
     With a precomputed kernel, ``vectors`` are numbers of columns of X. Without ``vectors``, a
-    polynomial model is w on its monomials. ``coefficients`` may have a column for each ``b``.
+    polynomial model is w on its monomials. At the fast precision, ``coefficients`` may have a
+    column for each ``b``.
     """
     if vectors is None and not kernel.is_linear:
         monomials, w = Monomials(kernel, X.shape[1]), coefficients.astype(np.longdouble)
@@ -56,7 +58,10 @@ def scores(
         # Unlike a matrix product, vecdot rounds a row in the same way wherever it stands.
         alone = coefficients.ndim == 1 and not sp.issparse(X)
         return (np.vecdot(X, coefficients) if alone else X @ coefficients) - b
-    w, blocks = coefficients.astype(np.longdouble), slices(X.shape[0], 1024)
+    blocks = slices(X.shape[0], 1024)
+    if precision == Precision.EXTENDED:
+        return np.concatenate([exact_scores(X[rows], coefficients, float(b)) for rows in blocks])
+    w = coefficients.astype(np.longdouble)
     return np.concatenate([X[rows].astype(np.longdouble) @ w - b for rows in blocks]).astype(float)
 
 

@@ -67,6 +67,8 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
 
 def _refuse_dates(X: Any) -> None:
     """NumPy would fail to join them to numbers, or would read a missing date as −9e18."""
+    if getattr(getattr(X, "dtype", None), "kind", None) in ("m", "M"):
+        raise InputError("X holds dates or times. Convert them to numbers, such as days or years.")
     for name, dtype in zip(getattr(X, "columns", ()), getattr(X, "dtypes", ()), strict=False):
         if getattr(dtype, "kind", None) in ("m", "M"):
             raise InputError(f"X's column {name!r} holds dates or times. Convert it to numbers.")

@@ -12,6 +12,7 @@ S is the total weight of the rows, and t their targets. Without an intercept the
 
 from __future__ import annotations
 
+import math
 import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ import numpy as np
 
 from svmqp._exceptions import ClassesError, InputError
 from svmqp._problem.inputs import checked_labels, checked_targets, weighted_classes
-from svmqp._rounding import two_sum
+from svmqp._rounding import EPS, two_sum
 from svmqp._validation import number
 
 # A one-class score within this share of ρ is on the boundary. It is far above the rounding of a
@@ -90,8 +91,9 @@ class Classification(Task):
         s = s[s > 0]
         if nu is None:
             return Margins(signs, np.ones(len(s)), s, classes=classes)
-        smaller = min(s[signs > 0].sum(), s[signs < 0].sum())
-        if nu * s.sum() / 2 > smaller:
+        smaller = min(math.fsum(s[signs > 0]), math.fsum(s[signs < 0]))
+        # The largest feasible ν may have been rounded upwards when it was computed.
+        if nu * math.fsum(s) / 2 > smaller * (1 + 2 * EPS):
             raise ClassesError(
                 f"The specified nu is infeasible: nu={nu:g} is above twice the smaller class's "
                 f"share of the weight. Use nu of at most {2 * smaller / s.sum():.4g}."
