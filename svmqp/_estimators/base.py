@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,9 +17,10 @@ from svmqp._driver.summary import Summary
 from svmqp._estimators.attributes import record_of
 from svmqp._estimators.calibration import shuffler
 from svmqp._estimators.fitting import fit_model
+from svmqp._estimators.reuse import warn_uncertified
 from svmqp._estimators.scoring import checked_input, dual_coef_warning
 from svmqp._estimators.settings import wants_probabilities
-from svmqp._exceptions import InputError, UncertifiedWarning
+from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
 from svmqp._model.calibration import Calibration
 from svmqp._problem.tasks import TASKS, Task
@@ -106,7 +106,7 @@ class BaseSVM(BaseEstimator):
     def _fit_and_warn(self, X: Any, y: Any, sample_weight: Any) -> Self:
         fits = fit_model(self, X, y, sample_weight)
         if warning := fits.warning or dual_coef_warning(self, fits.beta.shape[1]):
-            warnings.warn(warning, UncertifiedWarning, stacklevel=3)
+            warn_uncertified(warning)
         return self
 
     @property

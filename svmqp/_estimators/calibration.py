@@ -15,7 +15,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from svmqp._estimators.assembly import assembled
-from svmqp._estimators.subproblems import Hooks, solve_all
+from svmqp._estimators.reuse import solve_with_reuse
+from svmqp._estimators.subproblems import Hooks
 from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix
@@ -64,7 +65,7 @@ def calibrate(
             own_limits = data.settings.limits()
         else:
             own_limits = limits.within(limits.seconds_left() / (len(splits) - done))
-        fits = solve_all(part, own_limits, Hooks())
+        fits = solve_with_reuse(part, own_limits, Hooks())
         certified = certified and fits.warning is None
         held_out = X[np.ix_(test, train)] if data.kernel.is_precomputed else X[test]
         scores[test] = assembled(part, fits).scores(held_out)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +13,11 @@ from svmqp._driver.progress import Printer
 from svmqp._estimators.assembly import assembled, margin_levels
 from svmqp._estimators.attributes import set_counts, set_multipliers, set_record, set_summary
 from svmqp._estimators.calibration import UNCERTIFIED_FOLDS, calibrate
+from svmqp._estimators.reuse import solve_with_reuse, warn_uncertified
 from svmqp._estimators.settings import settings_of
-from svmqp._estimators.subproblems import Fits, Hooks, solve_all
+from svmqp._estimators.subproblems import Fits, Hooks
 from svmqp._estimators.training_set import TrainingSet, training_set
-from svmqp._exceptions import InputError, UncertifiedWarning
+from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.inputs import checked_weights
 from svmqp._problem.tasks import TASKS
@@ -43,19 +43,19 @@ def fit_model(
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     data = training_set(settings, X, y, sample_weight, names)
     try:
-        if data.names and names is None and not (hooks and hooks.start):  # A start had this y.
+        if data.names and names is None:
             check_classification_targets(data.y)
     except (TypeError, ValueError) as error:
         raise InputError(f"{error} Give the classes as whole numbers or as text.") from error
     if hasattr(X, "columns"):  # scikit-learn refuses some names, and should before the work.
         validate_data(BaseEstimator(), X, skip_check_array=True)
-    fits = solve_all(data, limits, hooks or Hooks(Printer() if settings.verbose else None))
+    fits = solve_with_reuse(data, limits, hooks or Hooks(Printer() if settings.verbose else None))
     record = assembled(data, fits)
     if settings.probability:
         calibrated = calibrate(data, checked_weights(sample_weight, len(data.y)), limits=limits)
         record = replace(record, calibration=calibrated.calibration)
         if not calibrated.certified and not fits.warning:
-            warnings.warn(UNCERTIFIED_FOLDS, UncertifiedWarning, stacklevel=4)
+            warn_uncertified(UNCERTIFIED_FOLDS, stacklevel=5)
     # Nothing is stored before this point, so a failed fit leaves an earlier one whole.
     if hasattr(model, "n_features_in_"):
         del model.n_features_in_

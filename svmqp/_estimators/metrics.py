@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from svmqp._estimators.folds import Rows, scored
+from svmqp._estimators.search_scores import takes_weights
 from svmqp._exceptions import InputError
 from svmqp._threadsafe import silenced
 
@@ -47,25 +47,35 @@ def fold_scores(
     metric: str, classes: int, model: Any, X: Any, y: np.ndarray, sample_weight: Any = None
 ) -> dict[str, float]:
     """The "score", and under each class's number the weight of its rows that are right."""
-    weights, scores = np.ones(len(y)) if sample_weight is None else sample_weight, {}
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    scores = {}
     # Of many small classes, taken for a regression; and of a class that is never predicted.
     with silenced(UserWarning):
         if classes:
             right = np.bincount(y, weights * (model.predict(X) == y), classes)
             scores = {str(code): value for code, value in enumerate(right)}
         if metric == ACCURACY:
-            return scores | {"score": right.sum() / weights.sum()}
-        rows = Rows(X, y, {}, {} if sample_weight is None else {"sample_weight": sample_weight})
-        try:
-            score, cause = (
-                scored(get_scorer(metric), model, rows)[0],
-                "it is too small, or lacks a class",
-            )
-        except ValueError as error:
-            score, cause = math.nan, str(error).rstrip(".")
+            scores["score"] = right.sum() / weights.sum()
+        else:
+            scores["score"] = _score(metric, model, X, y, sample_weight)
+    return scores
+
+
+def _score(metric: str, model: Any, X: Any, y: np.ndarray, sample_weight: Any) -> float:
+    scorer = get_scorer(metric)
+    params = {}
+    if sample_weight is not None and takes_weights(scorer):
+        params["sample_weight"] = sample_weight
+    try:
+        score = scorer(model, X, y, **params)
+    except ValueError as error:
+        raise _no_value(metric, str(error).rstrip(".")) from error
     if not math.isfinite(score):
-        raise InputError(
-            f"--metric {metric} has no value on a fold ({cause}). "
-            "Use fewer folds, or another metric."
-        )
-    return scores | {"score": score}
+        raise _no_value(metric, "it is too small, or lacks a class")
+    return score
+
+
+def _no_value(metric: str, cause: str) -> InputError:
+    return InputError(
+        f"--metric {metric} has no value on a fold ({cause}). Use fewer folds, or another metric."
+    )

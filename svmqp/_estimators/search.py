@@ -6,58 +6,77 @@ import math
 import sys
 import time
 import warnings
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from itertools import chain, product
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
-from scipy.stats import rankdata
 from sklearn import get_config
 from sklearn.base import is_classifier
-from sklearn.exceptions import FitFailedWarning
-from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
 from sklearn.utils import indexable
 from sklearn.utils.metadata_routing import process_routing
 
 from svmqp._estimators.folds import Fold, Rows, length
-from svmqp._estimators.paths import Candidate, Runner, Trial, configured, tasks_of
-from svmqp._exceptions import InputError, UncertifiedWarning
+from svmqp._estimators.paths import configured
+from svmqp._estimators.search_results import cv_results, report
+from svmqp._estimators.search_scores import has_several_metrics, scorer_calls, scorers_by_metric
+from svmqp._estimators.trials import TrialRunner
+from svmqp._exceptions import InputError
 from svmqp._pickles import public
-
-#: Receives the number of fits that are done, and their total.
-Progress = Callable[[int, int], None]
 
 
 @public
 class PathSearchCV(GridSearchCV):
-    """``GridSearchCV`` for svmqp's estimators, in which the fits share their work.
+    """A cross-validated grid search in which the fits of svmqp's estimators share their work.
 
-    Each fold is solved from the smallest C up, each fit starting from the last, and kernel values
-    are kept between folds and values of C. Every fit is certified, or the search warns with
-    ``UncertifiedWarning``.
+    It takes what scikit-learn's ``GridSearchCV`` takes, and gives the same scores. Each fold is
+    solved from the smallest C up. Wherever the same rows reach an SVM again, its fit starts from
+    the last answer and reads the kernel values that are already known. Every such fit is certified,
+    or the search warns with ``UncertifiedWarning``. It also warns if it could share nothing.
+
+    The guide is :doc:`/docs/search`.
 
     Parameters
     ----------
     estimator : estimator
-        One of svmqp's, bare or as the last step of a ``Pipeline``.
+        Any model. Work is shared by svmqp's estimators inside it, whether they are bare, in a
+        pipeline, wrapped in another estimator or subclassed.
     param_grid : dict or list of dict
-    scoring, n_jobs, refit, cv, pre_dispatch, error_score, return_train_score
-        As in ``GridSearchCV``. ``n_jobs`` goes through joblib, and so to Dask if that is active.
+        The values to try for each parameter, as in ``{"C": [1, 10], "gamma": [0.1, 1]}``. Each
+        combination is one candidate, and a list of such grids gives the candidates of them all.
+        A parameter of a step is named ``step__parameter``.
+    scoring : str, callable, list or dict, optional
+        The name of one of scikit-learn's scorers, a function ``scorer(model, X, y)``, or several
+        of either. By default it is the estimator's ``score``. Higher is better.
+    n_jobs : int, optional
+        How many jobs fit at once, or -1 for one on each core. They go through joblib, and so to
+        Dask if that is active.
+    refit : bool, str or callable
+        Whether to fit the best candidate on all rows. With several metrics, it names the one that
+        decides. A function gets ``cv_results_``, and returns the index of its choice.
+    cv : int, splitter or iterable, optional
+        The number of folds, 5 by default; or a splitter; or pairs of training and test rows.
     verbose : int or bool
         Show on standard error how many fits are done.
+    pre_dispatch : int or str
+        How many tasks joblib queues at a time.
+    error_score : float or "raise"
+        The score of a fit that fails. With "raise", its error ends the search.
+    return_train_score : bool
+        Whether to score the training rows too.
 
     Attributes
     ----------
     cv_results_ : dict of arrays
-        As in ``GridSearchCV``, and ``widest_gap``: each candidate's largest proven relative gap,
-        over its folds and pairs of classes.
-    best_estimator_, best_params_, best_score_, best_index_, scorer_, n_splits_, refit_time_
-        As in ``GridSearchCV``.
+        An entry for each candidate: its parameters, its times, its score on each fold, and their
+        mean and rank. ``widest_gap`` is the largest proven relative gap among its fits.
+    best_estimator_ : estimator
+        The best candidate, fitted on all rows. The search's ``predict``, ``decision_function``,
+        ``predict_proba`` and ``score_samples`` call this model's.
+    best_params_, best_score_, best_index_
+        That candidate's parameters, its mean test score, and its place in ``cv_results_``.
+    scorer_, n_splits_, refit_time_
+        The scorer or scorers, the number of folds, and the seconds that the last fit took.
 
     Examples
     --------
@@ -75,41 +94,41 @@ class PathSearchCV(GridSearchCV):
         X, y
             As for the estimator.
         **params
-            ``groups`` goes to the splitter, and the rest to ``fit``, as in ``GridSearchCV``.
-            ``sample_weight`` also weights the scores.
+            ``groups`` goes to the splitter, and the rest to the estimator's ``fit``.
+            ``sample_weight`` also weights the scores. With scikit-learn's metadata routing
+            enabled, each goes to whatever has requested it.
 
         Returns
         -------
         self
         """
-        scorers = self._scorers()
+        scorers = scorers_by_metric(self.estimator, self.scoring)
+        if has_several_metrics(self.scoring):
+            self._check_refit(list(scorers))
         rows, folds = self._rows_and_folds(X, y, params)
         candidates = list(ParameterGrid(self.param_grid))
-        table = self._trials(candidates, rows, folds, _Printer() if self.verbose else None)
-        trials = [trial for line in table for trial in line]
-        _report(trials, candidates)
+        if not (candidates and folds):
+            raise InputError("There is nothing to fit: param_grid or cv is empty.")
+        progress = _FitCounter() if self.verbose else None
+        table = self._runner(rows).table(candidates, rows, folds, progress)
+        trials = [trial for row in table for trial in row]
+        report(trials, candidates)
+
         # A scorer that is a function may name its own metrics.
-        named = chain(scorers.keys() - {None}, *(trial.test for trial in trials))
-        metrics = sorted(set(named), key=str) or [None]
-        several = metrics != [None]
-        if several:
+        names = set(scorers).union(*(trial.test for trial in trials)) - {None}
+        metrics = sorted(names, key=str) or [None]
+        if names:
             self._check_refit(metrics)
-        results = self._results(candidates, table, metrics)
-        if self.refit or not several:
-            self._choose(results, self.refit if several else "score")
+        results = cv_results(candidates, table, metrics, self.error_score, self.return_train_score)
+        if self.refit or not names:
+            self._choose(results, self.refit if names else "score")
         if self.refit:
             self._refit(rows)
-        self.cv_results_, self.multimetric_, self.n_splits_ = results, several, len(folds)
+        self.cv_results_ = results
+        self.multimetric_ = bool(names)
+        self.n_splits_ = len(folds)
         self.scorer_ = scorers.get(None, scorers)
         return self
-
-    def _scorers(self) -> dict[str | None, Callable]:
-        if not isinstance(self.scoring, list | tuple | set | dict):
-            return {None: check_scoring(self.estimator, self.scoring)}
-        check_scoring(self.estimator, self.scoring)  # It refuses a bad collection.
-        named = self.scoring if isinstance(self.scoring, dict) else {s: s for s in self.scoring}
-        self._check_refit(list(named))
-        return {name: check_scoring(self.estimator, each) for name, each in named.items()}
 
     def _check_refit(self, metrics: list) -> None:
         if not (self.refit is False or callable(self.refit) or self.refit in metrics):
@@ -122,69 +141,31 @@ class PathSearchCV(GridSearchCV):
         X, y = indexable(X, y)
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, "fit", **params)
-            fit, split, score = routed.estimator.fit, routed.splitter.split, params
+            fit_params = dict(routed.estimator.fit)
+            split_params = dict(routed.splitter.split)
+            score_params = dict(routed.scorer.score)
         else:
-            fit = {name: value for name, value in params.items() if name != "groups"}
-            split, weights = {"groups": params.get("groups")}, params.get("sample_weight")
-            score = {} if weights is None else {"sample_weight": weights}
+            fit_params = dict(params)
+            split_params = {"groups": fit_params.pop("groups", None)}
+            weights = params.get("sample_weight")
+            score_params = {} if weights is None else {"sample_weight": weights}
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        # A splitter may give masks, or count from the end.
-        every, splits = np.arange(length(X) or 0), splitter.split(X, y, **split)
+        splits = splitter.split(X, y, **split_params)
+        every = np.arange(length(X) or 0)  # A splitter may give masks, or count from the end.
         folds = [Fold(at, every[train], every[test]) for at, (train, test) in enumerate(splits)]
-        return Rows(X, y, dict(fit), dict(score)), folds
+        return Rows(X, y, fit_params, score_params), folds
 
-    def _trials(
-        self,
-        candidates: Sequence[Candidate],
-        rows: Rows,
-        folds: list[Fold],
-        progress: Progress | None,
-    ) -> list[list[Trial]]:
-        """A line for each candidate, with a trial for each fold."""
-        if not (candidates and folds):
-            raise InputError("There is nothing to fit: param_grid or cv is empty.")
-        if not (isinstance(self.error_score, Real) or self.error_score == "raise"):
+    def _runner(self, rows: Rows) -> TrialRunner:
+        raises = isinstance(self.error_score, str) and self.error_score == "raise"
+        if not (raises or isinstance(self.error_score, Real)):
             raise InputError(f"error_score must be a number or 'raise', not {self.error_score!r}.")
-        raises = self.error_score == "raise"
-        runner = Runner(self.estimator, self._scorers(), self.return_train_score, raises)
-        tasks = tasks_of(self.estimator, candidates, folds, self.n_jobs)
-        batches: Iterable[Iterable[Trial]]
-        if effective_n_jobs(self.n_jobs) == 1:
-            batches = (runner.trials(task, rows) for task in tasks)
-        else:
-            batches = self._parallel()(delayed(runner.run)(task, rows) for task in tasks)
-        done = {}
-        for trial in chain.from_iterable(batches):
-            done[trial.candidate, trial.fold] = trial
-            if progress:
-                progress(len(done), len(candidates) * len(folds))
-        return [[done[at, fold.number] for fold in folds] for at in range(len(candidates))]
-
-    def _parallel(self) -> Parallel:
-        settings = {"n_jobs": self.n_jobs, "pre_dispatch": self.pre_dispatch, "batch_size": 1}
-        try:
-            return Parallel(**settings, return_as="generator_unordered")
-        except ValueError:  # This backend gives all results at the end.
-            return Parallel(**settings)
-
-    def _results(
-        self, candidates: Sequence[Candidate], table: list[list[Trial]], metrics: list
-    ) -> dict[str, Any]:
-        results: dict[str, Any] = {}
-        cells = partial(_cells, table)
-        for name in ("fit_time", "score_time"):
-            results |= _moments(name, cells(name))
-        results |= _parameter_columns(candidates) | {"params": candidates}
-        parts = ("test", "train") if self.return_train_score else ("test",)
-        for metric, part in product(metrics, parts):
-            name, found = f"{part}_{metric or 'score'}", cells(part)
-            scores = np.array([[s.get(metric, self.error_score) for s in line] for line in found])
-            results |= {f"split{at}_{name}": 1.0 * column for at, column in enumerate(scores.T)}
-            results |= _moments(name, scores)
-            if part == "test":
-                means = np.nan_to_num(results[f"mean_{name}"], nan=-math.inf)
-                results[f"rank_{name}"] = rankdata(-means, "min").astype(np.int32)
-        return results | {"widest_gap": cells("gap").max(axis=1)}
+        calls = scorer_calls(self.estimator, self.scoring, rows.score_params, raises)
+        if any(call.drops_weights for call in calls):
+            message = "A scorer takes no sample_weight, so its scores are not weighted."
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return TrialRunner(
+            self.estimator, calls, self.return_train_score, raises, self.n_jobs, self.pre_dispatch
+        )
 
     def _choose(self, results: dict[str, Any], metric: Any) -> None:
         if callable(self.refit):
@@ -194,69 +175,28 @@ class PathSearchCV(GridSearchCV):
         else:
             best = results[f"rank_test_{metric}"].argmin()
             self.best_score_ = results[f"mean_test_{metric}"][best]
-        self.best_index_, self.best_params_ = best, results["params"][best]
+        self.best_index_ = best
+        self.best_params_ = results["params"][best]
 
     def _refit(self, rows: Rows) -> None:
         began = time.perf_counter()
         best = configured(self.estimator, self.best_params_)
-        self.best_estimator_ = best.fit(rows.X, rows.y, **rows.fit_params)
+        best.fit(*rows.data, **rows.fit_params)
+        self.best_estimator_ = best
         self.refit_time_ = time.perf_counter() - began
         if hasattr(best, "feature_names_in_"):
             self.feature_names_in_ = best.feature_names_in_
 
 
-def _cells(table: list[list[Trial]], name: str) -> np.ndarray:
-    return np.array([[getattr(trial, name) for trial in line] for line in table])
-
-
-def _moments(name: str, table: np.ndarray) -> dict[str, np.ndarray]:
-    with np.errstate(invalid="ignore"):  # error_score may be infinite.
-        return {f"mean_{name}": table.mean(axis=1), f"std_{name}": table.std(axis=1)}
-
-
-def _parameter_columns(candidates: Sequence[Mapping[str, Any]]) -> dict[str, np.ma.MaskedArray]:
-    """Each is masked for the candidates that leave it out."""
-    columns = {}
-    for name in dict.fromkeys(chain(*candidates)):
-        given = {at: each[name] for at, each in enumerate(candidates) if name in each}
-        numeric = all(isinstance(value, Real) for value in given.values())
-        kind = np.array(list(given.values())).dtype if numeric else object
-        column = columns[f"param_{name}"] = np.ma.masked_all(len(candidates), kind)
-        for at, value in given.items():
-            column[at] = value
-    return columns
-
-
-def _report(trials: list[Trial], candidates: Sequence[Candidate]) -> None:
-    """Warn here, and once for each cause, since another process's warnings are never seen."""
-    if failures := Counter(str(trial.error) for trial in trials if trial.error):
-        causes = "".join(f"\n{count} of them: {text}" for text, count in failures.most_common(5))
-        if failures.total() == len(trials):
-            raise InputError(f"All {len(trials)} fits failed.{causes}") from trials[0].error
-        message = f"{failures.total()} of {len(trials)} fits failed, and score error_score.{causes}"
-        warnings.warn(message, FitFailedWarning, stacklevel=3)
-    if errors := [trial.scoring_error for trial in trials if trial.scoring_error]:
-        message = f"Scoring failed for {len(errors)} of {len(trials)} fits, which get error_score."
-        warnings.warn(f"{message} The first: {errors[0]}", UserWarning, stacklevel=3)
-    if any(trial.unweighted for trial in trials):
-        message = "A scorer takes no sample_weight, so its scores are not weighted."
-        warnings.warn(message, UserWarning, stacklevel=3)
-    if missed := [trial for trial in trials if trial.uncertified]:
-        worst = max(missed, key=lambda trial: trial.gap)
-        message = (
-            f"{len(missed)} of {len(trials)} fits missed tol; see cv_results_['widest_gap']. "
-            f"The worst is at {candidates[worst.candidate]}. {worst.uncertified}"
-        )
-        warnings.warn(message, UncertifiedWarning, stacklevel=3)
-
-
-class _Printer:
+class _FitCounter:
     """Prints a line for the first fit and the last, and every second between them."""
 
     def __init__(self) -> None:
-        self.began, self.shown_at = time.perf_counter(), -math.inf
+        self.began = time.perf_counter()
+        self.shown_at = -math.inf
 
     def __call__(self, done: int, total: int) -> None:
-        if (now := time.perf_counter()) > self.shown_at + 1 or done == total:
+        now = time.perf_counter()
+        if now > self.shown_at + 1 or done == total:
             self.shown_at = now
             print(f"{done} of {total} fits, {now - self.began:.1f} s", file=sys.stderr)

@@ -17,9 +17,9 @@ from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import VARIED, varied_settings
 from svmqp._estimators.folds import Fold, Rows
 from svmqp._estimators.metrics import ACCURACY, fold_scores
-from svmqp._estimators.paths import Trial
 from svmqp._estimators.scaling import Scaler, can_shift, learn_scaling
-from svmqp._estimators.search import PathSearchCV
+from svmqp._estimators.search_scores import ScorerCall
+from svmqp._estimators.trials import Trial, TrialRunner
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure
 from svmqp._kernels.kernel import Matrix
 from svmqp._threadsafe import silenced
@@ -139,8 +139,8 @@ def cross_validate(
     names = [name for name in VARIED if hasattr(svms[0], name)]
     grid = [{f"svm__{name}": getattr(svm, name) for name in names} for svm in svms]
     folds, scoring = data.folds(count), partial(fold_scores, metric, len(data.classes))
-    search = PathSearchCV(data.pipeline(svms[0]), {}, scoring=scoring, n_jobs=jobs)
-    table = search._trials(
+    runner = TrialRunner(data.pipeline(svms[0]), [ScorerCall(scoring)], n_jobs=jobs)
+    table = runner.table(
         grid, data.rows, folds, lambda done, total: progress(done, total, f"fit {done} of {total}")
     )
     trials = [_pooled(svm, line, data, metric) for svm, line in zip(svms, table, strict=True)]

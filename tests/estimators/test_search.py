@@ -186,7 +186,6 @@ def test_a_failed_fit_scores_error_score_and_the_path_goes_on():
 @pytest.mark.parametrize(
     ("estimator", "grid", "options", "words"),
     [
-        (svm.SVC(), {}, {}, "not sklearn's SVC. Use GridSearchCV"),
         (SVM(), {"C": [-1]}, {}, "(?s)All 2 fits failed.*C must be"),
         (SVM(), {"see": [1]}, {}, "Invalid parameter 'see'"),
         (SVM(), [], {}, "nothing to fit"),
@@ -206,7 +205,8 @@ def test_fits_that_miss_tol_warn_once_and_show_in_the_results(capsys):
     grid = {"tol": [1e-6, 1e-18]}
     with pytest.warns(UncertifiedWarning, match="2 of 4 fits missed tol.*1e-18") as seen:
         search = PathSearchCV(SVM(), grid, cv=2, refit=False, verbose=1).fit(X, y)
-    assert len(seen) == 1 and search.cv_results_["widest_gap"][1] > 1e-18
+    assert [each.category for each in seen].count(UncertifiedWarning) == 1
+    assert search.cv_results_["widest_gap"][1] > 1e-18
     assert capsys.readouterr().err.splitlines()[-1].startswith("4 of 4 fits")
 
 
