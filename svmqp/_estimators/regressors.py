@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -53,12 +54,14 @@ class SVR(_BaseSVR):
         As in ``SVC``.
     solver, form, time_limit
         As in ``SVM``.
+    constraints : list of Bounds and LinearConstraint, optional
+        SciPy's, on the weights w of the linear kernel.
 
     Attributes
     ----------
     support_, support_vectors_, n_support_, dual_coef_, coef_, intercept_, n_iter_
         As in scikit-learn, and so are ``fit_status_`` and ``shape_fit_``.
-    certificate_, solver_, kernel_, delta_
+    certificate_, solver_, kernel_, delta_, mu_
         As in ``SVM``.
 
     Examples
@@ -86,6 +89,7 @@ class SVR(_BaseSVR):
         solver: SolverLike = "auto",
         form: str = "auto",
         time_limit: float | None = None,
+        constraints: Sequence[Any] | None = None,
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -102,6 +106,7 @@ class SVR(_BaseSVR):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+        self.constraints = constraints
 
 
 @public

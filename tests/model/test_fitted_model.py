@@ -27,7 +27,9 @@ def test_every_one_class_row_gets_its_label_from_any_program(seed, nu, shift):
     labels, record = model.predict(rows), record_of(model)
     sums = np.exp(-0.5 * cdist(rows, record.vectors, "sqeuclidean")) @ record.dual_coef[0]
     assert (np.abs(sums + record.intercept) < 1e-10).any(), "no row is on the boundary"
-    assert np.where(sums + (record.intercept - record.threshold) > 0, 1, -1).tolist() == list(labels)
+    assert np.where(sums + (record.intercept - record.threshold) > 0, 1, -1).tolist() == list(
+        labels
+    )
     assert ((model.decision_function(rows) >= 0) == (labels > 0)).all()
     assert (labels < 0).mean() <= nu
 
