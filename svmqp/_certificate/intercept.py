@@ -1,4 +1,11 @@
-"""The best offsets for given scores. They need no free support vector."""
+"""The best offsets for given scores. They need no free support vector.
+
+Nothing here is part of the proof: the upper bound holds for any offsets, and these make it low.
+
+Constraint j starts to have slack when its offset passes a *knot*, the row's score less y·m. For
+y = +1 the slack lies above the knot, and for y = −1 below it. So the objective is convex in an
+offset, and with the hinge it is linear between knots, which makes its minimum a weighted quantile.
+"""
 
 from __future__ import annotations
 
@@ -10,31 +17,42 @@ from scipy.optimize import brentq
 
 from svmqp._problem.problem import Problem
 
-_GOLDEN, _GOLDEN_STEPS = (math.sqrt(5) - 1) / 2, 76
+Interval = tuple[float, float]
+
+# Each step of the golden section leaves this share of the interval, and so 76 leave 1e-16 of it.
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_GOLDEN_STEPS = 76
+# A quantile within rounding of a knot's weight is a tie, and a whole interval is then the best.
+# The first figure is in rows of equal weight, and the second is relative.
+_TIE_IN_ROWS = 1e-9
+_TIE_IN_WEIGHT = 1e-12
 
 
-def best_offsets(problem: Problem, scores: np.ndarray) -> tuple[tuple[float, float], float]:
+def best_offsets(problem: Problem, scores: np.ndarray) -> tuple[Interval, float]:
     """The interval of b that minimises the objective, or maximises the hard margin; and ρ."""
-    # Constraint j has slack when its offset is past this: above it for y = +1, below it for y = −1.
-    knots = problem.unfold(scores) - problem.y * problem.margins
     if not problem.groups:
         return (0.0, 0.0), 0.0
+    knots = problem.unfold(scores) - problem.y * problem.margins
     if problem.nu is None:
         return _best_interval(problem, knots), 0.0
     intervals = []
     for mask, total in problem.groups:
         s = problem.weights[mask]
-        target = total / problem.C + (float(s.sum()) if total < 0 else 0.0)
-        intervals.append(_weighted_quantile(knots[mask], s, target))
+        weight_below = total / problem.C
+        if total < 0:  # These rows have slack when their knots are above the offset.
+            weight_below += float(s.sum())
+        intervals.append(_weighted_quantile(knots[mask], s, weight_below))
     if len(intervals) == 1:
         return intervals[0], 0.0
     # The rows with y = +1 have the offset b + ρ, and the others b − ρ.
-    above, below = (sum(each) / 2 for each in intervals)
-    return ((above + below) / 2,) * 2, (above - below) / 2
+    positive, negative = ((low + high) / 2 for low, high in intervals)
+    b = (positive + negative) / 2
+    return (b, b), (positive - negative) / 2
 
 
-def _best_interval(problem: Problem, knots: np.ndarray) -> tuple[float, float]:
+def _best_interval(problem: Problem, knots: np.ndarray) -> Interval:
     y, s, penalty = problem.y, problem.weights, problem.penalty
+    # No row has slack while low ≤ b ≤ high. If these cross, the best b lies between them.
     low, high = float(knots[y < 0].max()), float(knots[y > 0].min())
     if penalty.hard:
         return (low + high) / 2, (low + high) / 2
@@ -56,18 +74,19 @@ def _best_interval(problem: Problem, knots: np.ndarray) -> tuple[float, float]:
     return b, b
 
 
-def _weighted_quantile(knots: np.ndarray, s: np.ndarray, target: float) -> tuple[float, float]:
-    """The objective's slope in the offset is the weight of the knots below it, less ``target``."""
+def _weighted_quantile(knots: np.ndarray, s: np.ndarray, weight_below: float) -> Interval:
+    """The offsets at which the knots below have this total weight."""
     last = len(s) - 1
-    if s.min() == s.max():
-        count = target / s[0]
-        places = [min(max(math.floor(count + side), 0), last) for side in (-1e-9, 1e-9)]
+    if s.min() == s.max():  # Selection is quicker than sorting.
+        count = weight_below / s[0]
+        ends = count - _TIE_IN_ROWS, count + _TIE_IN_ROWS
+        places = [min(max(math.floor(end), 0), last) for end in ends]
         low, high = np.partition(knots, places)[places]
         return float(low), float(high)
     order = np.argsort(knots)
     reached = np.cumsum(s[order])
-    tie = min(1e-12 * target, s.min() / 4)
-    positions = np.searchsorted(reached, [target - tie, target + tie])
+    tie = min(_TIE_IN_WEIGHT * weight_below, s.min() / 4)  # It must not span a whole row.
+    positions = np.searchsorted(reached, [weight_below - tie, weight_below + tie])
     low, high = knots[order[np.minimum(positions, last)]]
     return float(low), float(high)
 
@@ -78,9 +97,13 @@ def _golden_section(convex: Callable[[float], float], low: float, high: float) -
     at_left, at_right = convex(left), convex(right)
     for _ in range(_GOLDEN_STEPS):
         if at_left <= at_right:
-            high, right, at_right = right, left, at_left
-            at_left = convex(left := high - _GOLDEN * (high - low))
+            high = right
+            right, at_right = left, at_left
+            left = high - _GOLDEN * (high - low)
+            at_left = convex(left)
         else:
-            low, left, at_left = left, right, at_right
-            at_right = convex(right := low + _GOLDEN * (high - low))
+            low = left
+            left, at_left = right, at_right
+            right = low + _GOLDEN * (high - low)
+            at_right = convex(right)
     return left if at_left <= at_right else right

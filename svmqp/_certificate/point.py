@@ -11,6 +11,8 @@ from svmqp._exceptions import InputError
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
+_LARGEST_ENTRY = 1e150  # The square of a larger one is near the end of float64's range.
+
 
 @public
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,20 +58,22 @@ def checked_point(problem: Problem, point: Point) -> Point:
     lengths = {"w": problem.width, "beta": problem.gram.n, "lam": problem.n, "mu": constraints}
     parts: dict[str, Any] = {}
     for name, given in vars(point).items():
-        vector = _vector(name, given, lengths.get(name, 1))
-        parts[name] = vector if vector is None or name in lengths else float(vector[0])
+        if given is None:
+            continue
+        if name in lengths:
+            parts[name] = _vector(name, given, lengths[name])
+        else:
+            parts[name] = float(_vector(name, given, 1)[0])
     return Point(**parts)
 
 
-def _vector(name: str, values: Any, length: int) -> np.ndarray | None:
-    if values is None:
-        return None
+def _vector(name: str, values: Any, length: int) -> np.ndarray:
     try:
         vector = np.array(values, dtype=float).ravel()
     except (TypeError, ValueError) as error:
         raise InputError(f"The point's {name} must hold numbers: {error}.") from error
     if len(vector) != length:
         raise InputError(f"The point's {name} has {len(vector)} entries, and needs {length}.")
-    if not (np.abs(vector) < 1e150).all():
+    if not (np.abs(vector) < _LARGEST_ENTRY).all():
         raise InputError(f"The point's {name} contains NaN, infinity or a value that overflows.")
     return vector

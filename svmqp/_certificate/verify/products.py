@@ -7,15 +7,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import factorial, prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from flint import arb, arb_mat, ctx, fmpq
 from joblib import Parallel, delayed
 
-TILE = 512
+TILE = 512  # Rows. A larger tile makes Arb's products quicker, and takes more memory.
 PARALLEL_ENTRIES = 4_000_000  # Fewer do not pay for starting processes.
+# A sparse column that adds to more than this share of a tile is quicker in a dense product.
+_FULL_SHARE = 0.02
 
 balls: Any = np.frompyfunc(arb, 1, 1)
 rationals: Any = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 1)
@@ -53,9 +55,11 @@ def features(kernel: ExactKernel, X: Any) -> Any:
 def times(X: Any, v: np.ndarray) -> np.ndarray:
     """X v, for a sparse X of floats, or a dense one of floats or balls."""
     result = np.full(X.shape[0], arb(0))
-    step = max(TILE**2 * X.shape[0] // max(X.size, 1), 1)
+    if not X.size:
+        return result
+    step = max(TILE**2 * X.shape[0] // X.size, 1)  # So many rows hold as many entries as a tile.
     column = arb_mat(len(v), 1, list(v))
-    for start in range(0, X.shape[0] if X.size else 0, step):
+    for start in range(0, X.shape[0], step):
         part, rows = result[start : start + step], X[start : start + step]
         if sp.issparse(X):
             rows = rows.tocoo()
@@ -68,7 +72,8 @@ def times(X: Any, v: np.ndarray) -> np.ndarray:
 def _monomials(kernel: ExactKernel, X: Any) -> np.ndarray:
     """φ(X), where <φ(a), φ(b)> = (γ a·b + coef0)^degree by the multinomial theorem."""
     z = list(balls(X.toarray().T if sp.issparse(X) else X.T) * arb(kernel.gamma).sqrt())
-    z += [np.full(X.shape[0], arb(kernel.coef0).sqrt())] if kernel.coef0 else []
+    if kernel.coef0:
+        z.append(np.full(X.shape[0], arb(kernel.coef0).sqrt()))
     columns: list[Any] = []
     for factors in combinations_with_replacement(range(len(z)), kernel.degree):
         orders = factorial(kernel.degree) // prod(map(factorial, Counter(factors).values()))
@@ -86,32 +91,50 @@ def kernel_times(
             merged = np.full((len(distinct), V.shape[1]), fmpq(0))
             np.add.at(merged, inverse.ravel(), V)
             return kernel_times(kernel, distinct, merged, jobs, show)[inverse.ravel()]
-    used = (V != 0).any(axis=1)
-    support, others = _split(np.flatnonzero(used)), _split(np.flatnonzero(~used))
-    # Our own kernels are symmetric, so a tile among the support vectors serves its mirror too.
-    tiles = [
-        (rows, columns, not kernel.given and j < i < len(support))
-        for i, rows in enumerate(support + others)
-        for j, columns in enumerate(support)
-        if kernel.given or j <= i
-    ]
+    is_support = (V != 0).any(axis=1)
+    # Our own kernels are symmetric, and a user's is read as it is given.
+    tiles = _tiles(is_support, symmetric=not kernel.given)
     scale = arb(1) if kernel.given else FORMULAS[kernel.name].scale(kernel, X)
-    packed, KV = _pack(scale * V), np.full(V.shape, arb(0))
-    tasks = (
-        delayed(_given_tile)(kernel.given(i, j), packed[j])
-        if kernel.given
-        else delayed(_tile)(kernel, X[i], X[j], packed[i] if mirror else None, packed[j], ctx.prec)
-        for i, j, mirror in tiles
-    )
-    spread = len(V) * used.sum() >= PARALLEL_ENTRIES and not kernel.given
+    packed = _pack(scale * V)
+
+    def task(tile: _Tile) -> Any:
+        right = packed[tile.columns]
+        if kernel.given:
+            return delayed(_given_tile)(kernel.given(tile.rows, tile.columns), right)
+        left = packed[tile.rows] if tile.serves_mirror else None
+        return delayed(_tile)(kernel, X[tile.rows], X[tile.columns], left, right, ctx.prec)
+
+    if kernel.given or len(V) * is_support.sum() < PARALLEL_ENTRIES:
+        jobs = 1
     # The backend is not the caller's choice: threads would share flint's one precision, and
     # "multiprocessing" cannot hand back the tiles one by one.
-    results = Parallel(jobs if spread else 1, backend="loky", return_as="generator")(tasks)
-    for done, ((rows, columns, _), sums) in enumerate(zip(tiles, results, strict=True), 1):
-        for place, part in zip((rows, columns), sums, strict=False):
-            KV[place] += _unpack(part)
+    results = Parallel(jobs, backend="loky", return_as="generator")(map(task, tiles))
+    KV = np.full(V.shape, arb(0))
+    for done, (tile, sums) in enumerate(zip(tiles, results, strict=True), 1):
+        KV[tile.rows] += _unpack(sums[0])
+        if tile.serves_mirror:
+            KV[tile.columns] += _unpack(sums[1])
         show(done / len(tiles))
     return scale * KV
+
+
+class _Tile(NamedTuple):
+    rows: np.ndarray
+    columns: np.ndarray
+    serves_mirror: bool  # Its transpose stands for K[columns, rows], which is then left out.
+
+
+def _tiles(is_support: np.ndarray, symmetric: bool) -> list[_Tile]:
+    """Blocks that cover the support vectors' columns of K."""
+    support = _split(np.flatnonzero(is_support))
+    tiles = []
+    for i, rows in enumerate(support):
+        for j, columns in enumerate(support):
+            if j <= i or not symmetric:
+                tiles.append(_Tile(rows, columns, serves_mirror=symmetric and j < i))
+    for rows in _split(np.flatnonzero(~is_support)):
+        tiles += [_Tile(rows, columns, serves_mirror=False) for columns in support]
+    return tiles
 
 
 def _split(rows: np.ndarray) -> list[np.ndarray]:
@@ -141,13 +164,17 @@ def _dots(A: Any, B: Any) -> arb_mat:
         return arb_mat(A.tolist()) * arb_mat(B.T.tolist())
     shared = np.intersect1d(A.indices, B.indices)
     A, B = A[:, shared].tocsc(), B[:, shared].tocsc()
-    full = np.diff(A.indptr) / A.shape[0] * np.diff(B.indptr) / B.shape[0] > 0.02
-    a, b, rest = balls(A.data), balls(B.data), np.full((A.shape[0], B.shape[0]), arb(0))
+    full = np.diff(A.indptr) / A.shape[0] * np.diff(B.indptr) / B.shape[0] > _FULL_SHARE
+    a, b = balls(A.data), balls(B.data)
+    rest = np.full((A.shape[0], B.shape[0]), arb(0))
     for column in np.flatnonzero(~full):
-        i, j = (slice(*each.indptr[column : column + 2]) for each in (A, B))
+        i = slice(A.indptr[column], A.indptr[column + 1])
+        j = slice(B.indptr[column], B.indptr[column + 1])
         rest[A.indices[i, None], B.indices[j]] += a[i, None] * b[j]
     dots = arb_mat(rest.tolist())
-    return dots + _dots(A[:, full].toarray(), B[:, full].toarray()) if full.any() else dots
+    if full.any():
+        dots += _dots(A[:, full].toarray(), B[:, full].toarray())
+    return dots
 
 
 def squared_lengths(X: Any) -> np.ndarray:
