@@ -138,7 +138,7 @@ def along(
     for C in Cs:
         outcome = run_routes(problem.replace(C=C), solver, "auto", replace(limits, start=start))
         last = outcome.solution
-        start = Point(w=last.w, b=last.b, lam=last.lam, delta=last.delta)
+        start = Point(w=last.w, b=last.b, lam=last.lam, delta=last.delta, mu=last.mu)
         yield outcome
 
 

@@ -95,8 +95,9 @@ def _other_solvers(problem: Problem) -> str:
 def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
     """``interior`` on a small system. Otherwise the cheap method, and ``newton`` from its point."""
     if not problem.is_native:
-        general = (_with_retries(problem, SOLVERS[name], forms) for name in ("piqp", "clarabel"))
-        return [route for ways in general for route in ways]
+        return _through_cvxpy(problem, forms)
+    if problem.constraints:
+        return _constrained(problem, forms)
     linear, newton = problem.linear, [Route(SOLVERS["newton"], "dual")] * ("dual" in forms)
     size = min(_primal_size(problem) if "primal" in forms else math.inf, problem.gram.n)
     # The interior point's other form is a second chance, if that system is not large either.
@@ -116,6 +117,24 @@ def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
     else:
         cheap = [Route(Coordinate(_newton_wins), "dual", hands_over=True)]
     return cheap + newton + interior * (size <= _LARGEST_FALLBACK)
+
+
+def _through_cvxpy(problem: Problem, forms: list[str]) -> list[Route]:
+    general = (_with_retries(problem, SOLVERS[name], forms) for name in ("piqp", "clarabel"))
+    return [route for ways in general for route in ways]
+
+
+def _constrained(problem: Problem, forms: list[str]) -> list[Route]:
+    """Only ``newton``, and ``interior`` with a system in the features, take constraints on w."""
+    newton, interior = Route(SOLVERS["newton"], "dual"), Route(SOLVERS["interior"], "primal")
+    long_and_smooth = problem.n > _LONG and problem.penalty.sigma > 1
+    if problem.width <= _SMALL_LINEAR and not long_and_smooth:
+        native = [interior, newton]
+    elif problem.width <= _LARGEST_FALLBACK:
+        native = [newton, interior]
+    else:
+        native = [newton]
+    return [route for route in native if route.form in forms] or [interior]
 
 
 def _newton_wins(problem: Problem, progress: Progress) -> bool:

@@ -40,7 +40,7 @@ def simplified(search: Search[Origin], problem: Problem, limits: Limits) -> tupl
 
 
 def _on_all_rows(problem: Problem, smaller: Merged, proof: Proof, tol: float) -> Proof:
-    point = Point(lam=proof.bound.lam, delta=proof.bound.delta)
+    point = Point(lam=proof.bound.lam, delta=proof.bound.delta, mu=proof.bound.mu)
     if proof.problem.linear and (explicit := problem if problem.linear else on_monomials(problem)):
         return prove_adjusted(
             explicit, smaller.back(replace(point, w=proof.model.coefficients)), tol

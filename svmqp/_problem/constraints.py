@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,9 +30,31 @@ class Constraints:
     #: A model meets row k if G_k w ≥ h_k − TOLERANCE·(|h_k| + ‖G_k‖·‖w‖). It keeps bounds exactly.
     TOLERANCE: ClassVar[float] = 1e-12
 
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """‖G_k‖ for each row."""
+        return sp.linalg.norm(self.G, axis=1)
+
+    @cached_property
+    def _squares(self) -> Matrix:
+        return self.G.power(2)
+
+    def compliance(self, curvature: np.ndarray) -> np.ndarray:
+        """How far a multiplier of one moves its own G_k w, against this diagonal Hessian."""
+        moved = self._squares @ (1 / curvature)
+        return np.where(moved > 0, moved, 1.0)
+
+    def on_bounds(self, w: np.ndarray, active: np.ndarray) -> np.ndarray:
+        """w, with each weight exactly on its bound if that row is ``active``."""
+        rows = self.general + np.flatnonzero(active[self.general :])
+        entries = self.G.indptr[rows]  # A bound's row has one entry, which is ±1.
+        w = w.copy()
+        w[self.G.indices[entries]] = self.G.data[entries] * self.h[rows] + 0.0  # Never −0.
+        return w
+
     def tolerance(self, length: float) -> np.ndarray:
         """For each row, given ‖w‖."""
-        return self.TOLERANCE * (np.abs(self.h) + sp.linalg.norm(self.G, axis=1) * length)
+        return self.TOLERANCE * (np.abs(self.h) + self.lengths * length)
 
     def are_met(self, w: np.ndarray) -> bool:
         rounding = (np.diff(self.G.indptr) + 2) * UNIT * (abs(self.G) @ np.abs(w) + np.abs(self.h))

@@ -246,8 +246,8 @@ class Problem:
 
     @property
     def is_native(self) -> bool:
-        """Whether the native solvers take it."""
-        return self.constraints is None and (self.penalty.has_delta or self.penalty.hard)
+        """Whether the native solvers take its penalty."""
+        return self.penalty.has_delta or self.penalty.hard
 
     @property
     def is_balanced(self) -> bool:

@@ -138,8 +138,6 @@ def name_of(solver: Solver) -> str:
 
 def native_refusal(problem: Problem) -> str | None:
     """Why no native solver can take the problem."""
-    if problem.constraints:
-        return "it takes no constraints on w"
     return None if problem.is_native else f"it does not take the penalty {problem.penalty.name}"
 
 

@@ -2,6 +2,7 @@
 
 The free constraints hold with equality, y <w, x> − B c = m − ξ(λ), beside Bᵀλ = r. Rows that a step
 takes out of their bounds are pinned, and pinned rows on the wrong side of the margin are freed.
+Constraints on w are rows with no slack, and those that are active hold with equality too.
 """
 
 from __future__ import annotations
@@ -13,9 +14,10 @@ import numpy as np
 from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._resources import memory_shortage
+from svmqp._solvers.active_constraints import ActiveConstraints
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.delta import DeltaSteering
-from svmqp._solvers.interior.systems import System, TallSystem, WideSystem
+from svmqp._solvers.interior.systems import ConstrainedSystem, System, TallSystem, WideSystem
 from svmqp._solvers.scales import margin_unit
 
 _ROUNDS = 15
@@ -44,7 +46,8 @@ def polished(proof: Proof, limits: Limits, already_definite: bool) -> Proof:
         # A careful sum cannot be updated, so each costs the whole support.
         careful = proof.model.precision > 0 and not problem.linear
         columns = np.count_nonzero(active.lam if careful else active.free)
-        if already_definite and proof.gap <= limits.tol and problem.n * columns > _CHEAP:
+        entries = problem.n * columns + (problem.width**2 if problem.constraints else 0)
+        if already_definite and proof.gap <= limits.tol and entries > _CHEAP:
             return proof
         snapped, exact = active.point(), proof
         if problem.is_native:
@@ -64,7 +67,7 @@ class _ActiveSet:
         self.problem = problem = proof.problem
         self.penalty, self.y = problem.penalty, problem.y
         self.s = np.ones(problem.n) if self.penalty.hard else problem.weights
-        model, self.mu = proof.model, proof.bound.mu
+        model = proof.model
         self.model, self.precision = model.coefficients, model.expansion.precision
         self.surplus = model.margins - problem.margins
         centred_b = -problem.gram.offset(self.model, -model.b)
@@ -84,6 +87,7 @@ class _ActiveSet:
             self.full = 1 - share / self.delta < -self.surplus / self.unit
         self.free = used & ~self.full
         self.lam = proof.bound.lam
+        self.on_w = ActiveConstraints(proof, self.scale / self.unit)
         self._pin()
 
     def _pin(self) -> None:
@@ -94,7 +98,8 @@ class _ActiveSet:
         lam = np.where(self.lam > _ON_LIMIT * self.scale * self.s, self.lam, 0.0)
         if not np.isfinite(self.lam).all() or not np.isfinite(self.model).all():
             raise np.linalg.LinAlgError("The polish diverged.")
-        return Point(w=w, lam=lam, mu=self.mu, delta=self.delta if self.penalty.has_delta else None)
+        point = Point(w=w, lam=lam, delta=self.delta if self.penalty.has_delta else None)
+        return self.on_w.added_to(point)
 
     def solved(self, limits: Limits) -> Point:
         steering = None if self.penalty.F.is_linear else DeltaSteering(self.problem)
@@ -102,12 +107,15 @@ class _ActiveSet:
             if limits.seconds_left() <= 0:
                 break
             before = self.lam, self.model, self.offsets, self.surplus
+            mu = self.on_w.mu
             self._newton()
-            if self._release(before[0]):
+            if self._release(before[0]) | self.on_w.release():
+                self.on_w.restore(mu)
                 self.lam, self.model, self.offsets, self.surplus = before
                 self._pin()
                 continue
-            settled = not self._admit() and self._equations_hold()
+            admitted = self._admit() | self.on_w.admit(self.model)
+            settled = not admitted and self._equations_hold()
             if steering:
                 settled &= not self._move_delta(steering)
             if settled:
@@ -131,14 +139,20 @@ class _ActiveSet:
             model, surplus = system.first_model(lam[rows]), self._surplus(self._scores(lam))[rows]
         diagonal = problem.gram.diagonal[rows % problem.gram.n]
         stiffness = min(float(diagonal.mean()) or np.inf, self.unit / self.scale)
-        system.factor(D + _PROXIMITY * stiffness / self.s[rows] * self.s[rows].min())
-        R, moved, r = -xi - surplus, np.zeros_like(model), problem.r - pinned @ problem.B
+        proximity = np.append(stiffness / self.s[rows] * self.s[rows].min(), self.on_w.compliance())
+        unknowns = np.append(lam[rows], self.on_w.mu[self.on_w.active])
+        D = np.append(np.broadcast_to(D, len(rows)), np.zeros(len(unknowns) - len(rows)))
+        system.factor(D + _PROXIMITY * proximity)
+        R = np.append(-xi - surplus, self.on_w.shortfalls(self.model))
+        moved, r = np.zeros_like(model), problem.r - pinned @ problem.B
         for _ in range(3):
-            step = system.solve(R, lam[rows], model + moved, r)
+            step = system.solve(R, unknowns, model + moved, r)
             R, moved = R - step.margins - D * step.lam, moved + step.model
-            lam[rows] += step.lam
+            unknowns += step.lam
             self.offsets = self.offsets + step.offsets
+        lam[rows] = unknowns[: len(rows)]
         self.lam = lam
+        self.on_w.take(unknowns[len(rows) :])
         if linear:
             self.model = (
                 self.model if isinstance(system, TallSystem) else model + pinned_w
@@ -155,10 +169,13 @@ class _ActiveSet:
     def _system(self, free: np.ndarray) -> System:
         problem, linear = self.problem, self.problem.linear
         rows, y, B = free % problem.gram.n, self.y[free], problem.B[free]
-        tall = linear is not None and linear.d <= max(len(rows), 200)
+        tall = linear is not None and bool(linear.d <= max(len(rows), 200) or problem.constraints)
         size = linear.d if linear and tall else len(rows)
         if size > _LARGEST_SYSTEM or memory_shortage(24 * size**2):
             raise MemoryError
+        if linear and problem.constraints and self.on_w.active.any():
+            G = problem.constraints.G[self.on_w.active]
+            return ConstrainedSystem(linear.subset(rows), y, B, G)
         if linear and tall:
             return TallSystem(linear.subset(rows), y, B)
         return WideSystem(problem.gram.square(rows), y, B, linear and linear.subset(rows))

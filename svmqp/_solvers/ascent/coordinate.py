@@ -40,6 +40,8 @@ class Coordinate:
             return "it needs the linear kernel"
         if problem.nu is not None:
             return "it takes no problem with nu"
+        if problem.constraints:
+            return "it takes no constraints on w"
         return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:

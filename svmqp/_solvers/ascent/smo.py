@@ -39,6 +39,8 @@ class Smo:
     true_zeros = True
 
     def refusal(self, problem: Problem, form: str) -> str | None:
+        if problem.constraints:
+            return "it takes no constraints on w"
         return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:

@@ -23,7 +23,7 @@ from svmqp._solvers.delta import search_delta
 from svmqp._solvers.features import on_factor, on_row_space, with_callers_b
 from svmqp._solvers.interior.iterate import Iterate
 from svmqp._solvers.interior.screening import screened
-from svmqp._solvers.interior.systems import System, TallSystem, WideSystem
+from svmqp._solvers.interior.systems import ConstrainedSystem, System, TallSystem, WideSystem
 
 # Going this far below tol costs a step or two, and lets the polish see the active set.
 _HEADROOM = 50
@@ -38,7 +38,11 @@ class Interior:
     def refusal(self, problem: Problem, form: str) -> str | None:
         n, d = problem.gram.n, problem.width
         size, entries = n, 3 * n**2
-        if form == "primal" and problem.linear:
+        if problem.constraints and form == "dual":
+            return "it takes constraints on w in the primal form only"
+        if problem.constraints:
+            size, entries = d + 1, 4 * (d + 1) ** 2
+        elif form == "primal" and problem.linear:
             size = min(n, d + 1)
             entries = 3 * size**2 + (3 * n * d if d > n else 0)
         elif form == "primal":
@@ -52,7 +56,7 @@ class Interior:
             linear = problem.linear
             if form == "dual":
                 attempt = _with_any_F(problem, form, limits)
-            elif linear and linear.d <= linear.n:
+            elif linear and (linear.d <= linear.n or problem.constraints):
                 attempt = screened(lambda part, own: _with_any_F(part, form, own), problem, limits)
             else:
                 restated = on_row_space(problem) if linear else on_factor(problem)
@@ -82,6 +86,9 @@ def _with_any_F(problem: Problem, form: str, limits: Limits) -> Attempt:
 def _system(problem: Problem, form: str) -> System:
     if form == "dual" or problem.linear is None:
         return WideSystem(problem.gram.matrix(), problem.y, problem.B, problem.linear)
+    if problem.constraints:
+        G = problem.constraints.G
+        return ConstrainedSystem(problem.linear, problem.y, problem.B, G, problem.copies)
     return TallSystem(problem.linear, problem.y, problem.B, problem.copies)
 
 
@@ -117,11 +124,12 @@ def _advanced(iterate: Iterate, refine: bool) -> bool:
         return False
     # λ runs away when a hard margin does not exist.
     sane = iterate.complementarity < 1e140 and np.abs(iterate.model).max() < 1e140
-    return bool(length > 1e-10 and sane and iterate.dual[0].max() < 1e140)
+    return bool(length > 1e-10 and sane and iterate.dual[iterate.rows].max() < 1e140)
 
 
 def _point(iterate: Iterate) -> Point:
     w = iterate.model if iterate.problem.linear else None
     offsets = dict(zip(("b", "rho"), iterate.offsets.tolist(), strict=False))
     delta = iterate.delta if iterate.soft else None
-    return Point(w=w, **offsets, lam=iterate.dual[0], delta=delta)
+    mu = iterate.dual[iterate.constraint_rows] if iterate.problem.constraints else None
+    return Point(w=w, **offsets, lam=iterate.dual[iterate.margin_rows], mu=mu, delta=delta)

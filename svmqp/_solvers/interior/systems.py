@@ -5,6 +5,7 @@ Both systems solve, for a positive diagonal D and the margins m = y <w, x> − B
     Δm + D Δλ = R,    w + Δw = Σ (λ + Δλ) y x,    Bᵀ(λ + Δλ) = r.
 
 Where a row has two constraints, they are eliminated into one, so that the size stays the same.
+Constraints G w ≥ h are more rows, with y = 1 and no offset. Only the system in d + 1 takes them.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtrs
 
+from svmqp._kernels.kernel import Matrix
 from svmqp._kernels.linear import LinearGram
 from svmqp._resources import cores
 from svmqp._rounding import EPS
@@ -122,20 +124,57 @@ class TallSystem(System):
         return self.rows.scores(model)
 
     def factor(self, D: np.ndarray) -> None:
-        self.D, self.theta, size = D, 1 / D, len(self.identity)
+        self.D = D
+        self.cholesky = Cholesky(self._moments(D), self.identity)
+
+    def _moments(self, D: np.ndarray) -> np.ndarray:
+        """Aᵀ D⁻¹ A."""
+        self.theta, size = 1 / D, len(self.identity)
         moments = self.rows.moments(self.fold(self.theta))[:size, :size]
         if size > len(moments):
             weighted = self.theta * self.signs[:, 1]
             last = np.append(self.rows.combine(self.fold(weighted)), weighted @ self.signs)
             moments = np.block([[moments, last[:-1, None]], [last]])
-        self.cholesky = Cholesky(moments, self.identity)
+        return moments
 
     def solve(self, R: np.ndarray, lam: Values, model: Values, r: Values) -> Step:
-        beta, d = self.y * (lam + self.theta * R), self.rows.d
-        right = np.append(self.rows.combine(self.fold(beta)) - model, beta @ self.signs - r)
+        right = self._transposed(lam + self.theta * R)
+        d = self.rows.d
+        right[:d] -= model
+        right[d:] -= r
         change = self.cholesky.solve(right)
         margins = self.margins(change[:d], -change[d:])
         return Step(change[:d], -change[d:], margins, self.theta * (R - margins))
+
+    def _transposed(self, lam: np.ndarray) -> np.ndarray:
+        """Σ λ y x, and then Bᵀλ."""
+        beta = self.y * lam
+        return np.append(self.rows.combine(self.fold(beta)), beta @ self.signs)
+
+
+class ConstrainedSystem(TallSystem):
+    """The rows of G follow the margin constraints in D, R, λ and the margins."""
+
+    def __init__(
+        self, rows: LinearGram, y: np.ndarray, B: np.ndarray, G: Matrix, copies: int = 1
+    ) -> None:
+        super().__init__(rows, y, B, copies)
+        self.G = LinearGram(G, np.zeros(rows.d))
+
+    def margins(self, model: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        return np.append(super().margins(model, offsets), self.G.scores(model))
+
+    def _moments(self, D: np.ndarray) -> np.ndarray:
+        n, d = len(self.y), self.rows.d
+        moments = super()._moments(D[:n])
+        self.theta = 1 / D
+        moments[:d, :d] += self.G.moments(self.theta[n:])[:d, :d]
+        return moments
+
+    def _transposed(self, lam: np.ndarray) -> np.ndarray:
+        sums = super()._transposed(lam[: len(self.y)])
+        sums[: self.rows.d] += self.G.combine(lam[len(self.y) :])
+        return sums
 
 
 class WideSystem(System):

@@ -19,6 +19,7 @@ from scipy.optimize import brentq
 
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Limits
+from svmqp._solvers.newton.constraint_rows import ConstrainedProximal, ConstraintStiffness
 from svmqp._solvers.newton.models import Model
 from svmqp._solvers.newton.proximal import Proximal
 from svmqp._solvers.newton.systems import Free
@@ -31,9 +32,14 @@ _FORCING = 0.1
 # Rows are kept within this many times the usual move of a shortfall in the last round.
 _REACH = 3.0
 
+AnyProximal = Proximal | ConstrainedProximal
+
 
 class Lagrangian:
-    """``v`` holds every row's shortfall, and ``lam`` the multipliers of the last Newton step."""
+    """``v`` holds every row's shortfall, and ``lam`` the multipliers of the last Newton step.
+
+    The rows are the n margin constraints, and then any constraints on w.
+    """
 
     def __init__(
         self,
@@ -46,6 +52,12 @@ class Lagrangian:
     ) -> None:
         self.problem, self.model, self.delta, self.tau = problem, model, delta, tau
         self.weights = np.ones(problem.n) if problem.penalty.hard else problem.weights
+        self.y, self.B, self.margins = problem.y, problem.B, problem.margins
+        if problem.constraints:
+            h = problem.constraints.h
+            self.y, self.margins = np.append(self.y, np.ones(len(h))), np.append(self.margins, h)
+            self.B = np.pad(self.B, ((0, len(h)), (0, 0)))
+            self.constraint_stiffness = ConstraintStiffness(problem, self.weights)
         self.centre = self.lam = self.predicted = lam
         self.offsets, self.seconds_left = np.zeros(len(problem.r)), limits.seconds_left
         #: Rows are set aside if their shortfall must move further than this to free them.
@@ -57,28 +69,36 @@ class Lagrangian:
         self._place_offsets()
 
     @property
-    def proximal(self) -> Proximal:
+    def margin_proximal(self) -> Proximal:
         sigma, s = self.problem.penalty.sigma, self.weights
-        return Proximal(self.centre, self.tau * s, sigma * self.delta * s, sigma)
+        return Proximal(self.centre[: len(s)], self.tau * s, sigma * self.delta * s, sigma)
+
+    @property
+    def proximal(self) -> AnyProximal:
+        if not self.problem.constraints:
+            return self.margin_proximal
+        mu, tau = self.centre[self.problem.n :], self.constraint_stiffness.beside(self.tau)
+        hard = Proximal(mu, tau, np.full(len(mu), math.inf), 1.0)
+        return ConstrainedProximal(self.margin_proximal, hard)
 
     def _refresh(self) -> None:
-        problem, scores = self.problem, self.model.all_scores()
-        self.v = problem.margins - problem.y * scores + problem.B @ self.offsets
+        scores = self.model.all_scores()
+        self.v = self.margins - self.y * scores + self.B @ self.offsets
         self.norm = self.model.norm(scores)
 
     def _place_offsets(self) -> None:
         """Meet each equality in turn, so that the first free rows are those near the margin."""
-        proximal, problem = self.proximal, self.problem
-        span = 2 * float(np.abs(self.v).max() + np.max(self.centre / proximal.tau))
+        proximal, problem, v = self.margin_proximal, self.problem, self.v[: self.problem.n]
+        span = 2 * float(np.abs(v).max() + np.max(proximal.centre / proximal.tau))
 
         def imbalance(shift: float, k: int) -> float:
             column = problem.B[:, k]
-            return float(column @ proximal.multipliers(self.v + shift * column) - problem.r[k])
+            return float(column @ proximal.multipliers(v + shift * column) - problem.r[k])
 
         for k in range(len(problem.r)):
             if imbalance(-span, k) < 0 < imbalance(span, k):
                 self.offsets[k] = brentq(imbalance, -span, span, (k,), 1e-9 * span, disp=False)
-                self.v += self.offsets[k] * problem.B[:, k]
+                v += self.offsets[k] * problem.B[:, k]  # This is a view of self.v.
 
     def round(self) -> Iterator[None]:
         """Minimise, yielding after each step. Then move the centre."""
@@ -98,8 +118,8 @@ class Lagrangian:
             (model.coefficients, self.offsets, self.predicted), self.v = saved, before
             self.reach *= 3
             near |= (lam != held) | (proximal.distance(before) < self.reach)
-        self.centre, self.estimate = lam, self._estimate(proximal, lam)
-        self.reach = _REACH * float(np.sqrt(np.mean((self.v - before)[near] ** 2)))
+        self.centre, self.estimate, n = lam, self._estimate(lam), self.problem.n
+        self.reach = _REACH * float(np.sqrt(np.mean((self.v - before)[:n][near[:n]] ** 2)))
         self.steps = steps
 
     def stiffen(self) -> None:
@@ -108,23 +128,25 @@ class Lagrangian:
             30 if self.steps <= 2 else 10 if self.steps <= 4 else 5 if self.steps <= 10 else 2
         )
 
-    def _near(self, proximal: Proximal, lam: np.ndarray) -> np.ndarray:
+    def _near(self, proximal: AnyProximal, lam: np.ndarray) -> np.ndarray:
         """The rows that may leave their bounds. The last set stays, unless a new one pays."""
         near = (proximal.distance(self.v) < self.reach) | (self.predicted != lam)
-        near |= self.model.unsettled(self.problem.y * lam)
+        near |= self.model.unsettled(self.y * lam)
         count, last = np.count_nonzero(near), self.model.rows
-        if count > 0.7 * len(near) or len(near) < _SMALLEST_SHRUNK or count < 2:
+        too_few = np.count_nonzero(near[: self.problem.n]) < 2
+        if count > 0.7 * len(near) or len(near) < _SMALLEST_SHRUNK or too_few:
             near[:] = True
         elif count > 0.7 * len(last) and np.count_nonzero(near[last]) == count:
             near[last] = True
         return near
 
-    def _minimise(self, whole: Proximal, rows: np.ndarray, held: np.ndarray) -> Iterator[None]:
+    def _minimise(self, whole: AnyProximal, rows: np.ndarray, held: np.ndarray) -> Iterator[None]:
         """Newton steps on ``rows``, while the others' multipliers stay at ``held``."""
         problem, model, proximal = self.problem, self.model, whole.on(rows)
-        y, B, v, lam = problem.y[rows], problem.B[rows], self.v[rows], held[rows]
-        r, predicted = problem.r - held @ problem.B + lam @ B, self.predicted[rows]
-        model.keep_to(rows, problem.y * held, problem.y * self.lam)
+        y, B, v, lam = self.y[rows], self.B[rows], self.v[rows], held[rows]
+        r, predicted = problem.r - held @ self.B + lam @ B, self.predicted[rows]
+        model.keep_to(rows, self.y * held, self.y * self.lam)
+        usual_tau = self.tau * float(self.weights[rows[rows < problem.n]].mean())
         self.lam, self.predicted = held.copy(), held.copy()
         slope, moved = 0.0, self.forcing * proximal.size(lam - proximal.centre)
         for _ in range(_MOST_STEPS):
@@ -132,7 +154,7 @@ class Lagrangian:
             enough = 0.3 * max(moved, -0.03 * slope)
             J = np.flatnonzero(D := proximal.slopes(v, lam, predicted))
             A = B[J] * y[J, None]
-            free = Free(J, D[J], A, _ridge(A, proximal.tau), r - lam @ B, enough, self.seconds_left)
+            free = Free(J, D[J], A, _ridge(A, usual_tau), r - lam @ B, enough, self.seconds_left)
             step = model.direction(y * lam, free)
             model.work += _STEP_COST + _ROW_COST * len(rows)
             change = B @ step.offsets - y * step.scores
@@ -142,7 +164,7 @@ class Lagrangian:
             # An exact direction that does not descend is all rounding, and does no harm.
             length = 1.0 - model.iterates
             if slope < 0:
-                length = proximal.step_length(v, lam, change, slope, step.norm)
+                length = _step_length(proximal, v, lam, change, slope, step.norm)
             model.advance(length)
             v, self.offsets = v + length * change, self.offsets + length * step.offsets
             lam = proximal.multipliers(v)
@@ -161,24 +183,49 @@ class Lagrangian:
             if max(-slope, enough * model.iterates) <= moved or (exact and not model.iterates):
                 return
 
-    def _estimate(self, proximal: Proximal, lam: np.ndarray) -> float:
-        problem, v = self.problem, self.v
+    def _estimate(self, lam: np.ndarray) -> float:
+        problem, proximal = self.problem, self.margin_proximal
+        (v, violations), (lam, mu) = np.split(self.v, [problem.n]), np.split(lam, [problem.n])
         if problem.penalty.hard:
             left, whole = (lam @ np.abs(v) + lam.sum() * max(v.max(), 0.0)), self.norm / 2
         else:
             cost = proximal.cost @ np.maximum(v, 0) ** proximal.sigma / proximal.sigma
             left = proximal.complementarity(v, lam)
             whole = self.norm / 2 + cost - problem.r @ self.offsets
+        left += mu @ np.abs(violations)
         return float(np.fmin(abs(left / whole), 1.0)) if left else 0.0
 
 
-def _ridge(A: np.ndarray, tau: np.ndarray) -> np.ndarray:
+def _ridge(A: np.ndarray, tau: float) -> np.ndarray:
     """If too few rows are free to fix the offsets, a ridge stands in for one more."""
-    return np.full(A.shape[1], 0.0 if np.linalg.det(A.T @ A) > 0.5 else tau.mean())
+    return np.full(A.shape[1], 0.0 if np.linalg.det(A.T @ A) > 0.5 else tau)
+
+
+def _step_length(
+    proximal: AnyProximal,
+    v: np.ndarray,
+    lam: np.ndarray,
+    change: np.ndarray,
+    slope: float,
+    curvature: float,
+) -> float:
+    """The t in [0, 1] at which slope + t·curvature + changeᵀ(λ(v + t·change) − λ) is zero."""
+
+    def derivative(t: float) -> float:
+        if t in known:
+            return known[t]
+        return slope + t * curvature + float(change @ (proximal.multipliers(v + t * change) - lam))
+
+    known = {0.0: slope}
+    known[1.0] = derivative(1.0)
+    # A whole step is worth a slight overshoot, because it leaves true zeros.
+    if not known[1.0] > -0.3 * slope:
+        return 1.0
+    return float(brentq(derivative, 0, 1, xtol=1e-300, rtol=0.03, disp=False))
 
 
 def _ahead(
-    proximal: Proximal, v: np.ndarray, lam: np.ndarray, change: np.ndarray, length: float
+    proximal: AnyProximal, v: np.ndarray, lam: np.ndarray, change: np.ndarray, length: float
 ) -> np.ndarray:
     """λ, moved towards its value on a longer step. That frees at once the rows that blocked one."""
     further = min(6 * length + 0.05, 1) - length

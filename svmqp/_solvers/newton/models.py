@@ -146,7 +146,7 @@ class KernelModel(Model):
         J, index, gram = free.rows, self.index[free.rows], self.gram
         self.iterates = len(J) > self.largest
         if self.iterates:
-            U = _as_gram(self._low_rank(index))
+            U = uncentred(self._low_rank(index))
             u, offsets, self.products = iterate_by_rows(
                 free, R, lambda u: self._times(J, u)[J], U, gram.diagonal[index]
             )
@@ -175,6 +175,8 @@ class LinearModel(Model):
         super().__init__(problem, w)
         assert problem.linear is not None
         self.linear, self.raw = problem.linear, _raw_columns(problem.linear)
+        #: The diagonal of the Hessian, less the part that the free rows give.
+        self.curvature = np.ones(len(w))
 
     def all_scores(self) -> np.ndarray:
         return self.problem.unfold(self.linear.scores(self.coefficients))
@@ -182,23 +184,27 @@ class LinearModel(Model):
     def norm(self, scores: np.ndarray) -> float:
         return float(self.coefficients @ self.coefficients)
 
-    def unsettled(self, beta: np.ndarray) -> bool:
+    def unsettled(self, beta: np.ndarray) -> np.ndarray | bool:
         return False
 
     def keep_to(self, rows: np.ndarray, beta: np.ndarray, last: np.ndarray) -> None:
         self.target, aside = last[rows], beta.copy()
         aside[rows] = 0.0
+        aside = aside[: self.problem.n]
         self.fixed = self.linear.combine(self.problem.fold(aside)) if aside.any() else 0.0
         if np.array_equal(rows, self.rows):
             return
-        self.rows, whole = rows, len(rows) == self.problem.n == self.linear.n
-        self.Z = self.linear if whole else self.linear.subset(rows % self.linear.n)
-        self.raw_values = np.empty((len(rows), 0))
+        self.rows, self.Z = rows, self._gathered(rows)
+        self.raw_values = np.empty((self.Z.n, 0))
         if len(self.raw):
             self.raw_values, kept = dense(self.Z.Z[:, self.raw]), np.ones(self.linear.d)
             kept[self.raw] = 0.0
-            rest = self.Z.Z * kept
-            self.Z = _as_gram(sp.csr_array(rest) if self.Z.sparse else rest)
+            self.Z = scaled_columns(self.Z, kept)
+
+    def _gathered(self, rows: np.ndarray) -> LinearGram:
+        if len(rows) == self.problem.n == self.linear.n:
+            return self.linear
+        return self.linear.subset(rows % self.linear.n)
 
     def direction(self, beta: np.ndarray, free: Free) -> Direction:
         k, J, raw = len(free.ridge), free.rows, self.raw
@@ -207,15 +213,16 @@ class LinearModel(Model):
         free = replace(
             free,
             A=np.hstack([free.A, -self.raw_values[J]]),
-            ridge=np.append(free.ridge, np.ones(len(raw))),
+            ridge=np.append(free.ridge, self.curvature[raw]),
             imbalance=np.append(free.imbalance, raw_g),
         )
         lag, self.target = (self.target - beta)[J], beta.copy()
         if len(J):
-            self.change, offsets, u = self._solve(free, g, lag)
+            Z = self.Z if len(J) == self.Z.n else self.Z.subset(J)
+            self.change, offsets, u = self._solve(Z, free, g, lag)
             self.target[J] += u
         else:
-            self.change, offsets = g.copy(), free.imbalance / free.ridge
+            self.change, offsets = g / self.curvature, free.imbalance / free.ridge
         self.change[raw], g[raw] = offsets[k:], raw_g
         scores = self.Z.scores(self.change) + self.raw_values @ offsets[k:]
         self.work += product_cost(self.Z)
@@ -225,10 +232,9 @@ class LinearModel(Model):
         self.coefficients += length * self.change
 
     def _solve(
-        self, free: Free, g: np.ndarray, lag: np.ndarray
+        self, Z: LinearGram, free: Free, g: np.ndarray, lag: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Δw, Δc and u, by whichever way would have been the cheapest the last time."""
-        Z = self.Z if len(free.rows) == self.Z.n else self.Z.subset(free.rows)
         by_rows, size = Z.d > max(Z.n, _FEW_FEATURES), min(Z.n, Z.d)
         forming = size * Z.n * Z.entry_cost / 2
         if not (by_rows or Z.dots.as_dense):
@@ -255,7 +261,7 @@ class LinearModel(Model):
         if not self.iterates:
             return factor_by_rows(free, R, Z.matrix())
         rank = int(min(_LARGEST_RANK, Z.n / 16, self.largest))
-        U = _as_gram(Z.Z[:, np.sort(self._longest_columns[:rank])])
+        U = uncentred(Z.Z[:, np.sort(self._longest_columns[:rank])])
         u, offsets, self.products = iterate_by_rows(
             free, R, lambda u: Z.scores(Z.combine(u)), U, Z.diagonal
         )
@@ -279,5 +285,13 @@ def product_cost(Z: LinearGram) -> float:
     return Z.Z.size * (3.0 if Z.sparse else 1.0) + 10 * Z.d
 
 
-def _as_gram(Z: Matrix) -> LinearGram:
+def scaled_columns(Z: LinearGram, factors: np.ndarray) -> LinearGram:
+    if not Z.sparse:
+        return uncentred(Z.Z * factors)
+    rows = Z.Z
+    values = rows.data * factors[rows.indices]
+    return uncentred(sp.csr_array((values, rows.indices, rows.indptr), shape=rows.shape))
+
+
+def uncentred(Z: Matrix) -> LinearGram:
     return LinearGram(Z, np.zeros(Z.shape[1]))

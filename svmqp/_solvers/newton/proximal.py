@@ -13,7 +13,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
 
 _MOST_ROOT_STEPS = 30
 # A secant needs multipliers that differ by this share, and counts from this share of the steepest.
@@ -85,23 +84,6 @@ class Proximal:
             return float((self.cost - lam) @ xi + lam @ (xi - v))
         own = self._slack(lam)
         return float(self.cost @ xi**sigma / sigma + lam @ (own * (1 - 1 / sigma) - v))
-
-    def step_length(
-        self, v: np.ndarray, lam: np.ndarray, change: np.ndarray, slope: float, curvature: float
-    ) -> float:
-        """The t in [0, 1] at which slope + t·curvature + changeᵀ(λ(v + t·change) − λ) is zero."""
-
-        def derivative(t: float) -> float:
-            if t in known:
-                return known[t]
-            return slope + t * curvature + float(change @ (self.multipliers(v + t * change) - lam))
-
-        known = {0.0: slope}
-        known[1.0] = derivative(1.0)
-        # A whole step is worth a slight overshoot, because it leaves true zeros.
-        if not known[1.0] > -0.3 * slope:
-            return 1.0
-        return float(brentq(derivative, 0, 1, xtol=1e-300, rtol=0.03, disp=False))
 
 
 def _root(z: np.ndarray, tau: np.ndarray, cost: np.ndarray, power: float) -> np.ndarray:

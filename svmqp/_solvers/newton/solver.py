@@ -17,6 +17,7 @@ from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import GAP_PER_VIOLATION, ascend
 from svmqp._solvers.ascent.smo import rough_start
 from svmqp._solvers.contract import Attempt, Limits, native_refusal
+from svmqp._solvers.newton.constraint_rows import ConstrainedModel
 from svmqp._solvers.newton.lagrangian import Lagrangian
 from svmqp._solvers.newton.models import (
     KernelModel,
@@ -52,13 +53,15 @@ class Newton:
         if problem.linear and start is not None:
             # An explicit w that is far off, as after a stall on raw columns, is worse than none.
             proof = prove_adjusted(problem, start, 0.1)
-            start = replace(start, w=proof.model.coefficients) if proof.gap < 0.9 else None
+            start = replace(start, w=proof.model.coefficients, mu=proof.bound.mu)
+            if not proof.gap < 0.9:
+                start = None
             sharpness = max(proof.gap, limits.tol) ** -0.5
         elif not problem.linear and problem.penalty.hard and problem.n > _LARGEST_COLD:
             start = self._through_soft_margins(problem, limits)
         elif not problem.linear and start is None and problem.n > _LARGEST_COLD:
             start = rough_start(problem, limits)
-        build = partial(_Rounds, w=start.w if start else None, sharpness=sharpness, limits=limits)
+        build = partial(_Rounds, start=start or Point(), sharpness=sharpness, limits=limits)
         return ascend(problem, build, replace(limits, start=start))
 
     def _through_soft_margins(self, problem: Problem, limits: Limits) -> Point | None:
@@ -87,16 +90,20 @@ def expected_work(problem: Problem, free: int) -> float:
 class _Rounds:
     """The first τ of a warm start is ``sharpness`` times the largest λ, for a unit of margin."""
 
-    def __init__(
-        self, dual: Multipliers, w: np.ndarray | None, sharpness: float, limits: Limits
-    ) -> None:
+    def __init__(self, dual: Multipliers, start: Point, sharpness: float, limits: Limits) -> None:
         self.dual, self.limits, self.tol, problem = dual, limits, limits.tol, dual.problem
         self.model: Model
         if linear := problem.linear:
-            self.model = LinearModel(problem, np.zeros(linear.d) if w is None else w.copy())
-            sharpness *= w is not None  # With ν, even a cold start has multipliers.
+            w = np.zeros(linear.d) if start.w is None else start.w.copy()
+            self.model = (ConstrainedModel if problem.constraints else LinearModel)(problem, w)
+            if start.w is None:  # With ν, even a cold start has multipliers.
+                sharpness = 0.0
         else:
             self.model = KernelModel(problem, dual.beta.copy())
+        #: The multipliers of the constraints on w.
+        self.mu = np.zeros(len(problem.constraints.h) if problem.constraints else 0)
+        if start.mu is not None:
+            self.mu = start.mu
         self.violation, self.steps, self.stalled = math.inf, 0, False
         self._begin(self._first_stiffness(sharpness))
 
@@ -111,9 +118,8 @@ class _Rounds:
 
     def _begin(self, tau: float) -> None:
         dual = self.dual
-        self.lagrangian = Lagrangian(
-            dual.problem, self.model, np.abs(dual.beta), dual.delta, tau, self.limits
-        )
+        lam = np.append(np.abs(dual.beta), self.mu)
+        self.lagrangian = Lagrangian(dual.problem, self.model, lam, dual.delta, tau, self.limits)
         self.round, self.rounds_done, self.last_rounds = self.lagrangian.round(), 0, 0
 
     @property
@@ -125,6 +131,9 @@ class _Rounds:
 
     def point(self) -> Point:
         problem, coefficients = self.dual.problem, self.model.coefficients.copy()
+        if problem.constraints:
+            w = problem.constraints.on_bounds(coefficients, self.mu > 0)
+            return replace(self.dual.point(w), mu=self.mu)
         if problem.linear:
             return self.dual.point(coefficients)
         # Only at the end is y·λ, with its true zeros, as good a model as the iterate.
@@ -143,7 +152,8 @@ class _Rounds:
             try:
                 for _ in self.round:
                     self.steps += 1
-                    dual.beta = dual.y * lagrangian.lam
+                    lam, self.mu = np.split(lagrangian.lam, [dual.problem.n])
+                    dual.beta = dual.y * lam
                     yield
             except np.linalg.LinAlgError:
                 self.stalled = True
@@ -162,6 +172,9 @@ class _Rounds:
         if dual.delta == last.delta:
             return
         ratio = dual.delta / last.delta
+        before = float(last.lam[: dual.problem.n].sum())
+        if before > 0:  # The constraints push back against the rows, so μ follows λ.
+            self.mu = self.mu * (float(np.abs(dual.beta).sum()) / before)
         if not dual.problem.linear:
             self.model.coefficients = dual.beta.copy()
         sharpness = (1 if dual.problem.linear else _SHARPNESS) / max(
