@@ -127,8 +127,7 @@ def _through_cvxpy(problem: Problem, forms: list[str]) -> list[Route]:
 def _constrained(problem: Problem, forms: list[str]) -> list[Route]:
     """Only ``newton``, and ``interior`` with a system in the features, take constraints on w."""
     newton, interior = Route(SOLVERS["newton"], "dual"), Route(SOLVERS["interior"], "primal")
-    long_and_smooth = problem.n > _LONG and problem.penalty.sigma > 1
-    if problem.width <= _SMALL_LINEAR and not long_and_smooth:
+    if problem.width <= _SMALL_LINEAR and problem.n <= _LONG:
         native = [interior, newton]
     elif problem.width <= _LARGEST_FALLBACK:
         native = [newton, interior]

@@ -187,7 +187,12 @@ class Iterate:
     def _direction(self, targets: np.ndarray, refine: bool) -> _Direction:
         """The Newton direction that changes λt and γξ by ``targets``."""
         rows, margin_rows, slacks = self.rows, self.margin_rows, self.slacks
-        t, lam, xi, gamma = self.primal[rows], self.dual[rows], self.primal[slacks], self.dual[slacks]
+        t, lam, xi, gamma = (
+            self.primal[rows],
+            self.dual[rows],
+            self.primal[slacks],
+            self.dual[slacks],
+        )
         R, delta = self.shortfall + targets[rows] / lam, 0.0
         if self.soft:
             push = self.inverse_curvature * (targets[slacks] / xi - self.residual)

@@ -65,6 +65,8 @@ class Lagrangian:
         self.forcing = _FORCING
         #: The relative gap that would be left if the last round's minimum were exact.
         self.estimate, self.steps = 1.0, 0
+        #: Whether too few rows were free to fix the offsets. The steps then barely move them.
+        self.offsets_are_loose = False
         self._refresh()
         self._place_offsets()
 
@@ -97,8 +99,9 @@ class Lagrangian:
 
         for k in range(len(problem.r)):
             if imbalance(-span, k) < 0 < imbalance(span, k):
-                self.offsets[k] = brentq(imbalance, -span, span, (k,), 1e-9 * span, disp=False)
-                v += self.offsets[k] * problem.B[:, k]  # This is a view of self.v.
+                shift = brentq(imbalance, -span, span, (k,), 1e-9 * span, disp=False)
+                self.offsets = self.offsets + shift * (np.arange(len(problem.r)) == k)
+                v += shift * problem.B[:, k]  # This is a view of self.v.
 
     def round(self) -> Iterator[None]:
         """Minimise, yielding after each step. Then move the centre."""
@@ -111,6 +114,8 @@ class Lagrangian:
                 steps += 1
                 yield
             self._refresh()
+            if self.offsets_are_loose:
+                self._place_offsets()
             lam = proximal.multipliers(self.v)
             if not proximal.size((lam - held) * ~near) > proximal.size((lam - self.centre) * near):
                 break
@@ -155,6 +160,7 @@ class Lagrangian:
             J = np.flatnonzero(D := proximal.slopes(v, lam, predicted))
             A = B[J] * y[J, None]
             free = Free(J, D[J], A, _ridge(A, usual_tau), r - lam @ B, enough, self.seconds_left)
+            self.offsets_are_loose = bool(free.ridge.any())
             step = model.direction(y * lam, free)
             model.work += _STEP_COST + _ROW_COST * len(rows)
             change = B @ step.offsets - y * step.scores
