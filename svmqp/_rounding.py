@@ -27,7 +27,14 @@ TINY = 1e-307
 
 def unwrapped(values: Any) -> Any:
     """A float for one problem, and the array itself for a stack of problems."""
-    return values if np.ndim(values) else float(values)
+    if isinstance(values, np.ndarray) and values.ndim:
+        return values
+    return float(values)
+
+
+def as_column(values: Any) -> Any:
+    """A figure of each problem in a stack, in the shape that spreads it along the problem's line."""
+    return values[:, None] if isinstance(values, np.ndarray) else values
 
 
 def nonzero_terms(values: np.ndarray) -> tuple[Any, int]:

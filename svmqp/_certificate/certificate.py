@@ -96,7 +96,7 @@ class Proof:
     def gap(self) -> float:
         problem, model = self.problem, self.model
         # With w = 0 and no slack the objective is P(0), the least there is, however it rounds.
-        at_origin = problem.nu is None and self.upper < math.inf and not model.coefficients.any()
+        at_origin = problem.nu is None and not model.coefficients.any() and self.upper < math.inf
         if at_origin and (model.margins - problem.margins >= problem.margin_rounding).all():
             return 0.0
         return relative_gap(problem, self.upper, self.bound.value)
@@ -150,7 +150,7 @@ def relative_gap(problem: Problem, upper: Any, lower: Any) -> Any:
 
 def _scale(problem: Problem, upper: float, lower: float) -> float:
     if floor_of(problem) == -math.inf:
-        return max(abs(upper), abs(lower))
+        return unwrapped(np.maximum(abs(upper), abs(lower)))
     return upper - problem.baseline
 
 
@@ -189,16 +189,17 @@ def prove_adjusted(problem: Problem, point: Point, tol: float = _SETTLED) -> Pro
     return with_best_scale(_prove(problem, replace(point, b=None, rho=None), tol, 0))
 
 
-def prove_stack(stack: Problem, lam: np.ndarray, b: np.ndarray) -> tuple[Model, Any, Bound, Any]:
-    """The model, both bounds and the gap, for each line of ``Problem.stacked`` at once.
+def prove_stack(stack: Problem, point: Point, b_interval: tuple[Any, Any], tol: float) -> Proof:
+    """One proof for all the lines of a ``ProblemStack``. Each of its figures is an array.
 
     λ is not repaired. Outside its box it proves nothing, and any imbalance is counted against it.
+    The point must give its offsets.
     """
-    point: Any = Point(lam=lam, b=b[:, None])  # type: ignore[arg-type]
     with np.errstate(over="ignore", invalid="ignore"):
         model = model_of(stack, point, Precision.FAST, Precision.FAST)
-        upper, bound = upper_bound(stack, model), lower_bound(stack, lam, None, model, 0)
-    return model, upper, bound, relative_gap(stack, upper, bound.value)
+        model = replace(model, b_interval=b_interval)
+        bound = lower_bound(stack, point.lam, None, model, Precision.FAST)
+        return Proof(stack, point, model, upper_bound(stack, model), bound, tol)
 
 
 def with_best_scale(proof: Proof) -> Proof:
@@ -221,7 +222,8 @@ def _precise_enough(first: Proof, adjust: Callable[[Proof], Proof]) -> Proof:
     for step in range(first.step + 1, len(_PRECISIONS)):
         precision, prediction = _PRECISIONS[step]
         if precision == Precision.FAST:
-            wanted = proof.rounding > (tol if proof.gap > tol else max(tol, 1e-9)) / 10
+            harmless = (tol if proof.gap > tol else max(tol, 1e-9)) / 10
+            wanted = proof.gap > harmless and proof.rounding > harmless  # It is part of the gap.
         else:
             wanted = proof.gap > tol and proof.rounding > max(tol / 4, min(proof.gap, 1) / 10)
         if not wanted or prediction not in proof.problem.gram.precisions:
@@ -260,14 +262,14 @@ def _residuals(proof: Proof) -> Residuals:
         distance = math.sqrt(max((beta - model.coefficients) @ scores, 0.0))
     xi, given = problem.slacks(model.margins), lam if proof.point.lam is None else proof.point.lam
     return Residuals(
-        stationarity=_ratio(distance, max(math.sqrt(model.expansion.norm), distance)),
+        stationarity=_ratio(distance, np.maximum(np.sqrt(model.expansion.norm), distance)),
         primal_feasibility=float(xi.max()) if penalty.hard else 0.0,
-        dual_feasibility=_ratio(np.abs(lam - given).max(), np.abs(given).max()),
-        complementarity=_ratio(complementarity(problem, model, proof.bound), abs(proof.upper)),
+        dual_feasibility=_ratio(np.abs(lam - given).max(axis=-1), np.abs(given).max(axis=-1)),
+        complementarity=_ratio(_complementarity(problem, model, proof.bound), abs(proof.upper)),
     )
 
 
-def complementarity(problem: Problem, model: Model, bound: Bound) -> Any:
+def _complementarity(problem: Problem, model: Model, bound: Bound) -> Any:
     """Σ λ times each margin's surplus, plus the like term for the slacks."""
     total = np.vecdot(bound.lam, np.maximum(model.margins - problem.margins, 0))
     if bound.delta is None:
@@ -278,5 +280,9 @@ def complementarity(problem: Problem, model: Model, bound: Bound) -> Any:
         return total + np.vecdot(np.abs(slope - bound.lam), xi)
 
 
-def _ratio(part: float, whole: float) -> float:
+def _ratio(part: Any, whole: Any) -> Any:
+    """Zero where the whole is."""
+    if isinstance(whole, np.ndarray):
+        with np.errstate(all="ignore"):
+            return np.where(whole > 0, part / whole, 0.0)
     return float(part) / float(whole) if whole > 0 else 0.0

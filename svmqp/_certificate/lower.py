@@ -109,13 +109,13 @@ class _Shift:
         self.proportional = problem.nu is None
         self.size = UNIT * self.total * ((problem.copies - 1) + (0 if self.proportional else 12))
         for mask, total in problem.groups:
-            reached, error = long_dot(lam * mask if total else lam, problem.y)
+            reached, error = long_dot(lam if len(problem.groups) == 1 else lam * mask, problem.y)
             self.size += 1.01 * (abs(reached - total) + error)
 
     def effect(self, sizes: np.ndarray) -> Any:
         """At least |step|·sizes."""
         if not self.proportional:
-            return self.size * float(sizes.max())
+            return self.size * unwrapped(sizes.max(axis=-1))
         return unwrapped(
             2 * self.size / np.fmax(self.total, UNDERFLOW) * np.vecdot(self.lam, sizes)
         )

@@ -16,7 +16,7 @@ from svmqp._certificate.intercept import best_offsets
 from svmqp._certificate.point import Point
 from svmqp._kernels.gram import Expansion
 from svmqp._problem.problem import Problem
-from svmqp._rounding import EPS, TINY, UNDERFLOW, UNIT, unwrapped
+from svmqp._rounding import EPS, TINY, UNDERFLOW, UNIT, as_column, unwrapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +67,16 @@ def _with_offsets(
         interval = b + (low - middle), b + (high - middle)
     else:
         interval = b, b
-    rho, centred_b = rho if rho and count == 2 else 0.0, -gram.offset(coefficients, -b)
+    if rho is None or count < 2:
+        rho = 0.0
+    centred_b, lift = as_column(-gram.offset(coefficients, -b)), as_column(rho)
     signed = problem.y * (problem.unfold(expansion.scores) - centred_b)
-    margins, error = signed - rho, np.zeros(problem.n)
-    if coefficients.any() or rho:  # Otherwise nothing is rounded.
+    margins, error = signed - lift, np.zeros(problem.n)
+    if coefficients.any() or np.any(rho):  # Otherwise nothing is rounded.
         by_row = expansion.score_error + gram.prediction_error(expansion, precision)
         if _divides_by_rho(problem):
-            by_row = by_row + gram.coefficient_rounding(coefficients) + UNIT * abs(b)
-        error = problem.unfold(by_row) + UNIT * (4 * np.abs(signed) + abs(centred_b) + abs(rho))
+            by_row = by_row + gram.coefficient_rounding(coefficients) + UNIT * abs(as_column(b))
+        error = problem.unfold(by_row) + UNIT * (4 * np.abs(signed) + abs(centred_b) + abs(lift))
     return Model(expansion, b, interval, rho, margins, error, precision)
 
 
@@ -88,7 +90,7 @@ def upper_bound(problem: Problem, model: Model) -> float:
     half_norm = unwrapped(model.expansion.norm + model.expansion.norm_error) / 2
     if _divides_by_rho(problem) and not problem.linear:
         sizes = np.abs(model.coefficients)
-        half_norm += 2 * float(sizes @ problem.gram.coefficient_rounding(sizes))
+        half_norm += 2 * unwrapped(np.vecdot(sizes, problem.gram.coefficient_rounding(sizes)))
     if problem.constraints and not problem.constraints.are_met(model.coefficients):
         return math.inf
     if problem.penalty.hard and problem.is_scalable:
@@ -98,7 +100,9 @@ def upper_bound(problem: Problem, model: Model) -> float:
     shortfall = (problem.margins - model.margins) + (model.margin_error + problem.margin_rounding)
     xi = np.maximum(shortfall, 0) * (1 + 4 * UNIT)
     cost = unwrapped(problem.penalty.value(xi, problem.weights, problem.C))
-    reward = float(problem.r @ [model.b, model.rho][: len(problem.r)]) if problem.nu else 0.0
+    reward = 0.0
+    if problem.nu:  # Only the last offset has an r other than zero.
+        reward = unwrapped(problem.r[-1] * (model.rho if len(problem.r) == 2 else model.b))
     # An objective that underflowed to zero would meet the trivial lower bound.
     positive = bool(model.coefficients.any() or (xi.any() and not problem.penalty.F.may_be_flat))
     rounding = 8 * UNIT * (half_norm + abs(cost) + abs(reward)) + TINY * (1 + problem.C) * positive

@@ -19,6 +19,7 @@ from svmqp._pickles import public
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.problem import Problem
 from svmqp._problem.tasks import TASKS
+from svmqp._rounding import as_column, unwrapped
 from svmqp._solvers.scales import margin_unit
 
 # A slack below this is rounding or the solver's tolerance: the row is on the margin.
@@ -123,14 +124,19 @@ class Solution:
 
         Without classes, those that are not on the margin are "outside".
         """
-        xi = self.xi
-        if self.problem.penalty.boxed and self.gamma is not None:
-            # A multiplier below its bound puts its row on the margin, whatever slack tol allows.
-            xi = np.where((self.gamma > ON_MARGIN * self.lam) & (xi < 1e-3 * self._unit), 0.0, xi)
-        kinds = kinds_of(self.problem.fold(xi)[self.support] / self._unit)
+        kinds = kinds_of(self._row_slacks[self.support])
         if TASKS[self.problem.task].has_classes:
             return kinds
         return np.where(kinds == "on_margin", kinds, "outside")
+
+    @property
+    def _row_slacks(self) -> np.ndarray:
+        """Each row's slack, in units of the margin."""
+        xi, unit = self.xi, as_column(self._unit)
+        if self.problem.penalty.boxed and self.gamma is not None:
+            # A multiplier below its bound puts its row on the margin, whatever slack tol allows.
+            xi = np.where((self.gamma > ON_MARGIN * self.lam) & (xi < 1e-3 * unit), 0.0, xi)
+        return self.problem.fold(xi) / unit
 
     @property
     def _unit(self) -> float:
@@ -138,7 +144,7 @@ class Solution:
         if not self.problem.is_homogeneous:
             return margin_unit(self.problem)
         level = self.b if self.rho is None else self.rho
-        return level if level > 0 else 1.0
+        return unwrapped(np.where(level > 0, level, 1.0))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """f(x) for each row. With a precomputed kernel, X is K(new rows, the caller's rows)."""
@@ -158,37 +164,47 @@ class Solution:
 
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table."""
-        return Summary.of(self.problem, self._pair_summary())
-
-    def _pair_summary(self) -> PairSummary:
-        kinds, problem = self.kinds, self.problem
-        classes = () if problem.classes is None else tuple(map(str, problem.classes))
-        positive = problem.y * (self.margins + (self.rho or 0.0)) > 0
-        return PairSummary(
-            classes=classes,
-            rows=len(problem.rows),
-            status=str(self.status),
-            solver=self.solver,
-            form=self.form,
-            certificate=self.certificate,
-            margin=self.margin,
-            delta=self.delta,
-            b=self.b,
-            b_interval=self.b_interval,
-            on_margin=int((kinds == "on_margin").sum()),
-            inside=int(((kinds == "inside") | (kinds == "outside")).sum()),
-            misclassified=int((kinds == "misclassified").sum()),
-            history=self.history,
-            rho=self.rho,
-            positives=int(positive.sum()) if classes else None,
-            solver_gap=self.solver_gap if self.polished else None,
-        )
+        return Summary.of(self.problem, pair_summary(self))
 
     def __repr__(self) -> str:
         return (
             f"Solution({self.status} by {self.solver}, objective={self.certificate.primal:.10g}, "
             f"relative_gap={self.certificate.relative_gap:.1e})"
         )
+
+
+def pair_summary(solution: Solution) -> PairSummary:
+    """What is kept of a solution. For a stack of problems, each figure is an array of theirs."""
+    problem, has_classes = solution.problem, TASKS[solution.problem.task].has_classes
+    is_support, slacks = solution.beta != 0, solution._row_slacks
+    on_margin = is_support & (slacks <= ON_MARGIN)
+    misclassified = is_support & (slacks >= 1) & has_classes
+    signed_scores = solution.margins
+    if solution.rho is not None:
+        signed_scores = signed_scores + as_column(solution.rho)
+    return PairSummary(
+        classes=() if problem.classes is None else tuple(map(str, problem.classes)),
+        rows=len(problem.rows),
+        status=str(solution.status),
+        solver=solution.solver,
+        form=solution.form,
+        certificate=solution.certificate,
+        margin=solution.margin,
+        delta=solution.delta,
+        b=solution.b,
+        b_interval=solution.b_interval,
+        on_margin=_count(on_margin),
+        inside=_count(is_support & ~on_margin & ~misclassified),
+        misclassified=_count(misclassified),
+        history=solution.history,
+        rho=solution.rho,
+        positives=_count(problem.y * signed_scores > 0) if has_classes else None,
+        solver_gap=solution.solver_gap if solution.polished else None,
+    )
+
+
+def _count(mask: np.ndarray) -> Any:
+    return mask.sum(axis=-1) if mask.ndim > 1 else int(np.count_nonzero(mask))
 
 
 def record_of_solution(solution: Solution) -> FittedModel:
@@ -239,6 +255,9 @@ def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -
         gamma = np.maximum(delta * problem.weights - lam, 0) if boxed else np.zeros(problem.n)
     has_rho = len(problem.r) == 2
     width = 2 * model.rho if has_rho and TASKS[problem.task].has_classes else 2.0
+    with np.errstate(divide="ignore", invalid="ignore"):
+        length = np.sqrt(model.expansion.norm)
+        margin = unwrapped(np.where(length > 0, width / length, math.inf))
     return Solution(
         problem=problem,
         status=status,
@@ -251,7 +270,7 @@ def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -
         lam=lam,
         gamma=gamma,
         delta=delta,
-        margin=width / math.sqrt(model.expansion.norm) if model.expansion.norm else math.inf,
+        margin=margin,
         margins=model.margins,
         rho=model.rho if has_rho else None,
         mu=proof.bound.mu,

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given
+from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given, with_best_scale
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._certificate.point import Point, checked_point
 from svmqp._driver.diagnosis import diagnosis_of, refuse_vanished
@@ -23,6 +23,7 @@ from svmqp._driver.solution import Solution, Status, solution_of
 from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, setting
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores
+from svmqp._solvers.ascent.small import SmallSmo, is_small
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.polish import polished
 from svmqp._solvers.registry import SolverLike, is_auto
@@ -165,9 +166,27 @@ def run_routes(
     """``solve`` on checked settings, and without the warning."""
     search = partial(_search, solver=solver, form=form, watcher=watcher, polish=polish)
     with cores.held():
+        if is_auto(solver) and form in ("auto", "dual") and polish and is_small(problem, limits):
+            result = _run_small(problem, limits, watcher)
+            if result.proof and (result.proof.gap <= limits.tol or limits.seconds_left() <= 0):
+                return _outcome(problem, result.proof, result, limits)
+            if result.attempt.claim == Claim.LIMIT:
+                limits = replace(limits, start=result.attempt.point)
         if is_auto(solver) and form == "auto" and problem.is_native:
             return _outcome(problem, *simplified(search, problem, limits), limits)
         return _outcome(problem, *search(problem, limits), limits)
+
+
+def _run_small(problem: Problem, limits: Limits, watcher: Watcher | None) -> _Result:
+    """The first try at a small problem. Its answer needs no polish, so one proof is enough."""
+    route, steps = Route(SmallSmo(), "dual"), list[tuple[int, float]]()
+    reporting = replace(limits, report=reporter(route.name, steps, watcher))
+    attempt, _, proof = judged(problem, route, reporting, adjust=False)
+    if proof and proof.gap > limits.tol:
+        proof = with_best_scale(proof)
+    if proof and watcher:
+        watcher(route.name, -1, proof.gap)
+    return _Result(route, attempt, tuple(steps), proof, proof)
 
 
 def _search(

@@ -1,9 +1,11 @@
-"""What is known of each of a model's binary problems, kept as columns until a line is read."""
+"""What is known of each of a model's binary problems, kept as arrays until one of them is read."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, is_dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,31 +13,53 @@ import numpy as np
 from svmqp._certificate.certificate import Certificate, Residuals
 from svmqp._driver.solution import Status
 from svmqp._driver.summary import PairSummary
+from svmqp._model.svc_layout import REST, REST_NAME
 
-# Each column, and its value for a problem that no solver has reached: w = 0, and nothing proven.
-_UNREACHED = {"primal": math.inf, "dual": -math.inf, "gap": math.inf, "margin": math.inf}
-_UNREACHED |= {"delta": math.nan, "b": 0.0, "b_low": 0.0, "b_high": 0.0, "complementarity": 0.0}
-_COUNTS = ("rows", "on_margin", "inside", "misclassified", "positives", "iterations", "precision")
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Answers:
+    """The answer to one problem, or those to a stack of problems.
+
+    For a stack, ``numbers``, ``iterations`` and each figure in ``summary`` are arrays.
+    """
+
+    numbers: Any
+    summary: PairSummary
+    iterations: Any
+    #: Each support vector's problem, its row in the training set, and its β.
+    owners: np.ndarray
+    rows: np.ndarray
+    beta: np.ndarray
+    w: np.ndarray | None = None
+    mu: np.ndarray | None = None
+    precision: int = 0
+    warning: str | None = None
 
 
 class PairTable(Sequence[PairSummary]):
-    """``own`` has the summaries of the problems that were solved alone."""
+    """The summary of each problem, from the last of the answers that holds it.
 
-    def __init__(self, sides: np.ndarray, names: Sequence[str], has_rho: bool) -> None:
-        self.sides, self.names, self.has_rho = sides, names, has_rho
-        self.columns = {name: np.full(len(sides), value) for name, value in _UNREACHED.items()}
-        self.columns |= {name: np.zeros(len(sides), dtype=int) for name in _COUNTS}
-        self.certified = np.zeros(len(sides), dtype=bool)
-        self.own: dict[int, PairSummary] = {}
+    ``sides`` has each problem's two classes. ``codes`` has each row's class, or −1 for none.
+    """
 
-    def fill(self, numbers: np.ndarray | int, **values: Any) -> None:
-        for name, value in values.items():
-            self.columns[name][numbers] = value
-
-    def adopt(self, number: int, summary: PairSummary, **values: Any) -> None:
-        self.own[number] = summary
-        delta = math.nan if summary.delta is None else summary.delta
-        self.fill(number, b=summary.b, delta=delta, gap=summary.certificate.relative_gap, **values)
+    def __init__(
+        self,
+        answers: Sequence[Answers],
+        sides: np.ndarray,
+        names: Sequence[str],
+        codes: np.ndarray,
+        has_rho: bool,
+        tol: float,
+    ) -> None:
+        self.sides, self.names, self.codes = sides, names, codes
+        self.has_rho, self.tol = has_rho, tol
+        self.summaries = [each.summary for each in answers]
+        #: For each problem, the position of its answers or −1, and its line in a stack or −1.
+        self.sources, self.lines = np.full((2, len(sides)), -1, dtype=np.int32)
+        for source, each in enumerate(answers):
+            self.sources[each.numbers] = source
+            is_stack = isinstance(each.numbers, np.ndarray)
+            self.lines[each.numbers] = np.arange(len(each.numbers)) if is_stack else -1
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and tuple(self) == tuple(other)
@@ -47,24 +71,60 @@ class PairTable(Sequence[PairSummary]):
         number = range(len(self))[number]
         if isinstance(number, range):
             return tuple(map(self.__getitem__, number))
-        if number in self.own:
-            return self.own[number]
-        line = {name: column[number].item() for name, column in self.columns.items()}
-        primal, dual = line["primal"], line["dual"]
-        residuals = Residuals(0.0, 0.0, 0.0, line["complementarity"])
+        source, line = self.sources[number], self.lines[number]
+        if source < 0:
+            return self._unreached(number)
+        if line < 0:
+            return self.summaries[source]
+        summary = _on_line(self.summaries[source], line)
+        # Had there been time, an uncertified pair would have been solved again alone.
+        is_certified = summary.certificate.relative_gap <= self.tol
+        status = Status.CERTIFIED if is_certified else Status.TIME_LIMIT
+        return replace(summary, classes=self._classes(number), status=str(status))
+
+    def _classes(self, number: int) -> tuple[str, ...]:
+        return tuple(REST_NAME if side == REST else self.names[side] for side in self.sides[number])
+
+    @cached_property
+    def _class_sizes(self) -> np.ndarray:
+        return np.bincount(self.codes[self.codes >= 0])
+
+    def _unreached(self, number: int) -> PairSummary:
+        """No solver ran: w = 0, and nothing is proven."""
+        sides, sizes = self.sides[number], self._class_sizes
         return PairSummary(
-            classes=tuple(self.names[side] for side in self.sides[number]),
-            status=str(Status.CERTIFIED if self.certified[number] else Status.TIME_LIMIT),
-            solver="smo" if line["iterations"] else "none",
+            classes=self._classes(number),
+            rows=int(sizes.sum() if sides[0] == REST else sizes[sides].sum()),
+            status=str(Status.TIME_LIMIT),
+            solver="none",
             form="dual",
-            certificate=Certificate(primal, dual, primal - dual, line["gap"], residuals),
-            delta=None if math.isnan(line["delta"]) else line["delta"],
-            b_interval=(line["b_low"], line["b_high"]),
+            certificate=Certificate(math.inf, -math.inf, math.inf, math.inf, _UNKNOWN),
+            margin=math.inf,
+            delta=None,
+            b=0.0,
+            b_interval=(0.0, 0.0),
+            on_margin=0,
+            inside=0,
+            misclassified=0,
             history=(),
             rho=1.0 if self.has_rho else None,
-            **{name: line[name] for name in ("margin", "b", *_COUNTS[:5])},
+            positives=0,
         )
 
     def __reduce__(self) -> tuple[type, tuple]:
         """A pickle holds plain summaries, so that it does not depend on this class."""
         return tuple, (list(self),)
+
+
+_UNKNOWN = Residuals(math.inf, math.inf, math.inf, math.inf)
+
+
+def _on_line(value: Any, line: int) -> Any:
+    """A stack's record, or any part of it, as it is for one of the problems."""
+    if isinstance(value, np.ndarray):
+        return value[line].item()
+    if isinstance(value, tuple):
+        return tuple(_on_line(part, line) for part in value)
+    if is_dataclass(value):
+        return type(value)(**{name: _on_line(part, line) for name, part in vars(value).items()})
+    return value

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,24 +15,31 @@ from joblib import Parallel, delayed, effective_n_jobs
 from svmqp._certificate.point import Point
 from svmqp._driver.progress import Printer, Watcher
 from svmqp._driver.resume import resume
+from svmqp._driver.solution import pair_summary
 from svmqp._driver.solve import run_routes, with_cache
 from svmqp._driver.summary import PairSummary
-from svmqp._estimators.batches import FEWEST_PAIRS, solve_batches
-from svmqp._estimators.pair_table import PairTable
+from svmqp._estimators.batches import solve_batches
+from svmqp._estimators.pair_table import Answers, PairTable
 from svmqp._estimators.training_set import TrainingSet
-from svmqp._exceptions import ClassesError, setting
+from svmqp._exceptions import ClassesError, InputError, setting
 from svmqp._kernels.kernel import dense
-from svmqp._model.svc_layout import REST_NAME
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 from svmqp._solvers.contract import Limits
+
+# From this many binary problems, those that the time limit leaves get no model at all.
+_MANY_PROBLEMS = 20
+# A fit writes about this many numbers for each pair, besides w. A first write to memory is slow.
+_NUMBERS_PER_PAIR, _SECONDS_PER_NUMBER = 20, 1e-8
+# How far past its time limit a fit may go in storing its model.
+_GRACE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Fits:
     """The answers, a line for each problem, in the problem's own signs."""
 
-    beta: sp.csr_array  # A column for each row of the training set, and no stored zero.
+    beta: sp.coo_array  # A column for each row of the training set, and no stored zero.
     w: np.ndarray | None  # With a polynomial kernel: on its monomials, and NaN where β predicts.
     b: np.ndarray
     rho: np.ndarray | None  # The second offset of a ν form.
@@ -43,22 +49,14 @@ class Fits:
     gap: np.ndarray
     iterations: np.ndarray
     summaries: Sequence[PairSummary]  # Only the worst is read by a fit, so it may be lazy.
-    warnings: Mapping[int, str]  # Why each uncertified problem is so.
-
-    @property
-    def warning(self) -> str | None:
-        """One message for the whole fit, or None if every problem is certified."""
-        if not self.warnings:
-            return None
-        worst = self.warnings[max(self.warnings, key=self.gap.__getitem__)]
-        if len(self.b) == 1:
-            return worst
-        count = len(self.warnings)
-        return f"{worst} This is the worst of {count} such pairs of classes, out of {len(self.b)}."
+    warning: str | None  # None if every problem is certified.
 
     def point(self, number: int, problem: Problem) -> Point:
         """An answer as the start for a like problem on the same rows."""
-        beta, delta = self.beta[[number]].toarray()[0, problem.rows], float(self.delta[number])
+        problems, rows = self.beta.coords
+        own = problems == number
+        beta = np.bincount(rows[own], self.beta.data[own], self.beta.shape[1])[problem.rows]
+        delta = float(self.delta[number])
         return Point(
             w=self.w[number] if self.w is not None and problem.kernel.is_linear else None,
             b=float(self.b[number]),
@@ -77,89 +75,147 @@ class Hooks:
     problem: Callable[[TrainingSet, int], Problem] | None = None  # Gives each, with its cache.
 
 
-class _Answer(NamedTuple):
-    rows: np.ndarray
-    beta: np.ndarray
-    w: np.ndarray | None
-    mu: np.ndarray | None
-    precision: int
-    iterations: int
-    summary: PairSummary
-    warning: str | None
-
-
 def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
-    table = PairTable(data.layout.pairs, (*data.names, REST_NAME), data.settings.has_rho)
-    sizes = np.bincount(data.codes[data.codes >= 0], minlength=data.layout.count)
-    in_pair = sizes[data.layout.pairs].sum(axis=1) if data.layout.shares_lines else sizes.sum()
-    table.fill(np.arange(len(table)), rows=in_pair)
+    _refuse_too_many(data, limits)
     with cores.held():
-        beta = solve_batches(data, limits, table)
-    for number in np.flatnonzero(table.certified).tolist() if hooks.watcher else ():
-        _watcher_of(data, hooks, number)("smo", -1, table.columns["gap"][number])
-    left = np.flatnonzero(~table.certified).tolist()
-    answers = zip(left, _solve_alone(data, limits, hooks, left), strict=True)
-    return _gathered(data, table, beta, {number: each for number, each in answers if each})
+        answers = solve_batches(data, limits)
+        is_left = np.ones(len(data.layout.pairs), dtype=bool)
+        for stack in answers:
+            gaps = np.asarray(stack.summary.certificate.relative_gap)
+            is_left[stack.numbers] = ~(gaps <= limits.tol)
+            if hooks.watcher:
+                for number, gap in zip(stack.numbers, gaps, strict=True):
+                    _watcher_of(data, hooks, number)(stack.summary.solver, -1, gap)
+    alone = _solve_alone(data, limits, hooks, np.flatnonzero(is_left))
+    return _gathered(data, answers, alone, int(is_left.sum()) - len(alone), limits.tol)
+
+
+def _refuse_too_many(data: TrainingSet, limits: Limits) -> None:
+    """A model has some numbers for every pair, solved or not, and writing them takes time."""
+    classes = data.layout.count
+    if not data.layout.shares_lines:
+        return
+    pairs = classes * (classes - 1) // 2
+    numbers = _NUMBERS_PER_PAIR + (2 * data.X.shape[1] if data.kernel.is_linear else 0)
+    if pairs * numbers * _SECONDS_PER_NUMBER > max(limits.seconds_left(), 0) + _GRACE_SECONDS:
+        raise InputError(
+            f"{classes:,} classes make {pairs:,} binary problems, and merely storing their models "
+            f"would take longer than {setting('time_limit')} allows. Raise it, or use fewer "
+            "classes. If y holds measurements and not classes, fit a regression."
+        )
 
 
 def _solve_alone(
-    data: TrainingSet, limits: Limits, hooks: Hooks, numbers: list[int]
-) -> list[_Answer | None]:
+    data: TrainingSet, limits: Limits, hooks: Hooks, numbers: np.ndarray
+) -> list[Answers]:
     count = len(numbers)
-    jobs = max(min(effective_n_jobs(data.settings.n_jobs), count), 1)
+    jobs = min(effective_n_jobs(data.settings.n_jobs), count) if count > 1 else 1
     if data.layout.one_against_rest and jobs == 1 and not hooks.problem:
         shared = _with_new_cache(data, 0).gram  # Every problem has every row.
         hooks = replace(hooks, problem=lambda data, number: data.problem(number).with_gram(shared))
     # Wall-clock time, unlike the performance counter, means the same in another process.
-    solve = partial(_solve_one, data, limits, hooks, time.time() + limits.seconds_left())
-    turns = [math.ceil((count - done) / jobs) for done in range(count)]
+    end = time.time() + limits.seconds_left()
+
+    def tasks() -> Iterator[tuple]:
+        for done, number in enumerate(numbers):
+            if _is_too_late(data, end):
+                return
+            yield data, limits, hooks, end, int(number), math.ceil((count - done) / jobs)
+
     if jobs > 1:
-        return Parallel(n_jobs=jobs)(map(delayed(solve), numbers, turns))
-    with cores.held():
-        return list(map(solve, numbers, turns))
+        found = Parallel(n_jobs=jobs)(delayed(_solve_one)(*task) for task in tasks())
+    else:
+        with cores.held():
+            found = [_solve_one(*task) for task in tasks()]
+    return [each for each in found if each is not None]
+
+
+def _is_too_late(data: TrainingSet, end: float) -> bool:
+    """With many problems, even their set-up would overrun the time limit."""
+    many = len(data.layout.pairs) >= _MANY_PROBLEMS
+    return many and time.time() >= end and not data.settings.is_constrained
 
 
 def _gathered(
-    data: TrainingSet,
-    table: PairTable,
-    beta: sp.csr_array,
-    answers: dict[int, _Answer],
+    data: TrainingSet, stacks: list[Answers], alone: list[Answers], unsolved: int, tol: float
 ) -> Fits:
-    """The batches' β, with the answers of the problems that were solved alone in their places."""
-    count, alone = len(table), answers.values()
-    w = dense(beta @ data.X) if data.kernel.is_linear and beta.nnz else None
-    if answers:
-        kept = sp.diags_array(np.isin(np.arange(count), list(answers), invert=True).astype(float))
-        numbers = np.repeat(list(answers), [len(each.rows) for each in alone])
-        rows = np.concatenate([each.rows for each in alone])
-        values = np.concatenate([each.beta for each in alone])
-        beta = sp.csr_array((values, (numbers, rows)), beta.shape) + kept @ beta
-    size = next((len(each.w) for each in alone if each.w is not None), None)
-    if w is None and (size or data.kernel.is_linear):
-        w = np.full((count, size or data.X.shape[1]), 0.0 if data.kernel.is_linear else np.nan)
-    rho, mu = np.ones(count), [each.mu for each in alone if each.mu is not None]
-    for number, each in answers.items():
-        table.adopt(number, each.summary, iterations=each.iterations, precision=each.precision)
-        rho[number] = each.summary.rho or 0.0
-        if w is not None and each.w is not None:
-            w[number] = each.w
-    unreached = [n for n in np.flatnonzero(~table.certified).tolist() if n not in answers]
-    late = (
-        f"Not certified: {setting('time_limit')} ran out before {len(unreached):,} of the "
-        f"{count:,} binary problems were solved, so predictions are poor. Raise it."
+    """The answers of the batches, with those of the problems solved alone in their places."""
+    answers, count = stacks + alone, len(data.layout.pairs)
+    table = PairTable(
+        answers, data.layout.pairs, data.names, data.codes, data.settings.has_rho, tol
     )
-    warnings = dict.fromkeys(unreached, late)
-    warnings |= {number: each.warning for number, each in answers.items() if each.warning}
-    columns = ("b", "delta", "precision", "gap", "iterations")
+
+    def column(unreached: Any, figure: Callable[[Answers], Any]) -> np.ndarray:
+        values = np.full(count, unreached)
+        for each in answers:
+            values[each.numbers] = figure(each)  # NumPy stores None as NaN.
+        return values
+
+    beta = _coefficients(answers, table.sources, (count, len(data.codes)))
+    mu = [each.mu for each in alone if each.mu is not None]
     return Fits(
         beta=beta,
-        w=w,
-        rho=rho if table.has_rho else None,
+        w=_weights(data, beta if stacks else None, alone),
+        b=column(0.0, lambda each: each.summary.b),
+        rho=column(1.0, lambda each: each.summary.rho) if table.has_rho else None,
         mu=np.array(mu) if mu else None,
+        delta=column(math.nan, lambda each: each.summary.delta),
+        precision=column(np.int32(0), lambda each: each.precision),
+        gap=column(math.inf, lambda each: each.summary.certificate.relative_gap),
+        iterations=column(0, lambda each: each.iterations),
         summaries=table,
-        warnings=warnings,
-        **{name: table.columns[name] for name in columns},
+        warning=_warning(alone, unsolved, count),
     )
+
+
+def _coefficients(
+    answers: list[Answers], sources: np.ndarray, shape: tuple[int, int]
+) -> sp.coo_array:
+    """β from the answers that count: ``sources`` has the position of each problem's."""
+    if not answers:
+        return sp.coo_array(shape)
+    problems, rows, values = [], [], []
+    for source, each in enumerate(answers):
+        counts = sources[each.owners] == source
+        problems.append(each.owners[counts])
+        rows.append(each.rows[counts])
+        values.append(each.beta[counts])
+    places = np.concatenate(problems), np.concatenate(rows)
+    return sp.coo_array((np.concatenate(values), places), shape)
+
+
+def _weights(
+    data: TrainingSet, batched: sp.coo_array | None, alone: list[Answers]
+) -> np.ndarray | None:
+    """Each problem's w. A batch gives only β, and a problem solved alone may give its own w."""
+    count, given = len(data.layout.pairs), [each for each in alone if each.w is not None]
+    if data.kernel.is_linear and batched is not None:
+        w = dense(batched @ data.X)
+    elif data.kernel.is_linear:
+        w = np.zeros((count, data.X.shape[1]))
+    elif given:
+        w = np.full((count, np.size(given[0].w)), np.nan)
+    else:
+        return None
+    for each in given:
+        w[each.numbers] = each.w
+    return w
+
+
+def _warning(alone: list[Answers], unsolved: int, count: int) -> str | None:
+    """One message for the whole fit, or None if every problem is certified."""
+    if unsolved:
+        return (
+            f"Not certified: {setting('time_limit')} ran out before {unsolved:,} of the "
+            f"{count:,} binary problems were solved, so predictions are poor. Raise it."
+        )
+    short = [each for each in alone if each.warning]
+    if not short:
+        return None
+    worst = max(short, key=lambda each: each.summary.certificate.relative_gap).warning
+    if count == 1:
+        return worst
+    return f"{worst} This is the worst of {len(short)} such pairs of classes, out of {count}."
 
 
 def _watcher_of(data: TrainingSet, hooks: Hooks, number: int) -> Any:
@@ -174,10 +230,8 @@ def _with_new_cache(data: TrainingSet, number: int) -> Problem:
 
 def _solve_one(
     data: TrainingSet, limits: Limits, hooks: Hooks, end: float, number: int, turns_left: int
-) -> _Answer | None:
-    # With many problems, even their set-up would overrun the time limit.
-    many = len(data.layout.pairs) >= FEWEST_PAIRS
-    if many and time.time() >= end and not data.settings.is_constrained:
+) -> Answers | None:
+    if _is_too_late(data, end):
         return None
     # A problem may take a few times its fair share, but must leave time for those after it.
     limits = limits.within((end - time.time()) * min(3 / (turns_left + 2), 1.0))
@@ -196,13 +250,15 @@ def _solve_one(
         raise
     solution = outcome.solution
     support = solution.support
-    return _Answer(
-        problem.rows[support],
-        solution.beta[support],
-        solution.w,
-        solution.mu,
-        solution.precision,
-        solution.iterations or 0,
-        solution.summary().pairs[0],
-        outcome.warning,
+    return Answers(
+        numbers=number,
+        summary=pair_summary(solution),
+        iterations=solution.iterations or 0,
+        owners=np.full(len(support), number),
+        rows=problem.rows[support],
+        beta=solution.beta[support],
+        w=solution.w,
+        mu=solution.mu,
+        precision=solution.precision,
+        warning=outcome.warning,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -54,7 +55,10 @@ class KernelCache:
     @cached_property
     def columns(self) -> Columns:
         """Whole columns, in half of the cache."""
-        return Columns(self.gram, None, self._half())
+        columns = Columns(self.gram, None, self._half())
+        if self.gram.n < _SMALLEST_CACHED:  # Only columns that a solver asks to keep repay it.
+            columns.keeping_cost = math.inf
+        return columns
 
     @cached_property
     def spare(self) -> np.ndarray:
@@ -62,9 +66,8 @@ class KernelCache:
         return self._half()
 
     def _half(self) -> np.ndarray:
-        """Memory is taken only as it is written. Small problems would not repay the bookkeeping."""
-        n = self.gram.n
-        wanted = min(self.cache_bytes / 2, 8 * n * n) if n >= _SMALLEST_CACHED else 0
+        """Memory is taken only as it is written."""
+        wanted = min(self.cache_bytes / 2, 8 * self.gram.n**2)
         return np.empty(int(affordable(wanted) / 8))
 
     def product(self, beta: np.ndarray) -> Product:

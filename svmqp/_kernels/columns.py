@@ -17,6 +17,8 @@ KEEPING_COST, READING_COST = 25.0, 0.4
 # Below this many nanoseconds, waking another thread costs more than it saves.
 _SHARED_WORK = 2e5
 _TILE_COLUMNS = 384
+# A tile that is computed only to be kept should stay in the CPU's cache until it is.
+_KEPT_ENTRIES = 2**15
 #: The longest running sum in a compiled loop over one tile: 24 lines, then 16 such groups.
 COMPILED_SUM = 40
 
@@ -95,6 +97,22 @@ class Columns:
         kept = new_slots >= 0
         self.slots[columns[kept]], self.owners[new_slots[kept]] = new_slots[kept], columns[kept]
         return result
+
+    def keep(self, columns: np.ndarray) -> None:
+        """Put these distinct columns in ``store``, which must have room for all of K's."""
+        columns = columns[self.slots[columns] < 0]
+        slots = np.flatnonzero(self.owners < 0)[: len(columns)]
+
+        def fill(job: tuple[slice, Any]) -> None:
+            part, side = job
+            for some in slices(len(columns), _KEPT_ENTRIES // (part.stop - part.start) + 1):
+                self.store[slots[some], part] = self.gram.tile(self.gram.side(columns[some]), side)
+
+        work = self.height * len(columns) * self.gram.entry_cost
+        self.work += work
+        parallel_map(fill, list(zip(self.parts, self.sides, strict=True)), work > _SHARED_WORK)
+        self.clock += 1
+        self.slots[columns], self.owners[slots], self.last_used[slots] = slots, columns, self.clock
 
     def roundings(self, count: int) -> int:
         """The most roundings that a term meets in a product with this many columns."""

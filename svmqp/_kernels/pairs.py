@@ -75,6 +75,9 @@ class StackedGram(Gram):
     def prediction_entry_error(self, precision: int) -> np.ndarray | float:
         return self.predicted
 
+    def coefficient_rounding(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.entry_rounding(UNIT, ..., coefficients)
+
     def expand(self, beta: np.ndarray, precision: int = Precision.FAST) -> Expansion:
         assert np.array_equal(beta, self.beta)
         error = self.entry_rounding(self.entry_error + (self.n + 1) * UNIT, ..., beta)

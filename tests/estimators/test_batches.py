@@ -7,9 +7,21 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import clone
 from sklearn.svm import SVC
 
-from svmqp import SVM, General, NuSVC, UncertifiedWarning, load, save, verify
+from svmqp import (
+    SVM,
+    General,
+    NuSVC,
+    Point,
+    Problem,
+    UncertifiedWarning,
+    certify,
+    load,
+    save,
+    verify,
+)
 from svmqp._estimators import batches, subproblems
 from svmqp._solvers.ascent import pairs
 from tests.cases import calls_of
@@ -47,6 +59,55 @@ def test_a_batch_has_the_optimum_of_each_pair_alone(kernel, penalty, monkeypatch
         assert (own.classes, own.rows, own.delta) == (other.classes, other.rows, other.delta)
         assert own.b_interval == pytest.approx(other.b_interval, abs=1e-3)
         assert (own.misclassified, own.positives) == (other.misclassified, other.positives)
+
+
+@pytest.mark.parametrize("model", [SVM(kernel="rbf"), SVM(), NuSVC(nu=0.4)], ids=str)
+def test_a_batched_pair_has_the_record_of_the_same_pair_alone(model, monkeypatch):
+    rows, labels = classes((25, 40, 31))
+    weights = np.resize([1, 0.5, 2], len(labels))
+    solved_alone = calls_of(monkeypatch, subproblems, "run_routes")
+    batched = clone(model).fit(rows, labels, weights)
+    assert not solved_alone
+    assert_within_the_second_judges_bounds(batched, rows, labels, weights)
+    monkeypatch.setattr(subproblems, "solve_batches", lambda data, limits: [])
+    alone = clone(model).fit(rows, labels, weights)
+    assert np.array_equal(batched.support_, alone.support_)
+    for own, other in zip(batched.summary().pairs, alone.summary().pairs, strict=True):
+        for name, value in vars(other).items():
+            if name not in ("certificate", "history"):
+                assert getattr(own, name) == pytest.approx(value, abs=1e-9), name
+        ((steps, gap),) = own.history
+        assert steps > 0 and gap == own.certificate.relative_gap
+
+
+def test_the_residuals_of_a_batched_pair_are_those_of_its_point(monkeypatch):
+    rows, labels = classes((12, 15, 14))
+    sound = pairs.solve_strip
+
+    def rough(own, strip, i, low, high, costs, power, nu, tol, beta, results):
+        sound(own, strip, i, low, high, costs, power, nu, tol, beta, results)
+        results[:, :2] += 0.01
+
+    monkeypatch.setattr(pairs, "solve_strip", rough)
+    model = SVM(kernel="rbf", gamma=0.3, tol=0.5).fit(rows, labels)
+    kept = labels < 2
+    beta = np.zeros(len(labels))
+    beta[model.support_] = model.dual_coef_[0]
+    problem = Problem(rows[kept], labels[kept], kernel="rbf", gamma=0.3)
+    expected = certify(problem, Point(lam=np.abs(beta[kept]), b=model.intercept_[0])).residuals
+    assert expected.complementarity > 1e-4
+    assert vars(model.certificates_[0].residuals) == pytest.approx(vars(expected), abs=1e-12)
+
+
+def test_a_pair_for_which_nu_is_infeasible_is_named():
+    with pytest.raises(ValueError, match="nu is infeasible"):
+        NuSVC(nu=0.5).fit(*classes((30, 30, 4)))
+
+
+def test_more_pairs_than_the_time_limit_could_store_are_refused():
+    labels = np.arange(10_000) // 2
+    with pytest.raises(ValueError, match="12,497,500 binary problems.*time_limit"):
+        SVM(kernel="rbf", time_limit=1).fit(labels[:, None] + 0.0, labels)
 
 
 @pytest.mark.slow

@@ -1,8 +1,4 @@
-"""``smo`` on many small pairs of classes in one compiled call. Importing this imports numba.
-
-A violation ε of the KKT conditions leaves a gap of at most about ε/2 times the cost of the free
-rows, and the objective is at least Σλ/2. A rough solve measures both, and so gives the ε to reach.
-"""
+"""``smo`` on many small pairs of classes in one compiled call. Importing this imports numba."""
 
 from __future__ import annotations
 
@@ -10,11 +6,20 @@ import numpy as np
 
 from svmqp._kernels.loops import compiled
 from svmqp._kernels.pair_loops import pair_matrix
-from svmqp._solvers.ascent.steps import pair_steps
-
-_ROUGH_ACCURACY = 1e-2
-# Past this many steps for each row, a pair is better left to a solver of its own.
-_STEPS_PER_ROW = 100
+from svmqp._solvers.ascent.small_loops import (
+    BETA,
+    COST,
+    GRADIENT,
+    HIGH,
+    LOW,
+    STEPS,
+    TARGET,
+    SmallDual,
+    Y,
+    extremes,
+    improve,
+    move,
+)
 
 
 @compiled
@@ -26,45 +31,73 @@ def solve_strip(
     high: int,
     costs: np.ndarray,
     power: float,
+    nu: float,
     tol: float,
     beta: np.ndarray,
-    ends: np.ndarray,
+    results: np.ndarray,
 ) -> None:
-    """Fill ``beta`` for each pair, and ``ends[i, j]`` with the two limits on b and the steps."""
+    """Fill ``beta`` for the pairs of class i with the classes from ``low`` to ``high``.
+
+    ``results[j - low]`` gets the ends of b's interval, ρ and the number of steps, unless the pair
+    has no model. Without ν, ``nu`` is zero.
+    """
     starts, widest = own[2], 0
     first = starts[i + 1] - starts[i]
     for j in range(low, high):
         widest = max(widest, first + starts[j + 1] - starts[j])
-    space, lines = np.empty(widest * widest), np.empty((6, widest))
+    space, slots = np.empty(widest * widest), np.empty(widest, dtype=np.int64)
+    for k in range(widest):
+        slots[k] = k
     for j in range(low, high):
         size = first + starts[j + 1] - starts[j]
         if size == first:
             continue
         K = space[: size * size].reshape(size, size)
         pair_matrix(own, strip, i, low, j, K)
-        y, gradient, found = lines[0, :size], lines[1, :size], lines[2, :size]
-        floor, ceiling, cost = lines[3, :size], lines[4, :size], lines[5, :size]
-        for k in range(size):
-            y[k] = gradient[k] = -1.0 if k < first else 1.0
-            cost[k] = costs[starts[i] + k if k < first else starts[j] + k - first]
-            limit = np.inf if power else cost[k]
-            found[k], floor[k], ceiling[k] = 0.0, min(y[k] * limit, 0.0), max(y[k] * limit, 0.0)
-        accuracy, steps, top, bottom = _ROUGH_ACCURACY, 0, -np.inf, np.inf
-        for _ in range(2):
-            most = _STEPS_PER_ROW * (size + 10) - steps
-            steps += pair_steps(
-                K, y, gradient, found, floor, ceiling, cost, power, accuracy, most, size
-            )
-            total, free, top, bottom = 0.0, cost[0] + cost[-1], -np.inf, np.inf
-            for k in range(size):
-                total += abs(found[k])
-                free += cost[k] if floor[k] < found[k] < ceiling[k] else 0.0
-                top = max(top, gradient[k]) if found[k] < ceiling[k] else top
-                bottom = min(bottom, gradient[k]) if found[k] > floor[k] else bottom
-            accuracy = tol * total / free / 2
-        for k in range(size):
-            if k < first:
-                beta[j, starts[i] + k] = found[k]
-            else:
-                beta[i, starts[j] + k - first] = found[k]
-        ends[i, j, 0], ends[i, j, 1], ends[i, j, 2] = -bottom, -top, steps
+        table = _table(
+            costs[starts[i] : starts[i + 1]], costs[starts[j] : starts[j + 1]], power, nu
+        )
+        dual = SmallDual(K, slots[:size], table, 2 if nu else 1, power, np.zeros(4))
+        if nu:
+            move(dual, slots[:size], _first_beta(table, nu))
+        improve(dual, tol, 1e6 + 100.0 * size**2)
+        for k in range(first):
+            beta[j, starts[i] + k] = table[BETA, k]
+        for k in range(first, size):
+            beta[i, starts[j] + k - first] = table[BETA, k]
+        ends, result = extremes(table, dual.offsets), results[j - low]
+        if nu:  # A free row's gradient is −(b + ρ) if y = +1, and −(b − ρ) otherwise.
+            above, below = -(ends[0, 0] + ends[0, 1]) / 2, -(ends[1, 0] + ends[1, 1]) / 2
+            result[0] = result[1] = (above + below) / 2
+            result[2] = (above - below) / 2
+        else:
+            result[0], result[1], result[2] = -ends[0, 1], -ends[0, 0], 0.0
+        result[3] = dual.counts[STEPS]
+
+
+@compiled
+def _table(negative: np.ndarray, positive: np.ndarray, power: float, nu: float) -> np.ndarray:
+    """The dual at β = 0, given the costs of each class's rows."""
+    table = np.zeros((7, len(negative) + len(positive)))
+    for k in range(table.shape[1]):
+        y, cost = (-1.0, negative[k]) if k < len(negative) else (1.0, positive[k - len(negative)])
+        limit = np.inf if power else cost
+        table[Y, k], table[COST, k] = y, cost
+        table[LOW, k], table[HIGH, k] = min(y * limit, 0.0), max(y * limit, 0.0)
+        table[GRADIENT, k] = table[TARGET, k] = 0.0 if nu else y
+    return table
+
+
+@compiled
+def _first_beta(table: np.ndarray, nu: float) -> np.ndarray:
+    """Each class's multipliers must add up to half of ν times all the costs. Fill them in turn."""
+    beta, left = np.empty(table.shape[1]), np.zeros(2)
+    for k in range(len(beta)):
+        left[0] += nu * table[COST, k] / 2
+    left[1] = left[0]
+    for k in range(len(beta)):
+        side = 0 if table[Y, k] < 0 else 1
+        lam = min(left[side], table[COST, k])
+        left[side] -= lam
+        beta[k] = table[Y, k] * lam
+    return beta

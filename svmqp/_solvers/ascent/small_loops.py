@@ -1,0 +1,264 @@
+"""All of ``smo`` on a small problem, compiled. Importing this imports numba, so do it late.
+
+A round takes pair steps on the worst violators. Once rounds have cost about as much as a system in
+the free multipliers would, that system is solved (``face.py``). So neither method can waste much
+more than the other spends, and the last system gives true zeros and the last digits.
+
+At offsets b, the duality gap is the sum of each multiplier's room to move times the size of g + b
+in that direction. The solve stops on this figure. It only proposes, and the certificate judges.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from svmqp._kernels.loops import compiled
+from svmqp._rounding import EPS
+from svmqp._solvers.ascent.face import face_steps
+from svmqp._solvers.ascent.steps import pair_steps
+
+#: The lines of a dual's table, which has a column for each multiplier. See ``Multipliers``.
+Y, GRADIENT, BETA, LOW, HIGH, COST, TARGET = range(7)
+#: The entries of a solve's counts: its pair steps, its work in estimated nanoseconds, the work at
+#: which the next system is allowed, and the relative gap when it was last seen.
+STEPS, WORK, LAST_FACE, GAP = range(4)
+
+_WORKING_SET, _MOST_KEPT = 128, 256
+_INNER_SHARE = 0.05
+_STEPS_PER_VARIABLE = 2
+_FACE_SHARE = 0.5
+_EXACT, _CHEAP = 1e-12, 2e5
+_ON_BOUND = 1e-13
+
+
+class SmallDual(NamedTuple):
+    """K's row for the multiplier i is ``store[slots[i % len(slots)]]``, unless that slot is −1."""
+
+    store: np.ndarray
+    slots: np.ndarray
+    table: np.ndarray
+    #: With none, Σβ is free. With one it is fixed, and with two it is so for each sign of y.
+    offsets: int
+    power: float
+    counts: np.ndarray
+
+
+@compiled
+def improve(dual: SmallDual, tol: float, most_work: float) -> np.ndarray:
+    """Ascend until the gap is closed or the work is spent, or return rows of K that are missing."""
+    table, counts, height = dual.table, dual.counts, len(dual.slots)
+    while True:
+        ends = extremes(table, dual.offsets)
+        counts[GAP], free, noise = _progress(dual, ends)
+        violation = max(ends[0, 0] - ends[0, 1], ends[1, 0] - ends[1, 1])
+        wanted = min(_EXACT, tol / 2) if height * len(free) <= _CHEAP else tol / 2
+        if not (counts[GAP] > wanted and violation > noise):
+            _snap(table)
+            return free[:0]
+        if counts[WORK] >= most_work:
+            return free[:0]
+        face_work = len(free) * (len(free) ** 2 / 40 + 6 * len(free) + 0.4 * height) + 3000
+        is_due = counts[WORK] - counts[LAST_FACE] > _FACE_SHARE * face_work
+        if dual.power == 0 and len(free) > dual.offsets and is_due:
+            solves = _face_round(dual, free)
+            extra = solves * 0.5 * len(free) ** 2
+            counts[WORK] += face_work + extra
+            counts[LAST_FACE] = counts[WORK] + _FACE_SHARE * extra
+            continue
+        chosen, split = _working_set(table, ends, dual.offsets, free)
+        for i in chosen:
+            if dual.slots[i % height] < 0:
+                return chosen
+        steps = _pair_round(dual, chosen, split, max(_INNER_SHARE * violation, noise / 2))
+        counts[STEPS] += steps
+        counts[WORK] += 2000 + 20 * table.shape[1] + (steps + len(chosen)) * (len(chosen) + 50)
+
+
+@compiled
+def _group(y: float, offsets: int) -> int:
+    return 1 if offsets == 2 and y < 0 else 0
+
+
+@compiled
+def extremes(table: np.ndarray, offsets: int) -> np.ndarray:
+    """For each group, the largest gradient of a β that may rise, and the least that may fall."""
+    ends = np.zeros((2, 2))
+    for group in range(max(offsets, 1)):
+        top, bottom = (-np.inf, np.inf) if offsets else (0.0, 0.0)
+        for i in range(table.shape[1]):
+            if _group(table[Y, i], offsets) == group:
+                gradient, beta = table[GRADIENT, i], table[BETA, i]
+                top = max(top, gradient if beta < table[HIGH, i] else -np.inf)
+                bottom = min(bottom, gradient if beta > table[LOW, i] else np.inf)
+        # A group that is all on one bound limits its offset from one side only.
+        ends[group, 0] = top if top > -np.inf else bottom
+        ends[group, 1] = bottom if bottom < np.inf else top
+    return ends
+
+
+@compiled
+def _progress(dual: SmallDual, ends: np.ndarray) -> tuple[float, np.ndarray, float]:
+    """The relative gap, the free multipliers, and the size of the rounding in a gradient."""
+    table, height = dual.table, len(dual.slots)
+    free, count = np.empty(table.shape[1], dtype=np.int64), 0
+    gap, objective, squares = 0.0, 0.0, 0.0
+    for i in range(table.shape[1]):
+        gradient, beta = table[GRADIENT, i], table[BETA, i]
+        group = _group(table[Y, i], dual.offsets)
+        slope = gradient - ((ends[group, 0] + ends[group, 1]) / 2 if dual.offsets else 0.0)
+        room = table[HIGH, i] - beta if slope > 0 else beta - table[LOW, i]
+        gap += abs(slope) * (room if room < np.inf else table[COST, i])
+        objective += beta * (table[TARGET, i] + gradient) / 2
+        if table[LOW, i] < beta < table[HIGH, i]:
+            free[count] = i
+            count += 1
+    noise = 0.0
+    if count:
+        line = dual.store[dual.slots[free[0] % height]]
+        for i in range(table.shape[1]):
+            squares += abs(table[BETA, i] * line[i if i < height else i - height])
+        noise = 4 * EPS * (squares + abs(table[TARGET, free[0]]))
+    return gap / max(abs(objective), 1e-300), free[:count], noise
+
+
+@compiled
+def _snap(table: np.ndarray) -> None:
+    """A β that is free only by rounding would be a false support vector, and would pin b."""
+    largest = 0.0
+    for i in range(table.shape[1]):
+        largest = max(largest, abs(table[BETA, i]) / table[COST, i])
+    for i in range(table.shape[1]):
+        for bound in (table[LOW, i], table[HIGH, i]):
+            if abs(table[BETA, i] - bound) < _ON_BOUND * largest * table[COST, i]:
+                table[BETA, i] = bound
+
+
+@compiled
+def _working_set(
+    table: np.ndarray, ends: np.ndarray, offsets: int, free: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """The worst violators in each direction, group by group, and the size of the first group."""
+    n, groups = table.shape[1], max(offsets, 1)
+    chosen, count, split = np.empty(n, dtype=np.int64), 0, 0
+    excess, taken = np.empty(n), np.zeros(n, dtype=np.bool_)
+    if len(free) <= _MOST_KEPT:  # Without them, one set would undo the work of the last.
+        for i in free:
+            taken[i] = True
+    for group in range(groups):
+        top, bottom = ends[group, 0], ends[group, 1]
+        for rising in (True, False):
+            for i in range(n):
+                gradient, beta = table[GRADIENT, i], table[BETA, i]
+                up = gradient - bottom if beta < table[HIGH, i] else -1.0
+                down = top - gradient if beta > table[LOW, i] else -1.0
+                is_open = _group(table[Y, i], offsets) == group and not taken[i]
+                excess[i] = (up if rising else down) if is_open else -1.0
+            _take_largest(excess, top - bottom, _WORKING_SET // (2 * groups), taken)
+        for i in range(n):
+            if taken[i] and _group(table[Y, i], offsets) == group:
+                chosen[count] = i
+                count += 1
+        split = split or count
+    return chosen[:count], split
+
+
+@compiled
+def _take_largest(values: np.ndarray, largest: float, quota: int, taken: np.ndarray) -> None:
+    """Mark up to ``quota`` values that are not negative: the largest, to within a bisection."""
+    low, high = 0.0, max(largest, 0.0)
+    for _ in range(12 if len(values) > quota else 0):
+        middle, above = (low + high) / 2, 0
+        for i in range(len(values)):
+            above += values[i] >= middle
+        if above > quota:
+            low = middle
+        else:
+            high = middle
+    for least in (largest, high, low):
+        for i in range(len(values)):
+            if values[i] >= max(least, 0.0) and quota > 0 and not taken[i]:
+                taken[i] = True
+                quota -= 1
+
+
+@compiled
+def _part(dual: SmallDual, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """K and the table on the chosen multipliers.
+
+    Without an intercept, a last variable with no bounds and no effect takes each step's other half.
+    """
+    count, height = len(chosen), len(dual.slots)
+    size = count + (dual.offsets == 0)
+    K, part = np.empty((size, size)), np.zeros((len(dual.table), size))
+    rows = np.empty(count, dtype=np.uint64)
+    for k in range(count):
+        rows[k] = chosen[k] if chosen[k] < height else chosen[k] - height
+        for line in range(len(part)):
+            part[line, k] = dual.table[line, chosen[k]]
+    for k in range(count):
+        whole, gathered = dual.store[dual.slots[rows[k]]], K[k]
+        for other in range(count):
+            gathered[other] = whole[rows[other]]
+    if size > count:
+        part[LOW, count], part[HIGH, count], part[COST, count] = -np.inf, np.inf, np.inf
+        for k in range(size):
+            K[k, count] = K[count, k] = 0.0
+    return K, part
+
+
+@compiled
+def move(dual: SmallDual, chosen: np.ndarray, beta: np.ndarray) -> None:
+    """Give the chosen multipliers new values, and take K times the change from every gradient."""
+    table, height = dual.table, len(dual.slots)
+    sums = np.zeros(height)
+    for k in range(len(chosen)):
+        change = beta[k] - table[BETA, chosen[k]]
+        if change != 0:
+            table[BETA, chosen[k]] = beta[k]
+            line = dual.store[dual.slots[chosen[k] % height]]
+            for row in range(height):
+                sums[row] += change * line[row]
+            dual.counts[WORK] += 0.4 * height
+    for first in range(0, table.shape[1], height):  # A regression has each row twice.
+        gradient = table[GRADIENT, first:]
+        for row in range(height):
+            gradient[row] -= sums[row]
+
+
+@compiled
+def _pair_round(dual: SmallDual, chosen: np.ndarray, split: int, accuracy: float) -> int:
+    K, part = _part(dual, chosen)
+    most = _STEPS_PER_VARIABLE * len(K) + 10
+    y, gradient, beta, low, high = part[Y], part[GRADIENT], part[BETA], part[LOW], part[HIGH]
+    if dual.offsets < 2:
+        split = len(K)
+    steps = pair_steps(
+        K, y, gradient, beta, low, high, part[COST], dual.power, accuracy, most, split
+    )
+    move(dual, chosen, beta)
+    if dual.power != 0:  # These gradients also hold the change in each row's own slack.
+        for k in range(len(chosen)):
+            dual.table[GRADIENT, chosen[k]] = gradient[k]
+    return steps
+
+
+@compiled
+def _face_round(dual: SmallDual, free: np.ndarray) -> int:
+    """Each group's anchor is the multiplier that is farthest from its bounds."""
+    K, part = _part(dual, free)
+    beta, low, high = part[BETA], part[LOW], part[HIGH]
+    anchors = np.empty(len(K), dtype=np.int64)
+    for group in range(max(dual.offsets, 1)):
+        anchor, most_room = 0, -1.0
+        for k in range(len(K)):
+            room = min(high[k] - beta[k], beta[k] - low[k])
+            if _group(part[Y, k], dual.offsets) == group and room > most_room:
+                anchor, most_room = k, room
+        for k in range(len(K)):
+            if _group(part[Y, k], dual.offsets) == group:
+                anchors[k] = anchor
+    solves = face_steps(K, part[GRADIENT], beta, low, high, anchors)
+    move(dual, free, beta)
+    return solves
