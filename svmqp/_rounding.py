@@ -33,7 +33,7 @@ def unwrapped(values: Any) -> Any:
 
 
 def as_column(values: Any) -> Any:
-    """A figure of each problem in a stack, in the shape that spreads it along the problem's line."""
+    """A figure of each problem in a stack, shaped to spread along that problem's line."""
     return values[:, None] if isinstance(values, np.ndarray) else values
 
 

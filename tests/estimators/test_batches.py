@@ -106,7 +106,7 @@ def test_a_pair_for_which_nu_is_infeasible_is_named():
 
 def test_more_pairs_than_the_time_limit_could_store_are_refused():
     labels = np.arange(10_000) // 2
-    with pytest.raises(ValueError, match="12,497,500 binary problems.*time_limit"):
+    with pytest.raises(ValueError, match=r"12,497,500 binary problems.*time_limit"):
         SVM(kernel="rbf", time_limit=1).fit(labels[:, None] + 0.0, labels)
 
 

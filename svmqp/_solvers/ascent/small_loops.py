@@ -17,7 +17,7 @@ import numpy as np
 from svmqp._kernels.loops import compiled
 from svmqp._rounding import EPS
 from svmqp._solvers.ascent.face import face_steps
-from svmqp._solvers.ascent.steps import pair_steps
+from svmqp._solvers.ascent.steps import _slack, pair_steps
 
 #: The lines of a dual's table, which has a column for each multiplier. See ``Multipliers``.
 Y, GRADIENT, BETA, LOW, HIGH, COST, TARGET = range(7)
@@ -237,10 +237,11 @@ def _pair_round(dual: SmallDual, chosen: np.ndarray, split: int, accuracy: float
     steps = pair_steps(
         K, y, gradient, beta, low, high, part[COST], dual.power, accuracy, most, split
     )
+    for k in range(len(chosen)):  # A gradient also holds its row's own slack, if λ has no ceiling.
+        before = _slack(abs(dual.table[BETA, chosen[k]]), part[COST, k], dual.power)[0]
+        after = _slack(abs(beta[k]), part[COST, k], dual.power)[0]
+        dual.table[GRADIENT, chosen[k]] -= y[k] * (after - before)
     move(dual, chosen, beta)
-    if dual.power != 0:  # These gradients also hold the change in each row's own slack.
-        for k in range(len(chosen)):
-            dual.table[GRADIENT, chosen[k]] = gradient[k]
     return steps
 
 
