@@ -20,6 +20,7 @@ from svmqp._pickles import public
 from svmqp._problem.constraints import Constraints, constraints_on
 from svmqp._problem.inputs import checked_C, checked_rows, checked_weights, take_rows
 from svmqp._problem.tasks import TASKS, checked_nu
+from svmqp._rounding import two_sum
 from svmqp._validation import choice
 
 _DERIVED = ("B", "r", "groups", "baseline")
@@ -86,6 +87,8 @@ class Problem:
     margins: np.ndarray
     margin_rounding: np.ndarray | float
     gram: Gram
+    #: What has been taken off a regression's targets, and so must be added to every score.
+    level: float = 0.0
     _X: Matrix
     _total_weight: float
 
@@ -291,6 +294,19 @@ class Problem:
 
     def with_margins(self, margins: np.ndarray) -> Problem:
         return self._with(margins=margins)
+
+    def with_targets(self, targets: np.ndarray) -> Problem:
+        """A regression with other targets, one for each of its rows."""
+        margins, lost = two_sum(self.y * self.unfold(targets), -(self.epsilon or 0.0))
+        return self._with(targets=targets, margins=margins, margin_rounding=np.abs(lost))
+
+    def with_level(self, level: float) -> Problem:
+        """The regression whose targets are these plus ``level``, for the certificate alone."""
+        return self._with(level=level)
+
+    def without_tube(self) -> Problem:
+        """ν-SVR with ε held at zero."""
+        return self._with(nu=None, epsilon=0.0)
 
     def on_rows(self, rows: np.ndarray, weights: np.ndarray) -> Problem:
         """Some rows, with weights of the same total, and a cache of their own."""
