@@ -33,6 +33,15 @@ def gaussian_error(terms: int, exponents: np.ndarray | None = None) -> np.ndarra
     return np.where(error < 1e-3, error, 1.0)
 
 
+def expansion_error(terms: int, sizes: np.ndarray) -> np.ndarray:
+    """The rounding in t from ‖x‖² + ‖z‖² − 2<x, z> in long double. ``sizes`` is γ(‖x‖² + ‖z‖²).
+
+    The squares have ``terms`` roundings of the sizes, and so has the doubled inner product. Their
+    sum has 1 more and their difference 2, which leaves 3 to spare.
+    """
+    return 2 * (terms + 3) * LONG_UNIT * sizes
+
+
 def gaussian_of(
     products: np.ndarray, gamma: float, left: np.ndarray, right: np.ndarray, compiled: bool
 ) -> np.ndarray:

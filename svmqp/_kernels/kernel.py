@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from svmqp._exceptions import InputError
+from svmqp._resources import slices
 from svmqp._validation import choice, number, whole
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 Matrix: TypeAlias = Any  # A float64 ndarray or CSR array.
 #: From some rows and a slice of the vectors to their K, and to a function that bounds its error.
 Tiles = Callable[[Matrix, slice], tuple[np.ndarray, Callable[[], np.ndarray | float]]]
+#: Rows. A diagonal is read off square blocks, and larger ones waste entries but save calls.
+DIAGONAL_BLOCK = 64
 # A variance below this is that of equal entries, and its reciprocal could overflow.
 _LEAST_VARIANCE = 1e-300
 _VARIANCE_BLOCK = 2**20  # Entries. It limits the size of the temporary arrays.
@@ -110,6 +113,15 @@ class Kernel:
     def entry_error(self, X: Matrix) -> float:
         """The worst rounding in ``entries`` on such rows, as a share of √(K(x, x)·K(z, z))."""
         raise NotImplementedError
+
+    def lengths(self, X: Matrix) -> np.ndarray:
+        """√K(x, x) for each row, which is its length in feature space."""
+        blocks = (X[rows] for rows in slices(X.shape[0], DIAGONAL_BLOCK))
+        return np.sqrt(np.concatenate([np.diag(self.entries(A, A)) for A in blocks]))
+
+    def prediction_error(self, X: Matrix, vectors: Matrix, precision: int) -> np.ndarray | float:
+        """``entry_error`` for what ``tiles`` computes, for each new row or for them all."""
+        return max(self.entry_error(X), self.entry_error(vectors))
 
     def gram(self, X: Matrix, balanced: bool = True) -> Gram:
         """K on the rows X. ``balanced`` says that Σβ = 0, so that a shift of φ changes only b."""

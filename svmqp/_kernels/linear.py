@@ -12,7 +12,15 @@ from sklearn.utils.extmath import row_norms
 from svmqp._kernels.dots import Dots, triple
 from svmqp._kernels.exact import exact_dot
 from svmqp._kernels.gram import Expansion, Gram
-from svmqp._kernels.kernel import Kernel, Matrix, dense, dots, most_terms, read_only
+from svmqp._kernels.kernel import (
+    Kernel,
+    Matrix,
+    dense,
+    dots,
+    most_terms,
+    read_only,
+    squared_lengths,
+)
 from svmqp._kernels.predict import Precision
 from svmqp._resources import even_slices, parallel_map, slices
 from svmqp._rounding import LONG_UNIT, UNIT
@@ -41,6 +49,9 @@ class LinearKernel(Kernel):
 
     def entry_error(self, X: Matrix) -> float:
         return most_terms(X) * UNIT
+
+    def lengths(self, X: Matrix) -> np.ndarray:
+        return np.sqrt(squared_lengths(X))
 
     def gram(self, X: Matrix, balanced: bool = True) -> Gram:
         return LinearGram(X, None if balanced else np.zeros(X.shape[1]))

@@ -77,6 +77,13 @@ class PolynomialKernel(Kernel):
     def entry_error(self, X: Matrix) -> float:
         return self.roundings(most_terms(X)) * UNIT
 
+    def lengths(self, X: Matrix) -> np.ndarray:
+        return np.sqrt(self.polynomial_bound(row_norms(X, squared=True)))
+
+    def prediction_error(self, X: Matrix, vectors: Matrix, precision: int) -> float:
+        unit = LONG_UNIT if precision > Precision.FAST else UNIT
+        return self.roundings(most_terms(vectors)) * unit
+
     def gram(self, X: Matrix, balanced: bool = True) -> Gram:
         return PolynomialGram(X, self)
 
@@ -129,4 +136,4 @@ class PolynomialGram(Gram):
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return read_only(np.sqrt(self.kernel.polynomial_bound(row_norms(self.X, squared=True))))
+        return read_only(self.kernel.lengths(self.X))

@@ -13,13 +13,14 @@ from svmqp._kernels.columns import COMPILED_SUM
 from svmqp._kernels.dots import COMPILED_ROWS, Dots, triple
 from svmqp._kernels.gaussian import (
     careful_tiles,
+    expansion_error,
     fast_tiles,
     gaussian_by_subtraction,
     gaussian_error,
     gaussian_of,
 )
 from svmqp._kernels.gram import Gram
-from svmqp._kernels.kernel import Kernel, Matrix, Tiles, most_terms, read_only
+from svmqp._kernels.kernel import Kernel, Matrix, Tiles, most_terms, read_only, squared_lengths
 from svmqp._kernels.linear import far_centre, shifted
 from svmqp._kernels.predict import Precision
 
@@ -49,6 +50,20 @@ class RbfKernel(Kernel):
 
     def entry_error(self, X: Matrix) -> float:
         return float(gaussian_error(most_terms(X)))
+
+    def lengths(self, X: Matrix) -> np.ndarray:
+        return np.ones(X.shape[0])
+
+    def prediction_error(self, X: Matrix, vectors: Matrix, precision: int) -> np.ndarray | float:
+        terms = max(most_terms(X), most_terms(vectors))
+        own = self.gamma * squared_lengths(X)
+        longest = self.gamma * squared_lengths(vectors).max()
+        if precision == Precision.FAST:
+            return gaussian_error(terms, np.minimum(own, longest))
+        if not sp.issparse(vectors):
+            return gaussian_error(terms)
+        # ``careful_tiles`` takes some columns through inner products, in long double.
+        return np.minimum(gaussian_error(terms + 1) + expansion_error(terms, own + longest), 1.0)
 
     def gram(self, X: Matrix, balanced: bool = True) -> Gram:
         return RbfGram(X, self)
