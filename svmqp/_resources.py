@@ -20,6 +20,9 @@ from threadpoolctl import ThreadpoolController
 
 # Bytes that are not worth the time of a look at the limits.
 _NEGLIGIBLE = 2**25
+# Work that cannot shrink may take this share of the free memory, and a cache one part in so many.
+# The rest is for temporary arrays and for other programs.
+_USABLE_SHARE, _CACHE_PARTS = 0.8, 3
 # For cgroup v2 and v1: the limit, the usage, and the file cache in it that the kernel would drop.
 _CGROUP_FILES = {
     "": ("memory.max", "memory.current", "inactive_file"),
@@ -32,16 +35,17 @@ Result = TypeVar("Result")
 
 def free_memory() -> float:
     """The bytes that this process can still take: within the machine, its container and ulimit."""
-    return max(min(psutil.virtual_memory().available, *_left_by_cgroups(), *_left_by_rlimits()), 0)
+    limits = [psutil.virtual_memory().available, *_left_by_cgroups(), *_left_by_rlimits()]
+    return max(min(limits), 0)
 
 
 def _left_by_rlimits() -> Iterator[float]:
-    yield math.inf
     if sys.platform == "linux":  # Other systems do not enforce them.
         import resource
 
         for kind, used in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
-            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            limit, _ = resource.getrlimit(kind)
+            if limit != resource.RLIM_INFINITY:
                 yield limit - getattr(psutil.Process().memory_info(), used)
 
 
@@ -77,14 +81,14 @@ def memory_shortage(needed: float) -> str | None:
     if needed < _NEGLIGIBLE:
         return None
     free = free_memory()
-    if needed < 0.8 * free:
+    if needed < _USABLE_SHARE * free:
         return None
     return f"needs about {needed / 2**30:,.1f} GB of memory, and {free / 2**30:,.1f} GB is free"
 
 
 def affordable(wanted: float) -> float:
-    """``wanted`` bytes, or fewer if they would take over a third of the free memory."""
-    return wanted if wanted < _NEGLIGIBLE else min(wanted, free_memory() / 3)
+    """``wanted`` bytes, or fewer if they would take too much of the free memory."""
+    return wanted if wanted < _NEGLIGIBLE else min(wanted, free_memory() / _CACHE_PARTS)
 
 
 def slices(count: int, step: int, first: int = 0) -> list[slice]:
@@ -92,7 +96,7 @@ def slices(count: int, step: int, first: int = 0) -> list[slice]:
 
 
 def even_slices(count: int, parts: int) -> list[slice]:
-    return slices(count, -(-count // parts))
+    return slices(count, math.ceil(count / parts))
 
 
 @cache
@@ -102,9 +106,12 @@ def _blas() -> Any:
 
 def _threads_asked_for() -> int:
     """For a BLAS that threadpoolctl cannot see, such as Apple's Accelerate."""
-    names = ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
-    texts = (os.environ.get(name, "").partition(",")[0].strip() for name in names)
-    return min([joblib.cpu_count(), *(int(t) for t in texts if t.isdecimal() and int(t))])
+    counts = [joblib.cpu_count()]
+    for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"):
+        text = os.environ.get(name, "").partition(",")[0].strip()
+        if text.isdecimal() and int(text) > 0:
+            counts.append(int(text))
+    return min(counts)
 
 
 @cache

@@ -11,7 +11,10 @@ from svmqp._kernels.kernel import Matrix, dense, dots, most_terms, read_only
 COMPILED_ROWS = 1000
 # Past this share of entries, BLAS on dense rows beats any sparse loop.
 _MOSTLY_FILLED = 0.3
+# The compiled loop spreads rows into a dense panel, which past this width leaves the CPU's cache.
 _WIDEST_PANEL = 1000
+# Nanoseconds for an inner product, and for each of its terms in each of the three ways.
+_PRODUCT_COST, _DENSE_TERM_COST, _PANEL_TERM_COST, _SPARSE_TERM_COST = 0.3, 0.045, 0.1, 1.0
 
 
 def triple(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -24,15 +27,20 @@ def is_mostly_filled(X: Matrix) -> bool:
 
 
 class Dots:
+    """By BLAS on dense rows, by a compiled loop on narrow sparse ones, and otherwise by SciPy."""
+
     def __init__(self, X: Matrix) -> None:
-        self.X, (n, d) = X, X.shape
+        self.X = X
+        n, d = X.shape
         self.as_dense = is_mostly_filled(X)
         self.by_panel = not self.as_dense and d <= _WIDEST_PANEL and n >= COMPILED_ROWS
         self.terms = most_terms(X)
+        if self.as_dense:
+            terms_cost = _DENSE_TERM_COST * d
+        else:
+            terms_cost = X.nnz / n * (_PANEL_TERM_COST if self.by_panel else _SPARSE_TERM_COST)
         #: Roughly the nanoseconds for one product.
-        self.cost = 0.3 + (
-            0.045 * d if self.as_dense else X.nnz / n * (0.1 if self.by_panel else 1)
-        )
+        self.cost = _PRODUCT_COST + terms_cost
 
     def side(self, index: np.ndarray | slice) -> Matrix:
         return read_only(dense(self.X[index])) if self.as_dense else self.X[index]

@@ -17,29 +17,45 @@ from svmqp._rounding import LIBRARY_ROUNDINGS, LONG_UNIT, UNIT
 LEAST_EXPONENT = -300.0
 # From this many entries of K, the compiled exponential is used. It is several times quicker.
 _COMPILED_ENTRIES = 2**18
+# Subtracting sparse rows makes them dense, so at most this many of their columns are subtracted.
 _MOST_SUBTRACTED = 2000
+# At least exp(LEAST_EXPONENT), which is 5.2e-131: all that the clip can add to an entry.
+_CLIPPING_ERROR = 1e-130
+# At least t·exp(−t), whose maximum is 1/e.
+_LARGEST_SENSITIVITY = 0.37
+# An error δ in t moves exp(−t) by the share δ only to first order. Up to this δ, the rest is within
+# the 1% that UNIT has to spare. Beyond it, we know only that both values lie between 0 and 1.
+_LARGEST_LINEARISED = 1e-3
 
 
 def gaussian_error(terms: int, exponents: np.ndarray | None = None) -> np.ndarray | float:
-    """The rounding in exp(−t), for t = γ‖x − z‖² on rows of this many terms.
+    """The rounding in exp(−t) on rows of this many terms. An error δ in t costs δ·exp(−t).
 
-    Subtracting the rows gives t to a few roundings, and t·exp(−t) < 0.37. Through ‖x‖² + ‖z‖² −
-    2<x, z>, the roundings are of γ(‖x‖ + ‖z‖)² ≤ (2√a + √t)², where ``exponents`` holds a = γ‖x‖²
-    for either row, and (2√a + √t)²·exp(−t) < 5a + 1.5.
+    **By subtraction**, two rows differ in up to 2·terms places. Each square has 3 roundings, their
+    sum 2·terms − 1 and γ one, so δ is 2·terms + 3 roundings of t. Then exp adds its own.
+
+    **By inner products**, ``exponents`` holds a = γ‖x‖² for either row. The three parts of
+    ‖x‖² + ‖z‖² − 2<x, z> have ``terms`` roundings each. Centring the rows adds 2, γ adds 1, the
+    subtractions 2, and the change to base two 2, which is under terms + 8 in all. These are
+    roundings of γ(‖x‖ + ‖z‖)² ≤ (2√a + √t)². As √t·exp(−t) < 0.43 and 1.72√a < a + 0.74,
+
+        (2√a + √t)²·exp(−t) < 4a + 1.72√a + 0.37 < 5a + 1.5.
+
+    The compiled exponential is allowed twice the library's error: see ``loops._SERIES``.
     """
     if exponents is None:
-        return (LIBRARY_ROUNDINGS + 0.37 * (2 * terms + 3)) * UNIT
+        return (LIBRARY_ROUNDINGS + _LARGEST_SENSITIVITY * (2 * terms + 3)) * UNIT
     error = (2 * LIBRARY_ROUNDINGS + (terms + 8) * (5 * exponents + 1.5)) * UNIT
-    return np.where(error < 1e-3, error, 1.0)
+    return np.where(error < _LARGEST_LINEARISED, error, 1.0)
 
 
-def expansion_error(terms: int, sizes: np.ndarray) -> np.ndarray:
-    """The rounding in t from ‖x‖² + ‖z‖² − 2<x, z> in long double. ``sizes`` is γ(‖x‖² + ‖z‖²).
+def expansion_error(terms: int) -> float:
+    """The rounding in ‖x‖² + ‖z‖² − 2<x, z> in long double, as a share of ‖x‖² + ‖z‖².
 
-    The squares have ``terms`` roundings of the sizes, and so has the doubled inner product. Their
+    The squares have ``terms`` roundings of that sum, and so has the doubled inner product. Their
     sum has 1 more and their difference 2, which leaves 3 to spare.
     """
-    return 2 * (terms + 3) * LONG_UNIT * sizes
+    return 2 * (terms + 3) * LONG_UNIT
 
 
 def gaussian_of(
@@ -49,7 +65,8 @@ def gaussian_of(
     if compiled:
         from svmqp._kernels.loops import gaussian
 
-        gaussian(K := np.ascontiguousarray(products), 2 * gamma, left, right)
+        K = np.ascontiguousarray(products)
+        gaussian(K, 2 * gamma, left, right)
         return K
     products *= 2 * gamma
     products -= left[:, None]
@@ -79,51 +96,62 @@ def fast_tiles(gamma: float, vectors: Matrix, rows: int) -> Tiles:
     return tile
 
 
-def careful_tiles(gamma: float, vectors: Matrix, precision: int) -> Tiles:
-    """Of sparse vectors, only the columns with large entries are subtracted."""
-    kind, unit = (np.longdouble, LONG_UNIT) if precision == Precision.EXTENDED else (float, UNIT)
-    terms, small = most_terms(vectors), None
-    large: Any = slice(None)
-    if sp.issparse(vectors):
-        size = gamma * dense(abs(vectors).max(axis=0)).ravel() ** 2 if vectors.nnz else np.zeros(0)
-        large = np.argsort(-size, kind="stable")[
-            : min(np.count_nonzero(size > 1), _MOST_SUBTRACTED)
-        ]
-        small = np.setdiff1d(np.arange(vectors.shape[1]), large)
-        rest = vectors[:, small].astype(np.longdouble)
-    subtracted = dense(vectors[:, large])
+class CarefulTiles:
+    """``Tiles`` from the differences of the rows, with a bound on each entry's error.
 
-    def tile(A: Matrix, part: slice) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
-        left, right, extra = dense(A[:, large]), subtracted[part], 0.0
-        if kind is float:
-            t = (
-                cdist(left, right, "sqeuclidean")
-                if left.size
-                else np.zeros((len(left), len(right)))
-            )
-        else:
-            t = np.zeros((len(left), len(right)), dtype=kind)
-            for x, z in zip(left.T.astype(kind), right.T, strict=True):
-                t += np.square(x[:, None] - z)
-        if small is not None:
-            others = sp.csr_array(A[:, small]).astype(np.longdouble)
-            both = others.power(2).sum(axis=1)[:, None] + rest[part].power(2).sum(axis=1)
-            t += np.maximum(both - 2 * (others @ rest[part].T).toarray(), 0)
-            extra = (
-                2 * (max(terms, most_terms(others)) + 3) * LONG_UNIT * gamma * both.astype(float)
-            )
-        t *= gamma
+    Of sparse vectors, only the columns with large entries are subtracted. The others lose few
+    digits in ‖x‖² + ‖z‖² − 2<x, z>, which keeps them sparse.
+    """
+
+    def __init__(self, gamma: float, vectors: Matrix, precision: int) -> None:
+        self.gamma, self.terms = gamma, most_terms(vectors)
+        self.is_extended = precision == Precision.EXTENDED
+        self.large: np.ndarray | slice = slice(None)
+        self.small: np.ndarray | None = None
+        if sp.issparse(vectors):
+            self.large = _large_columns(gamma, vectors)
+            self.small = np.setdiff1d(np.arange(vectors.shape[1]), self.large)
+            self.expanded = vectors[:, self.small].astype(np.longdouble)
+        self.subtracted = dense(vectors[:, self.large])
+
+    def __call__(self, A: Matrix, part: slice) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+        t = self._squared_distances(dense(A[:, self.large]), self.subtracted[part])
+        expanded_error: Any = 0.0
+        if self.small is not None:
+            left = sp.csr_array(A[:, self.small]).astype(np.longdouble)
+            right = self.expanded[part]
+            sizes = left.power(2).sum(axis=1)[:, None] + right.power(2).sum(axis=1)
+            t += np.maximum(sizes - 2 * (left @ right.T).toarray(), 0)
+            terms = max(self.terms, most_terms(left))
+            expanded_error = expansion_error(terms) * self.gamma * sizes.astype(float)
+        t *= self.gamma
         K = np.exp(-np.minimum(t, -LEAST_EXPONENT))
+        return K, lambda: self._error(A, t.astype(float), expanded_error)
 
-        def error() -> np.ndarray:
-            exponent = t.astype(float)
-            drift = (
-                min(left.shape[1], 2 * max(terms, most_terms(A))) + 4
-            ) * unit * exponent + extra
-            # The exponent is off by at most the drift, and exp has this slope at the nearer end.
-            slope = np.exp(-np.clip(exponent - drift, 0, -LEAST_EXPONENT))
-            return slope * (np.minimum(drift, 1.0) + LIBRARY_ROUNDINGS * unit) + 1e-130
+    def _squared_distances(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        if self.is_extended:
+            distances = np.zeros((len(left), len(right)), dtype=np.longdouble)
+            for x, z in zip(left.T.astype(np.longdouble), right.T, strict=True):
+                distances += np.square(x[:, None] - z)
+            return distances
+        if not left.size:
+            return np.zeros((len(left), len(right)))
+        return cdist(left, right, "sqeuclidean")
 
-        return K, error
+    def _error(self, A: Matrix, t: np.ndarray, expanded_error: np.ndarray | float) -> np.ndarray:
+        unit = LONG_UNIT if self.is_extended else UNIT
+        differences = min(self.subtracted.shape[1], 2 * max(self.terms, most_terms(A)))
+        # As in ``gaussian_error``, and one more rounding where the other columns are added.
+        t_error = (differences + 4) * unit * t + expanded_error
+        # exp has this slope at the nearer end of t's range, and cannot change by more than it.
+        slope = np.exp(-np.clip(t - t_error, 0, -LEAST_EXPONENT))
+        return slope * (np.minimum(t_error, 1.0) + LIBRARY_ROUNDINGS * unit) + _CLIPPING_ERROR
 
-    return tile
+
+def _large_columns(gamma: float, vectors: Matrix) -> np.ndarray:
+    """The columns of sparse vectors in which γz² passes 1, largest first."""
+    if not vectors.nnz:
+        return np.zeros(0, dtype=int)
+    sizes = gamma * dense(abs(vectors).max(axis=0)).ravel() ** 2
+    count = min(np.count_nonzero(sizes > 1), _MOST_SUBTRACTED)
+    return np.argsort(-sizes, kind="stable")[:count]

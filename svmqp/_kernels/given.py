@@ -16,6 +16,7 @@ from svmqp._rounding import UNIT
 
 # A user's kernel need not be safe to call from two threads.
 _USER_CODE = threading.RLock()
+# The model file's format fixes this: it holds K on so many support vectors.
 _PROBED_VECTORS = 4
 
 
@@ -109,6 +110,7 @@ class StoredGram(Gram):
         sums, error = kernel_sums(self.kernel, self.X, terms, beta, precision, bounded=True)
         if np.any(self.entry_error):  # The bounds are for the symmetric part of K.
             mirrored, more = kernel_sums(self.kernel, self.X.T, terms, beta, precision, True)
+            # Their mean is half the difference away, and 0.51 covers the difference's rounding.
             error += more + np.abs(sums - mirrored).astype(float) * 0.51
         return sums, error
 

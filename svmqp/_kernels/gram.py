@@ -13,13 +13,18 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf
 
 from svmqp._kernels.cache import KernelCache
-from svmqp._kernels.kernel import Kernel, read_only
+from svmqp._kernels.kernel import DIAGONAL_BLOCK, Kernel, read_only
 from svmqp._kernels.predict import Precision, kernel_sums, summation_error
 from svmqp._kernels.repeats import Repeats
 from svmqp._resources import cores, parallel_map, slices
 from svmqp._rounding import EPS, UNIT, long_dot, nonzero_terms, unwrapped
 
-_TILE = 256
+# Up to this many rows, a square of K is one tile. A larger one is filled in bands of so many rows,
+# on all cores, and only its lower triangle is computed.
+_LARGEST_TILE, _BAND_ROWS = 512, 128
+# The factor stops at a pivot of this many times √n·EPS, which is about what rounding leaves of a
+# pivot that should be zero. A lower limit keeps noise as features, and a higher one loses rank.
+_PIVOT_ROUNDINGS = 8
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,8 @@ class Gram(ABC):
         """out += tileᵀ·factors. Line i is kept at store[slots[i], offset:], if slots[i] ≥ 0."""
         tile = self.tile(left, right)
         out += tile.T @ factors
-        if (kept := slots >= 0).any():
+        kept = slots >= 0
+        if kept.any():
             store[slots[kept], offset : offset + len(out)] = tile if kept.all() else tile[kept]
 
     def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -91,12 +97,12 @@ class Gram(ABC):
     @cached_property
     def diagonal(self) -> np.ndarray:
         index = np.arange(self.n)
-        blocks = (self.block(index[part], index[part]) for part in slices(self.n, 64))
+        blocks = (self.block(index[part], index[part]) for part in slices(self.n, DIAGONAL_BLOCK))
         return read_only(np.concatenate([np.diag(block) for block in blocks]))
 
     def square(self, rows: np.ndarray) -> np.ndarray:
         """K[rows, rows], in a new array."""
-        if len(rows) <= 2 * _TILE:
+        if len(rows) <= _LARGEST_TILE:
             return self.block(rows, rows)
         K = np.empty((len(rows), len(rows)))
 
@@ -104,7 +110,7 @@ class Gram(ABC):
             K[part, : part.stop] = self.block(rows[part], rows[: part.stop])
             K[: part.start, part] = K[part, : part.start].T
 
-        parallel_map(fill, slices(len(rows), _TILE // 2)[::-1])
+        parallel_map(fill, slices(len(rows), _BAND_ROWS)[::-1])
         return K
 
     def matrix(self) -> np.ndarray:
@@ -154,12 +160,13 @@ class Gram(ABC):
             product = cache.product(beta)
             return self._expansion(product.beta, product.scores, product.error, Precision.FAST)
         last = cache.careful
-        if not (last and last.precision == precision and np.array_equal(last.coefficients, beta)):
-            sums, error = self.careful_sums(terms, beta[terms], precision)
-            scores = sums.astype(float)
-            error += UNIT * np.abs(scores)
-            last = cache.careful = self._expansion(beta.copy(), scores, error, precision)
-        return last
+        if last and last.precision == precision and np.array_equal(last.coefficients, beta):
+            return last
+        sums, error = self.careful_sums(terms, beta[terms], precision)
+        scores = sums.astype(float)
+        error += UNIT * np.abs(scores)
+        cache.careful = self._expansion(beta.copy(), scores, error, precision)
+        return cache.careful
 
     def scaled(self, expansion: Expansion, factor: float) -> Expansion:
         """The model times ``factor``, with its coefficients rounded."""
@@ -167,6 +174,7 @@ class Gram(ABC):
         if expansion.precision > Precision.FAST:
             return self.expand(beta, expansion.precision)
         scores = expansion.scores * factor
+        # One rounding is that of the new coefficients, and the other that of the scaled scores.
         error = expansion.score_error * factor + 2 * self.coefficient_rounding(beta)
         return self._expansion(beta, scores, error, Precision.FAST)
 
@@ -228,8 +236,9 @@ class Gram(ABC):
         rows = repeats.first
         lengths = np.where(self.lengths > 0, self.lengths, 1.0)[rows]
         unit = self.square(rows) / lengths / lengths[:, None]
+        least_pivot = _PIVOT_ROUNDINGS * math.sqrt(len(rows)) * EPS
         with cores.lent():
-            triangle, order, rank, _ = dpstrf(unit, lower=1, tol=8 * math.sqrt(len(rows)) * EPS)
+            triangle, order, rank, _ = dpstrf(unit, lower=1, tol=least_pivot)
         features = np.zeros((len(rows), max(rank, 1)))
         features[order - 1, :rank] = np.tril(triangle[:, :rank])
         return Factor((features * lengths[:, None])[repeats.group], rows[order[:rank] - 1])

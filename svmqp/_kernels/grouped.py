@@ -14,7 +14,10 @@ from svmqp._kernels.kernel import Kernel, Matrix
 from svmqp._kernels.predict import BLOCK_TERMS, Precision
 from svmqp._resources import parallel_map, slices
 
-_TILE_ENTRIES, _SUM_ENTRIES, _LEAST_ROWS = 2**18, 2**20, 32
+# A block of rows is sized so that its tile of K and its sums stay near the CPU's cache.
+_TILE_ENTRIES, _SUM_ENTRIES = 2**18, 2**20
+# With fewer rows in a block, BLAS would read the vectors for too little work.
+_LEAST_ROWS = 32
 
 
 def grouped_scores(
@@ -46,7 +49,7 @@ def grouped_scores(
             sums[group] = sum((beta[:, i:j] @ K[i:j]).astype(np.longdouble) for i, j in blocks)
         out[rows] = join(sums).T
 
-    step = min(
-        max(_TILE_ENTRIES // count, _LEAST_ROWS), max(_SUM_ENTRIES // len(sizes) // lines, 1)
-    )
+    rows_for_tile = max(_TILE_ENTRIES // count, _LEAST_ROWS)
+    rows_for_sums = max(_SUM_ENTRIES // len(sizes) // lines, 1)
+    step = min(rows_for_tile, rows_for_sums)
     parallel_map(fill, slices(X.shape[0], step), worth_it=X.shape[0] * count > _TILE_ENTRIES)

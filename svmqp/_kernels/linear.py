@@ -25,8 +25,23 @@ from svmqp._kernels.predict import Precision
 from svmqp._resources import even_slices, parallel_map, slices
 from svmqp._rounding import LONG_UNIT, UNIT
 
-_BLOCK_ENTRIES, _CACHED_ENTRIES = 2**20, 2**16
+# Products with more entries of X than this are shared among the cores.
+_BLOCK_ENTRIES = 2**20
+# Weighted rows are formed in blocks of about this many entries, which stay in the CPU's cache.
+_CACHED_ENTRIES = 2**16
+# With fewer stored entries, the compiled loop does not repay the import of numba.
 _COMPILED_ENTRIES = 20_000
+# The centre comes from about this many rows. Any centre is valid, so a rough one will do.
+_SAMPLED_ROWS = 128
+# A column is far from zero if its median is this many times the distance from it within which
+# this share of the rows lies. Nearer columns lose under three digits of K, and are not copied.
+_FAR_RATIO, _NEAR_SHARE = 16, 0.9
+# Each part of a weighted sum of squares holds a d × d array, so wide rows get fewer parts.
+_MOST_PARTS, _MOST_WIDE_PARTS, _WIDE = 8, 2, 1000
+# NumPy reduces short rows slowly, so they are folded into lines of about this length.
+_FOLDED_LENGTH = 1024
+# A sum in long double runs over blocks of at least this many rows. Shorter ones cost more calls.
+_LEAST_BLOCK_ROWS = 256
 
 
 class LinearKernel(Kernel):
@@ -61,22 +76,27 @@ class LinearKernel(Kernel):
         return most_terms(vectors) * UNIT * longest * np.linalg.norm(coefficients, axis=0).max()
 
 
+def sampled(X: Matrix) -> Matrix:
+    """Evenly spaced rows, enough to find a centre."""
+    return X[:: max(1, X.shape[0] // _SAMPLED_ROWS)]
+
+
 def far_centre(X: Matrix) -> np.ndarray:
     """The median of each column that lies far from zero for its spread, and zero for the others.
 
     Only such columns lose digits. Leaving the rest alone avoids a copy of most dense data, and
     keeps sparse data sparse, since a far column is nearly full.
     """
-    sample = X[:: max(1, X.shape[0] // 128)]
+    sample = sampled(X)
     columns = np.arange(X.shape[1])
     if sp.issparse(X):
         filled = np.bincount(sample.indices, minlength=X.shape[1])
         columns = np.flatnonzero(filled > sample.shape[0] / 2)
         sample = sample[:, columns].toarray()
     median = np.sort(sample, axis=0)[len(sample) // 2]
-    deviation = np.sort(np.abs(sample - median), axis=0)[int(0.9 * len(sample))]
+    deviation = np.sort(np.abs(sample - median), axis=0)[int(_NEAR_SHARE * len(sample))]
     centre = np.zeros(X.shape[1])
-    centre[columns] = np.where(np.abs(median) > 16 * deviation, median, 0.0)
+    centre[columns] = np.where(np.abs(median) > _FAR_RATIO * deviation, median, 0.0)
     return centre
 
 
@@ -138,9 +158,13 @@ class LinearGram(Gram):
     def moments(self, weights: np.ndarray) -> np.ndarray:
         """[Z, 1]ᵀ diag(weights) [Z, 1]."""
         result = np.empty((self.d + 1, self.d + 1))
-        way = self._dense_moments if self.dots.as_dense else self._sparse_moments
-        result[:-1, :-1], result[-1, :-1] = way(weights)
-        result[:-1, -1], result[-1, -1] = result[-1, :-1], weights.sum()
+        if self.dots.as_dense:
+            second, first = self._dense_moments(weights)
+        else:
+            second, first = self._sparse_moments(weights)
+        result[:-1, :-1] = second
+        result[-1, :-1] = result[:-1, -1] = first
+        result[-1, -1] = weights.sum()
         return result
 
     def _dense_moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -154,8 +178,7 @@ class LinearGram(Gram):
                 first += roots[rows] @ scaled
             return second, first
 
-        # Each share holds a d × d sum, so there are few of them.
-        count = min(len(self._blocks), 2 if self.d > 1000 else 8)
+        count = min(len(self._blocks), _MOST_WIDE_PARTS if self.d > _WIDE else _MOST_PARTS)
         seconds, firsts = zip(*parallel_map(of_share, even_slices(self.n, count)), strict=True)
         return np.sum(seconds, axis=0), np.sum(firsts, axis=0)
 
@@ -176,8 +199,7 @@ class LinearGram(Gram):
     def column_max(self) -> np.ndarray:
         """The largest magnitude in each column of Z."""
         if not self.sparse:
-            # NumPy reduces short rows slowly, so fold many into one.
-            fold = max(min(1024 // self.d, self.n), 1)
+            fold = max(min(_FOLDED_LENGTH // self.d, self.n), 1)
             folded = self.Z[: self.n // fold * fold].reshape(-1, fold * self.d)
             ends = [folded.max(axis=0), folded.min(axis=0), self.Z[-fold:].ravel()]
             return np.abs(ends).reshape(-1, self.d).max(axis=0)
@@ -211,19 +233,25 @@ class LinearGram(Gram):
         sizes = np.minimum(lam.sum(), counts * lam.max()) * self.column_max
         # Subtracting a centre is exact for a value within a factor of two of it (Sterbenz).
         centring = UNIT * ((self.centre != 0) & (2 * self.column_max > np.abs(self.centre)))
-        if precision == Precision.FAST:
+        if precision == Precision.FAST:  # A rounding for each term, and one to spare.
             return self.combine(beta), ((counts + 1) * UNIT + centring) * sizes
         # A block's sum has d entries, so a block of sparse rows should hold as many.
-        step = max(math.isqrt(len(terms)), 256, self.d * self.n // max(self.Z.size, 1))
+        step = max(
+            math.isqrt(len(terms)), _LEAST_BLOCK_ROWS, self.d * self.n // max(self.Z.size, 1)
+        )
         total = np.zeros(self.d, dtype=np.longdouble)
         for some in slices(len(terms), step):
             total += self.Z[terms[some]].astype(np.longdouble).T @ beta[terms[some]]
-        roundings, w = min(len(terms), step) + len(terms) // step + 2, total.astype(float)
+        # One for each term of a block and one for each block, of which the last may be short. One
+        # more is to spare.
+        roundings = min(len(terms), step) + len(terms) // step + 2
+        w = total.astype(float)
         return w, (roundings * LONG_UNIT + centring) * sizes + UNIT * np.abs(w)
 
     def evaluate(self, coefficients: np.ndarray, precision: int = Precision.FAST) -> Expansion:
         """An explicit w, with scores on the centred rows."""
         w, norm = coefficients, float(coefficients @ coefficients)
+        # A rounding for each term, one for the centring of the row, and one to spare.
         error = (self.dots.terms + 2) * UNIT * self.magnitudes(w)
         return Expansion(w, self.scores(w), error, norm, (np.count_nonzero(w) + 1) * UNIT * norm)
 
@@ -238,7 +266,7 @@ class LinearGram(Gram):
         return UNIT * (self.magnitudes(coefficients) + np.abs(self.centre) @ np.abs(coefficients))
 
     def prediction_error(self, expansion: Expansion, precision: int) -> np.ndarray:
-        """Prediction multiplies the caller's rows, which are not centred."""
+        """Prediction multiplies the caller's rows, which are not centred, and subtracts b."""
         if precision == Precision.EXTENDED:
             return np.zeros(self.n)
         terms = most_terms(self.X) + 1
@@ -246,7 +274,11 @@ class LinearGram(Gram):
         return share * self.coefficient_rounding(expansion.coefficients)
 
     def errors_on_subsets(self, count: int) -> tuple[float, float]:
-        """Such a model predicts from Σ β z, whose rounding moves its scores and its norm."""
+        """Such a model predicts from w = Σ β z, whose rounding moves its scores and its norm.
+
+        An entry has a rounding for each term. w has ``count`` more, which ‖w‖² meets twice. The 4
+        is for the centring of both rows and for b, with one to spare.
+        """
         return ((self.dots.terms + 2 * count + 4) * UNIT,) * 2
 
     def offset(self, coefficients: np.ndarray, b: float) -> float:

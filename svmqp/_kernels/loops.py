@@ -19,25 +19,32 @@ def compiled(function: Callable[..., Any]) -> Any:
         return jit()
 
 
-# The series of 2^x, which is exact to rounding for |x| ≤ ½.
+# The series of 2^x. For |x| ≤ ½ the first term left out is 1.7e-16, or about 2 roundings of the
+# value. Evaluating it costs under 4 more, as the leading 1 is exact and the rest is under 0.42.
 _SERIES = tuple(math.log(2) ** power / math.factorial(power) for power in range(13))
 # Adding this rounds to a whole number, and leaves that number in the lowest bits.
 _ROUNDER = 1.5 * 2**52
+# 2 to this power is about exp(−300). Products of two such entries are still not denormal.
+_LEAST_POWER = -430.0
+# A small tile has this many columns and lines, so that it stays in the CPU's first cache.
+# ``columns.COMPILED_SUM`` counts on the lines.
 _PANEL, _LINES = 128, 24
 
 
 @compiled
 def _exp2(x: float) -> float:
     """In a form that LLVM vectorises. Below the clip lie denormal numbers, which are slow."""
-    x = min(max(x, -430.0), 0.0)
+    x = min(max(x, _LEAST_POWER), 0.0)
     rounded = x + _ROUNDER
     x -= rounded - _ROUNDER
-    c, x2 = _SERIES, x * x
+    c = _SERIES
+    x2 = x * x
     x4 = x2 * x2
     low = c[1] + c[2] * x + (c[3] + c[4] * x) * x2
     middle = c[5] + c[6] * x + (c[7] + c[8] * x) * x2
     high = c[9] + c[10] * x + (c[11] + c[12] * x) * x2
     series = 1.0 + x * (low + (middle + high * x4) * x4)
+    # Adding the whole part to the bits of the exponent multiplies by that power of two.
     bits = np.float64(series).view(np.int64) + (np.float64(rounded).view(np.int64) << 52)
     return np.int64(bits).view(np.float64)  # type: ignore[return-value]
 
@@ -54,7 +61,8 @@ def gaussian(dots: np.ndarray, scale: float, left: np.ndarray, right: np.ndarray
 @compiled
 def sparse_dots(left: tuple, right: tuple, width: int, out: np.ndarray) -> None:
     """out = left·rightᵀ for CSR triples. Right rows are spread into a panel, a few at a time."""
-    (values, features, starts), (others, places, bounds) = left, right
+    values, features, starts = left
+    others, places, bounds = right
     panel, line = np.zeros((width, _PANEL)), np.zeros(_PANEL)
     for first in range(0, out.shape[1], _PANEL):
         count = min(_PANEL, out.shape[1] - first)
@@ -64,6 +72,7 @@ def sparse_dots(left: tuple, right: tuple, width: int, out: np.ndarray) -> None:
         for i in range(len(out)):
             last = starts[i + 1] - 1
             for at in range(starts[i], last + 1, 4):  # Four features to one pass over the line.
+                # Past the row's end its last feature is read again, and multiplied by False.
                 at2, at3, at4 = min(at + 1, last), min(at + 2, last), min(at + 3, last)
                 a, b = values[at], values[at2] * (at2 > at)
                 c, d = values[at3] * (at3 > at2), values[at4] * (at4 > at3)
@@ -89,11 +98,12 @@ def _carry(sums: np.ndarray, done: int, count: int, out: np.ndarray) -> None:
 
 
 @compiled
-def _absorb(dots: np.ndarray, top: int, first: int, job: tuple) -> None:
+def _add_gaussian_tile(dots: np.ndarray, top: int, first: int, job: tuple) -> None:
     """Add to the sum a small tile of inner products, whose corner is at (top, first)."""
     scale, left, right, factors, out, store, slots, offset = job
     width = dots.shape[1]
-    others, sums = right[first : first + width], np.zeros(width)
+    others = right[first : first + width]
+    sums = np.zeros(width)
     for i in range(len(dots)):
         line, own, factor = dots[i], left[top + i], factors[top + i]
         for j in range(width):
@@ -116,19 +126,20 @@ def dense_gaussian_sums(left: np.ndarray, right: np.ndarray, job: tuple) -> None
             lines = left[top : top + _LINES]
             dots = space[: len(lines) * panel.shape[1]].reshape(len(lines), panel.shape[1])
             np.dot(lines, panel, dots)
-            _absorb(dots, top, first, job)
+            _add_gaussian_tile(dots, top, first, job)
 
 
 @compiled
 def sparse_gaussian_sums(left: tuple, right: tuple, width: int, job: tuple) -> None:
     """As ``dense_gaussian_sums``, for CSR triples."""
-    (others, places, bounds), count = right, len(left[2]) - 1
+    others, places, bounds = right
+    count = len(left[2]) - 1
     space = np.empty(count * _PANEL)
     for first in range(0, len(bounds) - 1, _PANEL):
         some = bounds[first : first + _PANEL + 1]
         dots = space[: count * (len(some) - 1)].reshape(count, len(some) - 1)
         sparse_dots(left, (others, places, some), width, dots)
-        _absorb(dots, 0, first, job)
+        _add_gaussian_tile(dots, 0, first, job)
 
 
 @compiled

@@ -25,13 +25,15 @@ class Monomials:
 
     def __init__(self, kernel: Kernel, d: int) -> None:
         self.kernel = kernel
-        choices = list(combinations_with_replacement(range(d + (kernel.coef0 > 0)), kernel.degree))
+        length = d + 1 if kernel.coef0 > 0 else d
+        choices = list(combinations_with_replacement(range(length), kernel.degree))
         self.factors = np.array(choices)
         self.counts = [
             math.factorial(kernel.degree) // math.prod(map(math.factorial, Counter(each).values()))
             for each in choices
         ]
-        #: The roundings of long double in one entry of φ.
+        #: The roundings of long double in one entry of φ. Each factor has one for √γ, one for its
+        #: product with x and one as it is multiplied in. √count has two, and one is to spare.
         self.roundings = 3 * kernel.degree + 3
 
     def of(self, X: Matrix) -> np.ndarray:

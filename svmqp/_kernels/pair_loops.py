@@ -6,6 +6,9 @@ import numpy as np
 
 from svmqp._kernels.loops import compiled
 
+# A block is transposed in bands of this many rows, so that the reads stay in the CPU's cache.
+_BAND_ROWS = 32
+
 
 @compiled
 def pair_matrix(own: tuple, strip: np.ndarray, i: int, low: int, j: int, K: np.ndarray) -> None:
@@ -24,9 +27,9 @@ def pair_matrix(own: tuple, strip: np.ndarray, i: int, low: int, j: int, K: np.n
         line, near = K[first + a, first:], blocks[places[j] + a * second :]
         for c in range(second):
             line[c] = near[c]
-    for top in range(0, first, 32):  # In bands, so that the transposed reads stay in the cache.
+    for top in range(0, first, _BAND_ROWS):
         for a in range(second):
-            for c in range(top, min(top + 32, first)):
+            for c in range(top, min(top + _BAND_ROWS, first)):
                 K[first + a, np.uint64(c)] = strip[np.uint64(c), np.uint64(left + a)]
 
 
@@ -37,18 +40,23 @@ def pair_sums(
     """Add Kβ to ``out``, for each pair in the strip."""
     blocks, places, starts = own
     for j in range(low, high):
+        # Each class's own block, and then the block between the two, read both ways.
         for one, other in ((i, j), (j, i)):
             size, sums = starts[one + 1] - starts[one], out[other, starts[one] :]
             for a in range(size):
                 factor, line = beta[other, starts[one] + a], blocks[places[one] + a * size :]
-                for c in range(size if factor else 0):
-                    sums[c] += factor * line[c]
+                if factor != 0:
+                    for c in range(size):
+                        sums[c] += factor * line[c]
         factors, sums = beta[i, starts[j] : starts[j + 1]], out[i, starts[j] :]
         terms = np.flatnonzero(factors)
         for a in range(len(strip)):
-            factor, line, total = beta[j, starts[i] + a], strip[a, starts[j] - starts[low] :], 0.0
-            for c in range(len(factors) if factor else 0):
-                sums[c] += factor * line[c]
+            factor = beta[j, starts[i] + a]
+            line = strip[a, starts[j] - starts[low] :]
+            if factor != 0:
+                for c in range(len(factors)):
+                    sums[c] += factor * line[c]
+            total = 0.0
             for term in terms:
                 total += factors[np.uint64(term)] * line[np.uint64(term)]
             out[j, starts[i] + a] += total

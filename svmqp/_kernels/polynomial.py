@@ -48,7 +48,7 @@ class PolynomialKernel(Kernel):
         with np.errstate(over="ignore", invalid="ignore"):
             base = self.gamma * dots + self.coef0
             values = np.ones_like(base)
-            for bit in bin(self.degree)[2:]:  # Repeated squaring is many times faster than pow.
+            for bit in f"{self.degree:b}":  # Repeated squaring is many times faster than pow.
                 values *= values
                 if bit == "1":
                     values *= base
@@ -67,7 +67,8 @@ class PolynomialKernel(Kernel):
         """The roundings in an entry, as shares of ``polynomial_bound``, on rows of these terms.
 
         The base has terms + 2: the inner product's, one for γ and one for coef0. The power
-        multiplies that by the degree, and repeated squaring adds under 2 for each factor.
+        multiplies that by the degree, and repeated squaring adds one for each factor. One more
+        for each factor is to spare.
         """
         return self.degree * (terms + 4)
 

@@ -12,7 +12,7 @@ from sklearn.utils.extmath import row_norms
 from svmqp._kernels.columns import COMPILED_SUM
 from svmqp._kernels.dots import COMPILED_ROWS, Dots, triple
 from svmqp._kernels.gaussian import (
-    careful_tiles,
+    CarefulTiles,
     expansion_error,
     fast_tiles,
     gaussian_by_subtraction,
@@ -26,10 +26,16 @@ from svmqp._kernels.predict import Precision
 
 # ‖x‖² + ‖z‖² − 2<x, z> is fast, and loses about γ‖x‖² roundings. Past this, subtract the rows.
 _LARGEST_EXPONENT = 1e5
+# Up to this many multiplications in all of K, subtracting costs too little to matter.
 _SMALL_WORK = 2e6
 # Long double has no vector instructions, so only small problems can afford a kernel in it.
 _EXTENDED_WORK = 2e8
-_WIDEST_SUBTRACTED, _WIDEST_FUSED = 20_000, 150
+# An exponential in long double costs about as much as this many terms of a distance.
+_EXPONENTIAL_TERMS = 30
+# Sparse rows are made dense to be subtracted, which past this width takes too much memory.
+_WIDEST_SUBTRACTED = 20_000
+# On wider rows the product is most of the work, and BLAS is best left to block it.
+_WIDEST_FUSED = 150
 
 
 class RbfKernel(Kernel):
@@ -62,15 +68,16 @@ class RbfKernel(Kernel):
             return gaussian_error(terms, np.minimum(own, longest))
         if not sp.issparse(vectors):
             return gaussian_error(terms)
-        # ``careful_tiles`` takes some columns through inner products, in long double.
-        return np.minimum(gaussian_error(terms + 1) + expansion_error(terms, own + longest), 1.0)
+        # ``CarefulTiles`` takes some columns through inner products, in long double.
+        expanded = expansion_error(terms) * (own + longest)
+        return np.minimum(gaussian_error(terms + 1) + expanded, 1.0)
 
     def gram(self, X: Matrix, balanced: bool = True) -> Gram:
         return RbfGram(X, self)
 
     def tiles(self, vectors: Matrix, precision: int, rows: int) -> Tiles:
         if precision > Precision.FAST:
-            return careful_tiles(self.gamma, vectors, precision)
+            return CarefulTiles(self.gamma, vectors, precision)
         return fast_tiles(self.gamma, vectors, rows)
 
     def avoidable_error(self, vectors: Matrix, coefficients: np.ndarray) -> float:
@@ -95,21 +102,26 @@ class _Side(NamedTuple):
 
 
 class RbfGram(Gram):
+    """It ``subtracts`` the rows, or uses inner products, which may be ``fused`` with the sums."""
+
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
         self.n, self.X, self.kernel = X.shape[0], X, kernel
-        self.gamma = gamma = kernel.gamma
+        self.gamma = kernel.gamma
         Z = shifted(X, far_centre(X))
-        self.exponents = gamma * row_norms(Z, squared=True)
+        self.exponents = self.gamma * row_norms(Z, squared=True)
         lossy = self.exponents.max() > _LARGEST_EXPONENT
         narrow = not sp.issparse(X) or X.shape[1] <= _WIDEST_SUBTRACTED
         self.subtracts = narrow and (lossy or self.n**2 * X.shape[1] < _SMALL_WORK)
-        self.dots = Dots(X if self.subtracts else Z)
-        self.entry_cost = 1 + (X.shape[1] / 2 if self.subtracts else self.dots.cost)
-        exponents = None if self.subtracts else self.exponents
-        self.entry_error = gaussian_error(self.dots.terms, exponents)
-        if self.n**2 * (self.dots.terms + 30) <= _EXTENDED_WORK:
+        if self.subtracts:
+            self.dots = Dots(X)
+            self.entry_cost = 1 + X.shape[1] / 2
+            self.entry_error = gaussian_error(self.dots.terms)
+        else:
+            self.dots = Dots(Z)
+            self.entry_cost = 1 + self.dots.cost
+            self.entry_error = gaussian_error(self.dots.terms, self.exponents)
+        if self.n**2 * (self.dots.terms + _EXPONENTIAL_TERMS) <= _EXTENDED_WORK:
             self.precisions = tuple(Precision)
-        # On wide rows the product is most of the work, and BLAS is best left to block it.
         short = self.dots.by_panel or (self.dots.as_dense and X.shape[1] <= _WIDEST_FUSED)
         self.fused = short and self.n >= COMPILED_ROWS and not self.subtracts
         self.longest_sum = COMPILED_SUM if self.fused else None
@@ -131,10 +143,11 @@ class RbfGram(Gram):
         return _Side(self.dots.side(index), read_only(self.exponents[index]))
 
     def tile(self, left: _Side, right: _Side) -> np.ndarray:
-        if not self.subtracts:
-            products, compiled = self.dots.tile(left.rows, right.rows), self.n >= COMPILED_ROWS
-            return gaussian_of(products, self.gamma, left.exponents, right.exponents, compiled)
-        return gaussian_by_subtraction(self.gamma, left.rows, right.rows)
+        if self.subtracts:
+            return gaussian_by_subtraction(self.gamma, left.rows, right.rows)
+        products = self.dots.tile(left.rows, right.rows)
+        compiled = self.n >= COMPILED_ROWS
+        return gaussian_of(products, self.gamma, left.exponents, right.exponents, compiled)
 
     def accumulate(
         self,

@@ -12,7 +12,7 @@ from svmqp._resources import slices
 
 # Unless at most this share of the rows is distinct, merging them does not pay.
 _MOST_DISTINCT = 0.85
-_COMPARED_ROWS = 4096
+_COMPARED_ROWS = 4096  # At a time, which limits the temporary arrays.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,8 @@ class Repeats:
 
 def repeats_of(X: Matrix) -> Repeats | None:
     """The equal rows of a table of numbers, if there are many."""
-    n, probe = X.shape[0], np.random.default_rng(0).uniform(1, 2, X.shape[1])
+    n = X.shape[0]
+    probe = np.random.default_rng(0).uniform(1, 2, X.shape[1])
     with np.errstate(all="ignore"):
         # Unlike a matrix product, vecdot rounds a row in the same way wherever it stands.
         hashes = X @ probe if sp.issparse(X) else np.vecdot(X, probe)

@@ -15,12 +15,24 @@ from svmqp._kernels.gram import Expansion, Gram
 from svmqp._kernels.kernel import Kernel, Matrix, read_only
 from svmqp._kernels.predict import Precision
 from svmqp._resources import cores, slices
-from svmqp._rounding import EPS, UNIT, long_dot
+from svmqp._rounding import EPS, LIBRARY_ROUNDINGS, UNIT, long_dot
 
 #: Semidefiniteness is checked on all rows up to this count, and on a sample of this size beyond.
 CHECKED_ROWS = 4000
 # Shares of the diagonal. A matrix in float64 may miss by the first, and none by the second.
 _ROUNDING_DEFECT, _LARGEST_DEFECT = 1e-10, 0.2
+# A symmetric matrix of independent errors has eigenvalues of up to about 2√n times their size
+# (Wigner's semicircle law). This allows four times that, and decides only what is refused.
+_NOISE_SPREAD = 8
+# Cholesky's factor of a unit diagonal is exact for a matrix whose entries differ by about n
+# roundings (Higham, theorem 10.3). A shift of this many times n·EPS lets it pass a singular kernel.
+_CHOLESKY_SHIFT = 8
+# A sum of β is taken for zero if it is within this many times EPS of Σ |β|. Balancing λ leaves a
+# few roundings. The rest is charged for in ``prediction_error``, so no bound rests on this figure.
+_BALANCED = 8
+_BAND_ROWS = 512  # K is computed this many rows at a time, which limits the temporary arrays.
+# Entries are sampled from about this many rows, to see how many digits they were given with.
+_SAMPLED_ROWS = 64
 
 
 def checked_gram(X: Matrix, kernel: Kernel, balanced: bool) -> Gram:
@@ -41,6 +53,8 @@ class AnchoredGram(Gram):
     def __init__(self, inner: Gram) -> None:
         self.n, self.inner, self.entry_cost = inner.n, inner, inner.entry_cost + 1
         self.anchor = read_only(inner.block(np.arange(self.n), np.zeros(1, dtype=int))[:, 0])
+        # An entry is made of four of the given ones. Its three subtractions round results of at
+        # most twice the product of the ``lengths``.
         self.entry_error = 4 * np.max(inner.entry_error) + 6 * UNIT
 
     @property
@@ -55,14 +69,14 @@ class AnchoredGram(Gram):
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        """These bound the entries of the given K too."""
+        """These bound the entries of the given K too, and the three that the anchor adds."""
         shift = max(3 * np.abs(self.anchor).max(), self.inner.lengths.max() ** 2)
         return read_only(np.sqrt(np.abs(self.diagonal)) + math.sqrt(shift))
 
     def coefficients(self, beta: np.ndarray) -> np.ndarray:
         """The anchor is the origin here, so it can take up any Σβ that is more than rounding."""
         excess = math.fsum(beta)
-        if abs(excess) <= 8 * EPS * np.abs(beta).sum():
+        if abs(excess) <= _BALANCED * EPS * np.abs(beta).sum():
             return beta
         return np.append(beta[0] - excess, beta[1:])
 
@@ -72,6 +86,7 @@ class AnchoredGram(Gram):
     def prediction_error(self, expansion: Expansion, precision: int) -> np.ndarray:
         beta = expansion.coefficients
         unbalanced = abs(math.fsum(beta)) * np.abs(self.anchor - self.anchor[0]) * (1 + EPS)
+        # Once for the given kernel's sums, and once for the anchor's entries that went into b.
         return 2 * super().prediction_error(expansion, Precision.FAST) + unbalanced
 
 
@@ -81,13 +96,15 @@ def semidefinite(gram: Gram, kernel: Kernel, balanced: bool) -> Gram:
     if gram.n > CHECKED_ROWS:
         rows = np.sort(np.random.default_rng(0).choice(rows, CHECKED_ROWS, replace=False))
     K = _block(gram, rows)
-    # A symmetric matrix of independent errors has eigenvalues of about √n times their size.
-    allowed = min(max(8 * math.sqrt(len(K)) * _precision(K), _ROUNDING_DEFECT), _LARGEST_DEFECT)
+    noise = _NOISE_SPREAD * math.sqrt(len(K)) * _precision(K)
+    allowed = min(max(noise, _ROUNDING_DEFECT), _LARGEST_DEFECT)
     asymmetry, defect = _defects(gram, K, rows)
     if defect > allowed and balanced:
         anchored = AnchoredGram(gram)
-        if max(found := _defects(anchored, _block(anchored, rows), rows)) <= allowed:
-            gram, (asymmetry, defect) = anchored, found
+        anchored_defects = _defects(anchored, _block(anchored, rows), rows)
+        if max(anchored_defects) <= allowed:
+            gram = anchored
+            asymmetry, defect = anchored_defects
     if asymmetry > allowed:
         raise InputError(
             f"The kernel matrix is not symmetric: K[i, j] and K[j, i] differ by up to "
@@ -96,20 +113,23 @@ def semidefinite(gram: Gram, kernel: Kernel, balanced: bool) -> Gram:
     if defect > allowed:
         raise _indefinite(gram, defect, kernel)
     gram.entry_error = gram.entry_error + asymmetry
+    # From a sample, the defect is an estimate that grows as that of independent errors would.
     gram.defect = defect * math.sqrt(gram.n / len(rows))
     return gram
 
 
 def _block(gram: Gram, rows: np.ndarray) -> np.ndarray:
-    return np.vstack([gram.block(rows[part], rows) for part in slices(len(rows), 512)])
+    return np.vstack([gram.block(rows[part], rows) for part in slices(len(rows), _BAND_ROWS)])
 
 
 def _precision(K: np.ndarray) -> float:
     """The share by which entries were rounded, if that was to float32 or to a few digits."""
-    sample = np.abs(K[:: max(len(K) // 64, 1)]).ravel()
-    sample = sample[(sample > 1e-30) & (sample < 1e30)]
+    sample = np.abs(K[:: max(len(K) // _SAMPLED_ROWS, 1)]).ravel()
+    sample = sample[(sample > 1e-30) & (sample < 1e30)]  # Well within float32's range.
     mantissas = sample / 10.0 ** np.floor(np.log10(sample))
-    single = 4 * float(np.finfo(np.float32).eps) * np.array_equal(sample.astype("f4"), sample)
+    single = 0.0
+    if np.array_equal(sample.astype(np.float32), sample):  # It may have been computed so, too.
+        single = LIBRARY_ROUNDINGS * float(np.finfo(np.float32).eps)
     for decimals in range(2, 12):
         if np.allclose(mantissas.round(decimals), mantissas, rtol=0, atol=1e-14):
             return max(0.5 * 10.0**-decimals, single)
@@ -127,7 +147,7 @@ def _defects(gram: Gram, K: np.ndarray, rows: np.ndarray) -> tuple[float, float]
     # No shift that is in proportion to a diagonal of zero could mend its row.
     if np.any(K[gram.lengths[rows] == 0]):
         return asymmetry, math.inf
-    rounding = 8 * len(K) * EPS
+    rounding = _CHOLESKY_SHIFT * len(K) * EPS
     with cores.lent():
         if dpotrf(K + rounding * np.eye(len(K)), overwrite_a=1)[1] == 0:
             return asymmetry, 0.0

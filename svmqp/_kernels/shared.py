@@ -56,12 +56,14 @@ class SharedGram(Gram):
             return super().accumulate(left, right, factors, out, store, slots, offset)
         from svmqp._kernels.loops import add_lines
 
-        first, span, kept = int(right.min()), np.ptp(right) + 1, slots >= 0
+        first, span = int(right.min()), np.ptp(right) + 1
         if span < _DENSE_PICKS * len(right):
-            add_lines(self.K, left, factors, first, sums := np.zeros(span))
+            sums = np.zeros(span)
+            add_lines(self.K, left, factors, first, sums)
             out += sums[right - first]
         else:
             add_lines(self.tile(left, right), np.arange(len(left)), factors, 0, out)
+        kept = slots >= 0
         if kept.any():
             store[slots[kept], offset : offset + len(out)] = self.tile(left[kept], right)
 
