@@ -72,12 +72,15 @@ class UncertifiedWarning(ConvergenceWarning):
 class Witness:
     """Two convex combinations of rows, one of each class, that fall on the same point.
 
+    In a regression the two classes are the rows whose targets are too high and too low. Without an
+    intercept there is one combination, of the vectors y·x, and it falls on the origin.
+
     Attributes
     ----------
     weights : ndarray of shape (n,)
         Non-negative, one per row of the caller's X. They sum to one within each class.
     point : ndarray of shape (d,) or None
-        The shared point, for the linear kernel.
+        The shared point, for the linear kernel with an intercept.
     distance : float
         What rounding leaves between the two combinations, in the kernel's feature space.
     """
@@ -99,12 +102,12 @@ class ClassesError(InputError):
 
 @public
 class NotSeparableError(ClassesError):
-    """The hard margin has no solution.
+    """The hard margin has no solution. In a regression, no model keeps every row in the tube.
 
     Attributes
     ----------
     witness : Witness or None
-        The evidence.
+        The evidence, unless it involves constraints on w.
     classes : tuple or None
         The two classes that overlap, if the data has more than two.
     """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -15,6 +16,11 @@ from svmqp._kernels.kernel import Kernel, Matrix, read_only
 from svmqp._rounding import UNIT
 
 _MOST_PROJECTIONS = 20
+# Pivots times entries: about half a second of the simplex method. Larger sets of constraints are
+# checked for a contradiction only after a solver has failed to meet them.
+_QUICK_CHECK_WORK = 2e7
+# A multiplier below this share of the largest is the linear program's rounding.
+_NEGLIGIBLE = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,14 +137,54 @@ def checked_constraints(given: Any, d: int) -> Constraints | None:
         raise _contradiction(f"the bounds on w[{np.argmax(lower > upper)}] leave it no value")
     _add_rows(rows, sides, sp.eye_array(d, format="csr"), lower, upper)
     G, h = sp.vstack(rows, format="csr"), np.concatenate(sides)
-    if general:
-        unit = sp.diags_array(1 / np.maximum(sp.linalg.norm(G, axis=1), 1e-300))
-        sides = unit @ h
-        size = np.abs(sides).max() or 1.0
-        if linprog(np.zeros(d), -(unit @ G), -sides / size, bounds=(None, None)).status == 2:
-            raise _contradiction("no w meets them all")
-    arrays = read_only(G), read_only(h), general, read_only(lower), read_only(upper)
-    return Constraints(*arrays) if len(h) else None
+    if not len(h):
+        return None
+    constraints = Constraints(
+        read_only(G), read_only(h), general, read_only(lower), read_only(upper)
+    )
+    if min(general, d) * G.nnz <= _QUICK_CHECK_WORK:
+        refuse_contradictory(constraints)
+    return constraints
+
+
+def refuse_contradictory(constraints: Constraints, seconds: float = math.inf) -> None:
+    """Raise if some μ ≥ 0 has Gᵀμ = 0 and hᵀμ > 0, so that no w has G w ≥ h (Farkas's lemma).
+
+    A linear program proposes μ, and it counts only once both conditions have been checked.
+    """
+    G, h = constraints.G, constraints.h
+    if seconds <= 0 or constraints.are_met(constraints.clipped(np.zeros(G.shape[1]))):
+        return
+    mu = _proposed_contradiction(constraints, seconds)
+    cancels = (np.abs(G.T @ mu) <= Constraints.TOLERANCE * (abs(G).T @ mu)).all()
+    if cancels and h @ mu > Constraints.TOLERANCE * (np.abs(h) @ mu):
+        count = np.count_nonzero(mu)
+        raise _contradiction(f"no w meets them all, as {count} of their limits already show")
+
+
+def _proposed_contradiction(constraints: Constraints, seconds: float) -> np.ndarray:
+    """μ ≥ 0 with Gᵀμ = 0 and hᵀμ > 0 as HiGHS sees it, or zeros. Its tolerances are absolute."""
+    G, h, general = constraints.G, constraints.h, constraints.general
+    G = G @ sp.diags_array(1 / _largest(G[:general], axis=0))
+    # The scale of w is set by the row that is furthest from w = 0. Loose limits then count little.
+    distance = float(np.max(h / _largest(G, axis=1)))
+    inequalities = sp.hstack([G, sp.csr_array(h[:, None] / (distance if distance > 0 else 1.0))])
+    sizes = _largest(inequalities, axis=1)
+    found = linprog(
+        np.zeros(len(h)),
+        A_eq=(sp.diags_array(1 / sizes) @ inequalities).T,
+        b_eq=np.append(np.zeros(G.shape[1]), 1.0),
+        options={"time_limit": seconds},
+    )
+    if found.x is None:
+        return np.zeros(len(h))
+    return np.where(found.x > _NEGLIGIBLE * found.x.max(), found.x, 0.0) / sizes
+
+
+def _largest(matrix: Matrix, axis: int) -> np.ndarray:
+    """The largest magnitudes along an axis, or one where all are zero."""
+    largest = abs(matrix).max(axis=axis).toarray().ravel()
+    return np.where(largest > 0, largest, 1.0)
 
 
 def _limits(constraint: Bounds | LinearConstraint, count: int) -> tuple[np.ndarray, np.ndarray]:
