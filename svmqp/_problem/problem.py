@@ -12,9 +12,11 @@ import scipy.sparse as sp
 
 from svmqp._exceptions import InputError
 from svmqp._kernels.gram import Gram
-from svmqp._kernels.grams import checked_gram
-from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, read_only, resolve_kernel
-from svmqp._kernels.linear import LinearGram
+from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, read_only
+from svmqp._kernels.linear import LinearGram, LinearKernel
+from svmqp._kernels.registry import resolve_kernel
+from svmqp._kernels.semidefinite import checked_gram
+from svmqp._kernels.signed import SignedGram
 from svmqp._penalties.penalties import NAMED, Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
 from svmqp._problem.constraints import Constraints, constraints_on
@@ -260,7 +262,7 @@ class Problem:
     @property
     def is_homogeneous(self) -> bool:
         """Whether every wanted margin is zero, as in ν-SVC and one class. The optimum is −½‖w‖²."""
-        return self.nu is not None and not TASKS[self.task].has_targets
+        return self.nu is not None and not (TASKS[self.task].has_targets or self.margins.any())
 
     @property
     def is_scalable(self) -> bool:
@@ -328,11 +330,22 @@ class Problem:
         if "y" in parts:  # Z then has a row for each constraint.
             parts = {"copies": 1, "rows": np.arange(Z.shape[0]), "margin_rounding": 0.0} | parts
         gram = LinearGram(Z, np.zeros(Z.shape[1]))
-        return self._with(_X=gram.Z, kernel=Kernel("linear"), gram=gram, **parts)
+        return self._with(_X=gram.Z, kernel=LinearKernel(), gram=gram, **parts)
 
-    def stacked(self, gram: Gram, y: np.ndarray, s: np.ndarray, margins: np.ndarray) -> Problem:
-        """Many classifiers with this penalty, one on each line, for the certificate alone."""
-        return self._with(gram=gram, y=y, weights=s, margins=margins, fit_intercept=True)
+    def with_budget(self, k: float) -> Problem:
+        """This L1 problem under Σλ = C k: the ν form, with the wanted margins left as they are."""
+        total = math.fsum(self.weights) / self.copies
+        return self._with(nu=k / total, _total_weight=total)
+
+    def on_signed_rows(self) -> Problem:
+        """A problem with no intercept as one class of the vectors y·x, for a solver's own use."""
+        rows, gram = np.arange(self.n) % self.gram.n, self.gram
+        parts: dict[str, Any] = {"task": "one_class", "fit_intercept": True, "y": np.ones(self.n)}
+        parts |= {"classes": None, "targets": None, "epsilon": None}
+        if self.linear:
+            return self.on_features(sp.diags_array(self.y) @ self.linear.Z[rows], **parts)
+        signed = SignedGram(gram, rows, self.y).with_cache(gram.cache.cache_bytes)
+        return self._with(gram=signed, copies=1, rows=self.rows[rows], **parts)
 
     def writable_copy(self) -> Problem:
         """A problem that shares no array with this one, for a solver that is not ours."""
