@@ -15,11 +15,11 @@ import svmqp
 from benchmarks.families import Arguments
 from benchmarks.own_penalties import own_F, own_F_penalty, own_P_penalty
 from svmqp._audit.claims import estimator_claims, solution_claim, terms_of
-from svmqp._audit.verify import training_data
+from svmqp._audit.training_data import training_rows
 from svmqp._certificate.verify.bounds import Claim, above, enclose, objective
 from svmqp._certificate.verify.products import balls
 from svmqp._estimators import subproblems
-from svmqp._model.svc_layout import SVCLayout
+from svmqp._io.models.reading import read_fitted
 
 TOL = 1e-6
 BATCH = "batch"
@@ -57,7 +57,8 @@ def fit_estimator(arguments: Arguments, solver: str, time_limit: float) -> list[
     data = X, _, _ = arguments["X"], arguments["y"], arguments["sample_weight"]
     model = arguments["estimator"].set_params(solver=solver, tol=TOL, time_limit=time_limit)
     solved_alone = _fit_and_watch(model, data)
-    rows, layout = training_data(model, *data), SVCLayout.of(model)
+    read = read_fitted(model)
+    rows, layout = training_rows(read, *data), read.model.layout
     method = getattr(model, "decision_function", model.predict)
     all_scores = method(X).reshape(X.shape[0], -1)
 
@@ -67,7 +68,7 @@ def fit_estimator(arguments: Arguments, solver: str, time_limit: float) -> list[
         return layout.sign * method(some).reshape(some.shape[0], -1)[:, number]
 
     fits = []
-    for number, claim in enumerate(estimator_claims(model, terms_of(model, X), rows)):
+    for number, claim in enumerate(estimator_claims(read, terms_of(read), rows)):
         certificate, members = model.certificates_[number], layout.members(number, rows.codes)
         route = solved_alone.get((certificate.primal, certificate.dual), BATCH)
         fitted = Fitted(

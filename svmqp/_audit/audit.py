@@ -9,20 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._audit.fitted import fitted_model_of
-from svmqp._audit.subproblem import FittedModel, Subproblem
+from svmqp._audit.predictions import Differences, differences
+from svmqp._audit.subproblems import Subproblem, reads_wrong_columns, subproblems, with_bias
+from svmqp._audit.training_data import TrainingRows, training_rows
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.solution import Solution
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._driver.summary import enclosure
-from svmqp._exceptions import setting
+from svmqp._exceptions import InputError, setting
+from svmqp._io.models.fitted import Fitted
+from svmqp._io.models.reading import read_fitted
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
+from svmqp._problem.tasks import TASKS
 
-# The margin is at a score of one, so a score or a lead below this is rounding.
-_TIE = 1e-6
-# Estimates of a target differ if they are this share of the targets' standard deviation apart.
-_SAME_ESTIMATE = 0.01
+#: An excess below this is called nearly optimal, and is too small to print as a percentage.
+_SMALL_EXCESS = 1e-3
+_WRONG_COLUMNS = (
+    "scikit-learn numbers its support vectors after dropping the rows of zero weight, and so "
+    "predicts from the wrong columns of a precomputed or callable kernel. Drop those rows, and "
+    "refit."
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,8 @@ class Audit:
         the proven lower bound, so the true figure is no larger.
     differing_predictions : int
         Rows of X on which the model and the optimal one predict different classes, or targets
-        that are over 1% of their standard deviation apart.
+        that are over 1% of their standard deviation apart. Rows on the optimum's boundary are left
+        out, and the verdict says how many of those differ.
     verdict : str
     findings : tuple of Finding
         One for each pair of classes, or for each class against the rest.
@@ -89,8 +97,9 @@ def audit(
 
     Parameters
     ----------
-    model : fitted SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC or SVM
+    model : fitted SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR or SVM
         Ours or scikit-learn's: bare, at the end of a ``Pipeline``, or a search's best estimator.
+        Or what ``load`` returned.
     X, y, sample_weight
         What it was fitted on. A one-class model needs no y.
     tol : float
@@ -102,32 +111,49 @@ def audit(
     -------
     Audit
     """
-    return audit_fitted(fitted_model_of(model, X, y, sample_weight), tol, time_limit)
+    limits_of(tol, time_limit)
+    fitted = read_fitted(model)
+    if fitted.unstated:
+        raise InputError(
+            f"{fitted.name} does not hold its {fitted.unstated[0]}. Check the file with "
+            "'svmqp gap', which takes that as a flag."
+        )
+    if isinstance(y, tuple) and not y:
+        y = None
+    rows = training_rows(fitted, X, y, sample_weight)
+    return audit_parts(fitted, rows, subproblems(fitted, rows), tol, time_limit)
 
 
-def audit_fitted(fitted: FittedModel, tol: float, time_limit: float | None) -> Audit:
-    limits_of(tol)
+def audit_parts(
+    fitted: Fitted,
+    rows: TrainingRows,
+    parts: list[Subproblem],
+    tol: float,
+    time_limit: float | None,
+) -> Audit:
     limits = limits_of(tol / 10, time_limit)
+    X = with_bias(rows.as_predicted, fitted.bias)
     findings, best_scores = [], []
-    for part in fitted.parts:
+    for part in parts:
         problem = with_cache(part.problem, DEFAULT_CACHE_SIZE)
         objective = part.objective or part.proof(tol / 10).upper
         best = run_routes(problem, "auto", "auto", limits).solution
         excess = _excess(problem, objective, best.certificate.dual)
         findings.append(Finding(part.name, objective, best.certificate, excess))
-        best_scores.append(_nearest_scores(best, part, fitted.X))
-    differing = _differing(fitted, np.column_stack(best_scores))
+        best_scores.append(fitted.model.layout.sign * _nearest_scores(best, part, X))
+    differing = differences(fitted.model, rows, np.column_stack(best_scores))
     worst = max(findings, key=lambda finding: finding.excess)
-    count = int(differing.sum())
-    verdict = _verdict(worst, len(findings), count, len(differing), tol)
+    notes = fitted.notes
+    if reads_wrong_columns(fitted, rows):
+        notes += (_WRONG_COLUMNS,)
     return Audit(
-        worst.objective,
-        worst.certificate,
-        worst.excess,
-        count,
-        verdict,
-        (*findings,),
-        fitted.notes,
+        objective=worst.objective,
+        certificate=worst.certificate,
+        excess=worst.excess,
+        differing_predictions=len(differing.rows),
+        verdict=_verdict(worst, len(findings), differing, tol),
+        findings=tuple(findings),
+        notes=notes,
     )
 
 
@@ -142,36 +168,17 @@ def _excess(problem: Problem, objective: float, lower: float) -> float:
 def _nearest_scores(best: Solution, part: Subproblem, X: Any) -> np.ndarray:
     """Where b is not unique, the optimum that is nearest to the model's b is the fair one."""
     b = float(np.clip(part.point.b or 0.0, *best.b_interval))
-    unit = best.rho if best.rho and part.problem.task == "classification" else 1.0
+    unit = best.rho if best.rho and TASKS[part.problem.task].has_classes else 1.0
     return best.decision_function(X) + (best.b - b) / unit
 
 
-def _differing(fitted: FittedModel, scores: np.ndarray) -> np.ndarray:
-    problem = fitted.parts[0].problem
-    if problem.targets is not None:
-        room = max(_SAME_ESTIMATE * problem.targets.std(), _TIE * np.abs(problem.targets).max())
-        return np.abs(scores[:, 0] - fitted.predicted) > room
-    if problem.task == "one_class":  # The rows on the boundary score zero, in units of ρ.
-        return fitted.predicted * scores[:, 0] < -_TIE * abs(fitted.parts[0].point.b or 0.0)
-    return _winners(fitted, scores) != fitted.predicted
-
-
-def _winners(fitted: FittedModel, scores: np.ndarray) -> np.ndarray:
-    """The optimal model's classes, with each tie going to the class that was predicted."""
-    layout = fitted.layout
-    negative, positive = (side == fitted.predicted[:, None] for side in layout.pairs.T)
-    scores = scores + _TIE * positive - _TIE * negative
-    return layout.votes(layout.sign * scores, fitted.break_ties).argmax(axis=1)
-
-
 def _share(excess: float) -> str:
-    return f"{excess:,.1%}" if 1e-3 <= excess < math.inf else f"{excess:.1e}"
+    return f"{excess:,.1%}" if _SMALL_EXCESS <= excess < math.inf else f"{excess:.1e}"
 
 
-def _verdict(worst: Finding, problems: int, differing: int, rows: int, tol: float) -> str:
+def _verdict(worst: Finding, problems: int, changes: Differences, tol: float) -> str:
     where = f" on {worst.name}, the worst of {problems} problems" if problems > 1 else ""
     size = _share(worst.excess)
-    changes = f"{differing} of {rows} predictions differ from the optimal model's."
     if worst.excess <= tol:
         return f"Optimal: the objective is within {size} of the optimum{where}. {changes}"
     proof = worst.certificate
@@ -183,5 +190,5 @@ def _verdict(worst: Finding, problems: int, differing: int, rows: int, tol: floa
     if worst.excess == math.inf and math.isfinite(worst.objective):  # The lower bound is zero.
         return f"Not optimal: another model has a lower objective{where}, {proof.primal:.6g}."
     at_most = "up to " if proof.relative_gap > worst.excess / 100 else ""
-    word = "Nearly optimal" if worst.excess < 1e-3 else "Not optimal"
+    word = "Nearly optimal" if worst.excess < _SMALL_EXCESS else "Not optimal"
     return f"{word}: the objective is {at_most}{size} above the optimum{where}. {changes}"

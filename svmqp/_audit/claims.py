@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,10 +13,11 @@ import scipy.sparse as sp
 from flint import fmpq
 
 from svmqp._audit.penalty_claims import Hints, exact_penalty, trusted_about
+from svmqp._audit.training_data import TrainingRows
 from svmqp._certificate.verify.bounds import Claim, Constraints, slacks
 from svmqp._certificate.verify.products import FORMULAS, ExactKernel, rationals
-from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
+from svmqp._io.models.fitted import Fitted
 from svmqp._model.svc_layout import REST, SVCLayout
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._problem.constraints import checked_constraints
@@ -25,18 +26,6 @@ from svmqp._problem.tasks import checked_nu
 
 _SAME_NU = 1e-12  # Relative.
 _MOST_STRETCH = 1.02  # A fit may lengthen β by up to a hundredth, to lift rows out of the margin.
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """An estimator's training data."""
-
-    X: Any
-    targets: np.ndarray | None
-    codes: np.ndarray  # Each row's position in ``classes``, or −1 if it has no weight.
-    weights: np.ndarray
-    support: np.ndarray  # The support vectors' rows.
-    classes: Sequence[Any]
 
 
 def trusted(terms: Any) -> tuple[str, ...]:
@@ -70,43 +59,55 @@ def solution_claim(solution: Any) -> Claim:
     return _with_penalty(claim, problem.penalty, problem.C, solution.delta, lambda: solution.xi)
 
 
-def terms_of(model: Any, X: Any) -> Any:
-    """An estimator's settings, under the names and in the form that a ``Problem`` has them."""
-    settings = settings_of(model, kernel=model.kernel_)
-    given, penalty = settings.constraints, resolve_penalty(settings.penalty)
-    constraints = checked_constraints(given, X.shape[1]) if given else None
-    C, nu = checked_C(settings.C), checked_nu(settings.nu)
-    return replace(settings, penalty=penalty, C=C, nu=nu, constraints=constraints)
+def terms_of(fitted: Fitted) -> Any:
+    """A model's settings, under the names and in the form that a ``Problem`` has them."""
+    settings, constraints = fitted.settings, None
+    if settings.constraints:
+        constraints = checked_constraints(settings.constraints, fitted.model.n_features or 0)
+    return replace(
+        settings,
+        penalty=resolve_penalty(settings.penalty),
+        C=checked_C(settings.C),
+        nu=checked_nu(settings.nu),
+        constraints=constraints,
+    )
 
 
-def estimator_claims(model: Any, terms: Any, data: Rows) -> Iterator[Claim]:
+def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator[Claim]:
     """A claim for each binary problem."""
-    layout = SVCLayout.of(model)
-    for number, (_, positive) in enumerate(layout.pairs):
-        rows = layout.members(number, data.codes)
-        own, coefficients = layout.beta(model, number)
+    model, weights = fitted.model, data.weights
+    sign = model.layout.sign
+    for number, (_, positive) in enumerate(model.layout.pairs):
+        rows = model.layout.members(number, data.codes)
+        own, coefficients = model.beta(number)
         beta = np.bincount(data.support[own], coefficients, len(data.codes))[rows]
-        X = data.X if len(rows) == len(data.codes) else data.X[rows]
-        X = X[:, rows] if terms.kernel.is_precomputed and X is not data.X else X
-        y = np.where(data.codes[rows] == positive, 1, -1)
-        y = y if data.targets is None else data.targets[rows]
-        w, b = _explicit_w(model, terms, number), float(layout.b(model)[number])
-        given = {"has_w": w is not None, "coefficients": beta if w is None else layout.sign * w}
-        claim = _claim(terms, X, y, data.weights[rows], **given, b=b, lam=beta)
-        yield _as_fitted(claim, model, terms, number)
+        X = data.X
+        if len(rows) < len(data.codes):
+            X = X[np.ix_(rows, rows)] if terms.kernel.is_precomputed else X[rows]
+        if data.targets is None:
+            labels = np.where(data.codes[rows] == positive, 1, -1)
+        else:
+            labels = data.targets[rows]
+        w = None if model.coef is None else sign * model.coef[number]
+        if w is not None and not terms.kernel.is_linear and np.isnan(w).all():
+            w = None  # This problem predicts from β, and not from the monomials.
+        claim = _claim(
+            terms,
+            X,
+            labels,
+            weights[rows],
+            has_w=w is not None,
+            coefficients=beta if w is None else w,
+            b=-sign * float(model.intercept[number]),
+            lam=beta,
+        )
+        yield _as_fitted(claim, fitted.estimator, terms, number)
 
 
-def _explicit_w(model: Any, terms: Any, number: int) -> np.ndarray | None:
-    if terms.kernel.is_linear:
-        return _dense(model.coef_[[number]]).ravel()
-    lines = getattr(model, "monomial_coef_", None)
-    return None if lines is None or np.isnan(lines[number]).all() else lines[number]
-
-
-def _as_fitted(claim: Claim, model: Any, terms: Any, number: int) -> Claim:
+def _as_fitted(claim: Claim, svm: Any, terms: Any, number: int) -> Claim:
     """An estimator keeps β where a solution has λ, and leaves ρ implied."""
     lam = np.maximum(claim.y * np.resize(claim.lam, len(claim.y)), 0)
-    delta = model.summary().pairs[number].delta if hasattr(model, "certificate_") else terms.C
+    delta = terms.C if svm is None else svm.summary().pairs[number].delta
     if terms.task == "one_class":
         claim = replace(claim, b=0.0, rho=claim.b)
     elif terms.nu and terms.task == "regression":
@@ -119,17 +120,18 @@ def _as_fitted(claim: Claim, model: Any, terms: Any, number: int) -> Claim:
     claim = replace(claim, lam=lam)
     if terms.constraints:
         claim = _with_constraints(
-            claim, terms.constraints, None if model.mu_ is None else model.mu_[number]
+            claim, terms.constraints, None if svm.mu_ is None else svm.mu_[number]
         )
     count = claim.X.shape[0]
     penalty = terms.penalty.on_rows(claim.s[:count], len(claim.y) // count)
     return _with_penalty(claim, penalty, terms.C, delta, partial(slacks, claim))
 
 
-def problem_classes(model: Any, labels: Sequence[Any]) -> list[tuple[Any, ...]]:
+def problem_classes(layout: SVCLayout, labels: Sequence[Any]) -> list[tuple[Any, ...]]:
     """Each binary problem's negative and positive class. Against the rest, only the latter."""
-    pairs = SVCLayout.of(model).pairs
-    return [tuple(labels[code] for code in pair if code != REST and labels) for pair in pairs]
+    if not labels:
+        return [()]
+    return [tuple(labels[code] for code in pair if code != REST) for pair in layout.pairs]
 
 
 def _claim(terms: Any, X: Any, labels: np.ndarray, s: np.ndarray, **model: Any) -> Claim:

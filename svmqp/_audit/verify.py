@@ -8,27 +8,22 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
-from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
-
 from svmqp._audit import claims
-from svmqp._audit.subproblem import other_data
+from svmqp._audit.training_data import TrainingRows, check_solution_data, training_rows
 from svmqp._certificate.verify.bounds import Claim, enclose
 from svmqp._driver.solution import Solution
-from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
-from svmqp._model.svc_layout import REST_NAME, SVCLayout, vector_classes
+from svmqp._io.models.fitted import Fitted
+from svmqp._io.models.reading import read_fitted, require_ours
+from svmqp._model.svc_layout import REST_NAME
 from svmqp._pickles import public
-from svmqp._problem.inputs import checked_labels, checked_rows, checked_targets, checked_weights
 from svmqp._resources import cores
 
-_QUIET_SECONDS = 1.0
-_SAME_OBJECTIVE = 1e-9  # Relative.
+_QUIET_SECONDS = 1.0  # Shorter work shows no progress unless it is asked to.
+_SAME_OBJECTIVE = 1e-9  # Relative. A stored bound within this of the objective contradicts nothing.
 
 
 @public
@@ -92,7 +87,8 @@ def verify(
     Parameters
     ----------
     model : Solution or fitted svmqp estimator
-        Bare, at the end of a ``Pipeline``, or as the best estimator of a search.
+        Bare, at the end of a ``Pipeline``, or as the best estimator of a search. Or what
+        ``load`` returned.
     X, y, sample_weight
         What it was fitted on, in the same order. A ``Solution`` needs none of them.
     verbose : bool, optional
@@ -115,76 +111,88 @@ def verify(
     >>> result.dual <= 0.375 <= result.primal, result.relative_gap < 1e-6
     (True, True)
     """
-    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
-        if not isinstance(model, Pipeline):
-            model = model.best_estimator_
-            continue
-        _require_fitted(model[-1])
-        X, model = (model[:-1].transform(X) if len(model) > 1 and X is not None else X), model[-1]
+    if isinstance(model, Solution):
+        check_solution_data(model, X, y, sample_weight)
+        with _progress(verbose) as show:
+            return _verify_solution(model, show)
+    fitted = read_fitted(model)
+    require_ours(fitted, "verify", "Check it with svmqp.audit, or its file with 'svmqp gap'.")
+    if X is None:
+        raise InputError("An estimator does not keep its training data. Call verify(model, X, y).")
+    rows = training_rows(fitted, X, y, sample_weight)
     with _progress(verbose) as show:
-        if isinstance(model, Solution):
-            _check_solution(model, X, y, sample_weight)
-            problem = model.problem
-            classes = [() if problem.classes is None else tuple(problem.classes.tolist())]
-            parts = [claims.solution_claim(model)]
-            return _judged(problem, parts, classes, [model.certificate], show)
-        _require_fitted(model)
-        if not hasattr(model, "certificates_"):
-            raise InputError(
-                f"verify takes a Solution or a fitted svmqp estimator, not {type(model).__name__}. "
-                "Check another library's model with svmqp.audit, and a FileModel with "
-                "'svmqp gap --rigorous'."
-            )
-        return verify_estimator(model, training_data(model, X, y, sample_weight), show)
+        return verify_fitted(fitted, rows, show)
 
 
-def verify_estimator(model: Any, data: claims.Rows, show: Callable[[float], None]) -> Verification:
-    terms = claims.terms_of(model, data.X)
-    parts = claims.estimator_claims(model, terms, data)
-    classes = claims.problem_classes(model, data.classes)
-    return _judged(terms, parts, classes, getattr(model, "certificates_", []), show)
+def verify_fitted(
+    fitted: Fitted, rows: TrainingRows, show: Callable[[float], None]
+) -> Verification:
+    terms = claims.terms_of(fitted)
+    parts = claims.estimator_claims(fitted, terms, rows)
+    classes = claims.problem_classes(fitted.model.layout, rows.classes)
+    result = _judged(parts, classes, claims.trusted(terms), show)
+    if fitted.estimator is None:
+        return result
+    return _held_against(result, fitted.estimator.certificates_)
 
 
-def fitted_rows(model: Any) -> int:
-    """The number of rows of positive weight that an estimator was fitted on."""
-    return sum(pair.rows for pair in model.summary().pairs) // SVCLayout.of(model).lines
+def _verify_solution(solution: Solution, show: Callable[[float], None]) -> Verification:
+    problem = solution.problem
+    classes = () if problem.classes is None else tuple(problem.classes.tolist())
+    result = _judged([claims.solution_claim(solution)], [classes], claims.trusted(problem), show)
+    return _held_against(result, [solution.certificate])
 
 
 def _judged(
-    terms: Any,
     parts: Iterable[Claim],
     classes: Sequence[tuple[Any, ...]],
-    certificates: Sequence[Any],
+    trusted: tuple[str, ...],
     show: Callable[[float], None],
 ) -> Verification:
-    pairs, trusted = [], claims.trusted(terms)
+    pairs: list[Verification] = []
+
+    def show_part(share: float) -> None:
+        show((len(pairs) + share) / len(classes))
+
     with cores.held() as jobs:
-        for done, (claim, names) in enumerate(zip(parts, classes, strict=True)):
-            found = enclose(claim, jobs, lambda share, k=done: show((k + share) / len(classes)))  # type: ignore[misc]
-            bounds = found.primal, found.dual, found.relative_gap
-            pairs.append(Verification(*bounds, names, trusted=trusted))
-    notes = [
-        f"The model's certificate gives the objective as {stored.primal:.10g}, and these rows give "
-        f"{pair.primal:.10g}. Either the data, the weights or the model have changed since the "
-        "fit, or that certificate is false."
-        for stored, pair in zip(certificates, pairs, strict=False)
-        if stored.primal + _SAME_OBJECTIVE * abs(stored.primal) < pair.primal
-        or stored.dual - _SAME_OBJECTIVE * abs(stored.dual) > pair.primal
-    ]
+        for claim, names in zip(parts, classes, strict=True):
+            found = enclose(claim, jobs, show_part)
+            pairs.append(
+                Verification(found.primal, found.dual, found.relative_gap, names, trusted=trusted)
+            )
     worst = max(pairs, key=lambda pair: pair.relative_gap)
-    bounds = worst.primal, worst.dual, worst.relative_gap
-    return Verification(*bounds, worst.classes, tuple(pairs), trusted, tuple(notes[:1]))
+    return replace(worst, pairs=tuple(pairs))
+
+
+def _held_against(result: Verification, certificates: Sequence[Any]) -> Verification:
+    """Add a note if a stored certificate leaves out the model's true objective."""
+    for stored, pair in zip(certificates, result.pairs, strict=True):
+        lowest = stored.dual - _SAME_OBJECTIVE * abs(stored.dual)
+        highest = stored.primal + _SAME_OBJECTIVE * abs(stored.primal)
+        if pair.primal < lowest or pair.primal > highest:
+            note = (
+                f"The model's certificate gives the objective as {stored.primal:.10g}, and these "
+                f"rows give {pair.primal:.10g}. Either the data, the weights or the model have "
+                "changed since the fit, or that certificate is false."
+            )
+            return replace(result, notes=(note,))
+    return result
 
 
 @contextmanager
 def _progress(verbose: bool | None) -> Iterator[Callable[[float], None]]:
-    on_terminal = verbose is None and sys.stderr is not None and sys.stderr.isatty()
-    start = 0.0 if verbose else time.monotonic() + _QUIET_SECONDS if on_terminal else math.inf
-    shown: list[str] = []
+    start = math.inf
+    if verbose:
+        start = 0.0
+    elif verbose is None and sys.stderr is not None and sys.stderr.isatty():
+        start = time.monotonic() + _QUIET_SECONDS
+    shown = ""
 
     def show(share: float) -> None:
-        if time.monotonic() >= start and (text := f"\rverify {share:4.0%}") not in shown[-1:]:
-            shown.append(text)
+        nonlocal shown
+        text = f"\rverify {share:4.0%}"
+        if text != shown and time.monotonic() >= start:
+            shown = text
             print(text, end="", file=sys.stderr, flush=True)
 
     try:
@@ -192,68 +200,3 @@ def _progress(verbose: bool | None) -> Iterator[Callable[[float], None]]:
     finally:
         if shown:
             print(file=sys.stderr)
-
-
-def _require_fitted(model: Any) -> None:
-    if isinstance(model, BaseEstimator) and not any(name.endswith("_") for name in vars(model)):
-        raise InputError("The model is not fitted. Call fit first.")
-
-
-def training_data(model: Any, X: Any, y: Any, sample_weight: Any) -> claims.Rows:
-    """The data with its weights and class numbers, if it can be what the model was fitted on."""
-    if X is None:
-        raise InputError("An estimator does not keep its training data. Call verify(model, X, y).")
-    names = list(getattr(model, "feature_names_in_", []))
-    if names and list(getattr(X, "columns", names)) != names:
-        raise other_data("its columns have other names, or are in another order")
-    X = checked_rows(X, model.kernel_)
-    if X.ndim > 1 and X.shape[1] != getattr(model, "n_features_in_", X.shape[1]):
-        raise other_data(f"X has {X.shape[1]} columns, and the model {model.n_features_in_}")
-    if model.kernel_.is_precomputed and X.shape[0] != X.shape[1]:
-        raise other_data(f"the kernel matrix has shape {X.shape}, and is not square")
-    s, task = checked_weights(sample_weight, X.shape[0]), settings_of(model).task
-    targets = checked_targets(y, len(s)) if task == "regression" else None
-    codes, classes = np.zeros(len(s), dtype=int), []
-    if task == "classification":
-        classes = model.classes_.tolist()
-        numbers = {label: number for number, label in enumerate(classes)}
-        codes = np.array([numbers.get(label, -1) for label in checked_labels(y, len(s)).tolist()])
-        s = s * np.append(model.class_weight_, 0)[codes]
-    codes[s == 0] = -1
-    if (rows := int((codes >= 0).sum())) != (fitted := fitted_rows(model)):
-        raise other_data(f"{rows} rows have a weight and one of its classes, and fit had {fitted}")
-    support, vectors = model.support_, model.support_vectors_
-    if support.max(initial=0) >= len(codes) or (vectors.size and _differ(vectors, X[support])):
-        raise other_data("its support vectors are not the rows that it numbers in X")
-    if not np.array_equal(codes[support], vector_classes(model)):
-        raise other_data("its support vectors have other labels in y")
-    return claims.Rows(X, targets, codes, s, support, classes)
-
-
-def _check_solution(solution: Solution, X: Any, y: Any, sample_weight: Any) -> None:
-    problem = solution.problem
-    rows, count = problem.rows, problem.given_rows
-    if X is not None:
-        X = checked_rows(X, problem.kernel)
-        square = problem.kernel.is_precomputed
-        if X.shape != ((count, count) if square else (count, *problem.X.shape[1:])):
-            raise other_data(f"X has shape {X.shape}, which is not that of the problem")
-        if _differ(X[np.ix_(rows, rows)] if square else X[rows], problem.X):
-            raise other_data("X has other values than the problem")
-    if y is not None and problem.task != "one_class":
-        signs = (problem.y > 0).astype(int)
-        labels = problem.classes[signs] if problem.targets is None else problem.targets
-        if checked_labels(y, count)[rows].tolist() != labels.tolist():
-            raise other_data("y has other values than the problem")
-    if sample_weight is not None:
-        s = checked_weights(sample_weight, count)
-        if not np.array_equal(s, np.bincount(rows, problem.weights[: len(rows)], count)):
-            raise other_data("the weights are not the problem's")
-
-
-def _differ(A: Any, B: Any) -> bool:
-    if sp.issparse(A) or sp.issparse(B):
-        return A.shape != B.shape or bool((sp.csr_array(A) != sp.csr_array(B)).nnz)
-    if A.dtype == object:  # Items for a callable kernel, which may have no equality of their own.
-        return A.shape != B.shape
-    return not np.array_equal(A, B)

@@ -6,6 +6,7 @@ import io
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,8 @@ from svmqp._cli.output import notify
 from svmqp._estimators.metrics import ACCURACY
 from svmqp._estimators.selection import Selection
 from svmqp._io.dataset import Dataset
-from svmqp._io.models.model import FileModel, class_codes
+from svmqp._io.models.file_rows import model_features
+from svmqp._io.models.model import FileModel, class_codes, record_of_file_model
 from svmqp._io.writing import write_whole
 from svmqp._plots.canvas import literal
 from svmqp._workflows.training import Training
@@ -52,7 +54,8 @@ def draw(data: Dataset, training: Training, path: Path) -> None:
 
 
 def _two_classes(data: Dataset, model: FileModel, ax: Axes) -> None:
-    X, codes = model._features(data), class_codes(data)
+    X = model_features(record_of_file_model(model), model.layout, data.X)
+    codes = class_codes(data)
     if X.shape[1] != 2 or model.svm.kernel_.is_precomputed:
         plots.margins(model.svm, X, codes, ax=ax)
         return
@@ -86,7 +89,8 @@ def _novelty(data: Dataset, model: FileModel, ax: Axes) -> None:
 
 def _confusion(data: Dataset, model: FileModel, ax: Axes) -> None:
     count, counts = len(data.classes), np.zeros((len(data.classes),) * 2, dtype=int)
-    np.add.at(counts, (class_codes(data), model.svm.predict(model._features(data))), 1)
+    predicted = class_codes(replace(data, y=model.predict(data)))
+    np.add.at(counts, (class_codes(data), predicted), 1)
     shares = counts / counts.sum(axis=1, keepdims=True)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     if count <= MOST_NAMED_CLASSES:

@@ -55,23 +55,30 @@ def gap(
       svmqp gap heart_scale.model heart_scale --C 1
       svmqp gap housing.model housing --C 1 --epsilon 0.1
     """
-    from svmqp._audit.saved import Request
     from svmqp._cli import gap_report
     from svmqp._driver.solve import limits_of
-    from svmqp._workflows.rechecking import Claimed, open_check
+    from svmqp._workflows.rechecking import StatedSettings, open_for_recheck, recheck_file
 
     with about(None):
         limits_of(1e-6 if tol is None else tol, time_limit)
-    claimed = Claimed(C, nu, epsilon, class_weight or [])
-    check = open_check(
-        model, data, claimed, missing=missing, missing_as=missing_as, encoding=encoding, sheet=sheet
+    stated = StatedSettings(C, nu, epsilon, class_weight or None)
+    fitted, rows = open_for_recheck(
+        model, data, stated, missing, missing_as=missing_as, encoding=encoding, sheet=sheet
     )
-    notify(check.data.summary(), *check.data.notices)
+    notify(rows.summary(), *rows.notices)
     with about(data), clean_stdout(), progress_bar() as show:
-        checked = check.run(Request(tol, time_limit, rigorous, lambda share: show(share, 1, "")))
+        checked = recheck_file(
+            fitted,
+            rows,
+            stated,
+            tol=tol,
+            time_limit=time_limit,
+            rigorous=rigorous,
+            show=lambda share: show(share, 1, ""),
+        )
     notify(*checked.notices)
     if as_json:
-        print_json(gap_report.as_dict(check.data, checked))
+        print_json(gap_report.as_dict(rows, checked))
     else:
         print(gap_report.as_text(checked))
     if not checked.proof.certified:

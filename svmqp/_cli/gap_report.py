@@ -5,17 +5,17 @@ from __future__ import annotations
 import textwrap
 from typing import Any
 
-from svmqp._audit.recheck import Bounds, Recheck
-from svmqp._audit.saved import Checked
+from svmqp._audit.recheck import PairBounds, Recheck
 from svmqp._cli.messages import finite
 from svmqp._driver.summary import enclosure
 from svmqp._io.dataset import Dataset
 from svmqp._text import aligned, printable
+from svmqp._workflows.rechecking import CheckedModel
 
 MOST_PAIRS_SHOWN = 15
 
 
-def as_text(checked: Checked) -> str:
+def as_text(checked: CheckedModel) -> str:
     proof, worst = checked.proof, checked.proof.worst
     side = "certified: the gap is within" if proof.certified else "not certified: the gap is above"
     head = [("problem", checked.problem), ("status", f"{side} {proof.tol:g}")]
@@ -42,7 +42,7 @@ def as_text(checked: Checked) -> str:
     return printable("\n\n".join(blocks))
 
 
-def as_dict(data: Dataset, checked: Checked) -> dict[str, Any]:
+def as_dict(data: Dataset, checked: CheckedModel) -> dict[str, Any]:
     proof = checked.proof
     return {
         "rows": checked.rows,
@@ -59,7 +59,7 @@ def as_dict(data: Dataset, checked: Checked) -> dict[str, Any]:
     }
 
 
-def _bounds(pair: Bounds) -> dict[str, float | None]:
+def _bounds(pair: PairBounds) -> dict[str, float | None]:
     return {
         "primal": finite(pair.primal),
         "dual": finite(pair.optimum.dual),
@@ -67,7 +67,7 @@ def _bounds(pair: Bounds) -> dict[str, float | None]:
     }
 
 
-def _versus(pair: Bounds) -> str:
+def _versus(pair: PairBounds) -> str:
     return " vs ".join(pair.classes)
 
 

@@ -14,7 +14,7 @@ from svmqp._text import printable
 if TYPE_CHECKING:
     import numpy as np
 
-    from svmqp._io.dataset import Dataset
+    from svmqp._workflows.prediction import Predictions
 
 #: Stands for a dropped row, so that output lines match input rows. It cannot be a file's class.
 NO_PREDICTION = "NA"
@@ -45,61 +45,37 @@ def predict(
       svmqp predict model.svmqp test.csv > labels.txt
       svmqp predict heart_scale.model heart_scale --probability
     """
-    import numpy as np
-
-    from svmqp import InputError
-    from svmqp._io.models.model import NO_CALIBRATION
-    from svmqp._workflows.prediction import open_for_prediction
+    from svmqp._workflows.prediction import open_for_prediction, predict_rows, quality
 
     fitted, rows = open_for_prediction(
-        model, data, missing=missing, missing_as=missing_as, encoding=encoding, sheet=sheet
+        model,
+        data,
+        needs_probabilities=probability,
+        missing=missing,
+        missing_as=missing_as,
+        encoding=encoding,
+        sheet=sheet,
     )
-    if probability and not fitted.calibration:
-        raise InputError(f"{model}: {NO_CALIBRATION}")
     notify(rows.summary(), *rows.notices)
-    readings = [fitted._scores] * scores + [fitted._probabilities] * probability
     with about(data):
-        predicted, *figures = fitted._in_blocks(rows, fitted._predictions, *readings)
-    names = fitted.layout.classes
-    if scores and names:
-        meaning = f"A positive score means {names[1]}."
-        notify(meaning if len(names) == 2 else f"Scores are for {', '.join(names)}.")
+        predictions = predict_rows(fitted, rows, scores, probability)
+    if scores and len(rows.classes) == 2:
+        notify(f"A positive score means {rows.classes[1]}.")
+    elif scores and rows.classes:
+        notify(f"Scores are for {', '.join(rows.classes)}.")
     if probability:
-        notify(f"Probabilities are for {', '.join(names)}.")
-    numbers = np.column_stack([np.empty((len(predicted), 0)), *figures])
-    cells = zip(predicted.tolist(), *numbers.T.tolist(), strict=True)
-    lines = ("\t".join(map(str, line)) for line in cells)
-    filler = "\t".join([NO_PREDICTION] * (1 + numbers.shape[1]))
-    _print_labels("\n".join(next(lines) if kept else filler for kept in rows.kept))
+        notify(f"Probabilities are for {', '.join(rows.classes)}.")
+    _print_labels(_as_lines(predictions, rows.kept))
     if not rows.kept.all():
         notify(f"Each dropped row is printed as {NO_PREDICTION}.")
-    notify(*_quality(rows, predicted))
+    notify(*quality(rows, predictions.labels))
 
 
-def _quality(rows: "Dataset", predicted: "np.ndarray") -> list[str]:
-    import numpy as np
-
-    from svmqp._estimators.selection import are_uneven
-
-    if rows.layout.task == "one_class":
-        outside = (predicted < 0).sum()
-        return [f"outside {outside / len(predicted):.2%} ({outside} of {len(predicted)})"]
-    if rows.y is None:
-        return []
-    if rows.layout.task == "regression":
-        known = ~np.isnan(rows.y)
-        errors, variance = (predicted - rows.y)[known], rows.y[known].var()
-        square = np.mean(errors**2)
-        sizes = f"root mean squared error {square**0.5:.6g}, mean absolute {abs(errors).mean():.6g}"
-        return [f"{sizes}, R² {1 - square / variance:.4f}" if variance else sizes]
-    right, labelled = predicted == rows.y, (rows.y != "").sum()
-    lines = [f"accuracy {right.sum() / labelled:.2%} ({right.sum()} of {labelled})"]
-    found = {name: right[own] for name in rows.classes if (own := rows.y == name).any()}
-    if are_uneven(np.array([len(each) for each in found.values()])):
-        lines.insert(
-            0, "recall " + ", ".join(f"{name}: {v.mean():.1%}" for name, v in found.items())
-        )
-    return lines
+def _as_lines(predictions: "Predictions", kept: "np.ndarray") -> str:
+    cells = zip(predictions.labels.tolist(), *predictions.figures.T.tolist(), strict=True)
+    lines = ("\t".join(map(str, line)) for line in cells)
+    filler = "\t".join([NO_PREDICTION] * (1 + predictions.figures.shape[1]))
+    return "\n".join(next(lines) if is_kept else filler for is_kept in kept)
 
 
 def _print_labels(text: str) -> None:

@@ -30,11 +30,6 @@ def checked_input(model: BaseSVM, X: Any) -> Matrix:
     return rows
 
 
-def binary_scores(model: BaseSVM, X: Matrix) -> np.ndarray:
-    """Shape (rows, problems), with the order and the signs of ``intercept_``."""
-    return record_of(model).scores(X)
-
-
 def dual_coef_warning(model: BaseSVM, rows: int) -> str | None:
     """Programs for ``SVC`` compute Σ β K themselves. Tell them if rounding would swamp that sum.
 

@@ -39,6 +39,13 @@ def spell_labels(column: Cells, classes: tuple[str, ...]) -> np.ndarray:
     return np.array([*spelled, ""], dtype=object)[column.codes]
 
 
+def label_text(label: object) -> str:
+    """Return a label from Python as a file would spell it."""
+    if isinstance(label, float | np.floating) and label.is_integer():
+        label = int(label)  # scikit-learn's readers turn the label 1 into the float 1.0.
+    return clean(str(label))
+
+
 def class_named(text: str, classes: tuple[str, ...]) -> str | None:
     """Return the class that the text stands for, as `classes` spells it."""
     return name if (name := as_trained([clean(text)], classes)[0]) in classes else None

@@ -1,88 +1,144 @@
-"""Data files for a model that has no layout: one fitted in Python, or by another program."""
+"""A data file for a model of any kind: from the command, from Python or from another program."""
 
 from __future__ import annotations
 
-import copy
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.settings import settings_of
+from svmqp._estimators.selection import are_uneven
 from svmqp._exceptions import InputError
 from svmqp._io import limits
 from svmqp._io.cells import clean, is_number
 from svmqp._io.dataset import Dataset
-from svmqp._io.labels import class_named
+from svmqp._io.labels import class_named, label_text
 from svmqp._io.layout import MISSING_RULES, Column, Format, Layout, Role, TaskName
 from svmqp._io.libsvm import read_libsvm
-from svmqp._io.models.archive import foreign_maker
-from svmqp._io.models.liblinear_model import LiblinearModel, read_liblinear_model
-from svmqp._io.models.libsvm_model import LibsvmModel, read_libsvm_model
-from svmqp._io.models.model import FileModel
-from svmqp._io.models.store import load
-from svmqp._io.reader import Markers, checked_markers, read_table
+from svmqp._io.models.file_rows import scores_in_blocks
+from svmqp._io.models.fitted import Fitted
+from svmqp._io.models.reading import read_fitted
+from svmqp._io.models.scalers import with_steps_folded
+from svmqp._io.models.text_model import renumbered
+from svmqp._io.reader import Markers, checked_markers, read, read_table
 from svmqp._io.source import MISSING, Source, listed, quoted
 from svmqp._io.tables.table import check_size
 from svmqp._io.tables.tabular import for_prediction
+from svmqp._model.fitted_model import NO_CALIBRATION
+from svmqp._problem.tasks import TASKS
 from svmqp._validation import choice
 
-Foreign = LibsvmModel | LiblinearModel
 
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """For each row that was kept: its label, and the figures that were asked for."""
 
-def read_foreign(path: str | os.PathLike[str]) -> Foreign | None:
-    """None if the file is not another program's model."""
-    if (maker := foreign_maker(path)) is None:
-        return None
-    return read_libsvm_model(path) if maker == "LIBSVM" else read_liblinear_model(path)
+    labels: np.ndarray
+    figures: np.ndarray  # Of shape (rows, columns): any scores, and then any probabilities.
 
 
 def open_for_prediction(
-    model_path: str | os.PathLike[str], path: str | os.PathLike[str], **reading: Any
-) -> tuple[FileModel, Dataset]:
-    """Read a model of any kind, and a data file for it."""
-    if (foreign := read_foreign(model_path)) is None:
-        return with_data(load(model_path), path, **reading)
-    foreign = foreign.for_prediction()
-    task, width = foreign.task, foreign.width
-    data = read_for_arrays(path, width, (), foreign.labels, task=task, indexed=True, **reading)
-    base = data.layout.base
-    return FileModel(
-        foreign.as_svm(base, data.layout.width), data.layout, None, foreign.calibration
-    ), data
+    model_path: str | os.PathLike[str],
+    path: str | os.PathLike[str],
+    needs_probabilities: bool,
+    **reading: Any,
+) -> tuple[Fitted, Dataset]:
+    """Read a model file of any kind, and a data file for it."""
+    fitted = read_fitted(model_path)
+    if needs_probabilities and fitted.model.calibration is None:
+        raise InputError(f"{model_path}: {NO_CALIBRATION}")
+    return with_data(fitted, path, **reading)
+
+
+def predict_rows(fitted: Fitted, data: Dataset, scores: bool, probabilities: bool) -> Predictions:
+    """One pass over the kernel serves the labels and all of the figures."""
+    model, labels, figures = fitted.model, [], []
+    assert fitted.layout is not None
+    for block in scores_in_blocks(model, fitted.layout, data):
+        labels.append(model.labels(block))
+        columns = [np.empty((len(block), 0))]
+        if scores:
+            columns.append(model.decisions(block))
+        if probabilities:
+            columns.append(model.probabilities(block))
+        figures.append(np.column_stack(columns))
+    return Predictions(np.concatenate(labels), np.concatenate(figures))
+
+
+def quality(data: Dataset, predicted: np.ndarray) -> list[str]:
+    """Lines that say how the predictions compare with the file's own labels."""
+    task = TASKS[data.layout.task]
+    if not task.is_two_sided:
+        outside = (predicted < 0).sum()
+        return [f"outside {outside / len(predicted):.2%} ({outside} of {len(predicted)})"]
+    if data.y is None:
+        return []
+    if task.has_targets:
+        known = ~np.isnan(data.y)
+        return [_errors(predicted[known], data.y[known])]
+    return _accuracy(data.classes, data.y, predicted)
+
+
+def _errors(predicted: np.ndarray, targets: np.ndarray) -> str:
+    errors, variance = predicted - targets, targets.var()
+    square = np.mean(errors**2)
+    sizes = f"root mean squared error {square**0.5:.6g}, mean absolute {abs(errors).mean():.6g}"
+    return f"{sizes}, R² {1 - square / variance:.4f}" if variance else sizes
+
+
+def _accuracy(classes: tuple[str, ...], y: np.ndarray, predicted: np.ndarray) -> list[str]:
+    right, labelled = predicted == y, (y != "").sum()
+    accuracy = f"accuracy {right.sum() / labelled:.2%} ({right.sum()} of {labelled})"
+    by_class = {name: right[y == name] for name in classes}
+    by_class = {name: found for name, found in by_class.items() if len(found)}
+    if not are_uneven(np.array([len(found) for found in by_class.values()])):
+        return [accuracy]
+    recalls = ", ".join(f"{name}: {found.mean():.1%}" for name, found in by_class.items())
+    return [f"recall {recalls}", accuracy]
 
 
 def with_data(
-    model: BaseSVM | FileModel, path: str | os.PathLike[str], **reading: Any
-) -> tuple[FileModel, Dataset]:
-    """Read a data file for a model that svmqp saved. ``reading`` is as for ``FileModel.read``."""
-    if isinstance(model, FileModel):
-        return model, model.read(path, **reading)
-    svm: Any = copy.copy(model)
-    classes = tuple(map(_spelled, getattr(model, "classes_", ())))
+    fitted: Fitted, path: str | os.PathLike[str], missing: str | None, **reading: Any
+) -> tuple[Fitted, Dataset]:
+    """Read a data file, and give the model that file's layout and its labels as text."""
+    if fitted.layout is not None:
+        rule = missing or fitted.layout.missing
+        return fitted, read(path, layout=fitted.layout, missing=rule, **reading)
+    fitted = with_steps_folded(fitted, cure="Use the model in Python.")
+    model = fitted.model
+    assert model.n_features is not None
+    classes = _as_in_files(model.classes)
+    # Another program's file names each feature by its index, and keeps a column for the index 0.
+    indexed = fitted.estimator is None
+    data = _read_for_arrays(
+        path,
+        model.n_features - 1 if indexed else model.n_features,
+        tuple(map(clean, fitted.feature_names)),
+        classes,
+        task=fitted.settings.task,  # type: ignore[arg-type]
+        indexed=indexed,
+        missing=missing,
+        **reading,
+    )
+    if indexed:
+        model = renumbered(model, data.layout.base, data.layout.width)
+    if classes:
+        model = replace(model, classes=np.array(classes, dtype=object), decides_by_pair=False)
+    return replace(fitted, model=model, layout=data.layout), data
+
+
+def _as_in_files(labels: np.ndarray | None) -> tuple[str, ...]:
+    classes = () if labels is None else tuple(map(label_text, labels))
     if len(set(classes) - MISSING) < len(classes):
         raise InputError(
             f"In a data file, the model's labels {listed(map(quoted, classes))} would read as "
             "missing or as each other. Rename them and fit again, or use the model in Python."
         )
-    if classes:
-        svm.classes_, svm.decision_function_shape = np.arange(len(classes)), "ovr"
-    names = tuple(map(clean, getattr(svm, "feature_names_in_", ())))
-    if names:  # The reader matches them, and the estimator then gets a bare matrix.
-        del svm.feature_names_in_
-    task: Any = settings_of(svm).task
-    data = read_for_arrays(path, svm.n_features_in_, names, classes, task=task, **reading)
-    return FileModel(svm, data.layout), data
+    return classes
 
 
-def _spelled(label: object) -> str:
-    # scikit-learn's readers turn the label 1 into the float 1.0.
-    return clean(str(int(label) if isinstance(label, float | np.floating) else label))
-
-
-def read_for_arrays(
+def _read_for_arrays(
     path: str | os.PathLike[str],
     width: int,
     names: tuple[str, ...],

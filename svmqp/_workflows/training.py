@@ -88,7 +88,7 @@ def _examples(data: Dataset, svm: BaseSVM, plan: Plan) -> Examples:
     weights = np.ones(X.shape[0]) if data.weights is None else data.weights
     y = data.y if data.layout.task == "regression" and data.y is not None else np.ones(len(weights))
     if classes:
-        y = class_codes(data, classes)
+        y = class_codes(data)
         _check_classes(data, np.bincount(y, weights > 0), plan.probability)
     if svm.kernel == "linear":
         _check_size(_problems(svm, len(classes)), len(classes), X.shape[1])

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
 
@@ -11,6 +12,7 @@ import scipy.sparse as sp
 from flint import arb, ctx, fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from joblib import parallel_config
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -254,3 +256,14 @@ def test_progress_is_shown_only_when_asked_or_on_a_terminal(capsys, monkeypatch)
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     verify(solution)
     assert "100%" in capsys.readouterr().err
+
+
+def test_threads_and_a_joblib_backend_change_nothing():
+    X, y = blobs()
+    model, precision = SVM(kernel="rbf").fit(X, y), ctx.prec
+    alone = verify(model, X, y)
+    with parallel_config("multiprocessing"):
+        assert verify(model, X, y) == alone
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: verify(model, X, y), range(16))) == [alone] * 16
+    assert ctx.prec == precision

@@ -35,7 +35,7 @@ def test_a_saved_model_proves_itself_in_any_row_order(svmqp, monkeypatch, argume
     fitted = svmqp(f"fit {arguments} -o model --json").json
     lines = (svmqp.folder / arguments.split()[0]).read_text().splitlines()
     svmqp.write("reversed", "\n".join(lines[::-1]))
-    monkeypatch.delattr(recheck, "audit_fitted")  # No solver is needed.
+    monkeypatch.delattr(recheck, "audit_parts")  # No solver is needed.
     checked = svmqp(f"gap model reversed --json {flag}").json
     assert (checked["rigorous"], checked["trusted"]) == ((True, []) if flag else (False, None))
     assert checked["notices"] == []
@@ -69,7 +69,7 @@ def test_the_stored_certificate_is_not_believed(svmqp):
 
 def test_rigorous_needs_none_of_the_fast_code_and_shows_a_spoilt_model(svmqp, monkeypatch):
     svmqp("fit data.csv --kernel rbf -o model")
-    monkeypatch.delattr("svmqp._audit.subproblem.prove_as_given")
+    monkeypatch.delattr("svmqp._audit.subproblems.prove_as_given")
     monkeypatch.delattr("svmqp._kernels.rbf.RbfGram.__init__")
     assert "on trust      nothing" in svmqp("gap model data.csv --rigorous").out
     model = load(svmqp.folder / "model")
@@ -103,7 +103,7 @@ def test_a_good_model_with_poor_multipliers_is_certified(svmqp):
 def test_other_data_is_refused(svmqp):
     svmqp("fit data.csv -o model")
     others = {
-        "29 rows of 3 features": (X[1:], y[1:]),
+        "29 rows of positive weight": (X[1:], y[1:]),
         "are not among the rows": (X + 1e-9, y),
         "its labels are 1, 2": (X, y + 1),
         "no labels": (X, None),

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC
 
 from svmqp import SVM, load, save
-from svmqp._io.models import model as file_model
+from svmqp._io.models import file_rows
 from tests.io.models.commands import Shell, clusters
 
 X, y = clusters()
@@ -81,7 +81,7 @@ def test_index_base_and_width_come_from_the_model(svmqp, train, test, rows):
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
 @pytest.mark.parametrize("scale", ["", "--scale"])
 def test_a_wider_file_is_scored_with_all_its_features(svmqp, monkeypatch, kernel, scale):
-    monkeypatch.setattr(file_model, "_BLOCK_CELLS", 21)
+    monkeypatch.setattr(file_rows, "_BLOCK_CELLS", 21)
     extra = np.random.default_rng(1).normal(size=(30, 2))
     svmqp.write_libsvm("narrow.svm", X, y)
     svmqp.write_libsvm("wide.svm", np.hstack([X, extra]), y)

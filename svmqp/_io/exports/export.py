@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from svmqp._exceptions import InputError
-from svmqp._io.exports.portable import portable
 from svmqp._io.exports.to_libsvm import libsvm_files
+from svmqp._io.layout import Layout
+from svmqp._io.models.reading import read_fitted, require_ours
+from svmqp._io.models.scalers import SINGLE_PRECISION, scales_in_float32, with_steps_folded
 from svmqp._io.source import listed
 from svmqp._io.writing import check_writable, write_whole
 
 FORMATS = ("libsvm", "onnx")
+_LAST_STEP_ALONE = "Export the last step alone, and transform the rows before they reach it."
 
 
 @dataclass(frozen=True)
@@ -63,16 +66,30 @@ def prepare_export(model: Any, path: str | os.PathLike[str], format: str | None)
     format = format or ("onnx" if Path(path).suffix.lower() == ".onnx" else "libsvm")
     if format not in FORMATS:
         raise InputError(f"The format must be {' or '.join(FORMATS)}, not {format!r}.")
-    source, files_of = portable(model), libsvm_files
+    given = read_fitted(model)
+    require_ours(given, "export", "Fit svmqp's class of the same name, and export that.")
+    fitted = with_steps_folded(given, _LAST_STEP_ALONE)
     if format == "onnx":
-        from svmqp._io.exports.to_onnx import onnx_files as files_of
-    files, notes = files_of(source)
-    layout = source.layout
-    if layout and any(column.categories for column in layout.columns):
-        order = listed(source.names, len(source.names))
-        notes.append(f"Give the categories one-hot encoded. The features are {order}.")
-    if layout and layout.columns and layout.missing == "impute":
-        notes.append("Missing cells are not filled in. Do that first, from layout.columns.")
-    if layout and layout.serials and format == "onnx":
-        notes.append("Give the kernel with a column for each training row, and no serial numbers.")
+        from svmqp._io.exports.to_onnx import onnx_files  # It needs an optional package.
+
+        files, notes = onnx_files(fitted)
+    else:
+        files, notes = libsvm_files(fitted)
+    if scales_in_float32(given):
+        notes.append(SINGLE_PRECISION)
+    if fitted.layout:
+        notes += _notes_on_input(fitted.layout, format)
     return Export({Path(f"{path}{suffix}"): data for suffix, data in files.items()}, tuple(notes))
+
+
+def _notes_on_input(layout: Layout, format: str) -> list[str]:
+    """What svmqp's reader did to the training file, and the other program will not do."""
+    notes = []
+    if any(column.categories for column in layout.columns):
+        order = listed(layout.feature_names, len(layout.feature_names))
+        notes.append(f"Give the categories one-hot encoded. The features are {order}.")
+    if layout.columns and layout.missing == "impute":
+        notes.append("Missing cells are not filled in. Do that first, from layout.columns.")
+    if layout.serials and format == "onnx":
+        notes.append("Give the kernel with a column for each training row, and no serial numbers.")
+    return notes

@@ -1,22 +1,26 @@
-"""Models as LIBSVM's svm-train writes them."""
+"""Models as LIBSVM's svm-train writes them.
+
+LIBSVM's score for two labels is Σ coefficient·K(x, vector) − rho, and votes for the one that is
+listed first if it is positive. With more than two classes, that is the layout of our own arrays.
+Of two classes ours favour the second, so they change places, and the score stays as it is.
+"""
 
 from __future__ import annotations
 
 import math
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._estimators.attributes import set_record
-from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.candidates import estimator_for
-from svmqp._exceptions import InputError
+from svmqp._estimators.settings import Settings
 from svmqp._io import limits
 from svmqp._io.layout import TaskName
 from svmqp._io.libsvm import parse_pairs
+from svmqp._io.models.fitted import Fitted
+from svmqp._io.models.text_model import CURE, ModelText
 from svmqp._io.source import Source, quoted
 from svmqp._kernels.given import CallableKernel
 from svmqp._kernels.kernel import Kernel, Matrix, dense, dots
@@ -24,10 +28,10 @@ from svmqp._kernels.registry import KERNELS
 from svmqp._model.calibration import Calibration
 from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
-from svmqp._problem.tasks import TASKS
+from svmqp._problem.tasks import TASKS, Task
 
 #: svm-train prints the support vectors' features with this many significant digits.
-DIGITS = 8
+_DIGITS = 8
 #: Each type's task, and whether it has a ν.
 SVM_TYPES: dict[str, tuple[TaskName, bool]] = {
     "c_svc": ("classification", False),
@@ -36,122 +40,122 @@ SVM_TYPES: dict[str, tuple[TaskName, bool]] = {
     "epsilon_svr": ("regression", False),
     "nu_svr": ("regression", True),
 }
-CURE = "Copy the file again, or train again."
+#: The settings of each type's problem, none of which the file holds.
+_UNSTATED = {
+    "c_svc": ("C", "class_weight"),
+    "nu_svc": ("nu",),
+    "one_class": ("nu",),
+    "epsilon_svr": ("C", "epsilon"),
+    "nu_svr": ("C", "nu"),
+}
 
 
-@dataclass(frozen=True, eq=False)
-class LibsvmModel:
-    """The file's content. Each pair's score favours its first label, and subtracts ``rho``."""
-
-    kind: str
-    kernel: Kernel
-    labels: tuple[str, ...]  # Empty without classes.
-    n_support: np.ndarray
-    dual_coef: np.ndarray
-    rho: np.ndarray
-    vectors: Matrix  # Column j holds the index j.
-    calibration: Calibration | None = None  # Of the scores as LIBSVM has them.
-
-    @property
-    def task(self) -> TaskName:
-        return SVM_TYPES[self.kind][0]
-
-    @property
-    def width(self) -> int:
-        """The largest index that a prediction is known to need."""
-        needed = self.vectors.data if self.kernel.is_precomputed else self.vectors.indices
-        return int(needed.max(initial=1))
-
-    def with_labels_swapped(self, sign: float) -> LibsvmModel:
-        """Two classes in the other order, with their scores multiplied by ``sign``."""
-        order = np.roll(np.arange(self.n_support.sum()), self.n_support[1])
-        return replace(
-            self,
-            labels=self.labels[::-1],
-            n_support=self.n_support[::-1],
-            dual_coef=sign * self.dual_coef[:, order],
-            rho=sign * self.rho,
-            vectors=self.vectors[order],
-        )
-
-    def for_prediction(self) -> LibsvmModel:
-        """So ordered that ``as_svm`` gives LIBSVM's own scores, and its side of a tie."""
-        return self.with_labels_swapped(sign=-1.0) if len(self.labels) == 2 else self
-
-    def as_svm(self, base: int, width: int, serials: tuple[int, ...] = ()) -> BaseSVM:
-        """An estimator that can score rows, for data with this index base and width."""
-        layout, coef = SVCLayout(len(self.n_support)), None
-        sign = -1.0 if layout.count == 2 else 1.0  # Of two classes, ours favour the second.
-        dual_coef, intercept = sign * self.dual_coef, -sign * self.rho
-        if self.kernel.is_precomputed:
-            vectors = np.empty((0, 0))
-            support = dense(self.vectors[:, [0]]).ravel().astype(int) - base
-            if serials:  # The data's rows may be a subset of the kernel's, in any order.
-                rows = {serial - base: row for row, serial in enumerate(serials)}
-                support = np.array([rows.get(each, len(serials)) for each in support], dtype=int)
-        else:
-            vectors, support = self._features(base, width), np.arange(self.n_support.sum())
-        if self.kernel.is_linear:
-            by_class = np.split(support, np.cumsum(self.n_support)[:-1])
-            sums = np.array([dual_coef[:, own] @ vectors[own] for own in by_class])
-            coef = layout.join(sums) if self.labels else sums[0]
-        svm = estimator_for(*SVM_TYPES[self.kind])()
-        model = FittedModel(
-            task=TASKS[self.task],
-            kernel=self.kernel,
-            layout=layout,
-            precision=estimated_precision(self.kernel, vectors, dual_coef, coef, len(intercept)),
-            n_features=width,
-            classes=np.arange(len(self.labels)),
-            support=support,
-            vectors=vectors,
-            n_support=self.n_support,
-            dual_coef=dual_coef,
-            intercept=intercept,
-            coef=coef,
-        )
-        set_record(svm, model)
-        svm.dual_coef_ = dual_coef
-        return svm
-
-    def _features(self, base: int, width: int) -> Matrix:
-        vectors = self.vectors
-        if (
-            vectors.nnz
-            and not base <= vectors.indices.min() <= vectors.indices.max() < base + width
-        ):
-            raise InputError(
-                "This is not the model's training data, nor like it: the support vectors have "
-                "features that it lacks. Number them as in the file that svm-train was given."
-            )
-        shape = vectors.shape[0], width
-        return sp.csr_array((vectors.data, vectors.indices - base, vectors.indptr), shape)
+def read_libsvm_model(path: str | os.PathLike[str]) -> Fitted:
+    """The record has the index j in column j, and its labels as text."""
+    text = ModelText(path, "SV")
+    kind = text.word("svm_type")
+    if kind not in SVM_TYPES:
+        raise text.source.error(f"LIBSVM has no svm_type {quoted(kind)}. {CURE}", 1)
+    task, _ = SVM_TYPES[kind]
+    model = _record(text, TASKS[task])
+    if model.layout.count == 2:
+        model = with_classes_swapped(model)
+    return Fitted(
+        model=model,
+        settings=Settings(task=task, kernel=model.kernel),
+        name="LIBSVM's model",
+        digits=_DIGITS,
+        unstated=_UNSTATED[kind],
+    )
 
 
-def read_libsvm_model(path: str | os.PathLike[str]) -> LibsvmModel:
-    header = Header(path, "SV")
-    source, body = header.source, header.body
-    if (kind := header.word("svm_type")) not in SVM_TYPES:
-        raise source.error(f"LIBSVM has no svm_type {quoted(kind)}. {CURE}", 1)
-    kernel, calibration = _kernel(header), None
-    labels = header.labels() if SVM_TYPES[kind][0] == "classification" else ()
-    sizes = header.numbers("nr_sv" if labels else "total_sv", len(labels) or 1, int)
-    lines, problems = max(len(labels) - 1, 1), max(math.comb(len(labels), 2), 1)
-    rho = header.numbers("rho", problems, float)
-    if labels and "probA" in header.rows:
-        A, B = (np.array(header.numbers(key, problems, float)) for key in ("probA", "probB"))
-        calibration = Calibration(-A, -B)
-    if not header.is_whole or min(sizes) < 0 or len(body) != sum(sizes):
-        raise source.error(f"the model is truncated: it should have {sum(sizes)} vectors. {CURE}")
-    rows = {number: line.split(None, lines) for number, line in body.items()}
-    coefficients = [header.parse(number, row[:lines], lines, float) for number, row in rows.items()]
-    pairs = ["".join(row[lines:]) for row in rows.values()]
-    vectors = parse_pairs(source, np.array(list(rows)), pairs) if rows else sp.csr_matrix((0, 1))
+def with_classes_swapped(model: FittedModel) -> FittedModel:
+    """The two classes and their vectors listed in the other order, with the same scores."""
+    assert model.classes is not None
+    order = np.roll(np.arange(len(model.support)), model.n_support[1])
+    return replace(
+        model,
+        classes=model.classes[::-1],
+        n_support=model.n_support[::-1],
+        support=model.support[order],
+        vectors=model.vectors if model.kernel.is_precomputed else model.vectors[order],
+        dual_coef=model.dual_coef[:, order],
+    )
+
+
+def _record(text: ModelText, task: Task) -> FittedModel:
+    kernel = _kernel(text)
+    if task.has_classes:
+        classes = np.array(text.labels(), dtype=object)
+        sizes = text.numbers("nr_sv", len(classes), int)
+    else:
+        classes = None
+        sizes = text.numbers("total_sv", 1, int)
+    layout = SVCLayout(len(sizes))
+    problems = max(math.comb(layout.count, 2), 1)
+    rho = np.array(text.numbers("rho", problems, float))
+    calibration = _calibration(text, problems) if task.has_classes else None
+    if not text.is_whole or min(sizes) < 0 or len(text.body) != sum(sizes):
+        cause = f"the model is truncated: it should have {sum(sizes)} vectors"
+        raise text.source.error(f"{cause}. {CURE}")
+    dual_coef, vectors = _support_vectors(text, layout.lines)
+    _check_vectors(text.source, kernel, vectors)
+    if kernel.is_precomputed:  # A vector is then only its serial number, at the index 0.
+        support = dense(vectors[:, [0]]).ravel().astype(int)
+        width = int(support.max(initial=1)) + 1
+        vectors = np.empty((0, 0))
+    else:
+        support = np.arange(sum(sizes))
+        width = int(vectors.indices.max(initial=1)) + 1
+        vectors.resize(len(support), width)
+    coef = _weights(layout, sizes, dual_coef, vectors) if kernel.is_linear else None
+    return FittedModel(
+        task=task,
+        kernel=kernel,
+        layout=layout,
+        support=support,
+        vectors=vectors,
+        n_support=np.array(sizes),
+        dual_coef=dual_coef,
+        coef=coef,
+        intercept=-rho,
+        precision=estimated_precision(kernel, vectors, dual_coef, coef, problems),
+        n_features=width,
+        classes=classes,
+        calibration=calibration,
+    )
+
+
+def _calibration(text: ModelText, problems: int) -> Calibration | None:
+    if "probA" not in text.rows:
+        return None
+    slope = -np.array(text.numbers("probA", problems, float))
+    offset = -np.array(text.numbers("probB", problems, float))
+    return Calibration(slope, offset)
+
+
+def _support_vectors(text: ModelText, count: int) -> tuple[np.ndarray, Matrix]:
+    """Each line has ``count`` coefficients, and then the vector's features."""
+    if not text.body:
+        return np.zeros((count, 0)), sp.csr_array((0, 1))
+    coefficients, features = [], []
+    for number, line in text.body.items():
+        words = line.split(None, count)
+        coefficients.append(text.parse(number, words[:count], count, float))
+        features.append("".join(words[count:]))
+    vectors = sp.csr_array(parse_pairs(text.source, np.array(list(text.body)), features))
     vectors.eliminate_zeros()
-    _check_vectors(source, kernel, vectors)
-    dual_coef = np.reshape(coefficients, (-1, lines)).T
-    arrays = np.array(sizes), dual_coef, np.array(rho), vectors
-    return LibsvmModel(kind, kernel, labels, *arrays, calibration)
+    return np.array(coefficients).T, vectors
+
+
+def _weights(
+    layout: SVCLayout, sizes: list[int], dual_coef: np.ndarray, vectors: Matrix
+) -> np.ndarray:
+    """Each problem's w = Σ β x."""
+    if layout.count == 1:
+        return dual_coef @ vectors
+    by_class = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+    return layout.join(np.array([dual_coef[:, own] @ vectors[own] for own in by_class]))
 
 
 def _check_vectors(source: Source, kernel: Kernel, vectors: Matrix) -> None:
@@ -162,67 +166,21 @@ def _check_vectors(source: Source, kernel: Kernel, vectors: Matrix) -> None:
         raise source.error(f"a support vector lacks its serial number. {CURE}")
 
 
-class Header:
-    """A model file's lines above the word ``end``, each a key and its values; and the rest."""
-
-    def __init__(self, path: str | os.PathLike[str], end: str) -> None:
-        self.source = Source(path).unpack().decode("utf-8")
-        lines = [line.strip() for line in self.source.text().read().split("\n")]
-        start = lines.index(end) + 1 if end in lines else len(lines)
-        rows = enumerate(map(str.split, lines[:start]), 1)
-        self.rows = {row[0]: (number, row[1:]) for number, row in rows if row}
-        self.body = {at: line for at, line in enumerate(lines, 1) if at > start and line}
-        # The programs end every line, so a last one without its end has been cut.
-        self.is_whole = end in lines and not lines[-1]
-
-    def word(self, key: str) -> str:
-        return " ".join(self._row(key)[1])
-
-    def numbers(self, key: str, count: int, kind: type) -> list:
-        return self.parse(*self._row(key), count, kind)
-
-    def labels(self) -> tuple[str, ...]:
-        (count,) = self.numbers("nr_class", 1, int)
-        if not 2 <= count <= limits.MAX_CLASSES:
-            most = f"{limits.MAX_CLASSES:,}"
-            raise self.source.error(f"nr_class is {count}. Train on 2 to {most} classes.")
-        labels = tuple(map(str, self.numbers("label", count, int)))
-        if len(set(labels)) < count:
-            raise self.source.error(f"a label is listed twice. {CURE}")
-        return labels
-
-    def parse(self, line: int, words: list[str], count: int, kind: type) -> list:
-        try:
-            values = [kind(word) for word in words]
-        except ValueError:
-            values = []
-        if len(values) != count or not all(abs(value) < limits.MAX_VALUE for value in values):
-            raise self.source.error(
-                f"the model is truncated or damaged: expected {count} numbers. {CURE}", line
-            )
-        return values
-
-    def _row(self, key: str) -> tuple[int, list[str]]:
-        if key not in self.rows:
-            raise self.source.error(f"the model is truncated or damaged: it has no {key}. {CURE}")
-        return self.rows[key]
-
-
-def _kernel(header: Header) -> Kernel:
-    word = header.word("kernel_type")
+def _kernel(text: ModelText) -> Kernel:
+    word = text.word("kernel_type")
     if word == "sigmoid":
-        return _sigmoid(**_settings(header, ("gamma", "coef0")))
+        return _sigmoid(**_settings(text, ("gamma", "coef0")))
     for kind in KERNELS.values():
         if kind.libsvm_name == word:
-            return kind(**_settings(header, kind.settings))
-    raise header.source.error(f"LIBSVM has no kernel_type {quoted(word)}. {CURE}")
+            return kind(**_settings(text, kind.settings))
+    raise text.source.error(f"LIBSVM has no kernel_type {quoted(word)}. {CURE}")
 
 
-def _settings(header: Header, names: tuple[str, ...]) -> dict[str, Any]:
+def _settings(text: ModelText, names: tuple[str, ...]) -> dict[str, Any]:
     types = {"gamma": float, "degree": int, "coef0": float}
-    settings = {name: header.numbers(name, 1, types[name])[0] for name in names}
+    settings = {name: text.numbers(name, 1, types[name])[0] for name in names}
     if settings.get("gamma", 1) <= 0 or settings.get("degree", 0) < 0:
-        raise header.source.error(f"gamma must be positive, and the degree not negative. {CURE}")
+        raise text.source.error(f"gamma must be positive, and the degree not negative. {CURE}")
     return settings
 
 

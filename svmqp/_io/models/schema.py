@@ -118,7 +118,7 @@ class Pair(Struct, omit_defaults=True):
 
 
 class Scaling(Struct):
-    kind: Literal["standard", "range"]
+    kind: Literal["standard", "range", "scalers"]
 
 
 class Head(Struct):

@@ -142,9 +142,7 @@ def test_the_command_takes_every_model(tmp_path, name):
     save(model, tmp_path / "model")
     result = svmqp("predict model data.csv --scores")
     np.testing.assert_allclose(result.scores, scores(model), atol=1e-12)
-    # A one-class model has rows on its boundary, which rounding puts on either side.
-    clear = np.abs(result.scores).reshape(len(X), -1).max(axis=1) > 1e-12
-    np.testing.assert_allclose(np.array(result.labels, float)[clear], model.predict(X)[clear])
+    np.testing.assert_allclose(np.array(result.labels, float), model.predict(X))
     svmqp.write_table("reversed.csv", X[::-1], y[::-1])
     for flag in ("", "--rigorous"):
         proof = svmqp(f"gap model reversed.csv --json {flag}").json

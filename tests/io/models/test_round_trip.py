@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.pipeline import make_pipeline
 
@@ -132,7 +133,11 @@ def test_a_function_that_the_model_does_not_take_is_refused(path, function):
 
 def test_what_cannot_be_saved(path):
     changed = SVM().fit(X, y).set_params(penalty="squared_sum")
-    cases = {"not fitted": SVM(), "last step": make_pipeline(SVM()), "after the fit": changed}
+    cases = {
+        "not fitted": SVM(),
+        "joblib or skops": make_pipeline(PCA(), SVM()).fit(X, y),
+        "after the fit": changed,
+    }
     for message, model in cases.items():
         with pytest.raises(InputError, match=message):
             save(model, path)

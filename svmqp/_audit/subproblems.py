@@ -1,0 +1,158 @@
+"""A fitted model of any library, as points in the binary problems that it set out to solve."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp._audit.support import other_data
+from svmqp._audit.training_data import TrainingRows
+from svmqp._certificate.certificate import Proof, prove_as_given
+from svmqp._certificate.point import Point
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, with_cache
+from svmqp._estimators.training_set import TrainingSet, training_set
+from svmqp._io.models.fitted import Fitted
+from svmqp._kernels.kernel import Matrix
+from svmqp._model.svc_layout import REST_NAME, versus
+from svmqp._problem.inputs import checked_rows
+from svmqp._problem.problem import Problem
+from svmqp._solvers.structure import on_monomials
+
+#: Relative. Some builds of LIBSVM hold C in single precision.
+SAME_C = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Subproblem:
+    """A binary problem, and the model as a point in it, or its ``objective`` if it is none."""
+
+    sides: tuple[str, ...]  # The negative and the positive class, if there are classes.
+    problem: Problem
+    point: Point
+    objective: float | None = None
+
+    @property
+    def name(self) -> str:
+        return versus(self.sides) or self.problem.task
+
+    def proof(self, tol: float) -> Proof:
+        """What the model's own numbers prove. A polynomial's w is on its monomials."""
+        problem = with_cache(self.problem, DEFAULT_CACHE_SIZE)
+        if self.point.w is not None and not problem.kernel.is_linear:
+            problem = on_monomials(problem) or problem
+        return prove_as_given(problem, self.point, tol)
+
+
+def subproblems(fitted: Fitted, rows: TrainingRows) -> list[Subproblem]:
+    """One for each of the model's intercepts."""
+    if fitted.bias is not None:
+        return _of_liblinear(fitted, rows)
+    settings = replace(fitted.settings, class_weight=None)  # ``rows.weights`` include them.
+    y = rows.codes if rows.targets is None else rows.targets
+    data = training_set(settings, rows.X, y, rows.weights, tuple(map(str, rows.classes)))
+    parts = [_part(fitted, data, rows.support, k) for k in range(len(fitted.model.intercept))]
+    if fitted.given_rows is not None:
+        _check_multipliers(parts)
+    if reads_wrong_columns(fitted, rows):
+        return [_as_it_predicts(part, data, rows.support, fitted.model.support) for part in parts]
+    return parts
+
+
+def reads_wrong_columns(fitted: Fitted, rows: TrainingRows) -> bool:
+    """Whether scikit-learn has dropped rows, and looks up the kernel by the numbers that remain."""
+    if fitted.given_rows is None or fitted.model.kernel.has_formula:
+        return False
+    return not np.array_equal(rows.support, fitted.model.support)
+
+
+def _part(fitted: Fitted, data: TrainingSet, support: np.ndarray, number: int) -> Subproblem:
+    model, problem = fitted.model, data.problem(number)
+    own, values = model.beta(number)
+    beta = np.bincount(support[own], values, len(data.y))[problem.rows]
+    rho = _rho(fitted, problem, number, beta)
+    level = rho or 1.0  # A ν-classifier has been divided by its ρ.
+    w = None
+    if model.coef is not None and not np.isnan(model.coef[number, 0]):
+        w = model.layout.sign * level * model.coef[number]
+    mu = None
+    if problem.constraints and fitted.estimator is not None and fitted.estimator.mu_ is not None:
+        mu = fitted.estimator.mu_[number]
+    point = Point(
+        w=w,
+        beta=level * beta,
+        b=-level * model.layout.sign * float(model.intercept[number]),
+        lam=np.maximum(problem.y * problem.unfold(level * beta), 0),
+        rho=rho,
+        mu=mu,
+    )
+    return Subproblem(data.sides(number), problem, point)
+
+
+def _rho(fitted: Fitted, problem: Problem, number: int, beta: np.ndarray) -> float | None:
+    """The second offset. ν-SVR's is no part of its predictions, and is left to be the best."""
+    if problem.nu is None or not fitted.model.task.has_classes:
+        return None
+    if fitted.estimator is not None:
+        return fitted.estimator.summary().pairs[number].rho
+    return float(problem.r[1] / np.abs(beta).sum())  # Before the division by ρ, Σλ = ν S.
+
+
+def _check_multipliers(parts: list[Subproblem]) -> None:
+    for part in parts:
+        ceiling = part.problem.C * part.problem.weights * (1 + SAME_C)
+        if not part.problem.penalty.hard and (part.point.lam > ceiling).any():
+            raise other_data("its multipliers exceed C times the weights")
+
+
+def _as_it_predicts(
+    part: Subproblem, data: TrainingSet, meant: np.ndarray, used: np.ndarray
+) -> Subproblem:
+    """The part with the objective of a model whose coefficients sit on the wrong rows."""
+    problem, point = part.problem, part.point
+    beta = np.zeros(len(data.y))
+    beta[problem.rows] = point.beta
+    w = data.kernel.gram(data.X).expand(np.bincount(used, beta[meant], minlength=len(beta)))
+    offsets = np.array([point.b, point.rho or 0.0])[: len(problem.r)]
+    margins = problem.y * problem.unfold(w.scores[problem.rows]) - problem.B @ offsets
+    cost = problem.cost(problem.total_slack(margins)) - float(problem.r @ offsets)
+    return replace(part, objective=w.norm / 2 + cost)
+
+
+def with_bias(X: Matrix, bias: float | None) -> Matrix:
+    """The rows with LIBLINEAR's constant feature, if the model has one."""
+    if not bias:
+        return X
+    stack: Any = sp if sp.issparse(X) else np
+    return checked_rows(stack.hstack([X, np.full((X.shape[0], 1), bias)]), "linear")
+
+
+def _of_liblinear(fitted: Fitted, rows: TrainingRows) -> list[Subproblem]:
+    """Each class against the rest, with the intercept as one more weight."""
+    model, settings = fitted.model, fitted.settings
+    assert model.coef is not None
+    X, W = with_bias(rows.X, fitted.bias), model.coef
+    if fitted.bias:
+        W = np.column_stack([W, model.intercept / fitted.bias])
+    names, parts = tuple(map(str, rows.classes)), []
+    for code, w in zip(model.layout.pairs[:, 1], W, strict=True):
+        y, weights, sides = rows.targets, rows.weights, names
+        if y is None:
+            y = rows.codes == code
+        if model.layout.one_against_rest:  # LIBLINEAR then leaves the rest at a class weight of 1.
+            weights = np.where(y, weights, rows.sample_weight)
+            sides = REST_NAME, names[code]
+        problem = Problem.borrowing(
+            X,
+            y,
+            settings.penalty,
+            settings.C,
+            sample_weight=weights,
+            task=settings.task,
+            epsilon=settings.epsilon,
+            fit_intercept=False,
+        )
+        parts.append(Subproblem(sides, problem, Point(w=w, b=0.0)))
+    return parts
