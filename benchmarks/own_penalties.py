@@ -15,7 +15,7 @@ from flint import arb, fmpq
 from scipy.optimize import brentq
 
 from svmqp._certificate.verify.bounds import Claim, above
-from svmqp._certificate.verify.penalties import Outer, Penalty, general, raised
+from svmqp._certificate.verify.penalties import ExactFunction, ExactPenalty, general, raised
 from svmqp._certificate.verify.products import balls, rationals
 
 
@@ -23,9 +23,9 @@ def own_F(u: Any) -> Any:
     return u + 0.1 * u**2
 
 
-def own_F_penalty(claim: Claim, sigma: float, C: float, delta: float) -> Penalty:
+def own_F_penalty(claim: Claim, sigma: float, C: float, delta: float) -> ExactPenalty:
     k = rationals(0.1)
-    F = Outer(lambda u: u + u * u * k, lambda t: arb((t - 1) ** 2 / 4 / k), least=1)
+    F = ExactFunction(lambda u: u + u * u * k, lambda t: arb((t - 1) ** 2 / 4 / k), least=1)
     return general(F, sigma, C, claim.s, delta)
 
 
@@ -69,11 +69,11 @@ CONVEX: dict[Callable[[Any], Any], ClosedForm] = {
 }
 
 
-def own_P_penalty(claim: Claim, P: Callable[[Any], Any], C: float) -> Penalty:
+def own_P_penalty(claim: Claim, P: Callable[[Any], Any], C: float) -> ExactPenalty:
     """In regression P sees the sum of a row's two slacks, so P* sees the larger multiplier."""
     form, shape = CONVEX[P], (-1, claim.X.shape[0])
     g = form.slope(rationals(claim.lam.reshape(shape).max(axis=0)) / rationals(C))
-    return Penalty(
+    return ExactPenalty(
         lambda xi: form.value(xi.reshape(shape).sum(axis=0)) * C,
         lambda lam: arb(form.conjugate(g)) * C,
         np.resize(g, len(claim.y)) * rationals(C),

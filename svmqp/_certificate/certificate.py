@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._certificate.lower import Bound, feasible, floor_of, lower_bound
+from svmqp._certificate.lower import Bound, feasible, floor_of, lower_bound, with_closed_tube
 from svmqp._certificate.point import Point, checked_point
 from svmqp._certificate.upper import Model, model_of, rescaled, upper_bound
 from svmqp._kernels.predict import Precision
@@ -113,6 +113,8 @@ class Proof:
                 lam = lam * (model.expansion.norm / max(abs(lam @ problem.margins), 1e-300))
             # A rescaled model has paid for the error in its margins by a longer w.
             allowance = max(self.upper - bare, float(lam @ model.margin_error))
+        if problem.level or (problem.linear and model.precision < Precision.EXTENDED):
+            allowance += UNIT * abs(model.b) * float(lam.sum())  # b itself had to be rounded.
         allowance += model.expansion.norm_error / 2 + self.bound.rounding
         scale = _scale(problem, self.upper, self.bound.value)
         return allowance / scale if scale > 0 else 0.0
@@ -212,8 +214,11 @@ def _prove(problem: Problem, point: Point, tol: float, step: int) -> Proof:
     with np.errstate(over="ignore", invalid="ignore"):
         model = model_of(problem, point, precision, prediction)
         given = np.zeros(problem.n) if point.lam is None else point.lam
-        lam = feasible(problem, given, problem.slacks(model.margins), point.delta)
-        bound = lower_bound(problem, lam, point.mu, model, precision)
+        bounded = problem
+        if precision > Precision.FAST:
+            bounded, given = with_closed_tube(problem, given)
+        lam = feasible(bounded, given, problem.slacks(model.margins), point.delta)
+        bound = lower_bound(bounded, lam, point.mu, model, precision)
         return Proof(problem, point, model, upper_bound(problem, model), bound, tol, step)
 
 

@@ -18,6 +18,8 @@ from svmqp._rounding import EPS, UNDERFLOW, UNIT, long_dot, unwrapped
 
 # The last sums, and a λ that passes the limits of P* by a few roundings and so is scaled down.
 _LAST_ROUNDINGS = 16
+# Any share that is safely below 1 would do. An open tube has Σ|β| = r to the solver's accuracy.
+_CLOSED_TUBE = 0.999
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ def feasible(problem: Problem, lam: np.ndarray, xi: np.ndarray, delta: float | N
     """λ within the limits of its penalty, and with Bᵀλ = r."""
     s, C = problem.weights, problem.C
     lam = problem.penalty.repaired(np.maximum(lam, 0), s, C, xi, delta)
+    if problem.nu and problem.copies == 2 and lam.sum() < _CLOSED_TUBE * problem.r[-1]:
+        lam = _with_both_raised(lam, problem.r[-1], C * s)
     for mask, total in problem.groups:
         if total:
             lam[mask] = _with_sum(lam[mask], abs(total), C * s[mask])
@@ -45,6 +49,29 @@ def feasible(problem: Problem, lam: np.ndarray, xi: np.ndarray, delta: float | N
             # Scaling down the heavier class restores the balance without leaving the box.
             lam[positive if totals[1] > totals[0] else ~positive] *= min(totals) / max(totals)
     return lam
+
+
+def with_closed_tube(problem: Problem, lam: np.ndarray) -> tuple[Problem, np.ndarray]:
+    """For ν-SVR whose tube has closed, the problem with ε = 0 and λ for it. Otherwise no change.
+
+    A row's two multipliers enter the dual's value only through their difference β. If Σ|β| is short
+    of r, the optimum has ε = 0, and Σλ = r can be met by raising both multipliers of some rows.
+    They have room for that, since ν ≤ 1. So a bound for the problem with ε = 0 is one for ν-SVR,
+    and it keeps the digits of β that raising the multipliers would take.
+    """
+    if problem.nu is None or problem.targets is None:
+        return problem, lam
+    beta = problem.fold(problem.y * lam)
+    if not np.abs(beta).sum() < _CLOSED_TUBE * problem.r[-1]:
+        return problem, lam
+    return problem.without_tube(), np.maximum(problem.y * problem.unfold(beta), 0)
+
+
+def _with_both_raised(lam: np.ndarray, total: float, ceiling: np.ndarray) -> np.ndarray:
+    """A regression's λ, with its sum raised towards ``total`` and each row's β left as it is."""
+    lack = total - float(lam.sum())
+    room = np.tile(np.minimum(*np.split(ceiling - lam, 2)), 2)
+    return np.minimum(lam + room * (lack / max(room.sum(), lack)), ceiling)
 
 
 def _with_sum(lam: np.ndarray, total: float, ceiling: np.ndarray) -> np.ndarray:

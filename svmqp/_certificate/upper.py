@@ -12,11 +12,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svmqp._certificate.alignment import ALIGNMENT_ERROR, aligned
 from svmqp._certificate.intercept import best_offsets
 from svmqp._certificate.point import Point
 from svmqp._kernels.gram import Expansion
+from svmqp._kernels.predict import Precision
 from svmqp._problem.problem import Problem
-from svmqp._rounding import EPS, TINY, UNDERFLOW, UNIT, as_column, unwrapped
+from svmqp._rounding import EPS, LONG_UNIT, TINY, UNDERFLOW, UNIT, as_column, two_sum, unwrapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +64,18 @@ def _with_offsets(
     if b is None or not count or (rho is None and count == 2):
         (low, high), rho = best_offsets(problem, expansion.scores)
         middle = (low + high) / 2
-        # The scores may be those of centred rows, and b belongs to the caller's.
-        b = gram.offset(coefficients, middle)
+        # The scores may be those of centred rows and targets, and b belongs to the caller's.
+        b = gram.offset(coefficients, middle) - problem.level
+        if _is_aligned(problem, precision):
+            excess = _centred_b(problem, coefficients, b) - middle
+            coefficients, b = aligned(coefficients, problem.linear.centre, b, excess)
+            expansion = gram.evaluate(coefficients)
         interval = b + (low - middle), b + (high - middle)
     else:
         interval = b, b
     if rho is None or count < 2:
         rho = 0.0
-    centred_b, lift = as_column(-gram.offset(coefficients, -b)), as_column(rho)
+    centred_b, lift = as_column(_centred_b(problem, coefficients, b)), as_column(rho)
     signed = problem.y * (problem.unfold(expansion.scores) - centred_b)
     margins, error = signed - lift, np.zeros(problem.n)
     if coefficients.any() or np.any(rho):  # Otherwise nothing is rounded.
@@ -77,7 +83,23 @@ def _with_offsets(
         if _divides_by_rho(problem):
             by_row = by_row + gram.coefficient_rounding(coefficients) + UNIT * abs(as_column(b))
         error = problem.unfold(by_row) + UNIT * (4 * np.abs(signed) + abs(centred_b) + abs(lift))
+        if problem.level:  # Then ``_centred_b`` rounds twice.
+            error += UNIT * (abs(centred_b) + UNIT * abs(b + problem.level))
     return Model(expansion, b, interval, rho, margins, error, precision)
+
+
+def _centred_b(problem: Problem, coefficients: np.ndarray, b: float) -> float:
+    """The b that goes with the centred rows and targets."""
+    if not problem.level:
+        return -problem.gram.offset(coefficients, -b)
+    total, lost = two_sum(b, problem.level)
+    return lost - problem.gram.offset(coefficients, -total)
+
+
+def _is_aligned(problem: Problem, precision: int) -> bool:
+    """Whether the last bits of w are chosen to suit b. A step in them could break a constraint."""
+    can_move = problem.linear is not None and not problem.constraints
+    return precision == Precision.EXTENDED and can_move and not _divides_by_rho(problem)
 
 
 def _divides_by_rho(problem: Problem) -> bool:
@@ -100,6 +122,9 @@ def upper_bound(problem: Problem, model: Model) -> float:
     shortfall = (problem.margins - model.margins) + (model.margin_error + problem.margin_rounding)
     xi = np.maximum(shortfall, 0) * (1 + 4 * UNIT)
     cost = unwrapped(problem.penalty.value(xi, problem.weights, problem.C))
+    if problem.level:
+        returned = np.maximum(_shortfall_of_predictions(problem, model), 0) * (1 + 4 * UNIT)
+        cost = max(cost, problem.penalty.value(returned, problem.weights, problem.C))
     reward = 0.0
     if problem.nu:  # Only the last offset has an r other than zero.
         reward = unwrapped(problem.r[-1] * (model.rho if len(problem.r) == 2 else model.b))
@@ -109,6 +134,22 @@ def upper_bound(problem: Problem, model: Model) -> float:
     return half_norm + cost - reward + rounding
 
 
+def _shortfall_of_predictions(problem: Problem, model: Model) -> np.ndarray:
+    """At least m less each margin, for scores that have the level added and are then rounded.
+
+    That rounding is far larger than any other, so it is carried out and not merely bounded.
+    Rounding keeps order, so the worst score before it gives the worst score after it.
+    """
+    y, level, rho = problem.y, problem.level, model.rho
+    # A long double sum holds the level before it becomes a float64. The next line rounds 3 times.
+    error = LONG_UNIT * abs(level) + 3 * UNIT * (np.abs(model.margins) + abs(rho))
+    worst_scores = y * (model.margins + rho - (model.margin_error + error))
+    predictions = worst_scores + level
+    margins = y * (predictions - level) - rho
+    rounding = UNIT * (2 * np.abs(margins) + abs(rho))  # The two subtractions just above.
+    return (problem.margins - margins) + (rounding + problem.margin_rounding)
+
+
 def rescaled(problem: Problem, model: Model, least_gain: float) -> Model:
     """A classifier times the factor that lifts its rows out of the margin, where that pays.
 
@@ -116,6 +157,8 @@ def rescaled(problem: Problem, model: Model, least_gain: float) -> Model:
     """
     # The new coefficients and the new b are rounded, which moves the scores a little.
     moved = problem.gram.coefficient_rounding(model.coefficients)
+    if _is_aligned(problem, model.precision):
+        moved = np.minimum(moved, ALIGNMENT_ERROR)
     if problem.penalty.hard:
         return _with_unit_margin(problem, model, moved)
     margins = model.margins - 2 * model.margin_error - 2 * moved

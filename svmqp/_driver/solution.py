@@ -253,7 +253,7 @@ def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -
         # For σ > 1 the penalty has no slope at ξ = 0, so ξ ≥ 0 needs no multiplier.
         boxed = problem.penalty.boxed
         gamma = np.maximum(delta * problem.weights - lam, 0) if boxed else np.zeros(problem.n)
-    has_rho = len(problem.r) == 2
+    has_rho, level = len(problem.r) == 2, proof.problem.level
     width = 2 * model.rho if has_rho and TASKS[problem.task].has_classes else 2.0
     with np.errstate(divide="ignore", invalid="ignore"):
         length = np.sqrt(model.expansion.norm)
@@ -266,12 +266,12 @@ def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -
         beta=problem.fold(problem.y * lam) if linear else coefficients,
         b=model.b,
         b_interval=model.b_interval,
-        xi=problem.slacks(model.margins),
+        xi=proof.problem.slacks(model.margins),
         lam=lam,
         gamma=gamma,
         delta=delta,
         margin=margin,
-        margins=model.margins,
+        margins=model.margins + problem.y * level if level else model.margins,
         rho=model.rho if has_rho else None,
         mu=proof.bound.mu,
         precision=int(model.precision),

@@ -15,11 +15,14 @@ import numpy as np
 from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given, with_best_scale
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._certificate.point import Point, checked_point
-from svmqp._driver.diagnosis import diagnosis_of, refuse_vanished
+from svmqp._driver.diagnosis import diagnosis_of
+from svmqp._driver.far_targets import with_centred_targets
 from svmqp._driver.progress import Printer, Watcher, reporter
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.simplify import simplified
 from svmqp._driver.solution import Solution, Status, solution_of
+from svmqp._driver.tightening import tightened
+from svmqp._driver.vanishing import is_hopeless, refuse_vanished
 from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, setting
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores
@@ -164,17 +167,33 @@ def run_routes(
     polish: bool = True,
 ) -> Outcome:
     """``solve`` on checked settings, and without the warning."""
-    search = partial(_search, solver=solver, form=form, watcher=watcher, polish=polish)
+    search = partial(_quickest_first, solver=solver, form=form, watcher=watcher, polish=polish)
     with cores.held():
-        if is_auto(solver) and form in ("auto", "dual") and polish and is_small(problem, limits):
-            result = _run_small(problem, limits, watcher)
-            if result.proof and (result.proof.gap <= limits.tol or limits.seconds_left() <= 0):
-                return _outcome(problem, result.proof, result, limits)
-            if result.attempt.claim == Claim.LIMIT:
-                limits = replace(limits, start=result.attempt.point)
-        if is_auto(solver) and form == "auto" and problem.is_native:
-            return _outcome(problem, *simplified(search, problem, limits), limits)
-        return _outcome(problem, *search(problem, limits), limits)
+        if polish:
+            best, winner = with_centred_targets(search, problem, limits)
+        else:
+            best, winner = search(problem, limits)
+        return _outcome(problem, best, winner, limits)
+
+
+def _quickest_first(
+    problem: Problem,
+    limits: Limits,
+    solver: SolverLike,
+    form: str,
+    watcher: Watcher | None,
+    polish: bool,
+) -> tuple[Proof, _Result]:
+    search = partial(_search, solver=solver, form=form, watcher=watcher, polish=polish)
+    if is_auto(solver) and form in ("auto", "dual") and polish and is_small(problem, limits):
+        result = _run_small(problem, limits, watcher)
+        if result.proof and (result.proof.gap <= limits.tol or limits.seconds_left() <= 0):
+            return result.proof, result
+        if result.attempt.claim == Claim.LIMIT:
+            limits = replace(limits, start=result.attempt.point)
+    if is_auto(solver) and form == "auto" and problem.is_native:
+        return simplified(search, problem, limits)
+    return search(problem, limits)
 
 
 def _run_small(problem: Problem, limits: Limits, watcher: Watcher | None) -> _Result:
@@ -210,6 +229,8 @@ def _search(
             mixes = polish and proof.gap > limits.tol
             best = best.best_with(proof) if best and mixes else winner.proof
         if limits.seconds_left() <= 0 or (best and best.gap <= limits.tol):
+            break
+        if best and is_hopeless(best, limits.tol):
             break
         if route.hands_over:
             limits = replace(limits, start=result.attempt.point)
@@ -248,26 +269,14 @@ def _run(
         return attempt, own, polished(own, limits, definite)
 
     attempt, own, proof = answer(problem)
-    if proof and polish and limits.seconds_left() > 0 and (cushion := _cushion(proof, limits.tol)):
-        _, _, inner = answer(problem.with_margins(problem.margins + cushion))
+    tighter = tightened(proof, limits) if proof and polish else None
+    if proof and tighter:
+        _, _, inner = answer(tighter)
         if inner:
             proof = proof.best_with(prove_adjusted(problem, inner.point, limits.tol))
     if proof and watcher:
         watcher(route.name, -1, proof.gap)
     return _Result(route, attempt, tuple(steps), own, proof)
-
-
-def _cushion(proof: Proof, tol: float) -> float:
-    """How much more margin to ask for, if violations too small to matter keep the gap open.
-
-    At a hard margin or a huge C, any violation is dear. A plain classifier is rescaled to lose
-    them. Other models are solved again with a cushion, which costs cushion·Σλ.
-    """
-    problem, total = proof.problem, float(proof.bound.lam.sum())
-    if proof.gap <= tol or problem.is_scalable or problem.nu is not None or not total:
-        return 0.0
-    cushion = tol / 4 * (proof.bound.value - problem.baseline) / total
-    return cushion if problem.slacks(proof.model.margins).max() < cushion else 0.0
 
 
 def _failure(result: _Result, solver: SolverLike, hard: bool) -> SolverFailure:

@@ -1,0 +1,89 @@
+"""Seeing that the optimum of ν-SVC or of one class has w = 0, or a w too small to prove.
+
+The optimum of these problems is −½‖w‖², so any feasible λ shows that ‖w‖ ≤ ‖Σ λ y x‖. Where the
+terms of that sum cancel to their last digits, no solver can do better, and none need be tried.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from svmqp._certificate.certificate import Proof
+from svmqp._exceptions import ClassesError, setting
+from svmqp._problem.problem import Problem
+from svmqp._problem.tasks import TASKS
+from svmqp._rounding import UNIT
+
+# A sum below this share of its terms' sizes is taken for zero. It is a few thousand roundings,
+# which is as near as a solver comes.
+_CANCELLED = 1e-12
+
+
+def is_hopeless(proof: Proof, tol: float) -> bool:
+    """Whether w is so near zero that no other solver could earn a certificate."""
+    problem = proof.problem
+    if not problem.is_homogeneous:
+        return False
+    if problem.linear:
+        return _cancels(problem, proof.bound.lam)
+    # Any kernel model with a negative objective has a margin, and is as good as can be shown.
+    is_settled = proof.upper < 0 or abs(proof.bound.value) <= 2 * proof.bound.rounding
+    return is_settled and is_too_small_to_prove(proof, tol)
+
+
+def is_too_small_to_prove(proof: Proof, tol: float) -> bool:
+    """Whether one rounding of each coefficient of Σ β K is more than ``tol`` of the objective."""
+    problem = proof.problem
+    if problem.linear or not (problem.is_homogeneous and TASKS[problem.task].has_classes):
+        return False
+    # A tol near the rounding of every fit is another cause.
+    share = UNIT / max(tol, 1e-8)
+    return abs(proof.bound.value) < share * _squared_size(problem, proof.bound.lam)
+
+
+def refuse_vanished(proof: Proof) -> None:
+    """Raise if the best model found is no better than w = 0, and λ shows that none is."""
+    problem, lam = proof.problem, proof.bound.lam
+    if not problem.is_homogeneous or proof.upper < 0:
+        return
+    if abs(proof.bound.value) > _CANCELLED * _squared_size(problem, lam):
+        return
+    result = "the optimum has w = 0 and ρ = 0, to within rounding, and predicts nothing"
+    has_classes, nu = TASKS[problem.task].has_classes, setting("nu", problem.nu)
+    other_kernel = "use a kernel such as 'rbf'"
+    if problem.kernel.separates_distinct_rows:
+        other_kernel = f"raise {setting('gamma')}"
+    if _cancels(problem, _in_proportion_to_weights(problem)):
+        fact = "The classes have the same mean" if has_classes else "The rows' mean is the origin"
+        raise ClassesError(
+            f"{fact} in the kernel's feature space, so at every nu {result}. "
+            f"To get a model, {other_kernel}."
+        )
+    overlap = "the classes overlap too much for it"
+    if not has_classes:
+        overlap = "the rows surround the origin of the kernel's feature space"
+    raise ClassesError(
+        f"{nu} is too small: {overlap}, so that {result}. Raise {setting('nu')}, or {other_kernel}."
+    )
+
+
+def _in_proportion_to_weights(problem: Problem) -> np.ndarray:
+    """The λ that spreads each group's total evenly. A multiple of it is feasible at every ν."""
+    lam = np.zeros(problem.n)
+    for mask, total in problem.groups:
+        lam[mask] = abs(total) * problem.weights[mask] / problem.weights[mask].sum()
+    return lam
+
+
+def _cancels(problem: Problem, lam: np.ndarray) -> bool:
+    """Whether Σ λ y x is zero but for rounding. Each column is judged by its own size."""
+    beta = problem.y * lam
+    if problem.linear:
+        sizes = lam.sum() * problem.linear.column_max
+        return bool((np.abs(problem.linear.combine(beta)) <= _CANCELLED * sizes).all())
+    return problem.gram.expand(beta).norm <= _CANCELLED * _squared_size(problem, lam)
+
+
+def _squared_size(problem: Problem, lam: np.ndarray) -> float:
+    """What ‖Σ λ y x‖² would be if nothing cancelled."""
+    return float(lam @ problem.gram.lengths) ** 2
