@@ -11,6 +11,7 @@ from html import escape
 from typing import Any
 
 from svmqp._compare.agreement import Agreement, agreement
+from svmqp._compare.best_bounds import with_best_bounds
 from svmqp._compare.details import details
 from svmqp._compare.entrants import Entrant, EntryLike, entrants, named_penalties
 from svmqp._compare.matrix import first_screen
@@ -109,7 +110,8 @@ def compare(
 ) -> Comparison:
     """Run each solver on each form, and judge its own answer, unpolished.
 
-    Refusals and failures become rows.
+    Refusals and failures become rows. A part that a solver leaves out, such as the intercept, is
+    supplied, and its run says so. The guide is :doc:`/docs/compare`.
 
     Parameters
     ----------
@@ -158,16 +160,17 @@ def compare(
     agreements, done, total = [], 0, len(problems) * sum(map(len, forms_of.values()))
     with _runner(tol, time_limit, trace) as run:
         for each in problems:
-            by_solver: list[list[Run]] = []
+            runs = []
             for entrant, own_forms in forms_of.items():
-                by_solver.append([])
                 for form in own_forms:
                     if progress:
                         progress(done, total, f"{each.penalty.name}: {entrant.name}, {form}")
-                    by_solver[-1].append(run(each, entrant, form))
+                    runs.append(run(each, entrant, form))
                     done += 1
-            rivals = [one for runs in by_solver for one in runs]
-            agreements += [agreement(each, runs, rivals) for runs in by_solver]
+            runs = with_best_bounds(each, runs, tol, time_limit)
+            for entrant in chosen:
+                own = [one for one in runs if one.solver == entrant.name]
+                agreements.append(agreement(each, own, runs))
     return Comparison(tol, tuple(agreements), skipped)
 
 

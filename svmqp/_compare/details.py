@@ -10,6 +10,7 @@ from rich.cells import cell_len
 
 from svmqp._compare.agreement import Agreement
 from svmqp._compare.runs import Run
+from svmqp._compare.supplied import sentences
 from svmqp._compare.text import padded, wrapped
 from svmqp._driver.solution import Status
 
@@ -28,7 +29,7 @@ _PAIR = (
 _LEGEND = (
     "lower and upper are proven, and gap is their relative distance. {}ms: set-up + solve. "
     "forms' gap: from the primal form's model to the dual form's multipliers. ! marks a claim that "
-    "the proof refutes or does not bear out."
+    "the proof refutes or does not bear out. ~ marks a distance from the best lower bound."
 )
 _TO_BEST = "to best: the relative distance of w from the answer with the smallest gap. "
 
@@ -60,9 +61,25 @@ def _block(agreements: list[Agreement], width: int) -> list[str]:
                 # The cure is the solver's other form, in the next row.
                 run = replace(run, _cure="")
             lines.append(_run_line(run, solver if run.form == first.form else "", from_best, width))
+    lines += _notes(runs, width)
     paired = [_pair_line(each, width) for each in agreements if each.form_gap is not None]
     head = _line(_PAIR, "solver", (title for title, _, _ in _PAIR), width)
     return [*lines, "", head, *paired] if paired else lines
+
+
+def _notes(runs: Sequence[Run], width: int) -> list[str]:
+    """What was supplied, and what is known of why an answer is not certified."""
+    notes = sentences((f"{run.solver} {run.form}", run.supplied) for run in runs)
+    for run in runs:
+        if run._fault and run.status != Status.CERTIFIED:
+            notes.append(f"{run.solver} {run.form}: {run._fault}")
+    return [wrapped(note, width, indent=2) for note in notes]
+
+
+def _gap(run: Run) -> str:
+    if "lam" in run.supplied and run.relative_gap:
+        return f"~{run.relative_gap:.0e}"
+    return _small(run.relative_gap)
 
 
 def _line(
@@ -82,7 +99,7 @@ def _run_line(run: Run, solver: str, from_best: float | None, width: int) -> str
     if run.relative_gap is None:
         return _without_answer(run, solver, run.form, width)
     values = (_value(value, 11) for value in (run.reported, run.dual, run.primal))
-    figures = _small(run.relative_gap), _small(from_best), _count(run.iterations), _times(run)
+    figures = _gap(run), _small(from_best), _count(run.iterations), _times(run)
     return _line(_RUN, solver, (run.form, _status(run), *values, *figures), width)
 
 
@@ -104,7 +121,7 @@ def _without_answer(run: Run, solver: str, form: str, width: int) -> str:
 
 
 def _pair_line(each: Agreement, width: int) -> str:
-    cells = [(_value(run.reported, 13), _small(run.relative_gap)) for run in each.runs]
+    cells = [(_value(run.reported, 13), _gap(run)) for run in each.runs]
     apart = map(_small, (each.form_gap, each.w_distance, each.score_distance))
     above, solver = _name_column(each.runs[0].solver, width)
     return "\n".join([*above, _line(_PAIR, solver, (*cells[0], *cells[1], *apart), width)])

@@ -9,6 +9,7 @@ from rich.cells import cell_len
 
 from svmqp._compare.agreement import Agreement
 from svmqp._compare.runs import Run
+from svmqp._compare.supplied import MODEL_PARTS
 from svmqp._compare.text import padded, shortened, wrapped
 from svmqp._compare.verdict import verdict
 from svmqp._driver.solution import Status
@@ -22,9 +23,15 @@ _KEY = {
     "✗": "✗ not within tol",
     "(p)": "(p) the primal run alone, between its own two bounds",
     "(d)": "(d) the dual run alone, between its own two bounds",
+    "+w": "+w the weights were supplied, from the solver's multipliers",
+    "+b": "+b the best intercept was supplied",
+    "+wb": "+wb the weights and the best intercept were supplied",
+    "+": "+ another part was supplied; the details name it",
+    "~": "~ the solver gave no multipliers, so this is its distance from the best lower bound",
     "!": "! a false claim",
     "–": "– the solver does not take it",
 }
+_MARKS = {"w": "+w", "b": "+b", "lam": "~"}
 
 
 class _Column(NamedTuple):
@@ -68,7 +75,15 @@ def _cell(each: Agreement, tol: float) -> str:
     assert gap is not None
     alone = f" ({taken[0].form[0]})" if len(taken) == 1 and taken[0].form != "auto" else ""
     figure = "no bound" if gap == float("inf") else f"{gap:.0e}" if gap else "0"
-    return f"{'✓' if gap <= tol else '✗'} {figure}{alone}{claim}"
+    return f"{'✓' if gap <= tol else '✗'} {figure}{_supplied_marks(taken)}{alone}{claim}"
+
+
+def _supplied_marks(runs: Sequence[Run]) -> str:
+    """A cell sets the first run's model against the last run's multipliers."""
+    parts = [part for part in runs[0].supplied if part in MODEL_PARTS]
+    parts += [part for part in runs[-1].supplied if part not in MODEL_PARTS]
+    marks = dict.fromkeys(_MARKS.get(part, "+") for part in parts)
+    return "".join(f" {mark}" for mark in marks).replace(" +w +b", " +wb")
 
 
 def _optimum(runs: Sequence[Run], penalty: str) -> str:

@@ -1,7 +1,7 @@
 """One solver on one form of one problem.
 
-A named solver is judged as it stands, with no polish and no retry. ``auto`` is judged as users get
-it, with both.
+A named solver's point is judged as it stands, with no polish and no retry. ``auto`` is judged as
+users get it, with both.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ import numpy as np
 from svmqp._certificate.certificate import Proof
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._compare.entrants import Entrant
+from svmqp._compare.supplied import completed, intercept_fault, sentences
 from svmqp._compare.traces import Recorder, Trace
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.solution import Status
@@ -39,6 +40,10 @@ OnClock = Callable[[], AbstractContextManager[Any]]
 
 _WARM_UP_ROWS = 12  # Of each class.
 _WARM_UP_SECONDS = 0.25
+# A solver reports the objective of a point that may be slightly infeasible. So a value is false
+# only if it is this many times tol, and at least the relative distance below, outside the bounds.
+_VALUE_TOLS = 100
+_LEAST_VALUE_ROOM = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +69,11 @@ class Run:
     claim, reported
         What the solver said, and the value that it gave.
     false_claim : {"optimal", "infeasible", "value"} or None
-        "optimal" if it said so and is not certified; "infeasible" if it said so with no witness to
-        bear it out; "value" if what it reported lies far outside the proven bounds.
+        "optimal" if it said so and is not certified, or gave no λ and another model is better by
+        over ``tol``; "infeasible" if it said so with no witness to bear it out; "value" if what it
+        reported lies far outside the proven bounds.
     primal, dual, relative_gap
-        The proven bounds and their gap.
+        The proven bounds and their gap. If ``supplied`` has "lam", the lower bound is another's.
     iterations : int or None
         As the solver counts them.
     seconds, setup_seconds, solve_seconds
@@ -78,11 +84,14 @@ class Run:
     route
         For ``auto``, the solver and form that gave the answer.
     message : str
-        Any explanation of a refusal or a failure.
+        Any explanation of a refusal or a failure, or else of what was supplied.
     settings
         What the solver really ran with: svmqp's settings, and the user's options over them.
     trace : Trace or None
         The bounds as the run went, if they were asked for.
+    supplied : tuple of str
+        What the solver left out, and was supplied to judge it: "w", "b", "rho", "scale",
+        "projection", "mu" or "lam". The guide :doc:`/docs/compare` explains each.
     """
 
     penalty: str
@@ -104,7 +113,10 @@ class Run:
     message: str = ""
     settings: dict = field(default_factory=dict, hash=False)
     trace: Trace | None = field(default=None, repr=False, compare=False)
+    supplied: tuple[str, ...] = ()
+    _given_tol: bool = field(default=True, repr=False, compare=False)
     _answer: Answer | None = field(default=None, repr=False, compare=False)
+    _fault: str = field(default="", repr=False, compare=False)  # Of the solver's own intercept.
     _reason: str = field(default="", repr=False, compare=False)  # These two make up a refusal.
     _cure: str = field(default="", repr=False, compare=False)
 
@@ -246,38 +258,55 @@ def _as_it_stands(
         solver = routes(problem, entrant.solver, run.form)[0].solver
     limits = start()
     route = Route(_Clocked(solver, on_clock), run.form)
-    attempt, _, proof = judged(problem, route, limits)
+    attempt, _, proof = judged(problem, route, limits, adjust=False)
+    supplied: tuple[str, ...] = ()
+    if proof is not None:
+        proof, supplied = completed(proof)
     status = status_of(proof.gap if proof else math.inf, limits)
     if problem.penalty.hard and not (proof and proof.upper < math.inf):
         refuse_inseparable(problem, proof.bound.lam if proof else np.zeros(problem.n))
-    return _recorded(run, attempt, proof, status, limits.tol)
+    run = _recorded(replace(run, supplied=supplied), attempt, proof, status)
+    refuted = run.status != Status.CERTIFIED and "lam" not in supplied
+    return replace(run, false_claim=false_claim_of(run, limits.tol, refuted))
 
 
-def _recorded(run: Run, attempt: Attempt, proof: Proof | None, status: Status, tol: float) -> Run:
-    reported = None if attempt.reported is None else float(attempt.reported)
-    false_claim = None
-    if attempt.claim == Claim.INFEASIBLE:
-        false_claim = "infeasible"
-    elif attempt.claim == Claim.OPTIMAL and status != Status.CERTIFIED:
-        false_claim = "optimal" if attempt.given_tol else None
-    elif attempt.claim == Claim.OPTIMAL and attempt.given_tol and proof and reported is not None:
-        room = 100 * max(tol, 1e-6) * abs(proof.upper)
-        if not proof.bound.value - room <= reported <= proof.upper + room:
-            false_claim = "value"
+def _recorded(run: Run, attempt: Attempt, proof: Proof | None, status: Status) -> Run:
     run = replace(
         run,
-        status=Status.FAILED if proof is None and status == Status.INACCURATE else status,
         claim=str(attempt.claim),
-        false_claim=false_claim,
-        reported=reported,
+        reported=None if attempt.reported is None else float(attempt.reported),
         iterations=None if attempt.iterations is None else int(attempt.iterations),
         setup_seconds=float(attempt.setup_seconds),
         settings=run.settings if attempt.settings is None else plain(dict(attempt.settings)),
-        message=str(attempt.message) or ("" if proof else "gave no point"),
+        _given_tol=bool(attempt.given_tol),
     )
     if proof is None:
-        return run
-    answer = Answer(proof.model.coefficients, proof.model.expansion.scores, proof.model.margins)
+        status = Status.FAILED if status == Status.INACCURATE else status
+        return replace(run, status=status, message=str(attempt.message) or "gave no point")
+    model = proof.model
+    fault = intercept_fault(proof)
+    notes = [fault, *sentences([(run.solver, run.supplied)])]
     return replace(
-        run, primal=proof.upper, dual=proof.bound.value, relative_gap=proof.gap, _answer=answer
+        run,
+        status=status,
+        primal=proof.upper,
+        dual=proof.bound.value,
+        relative_gap=proof.gap,
+        message=str(attempt.message) or " ".join(notes).strip(),
+        _fault=fault,
+        _answer=Answer(model.coefficients, model.expansion.scores, model.margins),
     )
+
+
+def false_claim_of(run: Run, tol: float, refuted: bool) -> str | None:
+    """``refuted`` says whether the run's point counts against a claim of "optimal"."""
+    if run.claim == Claim.INFEASIBLE:
+        return "infeasible"
+    if run.claim != Claim.OPTIMAL or not run._given_tol:
+        return None
+    if refuted:
+        return "optimal"
+    if run.reported is None or run.primal is None or run.dual is None:
+        return None
+    room = max(_VALUE_TOLS * tol, _LEAST_VALUE_ROOM) * abs(run.primal)
+    return None if run.dual - room <= run.reported <= run.primal + room else "value"

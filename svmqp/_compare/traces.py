@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from svmqp._certificate.certificate import prove_adjusted, relative_gap
+from svmqp._certificate.certificate import prove_as_given, relative_gap
 from svmqp._certificate.point import Point, checked_point
+from svmqp._compare.supplied import completed, in_order, supplied_from_list
 from svmqp._exceptions import InputError
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
@@ -48,6 +49,9 @@ class Trace:
         every hard constraint.
     relative_gap : ndarray
         Their relative distance.
+    supplied : tuple of str
+        What the solver left out of its points, as in `Run`. With "lam", ``lower`` is the best bound
+        of other answers, and ``relative_gap`` is the distance from that.
     """
 
     label: str
@@ -56,14 +60,17 @@ class Trace:
     upper: np.ndarray
     lower: np.ndarray
     relative_gap: np.ndarray
+    supplied: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Give plain JSON data, with None for a value that is not finite."""
-        columns = {name: getattr(self, name).tolist() for name in _ABSENT}
-        return {"label": self.label} | {
-            name: [each if math.isfinite(each) else None for each in values]
-            for name, values in columns.items()
-        }
+        values: dict[str, Any] = {"label": self.label}
+        for name in _ABSENT:
+            column = getattr(self, name).tolist()
+            values[name] = [each if math.isfinite(each) else None for each in column]
+        if self.supplied:
+            values["supplied"] = list(self.supplied)
+        return values
 
     def to_frame(self) -> Any:
         """Give a pandas DataFrame with a row for each step."""
@@ -72,9 +79,10 @@ class Trace:
         return pd.DataFrame({name: getattr(self, name) for name in _ABSENT})
 
     def __repr__(self) -> str:
+        supplied = f"; supplied: {', '.join(self.supplied)}" if self.supplied else ""
         return (
             f"Trace({self.label}: {len(self.seconds)} steps, to a gap of "
-            f"{self.relative_gap[-1]:.1e} in {self.seconds[-1]:.3g} s)"
+            f"{self.relative_gap[-1]:.1e} in {self.seconds[-1]:.3g} s{supplied})"
         )
 
 
@@ -87,7 +95,9 @@ def trace_from_dict(values: Any) -> Trace:
         table = np.zeros(0)
     if table.ndim != 2 or not table.size or not ((table[1] >= 0) & (table[1] < 1e12)).all():
         raise ValueError("its 'trace' is not valid")
-    return Trace(label, *table)
+    iterations, seconds, upper, lower, gaps = table
+    supplied = supplied_from_list(values.get("supplied", []))
+    return Trace(label, iterations, seconds, upper, lower, gaps, supplied)
 
 
 class Step(NamedTuple):
@@ -95,14 +105,19 @@ class Step(NamedTuple):
     iterations: int | None
     upper: float
     lower: float
+    supplied: tuple[str, ...]
 
 
-def trace_of(problem: Problem, label: str, steps: Iterable[Step]) -> Trace:
+def trace_of(problem: Problem, label: str, steps: Sequence[Step]) -> Trace:
     """``steps`` are in the order of their times."""
-    seconds, iterations, upper, lower = np.array(list(steps), dtype=float).T
+    figures = [(step.seconds, step.iterations, step.upper, step.lower) for step in steps]
+    seconds, iterations, upper, lower = np.array(figures, dtype=float).T
+    parts = {part for step in steps for part in step.supplied}
+    if "lam" not in steps[-1].supplied:  # An early point without λ just has the trivial bound.
+        parts.discard("lam")
     upper, lower = np.fmin.accumulate(upper), np.fmax.accumulate(lower)
     gaps = [relative_gap(problem, *pair) for pair in zip(upper, lower, strict=True)]
-    return Trace(label, iterations, seconds, upper, lower, np.array(gaps))
+    return Trace(label, iterations, seconds, upper, lower, np.array(gaps), in_order(parts))
 
 
 class Recorder:
@@ -136,8 +151,9 @@ class Recorder:
         steps, fault = [], ""
         for seconds, iteration, point in self.points:
             try:
-                proof = prove_adjusted(problem, checked_point(problem, point), tol)
-                steps.append(Step(seconds, iteration, proof.upper, proof.bound.value))
+                own = prove_as_given(problem, checked_point(problem, point), tol)
+                proof, supplied = completed(own)
+                steps.append(Step(seconds, iteration, proof.upper, proof.bound.value, supplied))
             except InputError as error:
                 fault = fault or f"The point of iteration {iteration} is not in the trace. {error}"
         return steps, fault

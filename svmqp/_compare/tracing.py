@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp._compare.best_bounds import with_best_bounds
 from svmqp._compare.entrants import Entrant, EntryLike, entrants
 from svmqp._compare.runs import OnClock, Run, run_once, warm_up
 from svmqp._compare.traces import Recorder, Step, Trace, trace_of
@@ -71,6 +72,7 @@ def trace(
     run = run_traced(problem, entrant, form, tol, time_limit)
     if run.status == Status.NOT_SEPARABLE:
         solve(problem, tol=tol, time_limit=time_limit)  # Raises the error with its witness.
+    (run,) = with_best_bounds(problem, [run], tol, time_limit)
     if run.trace is None:
         raise SolverFailure(f"Solver {run.solver} gave no point to trace: {run.message}")
     return run.trace
@@ -109,7 +111,7 @@ def run_traced(
 
 def _step(run: Run) -> Step:
     assert run.primal is not None and run.dual is not None
-    return Step(run.seconds, run.iterations, run.primal, run.dual)
+    return Step(run.seconds, run.iterations, run.primal, run.dual, run.supplied)
 
 
 def _by_iterations(whole: Run, rerun: Rerun, option: str) -> list[Step]:

@@ -14,6 +14,10 @@ FALSE_CLAIMS = {
     "infeasible": 'Said "infeasible" or "unbounded" with no evidence',
     "value": "Reported a value outside the proven bounds",
 }
+_SHORTFALLS = {
+    Status.INACCURATE: "Fell short, with no false claim",
+    Status.TIME_LIMIT: "Ran out of time",
+}
 
 
 def verdict(runs: Sequence[Run], tol: float) -> list[str]:
@@ -39,10 +43,19 @@ def verdict(runs: Sequence[Run], tol: float) -> list[str]:
         lines.append(f"Right in every run that they took, fastest first: {fastest_first}.")
     for claim, words in FALSE_CLAIMS.items():
         lines += _named(words, (run for run in runs if run.false_claim == claim))
-    short = (run for own in by_solver.values() for run in own if run.status != Status.CERTIFIED)
-    return lines + _named(
-        "Fell short, with no false claim", (run for run in short if not run.false_claim)
-    )
+    honest = [run for run in runs if not run.false_claim]
+    for status, words in _SHORTFALLS.items():
+        lines += _named(words, (run for run in honest if run.status == status))
+    return lines + _failures([run for run in honest if run.status == Status.FAILED])
+
+
+def _failures(runs: Sequence[Run]) -> list[str]:
+    """Each solver that gave no answer, with the cause of its first such run."""
+    causes: dict[str, str] = {}
+    for run in runs:
+        causes.setdefault(run.solver, run.message.rstrip("."))
+    named = "; ".join(f"{solver} ({cause})" for solver, cause in causes.items())
+    return [f"Failed, and gave no answer: {named}."] if causes else []
 
 
 def _slowness(own: Sequence[Run], runs: Sequence[Run]) -> float:

@@ -145,4 +145,8 @@ def _solver_label(comparison: Comparison, solver: str) -> str:
         for run in comparison.runs
         if run.solver == solver and run.relative_gap is None
     )
-    return literal(solver) + "".join(f"\n({count} {why})" for why, count in unanswered.items())
+    supplied = [part for run in comparison.runs if run.solver == solver for part in run.supplied]
+    name = literal(solver)
+    if "lam" in supplied:
+        name += "\n(to the best lower bound)"
+    return name + "".join(f"\n({count} {why})" for why, count in unanswered.items())

@@ -92,7 +92,19 @@ def _looks() -> Iterator[dict[str, Any]]:
 def draw_gap(ax: Axes, steps: Trace, x: str, **style: Any) -> None:
     """A gap with no upper bound is drawn as 1, which is its limit."""
     across, gap = getattr(steps, x), steps.relative_gap.clip(SMALLEST_GAP, 1)
+    if "label" in style:
+        style["label"] += supplied_note(steps.supplied)
     ax.plot(np.where(across > 0, across, np.nan), gap, markevery=[-1], **style)
+
+
+def supplied_note(supplied: Sequence[str]) -> str:
+    """Words for a label, if the gap is not wholly the solver's own."""
+    notes = []
+    if "b" in supplied:
+        notes.append("b supplied")
+    if "lam" in supplied:
+        notes.append("to the best lower bound")
+    return f" ({'; '.join(notes)})" if notes else ""
 
 
 def _finished(ax: Axes, x: str) -> Axes:
@@ -143,7 +155,8 @@ def bounds(steps: Trace | Solution, ax: Axes | None = None, *, x: str = "iterati
     bottom, top = _height_range(upper, lower)
     marker = "." if len(across) <= 60 else ""
     ax.plot(across, upper, marker=marker, color=COLOURS[1], label="upper bound, from a model")
-    ax.plot(across, lower, marker=marker, color=COLOURS[0], label="lower bound, from multipliers")
+    source = "another solver" if "lam" in steps.supplied else "multipliers"
+    ax.plot(across, lower, marker=marker, color=COLOURS[0], label=f"lower bound, from {source}")
     far = 1e3 * (top - bottom)  # An infinite bound would leave a hole in the band.
     band = lower.clip(bottom - far), upper.clip(max=top + far)
     ax.fill_between(across, *band, color="0.92", label="the optimum is in here")
@@ -154,6 +167,7 @@ def bounds(steps: Trace | Solution, ax: Axes | None = None, *, x: str = "iterati
     elif x == "iterations":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     title = f"{steps.label}: relative gap {steps.relative_gap[-1]:.0e} at the end"
+    title += supplied_note(steps.supplied)
     ax.set_title(literal(title), fontsize="medium")
     ax.legend(loc="upper right")
     return ax

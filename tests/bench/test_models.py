@@ -16,6 +16,7 @@ from tests.family import data as family_data
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 VERSION_2 = Path(__file__).with_name("version2")
+VERSION_3 = Path(__file__).with_name("version3")
 
 
 def cases(tables, **given):
@@ -106,12 +107,25 @@ def test_records_of_format_2_open_report_and_resume(tmp_path):
 
 
 @pytest.mark.usefixtures("no_page")
-def test_records_of_format_1_grow_by_records_of_format_2(tmp_path):
+def test_records_of_format_3_say_what_was_supplied(tmp_path):
+    shutil.copy(VERSION_3 / "results.jsonl", tmp_path)
+    result = bench(tmp_path, report_only=True)
+    runs = result.to_dict()["runs"]
+    assert all(any(old.items() <= run.items() for run in runs) for old in stored(VERSION_3))
+    assert "Supplied for model_only primal: the best known lower" in " ".join(str(result).split())
+    with open(tmp_path / "results.csv") as file:
+        assert {row["supplied"] for row in csv.DictReader(file)} == {"", "b", "lam"}
+    with pytest.raises(InputError, match="'supplied' is not valid"):
+        bench(write(tmp_path, [record("a", supplied=["luck"])]), report_only=True)
+
+
+@pytest.mark.usefixtures("no_page")
+def test_records_of_format_1_grow_by_records_of_the_newest_format(tmp_path):
     shutil.copy(VERSION_1 / "results.jsonl", tmp_path)
     solvers = ["auto", "clarabel", "osqp", "hasty=interior[max_iter=2]"]
     result = bench(tmp_path, VERSION_1 / "suite.toml", solvers=solvers, trace=True)
     records = stored(tmp_path)
-    assert [each["format"] for each in records] == [1] * 15 + [2] * 6
+    assert [each["format"] for each in records] == [1] * 15 + [3] * 6
     assert len(set(keys(records))) == 21 and records[-1]["trace"]["iterations"][-1] == 2
     assert "earlier release" in str(result) and "have no trace" in result.notices[-1]
 

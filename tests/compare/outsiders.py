@@ -13,7 +13,7 @@ import psutil
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_info
 
-from svmqp import Attempt, Point
+from svmqp import Attempt, Point, solve
 
 #: A worker's warm-up has no more rows than this.
 WARM_UP_ROWS = 24
@@ -41,6 +41,19 @@ class Liar(Honest):
 
     def run(self, problem, form, limits):
         return Attempt(Point(lam=super().run(problem, form, limits).point.lam / 2), "optimal")
+
+
+class ModelOnly:
+    """Gives the optimal model, and no multipliers."""
+
+    name = "model_only"
+
+    def refusal(self, problem, form):
+        return None if form == "primal" else "it solves only the primal"
+
+    def run(self, problem, form, limits):
+        best = solve(problem, "interior")
+        return Attempt(Point(w=best.w, b=best.b), "optimal")
 
 
 class Doing(Honest):

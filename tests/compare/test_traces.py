@@ -60,7 +60,7 @@ def test_recorded_points_are_copied_and_proven_off_the_clock(clock, monkeypatch)
     def slowly(function):
         return lambda *arguments: (clock(100), function(*arguments))[1]
 
-    monkeypatch.setattr(traces, "prove_adjusted", slowly(traces.prove_adjusted))
+    monkeypatch.setattr(traces, "prove_as_given", slowly(traces.prove_as_given))
     monkeypatch.setattr(traces, "deepcopy", slowly(traces.deepcopy))
     (run,) = compare(TWO, [Halving(tick=clock)], forms="dual", trace=True).runs
     assert run.trace.seconds.tolist() == run.trace.iterations.tolist() == [*range(1, 9), 8]
@@ -178,7 +178,8 @@ def test_the_plots_draw_the_traces_own_figures():
     ax, steps = plots.traces(result, Figure().subplots()), result.runs[0].trace
     assert ax.lines[0].get_xdata().tolist() == steps.seconds.tolist()
     assert ax.lines[0].get_ydata().tolist() == steps.relative_gap.tolist()
-    assert [text.get_text() for text in ax.get_legend().get_texts()] == [r" _\$a\$", "interior"]
+    labels = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert labels == [r" _\$a\$ (b supplied)", "interior"]
     upper, lower = plots.bounds(steps, Figure().subplots()).lines
     assert (upper.get_ydata() == steps.upper).all() and (lower.get_ydata() == steps.lower).all()
     with pytest.raises(InputError, match="trace=True"):

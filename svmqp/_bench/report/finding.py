@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from svmqp._bench.report.scores import Score, Scores, grouped
 from svmqp._bench.results.records import Case
+from svmqp._compare import supplied
 from svmqp._compare.verdict import FALSE_CLAIMS
 from svmqp._io.source import counted, listed
 
@@ -130,6 +131,12 @@ def caveats(scores: Scores) -> list[str]:
         notes.append(f"Not scored until every solver has run: {problems}. Resume the benchmark.")
     if scores.abstainers:
         notes.append(f"Refused every problem: {listed(scores.abstainers)}.")
+    notes += supplied.sentences(
+        (str(contender), run.supplied)
+        for contender in scores.contenders
+        for case in scores.cases
+        for run in scores.trial(case, contender).runs
+    )
     if len(environments(scores)) > 1:
         notes.append(
             "The runs did not all have the same hardware and package versions, so compare their "

@@ -15,13 +15,17 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def flat_rows(records: Iterable[Record]) -> list[dict[str, Any]]:
     """Each table within a record becomes one cell, so that the columns are always the same."""
     return [
-        {
-            name: ", ".join(f"{k}={v}" for k, v in value.items()) if type(value) is dict else value
-            for name, value in record.to_dict().items()
-            if name != "trace"
-        }
+        {name: _cell(value) for name, value in record.to_dict().items() if name != "trace"}
         for record in records
     ]
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={each}" for name, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(value)
+    return value
 
 
 def as_csv(records: Iterable[Record]) -> str:

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple, get_type_hints
 
 from svmqp._compare import runs
 from svmqp._compare.runs import Run
+from svmqp._compare.supplied import supplied_from_list
 from svmqp._compare.traces import trace_from_dict
 from svmqp._compare.workers.job import Budget
 from svmqp._driver.solution import Status
 from svmqp._text import printable_name
 
 #: Format 2 added ``model``, without which two of its runs could be taken for one.
-FORMAT = 2
+#: Format 3 added ``supplied``, and its bounds are for the solver's own intercept.
+FORMAT = 3
 PLAIN_MODEL = "SVC"
 
 
@@ -133,6 +135,8 @@ def _filled(kind: Any, values: dict[str, Any]) -> Any:
 def _checked(name: str, value: Any, hint: Any) -> Any:
     if name == "trace":
         return None if value is None else trace_from_dict(value)
+    if name == "supplied":
+        return supplied_from_list(value)
     if hint is Status and value in list(Status):
         return Status(value)
     # Tools such as jq write 1.0 as 1.

@@ -49,7 +49,7 @@ def records_of(plan: RunPlan, tasks: list[PlannedRun], executor: JobExecutor) ->
         for _ in range(min(room, len(waiting))):
             task = waiting.popleft()
             run = task.problem, task.entrant, task.form
-            job = job_of(*run, plan.settings, pack, answer=False, trace=task.trace)
+            job = job_of(*run, plan.settings, pack, stands_alone=True, trace=task.trace)
             running[executor.submit(job)] = task, job
         if not running:
             time.sleep(_POLL_SECONDS)

@@ -39,7 +39,8 @@ class Job:
     #: The record so far, which a failure completes.
     run: Run
     warm_up: bool = True
-    keep_answer: bool = True
+    #: A comparison sets its runs beside each other. A benchmark's record must stand alone.
+    stands_alone: bool = False
     trace: bool = False
 
 
@@ -53,12 +54,12 @@ def job_of(
     form: str,
     budget: Budget,
     pack: Callable[[Problem], bytes] = packed_problem,
-    answer: bool = True,
+    stands_alone: bool = False,
     trace: bool = False,
 ) -> Job:
     run = Run(problem.penalty.name, entrant.name, form, Status.FAILED)
     run = replace(run, settings=plain({"tol": budget.tol, **entrant.options}))
-    return Job(pack(problem), entrant.packed, budget, run, keep_answer=answer, trace=trace)
+    return Job(pack(problem), entrant.packed, budget, run, stands_alone=stands_alone, trace=trace)
 
 
 @dataclass(frozen=True)

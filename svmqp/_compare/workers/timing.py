@@ -20,6 +20,7 @@ from typing import Any
 import psutil
 from numba.core import event
 
+from svmqp._compare.best_bounds import with_best_bounds
 from svmqp._compare.entrants import Entrant
 from svmqp._compare.runs import Run, run_once, warm_up
 from svmqp._compare.tracing import run_traced
@@ -69,7 +70,10 @@ def _answer(job: Job, pipe: Connection, warmed_up: set[tuple[bytes, str]]) -> Ru
         if not clock.loaded_code:
             break
     sys.stdout.flush()
-    return replace(run, warmup_seconds=warmup, _answer=run._answer if job.keep_answer else None)
+    if job.stands_alone:
+        seconds = min(budget.time_limit, OFF_CLOCK_SECONDS / 2)
+        (run,) = with_best_bounds(problem, [replace(run, _answer=None)], budget.tol, seconds)
+    return replace(run, warmup_seconds=warmup)
 
 
 class _Clock(event.Listener):
