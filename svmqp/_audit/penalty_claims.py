@@ -15,11 +15,11 @@ from flint import arb
 
 from svmqp._certificate.verify import penalties as exact
 from svmqp._certificate.verify.bounds import above
-from svmqp._certificate.verify.products import rationals
+from svmqp._certificate.verify.products import balls, rationals
 from svmqp._exceptions import InputError
 from svmqp._penalties.functions import function_name
 from svmqp._penalties.penalties import Penalty, registered_name
-from svmqp._penalties.tangent import find_tangent
+from svmqp._penalties.tangent import FUNCTION_ROUNDING, find_tangent
 
 #: Makes the penalty in balls. It is called later, at the working precision.
 Formula = Callable[[], exact.ExactPenalty]
@@ -43,8 +43,12 @@ def trusted_about(penalty: Penalty) -> list[str]:
     formula, notes = _formula_of(penalty), []
     if formula is _convex:
         notes.append("that your P is convex and increasing, and its values and tangents in float64")
-    if penalty.has_delta and _exact_function(penalty.F) is None:
+    if penalty.has_delta and _exact_function(penalty.F.unshifted) is None:
         notes.append("that your F is convex and increasing, and its values and slopes in float64")
+    if penalty.has_delta and _exact_loss(penalty.loss) is None:
+        notes.append(
+            "that your loss is convex and increasing, and its values and slopes in float64"
+        )
     return notes
 
 
@@ -75,8 +79,28 @@ def _convex(penalty: Any, C: float, s: np.ndarray, hints: Hints) -> Formula:
 
 
 def _slack_sum(penalty: Any, C: float, s: np.ndarray, hints: Hints) -> Formula:
-    F = _exact_function(penalty.F) or _trusted_function(penalty.F, hints.delta / C)
-    return lambda: exact.general(F(), penalty.sigma, C, s, hints.delta)
+    given = penalty.F.unshifted
+    F = _exact_function(given) or _trusted_function(given, hints.delta / C)
+    loss = _exact_loss(penalty.loss) or partial(_trusted_loss, penalty.loss, s, hints)
+    return lambda: exact.general(F(), loss(), C, s, hints.delta)
+
+
+def _exact_loss(loss: Any) -> Callable[[], exact.ExactLoss] | None:
+    if loss.is_power:
+        return partial(exact.power_loss, loss.sigma)
+    function = _exact_function(loss.function)
+    return function and (lambda: exact.loss_of(function()))
+
+
+def _trusted_loss(loss: Any, s: np.ndarray, hints: Hints) -> exact.ExactLoss:
+    """A user's loss: its values, and for each row one line below it of about that row's slope."""
+    slopes = np.minimum(hints.lam / ((hints.delta or 1.0) * s), loss.max_slope)
+    offset, heights = arb(loss.offset), balls(loss.conjugates(slopes))
+    return exact.ExactLoss(
+        lambda xi: balls(loss.values_above(_floats_above(xi))) + offset,
+        lambda g: heights - offset,
+        rationals(slopes * (1 - FUNCTION_ROUNDING)),
+    )
 
 
 def _exact_function(function: Any) -> Callable[[], exact.ExactFunction] | None:

@@ -28,6 +28,7 @@ def bench(
     ] = None,
     F: options.F = None,
     sigma: options.Sigma = None,
+    loss: options.Loss = None,
     C: Annotated[
         list[float] | None, Option("--C", metavar="NUMBER", help="Repeatable. Default: 1.")
     ] = None,
@@ -93,7 +94,10 @@ def bench(
     }
     entries = _entries(data or [], {name: value for name, value in reading.items() if value})
     given: dict[str, Any] = {"solvers": solver, "forms": form, "C": C, "kernels": kernel}
-    given |= {"penalties": penalties_from_text(penalty or [], F=F, sigma=sigma) or None, "tol": tol}
+    given |= {
+        "penalties": penalties_from_text(penalty or [], F=F, sigma=sigma, loss=loss) or None,
+        "tol": tol,
+    }
     given |= {"repeats": repeats, "time_limit": time_limit, "memory_limit": memory_limit}
     given |= {"threads": threads, "seed": seed, "trace": trace}
     try:

@@ -23,6 +23,7 @@ def compare(
     C: Annotated[float, Option("--C", help="The weight of the penalty.")] = 1.0,
     F: options.F = None,
     sigma: options.Sigma = None,
+    loss: options.Loss = None,
     kernel: options.Kernel = "linear",
     gamma: Annotated[str, Option(help="A number, scale or auto.")] = "scale",
     degree: options.Degree = 3,
@@ -70,7 +71,7 @@ def compare(
         from svmqp._cli import compare_plot
 
         compare_plot.check(plot)
-    penalties = penalties_from_text(penalty or [], F=F, sigma=sigma)
+    penalties = penalties_from_text(penalty or [], F=F, sigma=sigma, loss=loss)
     penalties = penalties or penalties_from_text(EVERY_PENALTY, F=None)
     shape: dict[str, Any] = {
         "kernel": kernel,

@@ -29,8 +29,8 @@ def fit(
         Texts,
         _several(
             "--penalty",
-            "l1 (the default), hard, squared_sum, squared_hinge, general (see --F and --sigma) or "
-            "top_k.",
+            "l1 (the default), hard, squared_sum, squared_hinge, general (see --F, --sigma and "
+            "--loss) or top_k.",
             "NAME",
         ),
     ] = None,
@@ -50,6 +50,7 @@ def fit(
     sigma: Annotated[
         Texts, _several("--sigma", "The general penalty's power of each slack.")
     ] = None,
+    loss: Annotated[Texts, _several("--loss", options.LOSS_HELP, "LOSS")] = None,
     top_k: Annotated[Texts, _several("--top-k", "Penalise only the K largest slacks.", "K")] = None,
     kernel: options.KernelOrMatrix = "linear",
     gamma: Annotated[
@@ -87,7 +88,7 @@ def fit(
         Option(
             metavar="K",
             help="Cross-validate on K folds, and keep the best of several --penalty, --C, --nu, "
-            "--epsilon, --sigma, --top-k or --gamma. Repeat those flags, or use commas.",
+            "--epsilon, --sigma, --loss, --top-k or --gamma. Repeat those flags, or use commas.",
         ),
     ] = None,
     metric: Annotated[
@@ -145,7 +146,7 @@ def fit(
         optional: dict[str, Any] = {"class_weight": class_weight or None, "constraints": limits}
         optional |= {"fit_intercept": False if no_intercept else None, "multi_class": multi_class}
         numbers = {"C": C, "nu": nu, "epsilon": epsilon, "sigma": sigma, "top_k": top_k}
-        lists = fit_settings.lists_to_try(penalty, F, gamma, **numbers)
+        lists = fit_settings.lists_to_try(penalty, F, loss, gamma, **numbers)
         svms = fit_settings.models_to_try(kind, fixed, optional, lists)
         plan = Plan(fit_settings.scaling(scale, scale_range), cv, metric, probability, jobs)
         fit_settings.check_plan(plan, kind, len(svms))

@@ -31,7 +31,7 @@ PLOT_FORMATS = (".png", ".pdf", ".svg")
 Texts = Sequence[str] | None
 #: The parameters that only some estimators have, and the flags that set them.
 FLAGS = {
-    "penalty": "--penalty, --F, --sigma or --top-k",
+    "penalty": "--penalty, --F, --sigma, --loss or --top-k",
     "C": "--C",
     "epsilon": "--epsilon",
     "class_weight": "--class-weight",
@@ -64,7 +64,7 @@ def models_to_try(
 
 
 def lists_to_try(
-    penalty: Texts, F: str | None, gamma: Texts, **numbers: Texts
+    penalty: Texts, F: str | None, loss: Texts, gamma: Texts, **numbers: Texts
 ) -> dict[str, list[Any]]:
     found = {name: _numbers(name, texts) for name, texts in numbers.items()}
     gammas = map(gamma_from_text, _values(gamma))
@@ -72,7 +72,7 @@ def lists_to_try(
         raise InputError(f"--epsilon must be finite and not negative, not {negative[0]:g}.")
     return {
         "penalty": penalties_from_text(
-            _values(penalty), F=F, sigma=found["sigma"], top_k=found["top_k"]
+            _values(penalty), F=F, sigma=found["sigma"], loss=_values(loss), top_k=found["top_k"]
         ),
         "nu": list(map(checked_nu, found["nu"])),
         "C": list(map(checked_C, found["C"])),

@@ -6,9 +6,10 @@ from typing import Annotated
 
 from typer import Option
 
-# Help must load no numerical library, so a test holds these names to the registry.
+# Help must load no numerical library, so a test holds these names to the registries.
 _KERNEL_NAMES = "linear, rbf, poly"
-PENALTY_HELP = "hard, l1, squared_sum, squared_hinge, or general (see --F and --sigma)."
+_FUNCTIONS = "power:P, exp:SCALE or huber:THRESHOLD"
+PENALTY_HELP = "hard, l1, squared_sum, squared_hinge, or general (see --F, --sigma and --loss)."
 
 Solvers = Annotated[
     list[str] | None,
@@ -19,10 +20,9 @@ Solvers = Annotated[
     ),
 ]
 Forms = Annotated[list[str] | None, Option(metavar="FORM", help="primal or dual. Default: both.")]
-F = Annotated[
-    str | None,
-    Option("--F", help="The general penalty's F: power:P, exp:SCALE or huber:THRESHOLD."),
-]
+F = Annotated[str | None, Option("--F", help=f"The general penalty's F: {_FUNCTIONS}.")]
+LOSS_HELP = f"The general penalty's loss on each slack, in place of a power: {_FUNCTIONS}."
+Loss = Annotated[str | None, Option(help=LOSS_HELP)]
 Sigma = Annotated[float | None, Option(help="The general penalty's power of each slack.")]
 Kernel = Annotated[str, Option(help=f"One of {_KERNEL_NAMES}.")]
 KernelOrMatrix = Annotated[str, Option(help=f"{_KERNEL_NAMES} or precomputed.")]

@@ -2,7 +2,7 @@
 
 One grid of C is no fair test, since each F gives C another meaning. Here each penalty is solved, on
 each fold, at the C of its own that has the grid's δ. None borrows another's model, so it is a
-finding, and no assumption, that penalties of equal σ agree.
+finding, and no assumption, that penalties of the same loss agree.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from svmqp._driver.path import along, until_settled
 from svmqp._driver.solution import Solution
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, with_cache
 from svmqp._exceptions import InputError, UncertifiedWarning
+from svmqp._penalties.loss import Loss
 from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
@@ -40,7 +41,7 @@ class PenaltyStudy:
     Attributes
     ----------
     penalties : tuple
-        The checked penalties, each with its ``name`` and ``sigma``.
+        The checked penalties, each with its ``name`` and ``sigma``. That is NaN for a ``loss``.
     deltas, noise : ndarray
         The grid of δ and the shares of wrong labels, both rising.
     scoring : str
@@ -107,9 +108,11 @@ class PenaltyStudy:
     def _agreements(self) -> Iterator[str]:
         for (i, first), (j, second) in combinations(enumerate(self.penalties), 2):
             apart = np.fmax.reduce(np.abs(self.scores[:, i] - self.scores[:, j]), axis=None)
-            if first.sigma == second.sigma and not np.isnan(apart):
+            if first.loss == second.loss and not np.isnan(apart):
                 found = f"differ by at most {apart:.0e}" if apart else "are equal"
-                yield f"{first.name} and {second.name} share σ; their scores {found} on every fold."
+                shared = "σ" if first.loss.is_power else "a loss"
+                names = f"{first.name} and {second.name}"
+                yield f"{names} share {shared}; their scores {found} on every fold."
 
 
 def compare_penalties(
@@ -126,15 +129,16 @@ def compare_penalties(
 ) -> PenaltyStudy:
     """Score penalties on held-out rows, over one grid of δ, the effective C.
 
-    Only σ changes the family of models. F changes what C means, so penalties of equal σ score alike
-    at equal δ. All penalties get the same folds and the same wrong labels.
+    Only the loss on each slack, such as ξ^σ, changes the family of models. F changes what C means,
+    so penalties of the same loss score alike at equal δ. All penalties get the same folds and the
+    same wrong labels.
 
     Parameters
     ----------
     problem : Problem
         Two classes or a regression, without ``nu``. Its own penalty and C are ignored.
     penalties : sequence of str or General
-        Each is C·F(Σ s ξ^σ).
+        Each is C·F(Σ s φ(ξ)).
     deltas : sequence of float, optional
         By default, two values for each power of ten in the range that `path` chooses for the first
         penalty.
@@ -193,15 +197,16 @@ def _fits(
     def solved(penalty: Penalty, Cs: list[float]) -> Iterator[Solution]:
         for outcome in along(training.replace(penalty=penalty), Cs, solver, limits):
             if outcome.warning:
-                misses.append(f"For σ = {penalty.sigma:g}: {outcome.warning}")
+                misses.append(f"For {penalty.loss.label}: {outcome.warning}")
             yield outcome.solution
 
-    plain: dict[float, list[Solution]] = {}
+    plain: dict[Loss, list[Solution]] = {}
     for penalty in penalties:
-        if penalty.sigma not in plain:
-            plain[penalty.sigma] = list(solved(penalty.plain(), deltas))
-        fits = [(matching_C(penalty, each), each) for each in plain[penalty.sigma]]
-        if not penalty.F.is_linear:  # With a linear F it is the plain problem itself.
+        if penalty.loss not in plain:
+            plain[penalty.loss] = list(solved(penalty.plain(), deltas))
+        on_these_rows = training.replace(penalty=penalty).penalty
+        fits = [(matching_C(on_these_rows, each), each) for each in plain[penalty.loss]]
+        if penalty.moves_delta:  # With a linear F it is the plain problem itself.
             own = solved(penalty, [C for C, _ in fits if math.isfinite(C)])
             fits = [(C, next(own) if math.isfinite(C) else each) for C, each in fits]
         yield fits

@@ -1,6 +1,6 @@
 """From δ, the effective C, to a penalty's own C; and the δ at which a path begins.
 
-C·F(Σ s ξ^σ) has the solution of the plain penalty δ Σ s ξ^σ when δ = C·F′(u), where u = Σ s ξ^σ.
+With u = Σ s φ(ξ), the penalty C·F(u) has the solution of the plain penalty δ u when δ = C·F′(u).
 So one solve of the plain problem gives u, and then C = δ / F′(u).
 """
 
@@ -29,13 +29,13 @@ def C_for_delta(
 ) -> float:
     """Find the C at which the problem's penalty has a wanted δ, the effective C.
 
-    Penalties of equal σ give the same model at equal δ, whatever their F. It takes one solve, or
-    none if F is linear.
+    Penalties of the same loss give the same model at equal δ, whatever their F. It takes one
+    solve, or none if F is linear.
 
     Parameters
     ----------
     problem : Problem
-        Its penalty is C·F(Σ s ξ^σ). Its own C is ignored.
+        Its penalty is C·F(Σ s φ(ξ)). Its own C is ignored.
     delta : float
         The wanted δ.
     solver : str or Solver
@@ -46,7 +46,7 @@ def C_for_delta(
     Returns
     -------
     float
-        C = δ / F′(Σ s ξ^σ). It holds for these rows alone, since other rows have other slacks.
+        C = δ / F′(Σ s φ(ξ)). It holds for these rows alone, since other rows have other slacks.
 
     Raises
     ------
@@ -87,8 +87,8 @@ def C_for_delta(
 def require_delta(penalty: Penalty) -> None:
     if not penalty.has_delta:
         raise InputError(
-            f"The penalty {penalty.name} has no δ, since it is not C·F(Σ s ξ^σ). "
-            "Use 'l1', 'squared_sum', 'squared_hinge' or General(F, sigma)."
+            f"The penalty {penalty.name} has no δ, since it is not C·F(Σ s φ(ξ)). "
+            "Use 'l1', 'squared_sum', 'squared_hinge' or General."
         )
 
 
@@ -121,7 +121,7 @@ def _total_slack(plain: Solution) -> float:
 def least_delta(problem: Problem) -> float:
     """A δ at which the scores are still well short of the margin.
 
-    Near w = 0, λ is about σ δ s ξ^(σ−1), and the scores are Kβ. So their size is at most λ/s times
+    Near w = 0, λ is about δ s φ′(ξ), and the scores are Kβ. So their size is at most λ/s times
     the largest eigenvalue of the weighted, centred K, which a few power steps estimate.
     """
     s = problem.fold(problem.weights) / problem.copies
@@ -135,6 +135,9 @@ def least_delta(problem: Problem) -> float:
             break
         vector = centred(problem.gram.expand(s * (vector / np.abs(vector).max())).scores)
         eigenvalue = float(np.abs(vector).max())
-    sigma = problem.penalty.sigma
-    exponent = (2 - sigma) * math.log10(margin_unit(problem)) - math.log10(sigma * eigenvalue or 1)
+    unit, slope = np.float64(margin_unit(problem)), 1.0
+    with np.errstate(divide="ignore", over="ignore"):
+        if problem.penalty.has_loss:
+            slope = float(problem.penalty.loss.slopes(np.array([unit]))[0])
+        exponent = np.log10(unit / (slope * eigenvalue or 1))
     return 10.0 ** math.floor(np.clip(exponent - 0.5, -80, 80))

@@ -146,7 +146,7 @@ def until_settled(
     problem: Problem, steps: int, solver: SolverLike, limits: Limits
 ) -> list[Outcome]:
     """Raise the C of a linear F, in ``steps`` for each power of ten, until ‖w‖ stops growing."""
-    first, slope = least_delta(problem), problem.penalty.F.max_slope
+    first, slope = least_delta(problem), problem.penalty.price(1.0)
     decades = _MOST_LINEAR_DECADES if problem.kernel.is_linear else _MOST_KERNEL_DECADES
     Cs = [first * 10 ** (step / steps) / slope for step in range(decades * steps + 1)]
     outcomes: list[Outcome] = []
@@ -165,7 +165,7 @@ def _on_own_range(problem: Problem, solver: SolverLike, limits: Limits) -> list[
     penalty = problem.penalty
     if problem.nu is not None and problem.task != "regression":
         raise InputError("With nu, C only scales the answer, so it has no range. Vary nu instead.")
-    if penalty.F.is_linear:
+    if not penalty.moves_delta:
         return until_settled(problem, _STEPS, solver, limits)
     plain = until_settled(problem.with_delta(1.0), _STEPS, solver, limits)
     Cs = {C for each in plain if math.isfinite(C := matching_C(penalty, each.solution))}

@@ -19,7 +19,7 @@ from svmqp._validation import choice
 
 # Sizes of the interior point's system: n for a kernel, and the smaller of n and d otherwise.
 _SMALL_KERNEL, _SMALL_LINEAR, _LARGEST_FALLBACK = 300, 400, 2000
-# From this many rows, Newton's method is the quicker on a penalty with σ > 1.
+# From this many rows, Newton's method is the quicker on any loss but the hinge.
 _LONG = 6000
 # The cheap method's pace is judged once it has done this share of Newton's work.
 _TRIAL_SHARE = 0.08
@@ -69,7 +69,9 @@ def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
             wanted = [Route(_OnCopies(route.solver), route.form) for route in wanted]
     reasons = [route.solver.refusal(problem, route.form) for route in wanted]
     if all(reasons):
-        raise UnsupportedProblem.refused_by(label, str(reasons[0]), _other_solvers(problem))
+        # The last route is the most general, so its reason is the one that cannot be avoided.
+        reason = reasons[-1] if is_auto(solver) and not problem.is_native else reasons[0]
+        raise UnsupportedProblem.refused_by(label, str(reason), _other_solvers(problem))
     return [route for route, reason in zip(wanted, reasons, strict=True) if not reason]
 
 
@@ -89,15 +91,26 @@ def _other_solvers(problem: Problem) -> str:
         forms = [form for form in FORMS if not solver.refusal(problem, form)]
         if forms:
             able.append(other if len(forms) == 2 else f"{other} ({setting('form', forms[0])})")
-    return f"These can: {', '.join(able)}." if able else "No solver can; use fewer rows."
+    if able:
+        return f"These can: {', '.join(able)}."
+    return f"No solver can; use fewer rows. {problem.penalty.size_advice()}".rstrip()
 
 
 def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
-    """``interior`` on a small system. Otherwise the cheap method, and ``newton`` from its point."""
     if not problem.is_native:
         return _through_cvxpy(problem, forms)
-    if problem.constraints:
-        return _constrained(problem, forms)
+    native = _constrained(problem, forms) if problem.constraints else _free(problem, forms)
+    if problem.penalty.loss.is_power:
+        return native
+    # ``interior`` refuses other losses, so cvxpy is the second chance, and the only primal.
+    is_small = problem.gram.n <= (_LONG if problem.linear else _SMALL_KERNEL)
+    if is_small or "dual" not in forms:
+        return native + _through_cvxpy(problem, forms)
+    return native
+
+
+def _free(problem: Problem, forms: list[str]) -> list[Route]:
+    """``interior`` on a small system. Otherwise the cheap method, and ``newton`` from its point."""
     linear, newton = problem.linear, [Route(SOLVERS["newton"], "dual")] * ("dual" in forms)
     size = min(_primal_size(problem) if "primal" in forms else math.inf, problem.gram.n)
     # The interior point's other form is a second chance, if that system is not large either.
@@ -107,7 +120,7 @@ def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
         else forms[:1]
     )
     interior = [Route(SOLVERS["interior"], form) for form in sure]
-    long_and_smooth = linear and problem.n > _LONG and problem.penalty.sigma > 1
+    long_and_smooth = linear and problem.n > _LONG and not problem.penalty.loss.is_hinge
     if not newton or (size <= (_SMALL_LINEAR if linear else _SMALL_KERNEL) and not long_and_smooth):
         return interior + newton
     if not linear:

@@ -58,8 +58,10 @@ def _takes_batches(data: TrainingSet, limits: Limits) -> bool:
         return False
     if settings.nu is not None and not 0 < settings.nu <= 1:  # A pair alone says what is wrong.
         return False
-    has_fixed_delta = penalty.has_delta and penalty.F.is_linear
-    return data.layout.shares_lines and settings.fit_intercept is True and has_fixed_delta
+    # A loss that is not zero at zero gives each pair a constant of its own, and a stack has one.
+    if not penalty.has_delta or penalty.moves_delta or penalty.loss.offset:
+        return False
+    return data.layout.shares_lines and settings.fit_intercept is True
 
 
 def _batched_sizes(data: TrainingSet) -> np.ndarray:
@@ -118,8 +120,7 @@ class _Batches:
         self.nu = None if nu is None else float(nu)
         self.blocks = ClassBlocks(whole.gram, np.append(0, np.cumsum(sizes)))
         self.beta, self.sums = np.zeros((2, len(sizes), whole.n))
-        penalty = whole.penalty
-        self.costs = penalty.sigma * (whole.C * penalty.F.max_slope) * whole.weights
+        self.costs = whole.penalty.price(whole.C) * whole.weights
         self.class_weights = np.bincount(np.repeat(np.arange(len(sizes)), sizes), whole.weights)
 
     def solve(self, classes: tuple[int, int, int]) -> _Pairs:
@@ -129,11 +130,11 @@ class _Batches:
         from svmqp._solvers.ascent.pairs import solve_strip
 
         first, low, high = classes
-        sigma, own, strip = self.whole.penalty.sigma, self.blocks.own, self.blocks.strip(*classes)
-        power = 0.0 if sigma == 1 else 1 / (sigma - 1)
+        loss, own, strip = self.whole.penalty.loss, self.blocks.own, self.blocks.strip(*classes)
+        curve = loss.max_slope, *loss.for_steps
         results = np.empty((high - low, 4))
         nu, tol = self.nu or 0.0, self.limits.tol
-        solve_strip(own, strip, *classes, self.costs, power, nu, tol, self.beta, results)
+        solve_strip(own, strip, *classes, self.costs, *curve, nu, tol, self.beta, results)
         # The certificate gets a new product, and not the gradient that the solver kept.
         pair_sums(own, strip, *classes, self.beta, self.sums)
         second = low + np.flatnonzero(self.blocks.sizes[low:high])

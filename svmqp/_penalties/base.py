@@ -73,7 +73,6 @@ class Penalty(ABC):
 
     else:  # Going: read moves_delta, price and loss.
         F, sigma = Power(1).checked(), 1.0
-        q = property(lambda self: self.loss.q)
 
     @abstractmethod
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:

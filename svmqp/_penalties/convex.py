@@ -124,6 +124,12 @@ class ConvexPenalty(Penalty):
             return None
         return f"and this {form} needs cones"
 
+    def size_advice(self) -> str:
+        return (
+            "If P is a sum over the rows, write its term as General(loss=...), which takes as many "
+            "rows as L1 does; so does TopK(k)."
+        )
+
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         size = len(self.weights)
         return Term(C * self._of(xi if self.copies == 1 else xi[:size] + xi[size:]))

@@ -5,11 +5,12 @@ At an effective C of δ, a row of weight s has the cost δ s, and its multiplier
     λ = cost·φ′(ξ).
 
 That is a rising curve of λ against ξ. It is upright at ξ = 0 and at each kink of φ, and level where
-φ is linear. A solver needs nothing of φ but this curve. A row of infinite cost can have no slack.
+φ is linear. A solver needs nothing of φ but this curve.
 """
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -26,6 +27,8 @@ class Loss(ABC):
 
     #: The exponent if φ is ξ^σ, and otherwise NaN.
     sigma: float
+    #: What the user's function gives at ξ = 0. F takes it up, and φ here leaves it out.
+    offset: float = 0.0
 
     @property
     def is_power(self) -> bool:
@@ -55,7 +58,7 @@ class Loss(ABC):
         """φ(ξ)."""
 
     @abstractmethod
-    def slopes(self, xi: np.ndarray) -> np.ndarray:
+    def slopes(self, xi: Any) -> np.ndarray:
         """φ′(ξ), from the right at ξ = 0."""
 
     @abstractmethod
@@ -70,6 +73,13 @@ class Loss(ABC):
     @abstractmethod
     def usual_value(self, unit: float) -> float:
         """A positive φ for slacks of about this size, to start from. A steep φ is understated."""
+
+    def order(self, unit: float) -> float:
+        """The σ that φ resembles for slacks up to this size. Near one, it has a sharp corner."""
+        if self.is_power:
+            return self.sigma
+        near, far = self.slopes(np.array([unit / 100, unit]))
+        return 1 + math.log(far / near, 100) if 0 < near <= far < math.inf else 1.0
 
     def total(self, xi: np.ndarray, s: np.ndarray) -> float:
         """u = Σ s φ(ξ)."""
@@ -99,6 +109,10 @@ class Loss(ABC):
     @abstractmethod
     def conjugate_above(self, lam: np.ndarray, s: np.ndarray, delta: float) -> float:
         """At least δ Σ s φ*(λ / (δ s)), at λ or at λ less a few roundings."""
+
+    @abstractmethod
+    def complementarity(self, xi: np.ndarray, lam: np.ndarray, cost: np.ndarray) -> np.ndarray:
+        """For each row, a residual in the objective's units that is zero on the curve."""
 
     @abstractmethod
     def best_tangent(self, F: Outer, lam: np.ndarray, s: np.ndarray, C: float, u: float) -> Tangent:
@@ -131,4 +145,8 @@ class Loss(ABC):
     @property
     @abstractmethod
     def for_steps(self) -> tuple[float, np.ndarray | None]:
-        """The curve for the compiled steps: σ and None, or NaN and the knots (φ′, ξ)."""
+        """The curve for the compiled steps: σ and None, or NaN and a line for each knot.
+
+        A line holds φ′ and ξ; dξ/dφ′ on the piece that ends there; the length of the level piece
+        that starts there; and φ′ on the nearest level that starts after it, and before it.
+        """

@@ -14,7 +14,8 @@ from sklearn.base import BaseEstimator
 
 from svmqp._exceptions import InputError
 from svmqp._penalties.terms import scaled_conjugate
-from svmqp._penalties.traced import Traced
+from svmqp._penalties.traced import NEAR_ZERO, Traced
+from svmqp._rounding import unwrapped
 from svmqp._validation import number
 
 # On one number these do nothing, so whoever uses one in F expected a vector.
@@ -33,6 +34,8 @@ class Outer(BaseEstimator, ABC):
     parameters: ClassVar[tuple[str, ...]] = ()
     #: Whether F(u) = F(0) can be true of a positive u, and not the work of an underflow.
     may_be_flat = False
+    #: A constant that is added to u before the function proper is applied.
+    shift = 0.0
 
     @abstractmethod
     def check(self, role: str) -> None:
@@ -78,6 +81,10 @@ class Outer(BaseEstimator, ABC):
         return rf"C\,F{subscript(self.label)}({u})"
 
     @property
+    def unshifted(self) -> Outer:
+        return self
+
+    @property
     def is_linear(self) -> bool:
         return False
 
@@ -117,16 +124,7 @@ class UserOuter(Outer):
         self.__dict__.update({key: value for key, value in state.items() if key != "_traced"})
 
     def check(self, role: str) -> None:
-        if not self._traced.expression.is_convex():
-            raise InputError(
-                "F is not convex by cvxpy's rules (DCP). Build it from convex atoms, "
-                "such as u**2 (not u * u), cp.exp(u) or cp.maximum(u, 2 * u - 5)."
-            )
-        if not math.isfinite(self.value(0.0)):
-            raise InputError("F must be increasing from a finite value, but F(0) is not finite.")
-        # A convex function that does not fall at first never falls.
-        if self.slope(1e-100) < 0 or self.max_slope <= 0:
-            raise InputError("F is not increasing on u ≥ 0. More slack must never cost less.")
+        _check_own(self, self._traced.expression, role, "u")
         if _reduces_a_scalar(self._traced.expression.args[0]):
             warnings.warn(
                 "F looks meant for the vector of slacks, but General gives it one number, their "
@@ -151,6 +149,96 @@ class UserOuter(Outer):
     @cached_property
     def max_slope(self) -> float:
         return self.slope(1e100)
+
+
+class UserLoss(Outer):
+    """A user's function of each entry of a cvxpy vector."""
+
+    may_be_flat = True
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
+
+    @property
+    def label(self) -> str:
+        return label_of(self.function, "own")
+
+    @cached_property
+    def _traced(self) -> Any:
+        from svmqp._penalties.elementwise import Elementwise
+
+        return Elementwise(self.function)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_traced"}
+
+    def check(self, role: str) -> None:
+        _check_own(self, self._traced.expression, role, "xi")
+
+    def value(self, u: Any) -> Any:
+        return unwrapped(self._traced.values(u))
+
+    def slope(self, u: Any) -> Any:
+        return unwrapped(self._traced.slopes(u))
+
+    def expression(self, u: Any) -> Any:
+        return self.function(u)
+
+    @cached_property
+    def hidden_rounding(self) -> float:
+        error = self._traced.rounding_at_zero()
+        return error if error > NEAR_ZERO**0.5 else 0.0  # Less than that is relative to the slack.
+
+
+class Shifted(Outer):
+    """u ↦ F(u + shift). It takes up Σ s φ(0), so that everything else may take φ(0) to be zero."""
+
+    def __init__(self, F: Outer, shift: float) -> None:
+        self.F, self.shift, self.may_be_flat = F, shift, F.may_be_flat
+
+    @property
+    def unshifted(self) -> Outer:
+        return self.F
+
+    def check(self, role: str) -> None:
+        """F has been checked."""
+
+    def value(self, u: Any) -> Any:
+        return self.F.value(u + self.shift)
+
+    def slope(self, u: Any) -> Any:
+        return self.F.slope(u + self.shift)
+
+    def expression(self, u: Any) -> Any:
+        return self.F.expression(u + self.shift)
+
+    def conjugate(self, t: Any) -> tuple[Any, list[Any]]:
+        """Exact from t = F′(shift) up, which is where δ/C lies. Below that it is too high."""
+        conjugate, domain = self.F.conjugate(t)
+        return conjugate - self.shift * t, domain
+
+    @property
+    def is_linear(self) -> bool:
+        return self.F.is_linear
+
+    @property
+    def max_slope(self) -> float:
+        return self.F.max_slope
+
+
+def _check_own(function: Outer, expression: Any, role: str, of: str) -> None:
+    if not expression.is_convex():
+        raise InputError(
+            f"{role} is not convex by cvxpy's rules (DCP). Build it from convex atoms, "
+            f"such as {of}**2 (not {of} * {of}), cp.exp({of}) or cp.maximum({of}, 2 * {of} - 5)."
+        )
+    if not math.isfinite(function.value(0.0)):
+        raise InputError(
+            f"{role} must be increasing from a finite value, but {role}(0) is not finite."
+        )
+    # A convex function that does not fall at first never falls.
+    if function.slope(NEAR_ZERO) < 0 or function.slope(1 / NEAR_ZERO) <= 0:
+        raise InputError(f"{role} is not increasing on {of} ≥ 0. More slack must never cost less.")
 
 
 def label_of(function: Callable[..., Any], otherwise: str) -> str:

@@ -38,7 +38,7 @@ def resolve_penalty(penalty: PenaltyLike) -> Penalty:
     try:
         return NAMED[choice("penalty", penalty, NAMED)]
     except InputError as error:
-        others = "General(F, sigma), TopK(k) or Convex(P)"
+        others = "General(F, sigma), General(loss=...), TopK(k) or Convex(P)"
         raise InputError(f"{error} For any other, use {others}.") from None
 
 

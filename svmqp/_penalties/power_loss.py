@@ -116,6 +116,9 @@ class PowerLoss(Loss):
         total = unwrapped(np.vecdot(s[used], powers)) * (1 + roundings * UNIT)
         return (sigma - 1) * delta * total
 
+    def complementarity(self, xi: np.ndarray, lam: np.ndarray, cost: np.ndarray) -> np.ndarray:
+        return np.abs(cost * self.slopes(xi) - lam) * xi
+
     def best_tangent(self, F: Outer, lam: np.ndarray, s: np.ndarray, C: float, u: float) -> Tangent:
         ratio, q = lam / (self.sigma * s), self.q
         largest = float(ratio.max())
@@ -133,10 +136,10 @@ class PowerLoss(Loss):
             return np.minimum(z, cost, out=z)
         slope = self.sigma * cost  # λ = slope·ξ^(σ−1)
         if self.sigma == 2:
-            return z / (1 + tau / slope)
+            return z * (slope / (slope + tau))
         if self.sigma == 1.5:
             return 2 * z / (1 + np.sqrt(1 + 4 * tau / slope * z / slope))
-        used = np.flatnonzero((z > 0) & (slope < math.inf))
+        used = np.flatnonzero(z)
         z[used] = _root(z[used], tau[used], slope[used], self.sigma - 1)
         return z
 
@@ -146,8 +149,7 @@ class PowerLoss(Loss):
         if self.is_hinge:
             return tau * ((lam > 0) & (lam < cost))
         slopes = 1 / (1 / tau + self.slack(lam, cost) / lam / (self.sigma - 1))
-        least = np.where(cost < math.inf, 1e-100 * cost, 0.0)  # Below it ξ/λ is 0/0.
-        return np.where(lam > least, slopes, 0.0)
+        return np.where(lam > 1e-100 * cost, slopes, 0.0)  # Below that, ξ/λ is 0/0.
 
     def clearance(self, z: np.ndarray, tau: np.ndarray, cost: np.ndarray) -> np.ndarray:
         return np.maximum(-z, z - cost) if self.is_hinge else -z

@@ -8,8 +8,9 @@ loss φ for the second. With a linear F, the numerical methods also take a stack
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,8 +25,9 @@ from svmqp._penalties.functions import (
     stored_function,
 )
 from svmqp._penalties.loss import Loss
-from svmqp._penalties.outer import Outer, UserOuter
+from svmqp._penalties.outer import Outer, Shifted, UserLoss, UserOuter
 from svmqp._penalties.power_loss import HINGE, PowerLoss
+from svmqp._penalties.tabulated_loss import TabulatedLoss
 from svmqp._penalties.tangent import FUNCTION_ROUNDING, Tangent
 from svmqp._penalties.terms import Term
 from svmqp._pickles import public
@@ -33,32 +35,62 @@ from svmqp._validation import number
 
 IDENTITY = Power(1).checked()
 
+Function = Outer | Callable[[Any], Any]
+
 
 @public
 class General(PenaltySettings):
-    """The penalty C·F(Σ s ξ^σ).
+    """The penalty C·F(Σ s φ(ξ)), where φ is ξ^σ or a loss of your choice.
 
     Parameters
     ----------
     F : Power, Exp, Huber or callable, default F(u) = u
-        Convex and increasing on u ≥ 0. A callable receives and returns a cvxpy expression.
+        Applied to the total. It is convex and increasing on u ≥ 0. A callable receives and returns
+        a cvxpy expression.
     sigma : float, default 1
         The power of each slack, at least 1.
+    loss : Power, Exp, Huber or callable, optional
+        φ, applied to each slack in place of a power. It is convex and increasing on ξ ≥ 0. A
+        callable receives a cvxpy vector, and works on each of its entries.
+
+    Examples
+    --------
+    >>> huberised_hinge = General(loss=Huber(0.5))
     """
 
-    def __init__(self, F: Outer | Callable[[Any], Any] | None = None, sigma: float = 1.0) -> None:
+    loss: Function | None = None  # Pickles of earlier releases have none.
+
+    def __init__(
+        self, F: Function | None = None, sigma: float = 1.0, loss: Function | None = None
+    ) -> None:
         self.F = F
         self.sigma = sigma
+        self.loss = loss
 
     def checked(self) -> Penalty:
+        loss = self._checked_loss()
+        F = IDENTITY if self.F is None else checked_function(self.F, "F", UserOuter)
+        if loss.offset < 0 and not F.is_linear:
+            raise InputError(
+                f"loss(0) is {loss.offset:g}, but F is defined only for a total of zero or more. "
+                f"Add {-loss.offset:g} to the loss."
+            )
+        return SlackSum(f"{F.label}, {loss.label}", F, loss)
+
+    def _checked_loss(self) -> Loss:
         sigma = number("sigma", self.sigma)
         if sigma < 1:
             raise InputError(
                 f"sigma must be at least 1, not {sigma:g}: below 1, ξ^σ is not convex."
             )
-        F = IDENTITY if self.F is None else checked_function(self.F, "F", UserOuter)
-        loss = PowerLoss(sigma)
-        return SlackSum(f"{F.label}, {loss.label}", F, loss)
+        if self.loss is None:
+            return PowerLoss(sigma)
+        if sigma != 1:
+            raise InputError(
+                f"sigma={sigma:g} and loss each say what one slack costs. Leave out sigma, and "
+                "write any power into the loss."
+            )
+        return TabulatedLoss(checked_function(self.loss, "loss", UserLoss))
 
 
 @dataclass(frozen=True)
@@ -67,7 +99,7 @@ class SlackSum(Penalty):
     loss: Loss = HINGE
 
     has_delta = True
-    shaped_by: ClassVar[tuple[str, ...]] = ("F", "sigma")
+    shaped_by: ClassVar[tuple[str, ...]] = ("F", "sigma", "loss")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Earlier releases held σ in place of the loss."""
@@ -82,6 +114,7 @@ class SlackSum(Penalty):
 
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
         F, u = self.F, self.loss.total_above(xi, s)
+        u += FUNCTION_ROUNDING * abs(F.shift)  # That sum has rounding too.
         cost = C * (F.value(0.0) + F.max_slope * u if F.is_linear else F.value(u))
         return cost + FUNCTION_ROUNDING * abs(cost)
 
@@ -130,7 +163,13 @@ class SlackSum(Penalty):
 
     @property
     def may_be_flat(self) -> bool:
-        return self.F.may_be_flat
+        return self.F.may_be_flat or not self.loss.is_power
+
+    def on_rows(self, s: np.ndarray, copies: int) -> Penalty:
+        if not self.loss.offset:
+            return self
+        shift = copies * math.fsum(s) * self.loss.offset
+        return replace(self, F=Shifted(self.F.unshifted, shift).checked())
 
     def price(self, C: float) -> float:
         return C * self.F.max_slope
@@ -150,18 +189,24 @@ class SlackSum(Penalty):
 
     @property
     def formula(self) -> str:
-        return self.F.formula(rf"\Sigma\,{self.loss.formula}")
+        return self.F.unshifted.formula(rf"\Sigma\,{self.loss.formula}")
 
     def stored(self, rows: int) -> dict[str, Any]:
-        return {"F": stored_function(self.F)} | self.loss.stored()
+        return {"F": stored_function(self.F.unshifted)} | self.loss.stored()
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any], functions: Iterator[Any]) -> General:
-        return General(function_from_stored(stored["F"], functions), stored["sigma"])
+        F = function_from_stored(stored["F"], functions)
+        if "loss" in stored:
+            return General(
+                F, stored.get("sigma", 1.0), function_from_stored(stored["loss"], functions)
+            )
+        return General(F, stored["sigma"])
 
     @classmethod
     def from_spelling(cls, spelled: Mapping[str, Any]) -> General:
         if not spelled:  # Named alone, it stands for a case that no other name covers.
             return General(Power(2), 1.5)
         F = function_from_text(str(spelled.get("F", "power:1")))
-        return General(F, spelled.get("sigma", 1.0))
+        loss = function_from_text(str(spelled["loss"]), "loss") if "loss" in spelled else None
+        return General(F, spelled.get("sigma", 1.0), loss)

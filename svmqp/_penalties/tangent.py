@@ -49,7 +49,9 @@ def find_tangent(F: Outer, wanted: Callable[[float], float], guess: float) -> Ta
 
     def tangent(u: float) -> Tangent:
         rise, value = slope(u) * u, F.value(u)
-        return Tangent(slope(u), rise - value + FUNCTION_ROUNDING * (rise + abs(value)))
+        return Tangent(
+            slope(u), rise - value + FUNCTION_ROUNDING * (rise + slope(u) * F.shift + abs(value))
+        )
 
     def between(low: Tangent, high: Tangent, u: float) -> Tangent:
         target = min(max(wanted(u), low.slope), high.slope)

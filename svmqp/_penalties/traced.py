@@ -13,6 +13,31 @@ from svmqp._exceptions import InputError
 
 # A cvxpy expression is evaluated by assigning to its variable, which threads must not interleave.
 _EVALUATION = threading.Lock()
+#: Slopes at zero are taken here, since some atoms have none at the edge of their domain.
+NEAR_ZERO = 1e-100
+
+
+def traced_expression(function: Callable[[Any], Any], variable: Any, name: str, of: str) -> Any:
+    """``function`` of the variable, and of no other. Messages call it ``name(of)``."""
+    import cvxpy as cp
+
+    try:
+        traced = function(variable)
+    except Exception as error:
+        cause = " ".join(str(error).split()).split(". ")[0].rstrip(".")
+        raise InputError(
+            f"{name} failed on a cvxpy expression ({type(error).__name__}: {cause}). "
+            f"Write it with cvxpy's atoms, such as cp.exp({of}) rather than np.exp({of})."
+        ) from error
+    if not isinstance(traced, cp.Expression) or traced.is_constant():
+        raise InputError(
+            f"{name} must be increasing, but it gives a constant. Make it depend on {of}."
+        )
+    if len(traced.variables()) > 1 or traced.parameters():
+        raise InputError(
+            f"{name} must depend on {of} alone, with no other cvxpy Variable or Parameter."
+        )
+    return traced
 
 
 class Traced:
@@ -24,23 +49,9 @@ class Traced:
         import cvxpy as cp
 
         self.name, self.variable = name, cp.Variable(shape, nonneg=True)
-        try:
-            traced = function(self.variable)
-        except Exception as error:
-            cause = " ".join(str(error).split()).split(". ")[0].rstrip(".")
-            raise InputError(
-                f"{name} failed on a cvxpy expression ({type(error).__name__}: {cause}). "
-                f"Write it with cvxpy's atoms, such as cp.exp({of}) rather than np.exp({of})."
-            ) from error
-        if not isinstance(traced, cp.Expression) or traced.is_constant():
-            raise InputError(
-                f"{name} must be increasing, but it gives a constant. Make it depend on {of}."
-            )
-        if not traced.is_scalar() or len(traced.variables()) > 1 or traced.parameters():
-            raise InputError(
-                f"{name} must give one number that depends on {of} alone, with no other cvxpy "
-                "Variable or Parameter."
-            )
+        traced = traced_expression(function, self.variable, name, of)
+        if not traced.is_scalar():
+            raise InputError(f"{name} must give one number that depends on {of} alone.")
         self.expression = _with_true_slopes(cp.sum(traced))
         self.domain = self.expression.domain
 
@@ -55,8 +66,7 @@ class Traced:
     def gradient(self, x: Any) -> np.ndarray:
         """A subgradient, which is infinite where there is none."""
         with _EVALUATION, np.errstate(all="ignore"):
-            # Some atoms have no gradient at the edge of their domain.
-            self.variable.save_value(np.array(np.maximum(x, 1e-100), dtype=float))
+            self.variable.save_value(np.array(np.maximum(x, NEAR_ZERO), dtype=float))
             try:
                 found = self.expression.grad[self.variable]
             except (NotImplementedError, ValueError) as error:

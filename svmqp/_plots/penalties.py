@@ -58,7 +58,7 @@ def shapes(
     """Draw what each penalty charges at C = 1, for one row and for two.
 
     The first panel has the cost of one row against its y·f(x). The second has the pairs of slacks
-    that cost as much as (1, 0) does. Its curves depend on σ alone, and not on F.
+    that cost as much as (1, 0) does. Its curves depend on the loss alone, and not on F.
 
     Parameters
     ----------
@@ -82,7 +82,7 @@ def shapes(
             continue
         costs = [_cost(penalty, np.array([max(1 - each, 0), 0])) for each in reached]
         one.plot(reached, costs, label=formula(penalty), **style)
-        two.plot(*_level_curve(penalty.plain()).T, **style)
+        two.plot(*_level_curve(penalty.plain().on_rows(np.ones(2), 1)).T, **style)
     one.set(xlabel=r"$y\,f(x)$", ylabel="cost", ylim=(-0.1, top))
     one.set_title("one row, at $C$ = 1", fontsize="medium")
     two.legend(handles=one.lines, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
@@ -92,7 +92,7 @@ def shapes(
 
 
 def _cost(penalty: Penalty, xi: np.ndarray) -> float:
-    return penalty.value(xi, np.ones(2), 1.0)
+    return penalty.value(xi, np.ones(2), 1.0) - penalty.baseline(1.0)
 
 
 def _level_curve(penalty: Penalty) -> np.ndarray:
@@ -124,22 +124,22 @@ def study(study: PenaltyStudy, axes: Sequence[Axes] | None = None) -> list[Axes]
     -------
     list of Axes
         Each line is a mean over the folds, in a band of one standard deviation. Penalties of equal
-        σ share a colour, and their markers fall on each other.
+        loss share a colour, and their markers fall on each other.
     """
     require(study, PenaltyStudy, "the result of compare_penalties")
     panels = panels_or_new(axes, len(study.noise), "share of noise", (4.2, 3.8), sharey=True)
-    sigmas = dict.fromkeys(penalty.sigma for penalty in study.penalties)
-    colours = dict(zip(sigmas, cycle(COLOURS), strict=False))
+    losses = dict.fromkeys(penalty.loss for penalty in study.penalties)
+    colours = dict(zip(losses, cycle(COLOURS), strict=False))
     for ax, share, table in zip(panels, study.noise, study.scores, strict=True):
         shaded = set()
         marks = cycle(_MARKERS)
         for penalty, scores, (marker, size) in zip(study.penalties, table, marks, strict=False):
-            mean, std, colour = scores.mean(axis=1), scores.std(axis=1), colours[penalty.sigma]
+            mean, std, colour = scores.mean(axis=1), scores.std(axis=1), colours[penalty.loss]
             look: dict[str, Any] = {"marker": marker, "markersize": size, "markerfacecolor": "none"}
             ax.plot(study.deltas, mean, color=colour, linewidth=1, label=formula(penalty), **look)
-            if penalty.sigma not in shaded:
+            if penalty.loss not in shaded:
                 ax.fill_between(study.deltas, mean - std, mean + std, color=colour, alpha=0.1, lw=0)
-                shaded.add(penalty.sigma)
+                shaded.add(penalty.loss)
         ax.set(xscale="log", xlabel=r"$\delta$, the effective $C$")
         title = f"{100 * share:.3g}% of the training labels wrong" if share else "true labels"
         ax.set_title(title, fontsize="medium")

@@ -13,6 +13,7 @@ import numpy as np
 
 from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.point import Point
+from svmqp._penalties.base import Penalty
 from svmqp._resources import memory_shortage
 from svmqp._solvers.active_constraints import ActiveConstraints
 from svmqp._solvers.contract import Limits
@@ -50,7 +51,7 @@ def polished(proof: Proof, limits: Limits, already_definite: bool) -> Proof:
         if already_definite and proof.gap <= limits.tol and entries > _CHEAP:
             return proof
         snapped, exact = active.point(), proof
-        if problem.is_native:
+        if problem.is_native and _is_power(problem.penalty):
             with suppress(np.linalg.LinAlgError, MemoryError):
                 exact = prove_adjusted(problem, active.solved(limits), limits.tol)
         if exact is not proof and exact.gap <= max(proof.gap, min(_EXACT, limits.tol)):
@@ -58,6 +59,11 @@ def polished(proof: Proof, limits: Limits, already_definite: bool) -> Proof:
         rough = prove_adjusted(problem, snapped, limits.tol)
         rough = min(rough, exact, key=lambda each: (each is proof, each.gap))
     return rough if rough.gap <= max(proof.gap, limits.tol) else proof
+
+
+def _is_power(penalty: Penalty) -> bool:
+    """The KKT system is written for the losses ξ^σ. Other answers only lose their remainders."""
+    return penalty.has_loss and penalty.loss.is_power
 
 
 class _ActiveSet:
@@ -80,7 +86,7 @@ class _ActiveSet:
         self.scale = float(share.max())
         # Of a multiplier and its slack, the smaller is the one that is heading for zero.
         used = share / self.scale > self.surplus / self.unit
-        if not (self.penalty.has_delta or self.penalty.hard):  # A slack may then cost nothing.
+        if not _is_power(self.penalty):  # A slack may then cost nothing.
             used &= share > _NEGLIGIBLE * self.scale
         self.full = np.zeros(problem.n, dtype=bool)
         if self.penalty.boxed:
@@ -102,7 +108,7 @@ class _ActiveSet:
         return self.on_w.added_to(point)
 
     def solved(self, limits: Limits) -> Point:
-        steering = None if self.penalty.F.is_linear else DeltaSteering(self.problem)
+        steering = DeltaSteering(self.problem) if self.penalty.moves_delta else None
         for _ in range(_ROUNDS):
             if limits.seconds_left() <= 0:
                 break
@@ -184,12 +190,12 @@ class _ActiveSet:
         self, rows: np.ndarray, lam: np.ndarray
     ) -> tuple[np.ndarray | float, np.ndarray | float, np.ndarray]:
         """ξ, dξ/dλ and λ at a point of λ = δ σ s ξ^(σ−1), reached from the side that is smooth."""
-        sigma = self.penalty.sigma
+        sigma = self.penalty.loss.sigma
         if sigma == 1:
             return 0.0, 0.0, lam
         cost = self.delta * sigma * self.s[rows]
         if sigma <= 2:
-            ratio, power = np.maximum(lam / cost, 0), self.penalty.q - 1
+            ratio, power = np.maximum(lam / cost, 0), sigma / (sigma - 1) - 1
             return ratio**power, power * ratio ** (power - 1) / cost, lam
         xi = np.maximum(-self.surplus[rows], _ON_LIMIT * self.unit)
         lam = np.maximum(cost * xi ** (sigma - 1), 1e-200)
@@ -198,9 +204,9 @@ class _ActiveSet:
     def _release(self, before: np.ndarray) -> bool:
         """Pin the free rows that the step from ``before`` took out of bounds."""
         slop = _ON_LIMIT * self.scale * self.s
-        under = self.free & (self.surplus > 0 if self.penalty.sigma > 2 else self.lam < -slop)
+        under = self.free & (self.surplus > 0 if self.penalty.loss.sigma > 2 else self.lam < -slop)
         over = self.free & (self.lam > self.delta * self.s + slop) & self.penalty.boxed
-        if self.penalty.sigma == 1 and (under | over).any():
+        if self.penalty.loss.sigma == 1 and (under | over).any():
             # One free row too many sends them all far out. Only the first to leave are to blame.
             room = np.where(over, self.delta * self.s - before, before)
             share = np.where(under | over, room / np.abs(self.lam - before), np.inf)
@@ -213,14 +219,14 @@ class _ActiveSet:
     def _admit(self) -> bool:
         """Free the pinned rows that are on the wrong side of the margin."""
         excess = np.where(self.full, self.surplus, -self.surplus)
-        noise = np.abs(self.surplus[self.free]).max() if self.penalty.sigma == 1 else 0.0
+        noise = np.abs(self.surplus[self.free]).max() if self.penalty.loss.sigma == 1 else 0.0
         wrong = ~self.free & (excess > 10 * _ON_LIMIT * self.unit + 4 * noise)
         self.free |= wrong
         self.full &= ~wrong
         return bool(wrong.any())
 
     def _equations_hold(self) -> bool:
-        if self.penalty.sigma in (1, 2):  # They are linear, so one step solves them.
+        if self.penalty.loss.sigma in (1, 2):  # They are linear, so one step solves them.
             return True
         rows = np.flatnonzero(self.free)
         xi, _, lam = self._slack_line(rows, self.lam[rows])

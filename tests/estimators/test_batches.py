@@ -84,8 +84,8 @@ def test_the_residuals_of_a_batched_pair_are_those_of_its_point(monkeypatch):
     rows, labels = classes((12, 15, 14))
     sound = pairs.solve_strip
 
-    def rough(own, strip, i, low, high, costs, power, nu, tol, beta, results):
-        sound(own, strip, i, low, high, costs, power, nu, tol, beta, results)
+    def rough(own, strip, i, low, high, costs, max_slope, sigma, knots, nu, tol, beta, results):
+        sound(own, strip, i, low, high, costs, max_slope, sigma, knots, nu, tol, beta, results)
         results[:, :2] += 0.01
 
     monkeypatch.setattr(pairs, "solve_strip", rough)

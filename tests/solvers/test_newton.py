@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.svm import SVC, SVR, OneClassSVM
 
 from svmqp import General, Limits, Point, Problem, UncertifiedWarning, solve
+from svmqp._penalties.power_loss import PowerLoss
 from svmqp._solvers.newton import models
 from svmqp._solvers.newton.proximal import Proximal
 from svmqp._solvers.newton.solver import Newton
@@ -128,10 +129,12 @@ def test_it_stops_at_max_iter_with_the_best_model_so_far():
 @given(st.sampled_from([1.01, 1.2, 1.5, 2, 3, 7.3]), st.integers(-4, 4), st.integers(-4, 4))
 def test_the_proximal_map_solves_its_equation(sigma, log_tau, log_cost):
     v, ones = np.array([-2, 1e-3, 0.5, 3, 40.0]), np.ones(5)
-    proximal = Proximal(0 * ones, ones * 10.0**log_tau, ones * 10.0**log_cost, sigma)
+    proximal = Proximal(
+        0 * ones, ones * 10.0**log_tau, ones * 10.0**log_cost / sigma, PowerLoss(sigma)
+    )
     with np.errstate(all="ignore"):
         lam = proximal.multipliers(v)
-    xi = (lam / proximal.cost) ** (1 / (sigma - 1))
+    xi = (lam / (sigma * proximal.cost)) ** (1 / (sigma - 1))
     assert lam / proximal.tau + xi == pytest.approx(np.maximum(v, 0), rel=1e-7)
 
 

@@ -21,6 +21,7 @@ from svmqp._driver.solve import limits_of
 from svmqp._exceptions import InputError
 from svmqp._kernels.registry import kernel_class, kernel_names
 from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
+from svmqp._penalties.slack_sum import IDENTITY
 from svmqp._problem.inputs import checked_C
 from svmqp._problem.problem import Problem
 from svmqp._text import printable_name
@@ -193,10 +194,17 @@ def _data_name(data: Data, problem: Problem, names: _Names) -> str:
 def _penalty(spelled: Any, names: _Names) -> Penalty:
     penalty = resolve_penalty(penalty_from(spelled))
     packed(penalty, f"The penalty {penalty.name}")
-    content: Any = penalty
-    if penalty.has_delta or penalty.hard:
-        content = type(penalty.F).__name__, penalty.F.get_params(deep=False), penalty.sigma
-    return replace(penalty, name=names.of("penalty", penalty.name, content))
+    return replace(penalty, name=names.of("penalty", penalty.name, _digested(penalty)))
+
+
+def _digested(penalty: Penalty) -> Any:
+    """What tells penalties apart. A folder resumes only if its digests stay as they were written,
+    and they were first written when every penalty had an F and a σ.
+    """
+    if not penalty.has_loss:
+        return [*penalty.__reduce_ex__(4)[:2], {"F": IDENTITY, "sigma": 1.0} | vars(penalty)]
+    F, loss = penalty.F if penalty.has_delta else IDENTITY, penalty.loss
+    return type(F).__name__, F.get_params(deep=False), loss.sigma if loss.is_power else loss
 
 
 def _kernel(spelled: Any, names: _Names) -> tuple[str, dict[str, Any]]:

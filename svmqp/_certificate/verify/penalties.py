@@ -1,8 +1,7 @@
 """Each penalty P(ξ) in balls, and its side of the dual.
 
 P(ξ)                        λ ≥ 0 and       P*(λ) is at most
-C F(Σ s ξ)                  λ ≤ δ s         C F*(δ/C), for any δ ≥ 0
-C F(Σ s ξ^σ)                                C F*(δ/C) + (σ − 1) δ Σ s (λ / (σ δ s))^(σ/(σ−1))
+C F(Σ s φ(ξ))               λ ≤ δ s max φ′  C F*(δ/C) + δ Σ s φ*(λ / (δ s)), for any δ ≥ 0
 C × the k largest slacks    λ ≤ C s, Σλ ≤ C k   0
 any P ≥ gᵀξ − c             λ ≤ g           c
 """
@@ -75,24 +74,56 @@ FUNCTIONS: dict[str | None, Callable[..., ExactFunction]] = {
 }
 
 
-def general(F: ExactFunction, sigma: float, C: float, s: np.ndarray, delta: float) -> ExactPenalty:
-    """C F(Σ s ξ^σ). Any δ gives a true bound, and the model's own a tight one."""
+@dataclass(frozen=True)
+class ExactLoss:
+    """φ at each slack. For g ≤ ``most``, φ*(g) is at most ``conjugates(g)``."""
+
+    values: Callable[[np.ndarray], np.ndarray]
+    conjugates: Callable[[np.ndarray], np.ndarray]
+    most: Any = None
+
+
+def power_loss(sigma: float) -> ExactLoss:
+    """ξ^σ."""
+    if sigma == 1:
+        return ExactLoss(lambda xi: xi, lambda g: 0 * g, 1)
+    exponent = arb(sigma)
+    q = exponent / (exponent - 1)
+    return ExactLoss(
+        lambda xi: raised(xi, exponent), lambda g: raised(balls(g) / exponent, q) * (exponent - 1)
+    )
+
+
+def loss_of(function: ExactFunction) -> ExactLoss:
+    """φ* never falls, so below the least slope its value there will do."""
+    return ExactLoss(
+        np.frompyfunc(function.value, 1, 1),
+        np.frompyfunc(lambda g: function.conjugate(fmpq(max(g, function.least))), 1, 1),
+        function.most,
+    )
+
+
+def general(
+    F: ExactFunction, loss: ExactLoss, C: float, s: np.ndarray, delta: float
+) -> ExactPenalty:
+    """C F(Σ s φ(ξ)). Any δ gives a true bound, and the model's own a tight one."""
     slope = max(rationals(delta) / rationals(C), F.least)
-    slope = slope if F.most is None else min(slope, F.most)
-    box, weights, exponent = rationals(s) * rationals(C) * slope, balls(s), arb(sigma)
+    if F.most is not None:
+        slope = min(slope, F.most)
+    costs, weights = rationals(s) * rationals(C) * slope, balls(s)
 
     def value(xi: np.ndarray) -> arb:
-        u = weights @ (xi if sigma == 1 else raised(xi, exponent))
-        return F.value(u) * C
+        return F.value(weights @ loss.values(xi)) * C
 
     def conjugate(lam: np.ndarray) -> arb:
         term = F.conjugate(fmpq(slope)) * C
-        if sigma == 1 or slope == 0:
+        if slope == 0:
             return term
-        powers = raised(balls(lam / box) / exponent, exponent / (exponent - 1))
-        return term + (exponent - 1) * (balls(box) @ powers)
+        return term + balls(costs) @ loss.conjugates(lam / costs)
 
-    return ExactPenalty(value, conjugate, box if sigma == 1 or slope == 0 else None)
+    if slope == 0:
+        return ExactPenalty(value, conjugate, costs)
+    return ExactPenalty(value, conjugate, None if loss.most is None else costs * loss.most)
 
 
 def top_k(k: float, C: float, s: np.ndarray) -> ExactPenalty:

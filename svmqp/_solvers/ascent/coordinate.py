@@ -86,7 +86,7 @@ class _Sweeps:
                 w,
                 dual.beta,
                 table,
-                dual.power,
+                *dual.loss.for_steps,
                 self.b,
                 self.stiffness,
                 float(dual.beta.sum()),

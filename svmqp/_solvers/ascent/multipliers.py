@@ -1,7 +1,7 @@
-"""A dual point of the plain problem δ·Σ s ξ^σ, held as β = y·λ, and how it follows δ.
+"""A dual point of the plain problem δ·Σ s φ(ξ), held as β = y·λ, and how it follows δ.
 
-The dual's gradient in β is y (m − ξ(λ)) − Kβ. Here ξ(λ) = (λ / cost)^power, with cost = σ δ s and
-power = 1/(σ − 1). For σ = 1 there is no such term, and cost bounds λ instead.
+The dual's gradient in β is y (m − ξ(λ)) − Kβ, where ξ(λ) is the slack that λ pays for: the one with
+λ = cost·φ′(ξ), at cost = δ s. For the hinge it is zero, and the cost bounds λ instead.
 """
 
 from __future__ import annotations
@@ -13,11 +13,15 @@ import numpy as np
 
 from svmqp._certificate.lower import feasible
 from svmqp._certificate.point import Point
+from svmqp._penalties.slope_table import ON_KNOT
 from svmqp._problem.problem import Problem
 from svmqp._solvers.scales import first_delta, margin_unit
 
-_LARGEST_SLACK = 1e6
+# In units of the margin: a slack that counts as one, and the most that a move of δ may leave.
+_SOME_SLACK, _LARGEST_SLACK = 0.1, 1e6
 _SAMPLED_COLUMNS = 256
+# Newton's multipliers near a level before they reach it. From this share, they count as on it.
+_NEARLY = 0.95
 
 
 class Multipliers:
@@ -25,7 +29,7 @@ class Multipliers:
 
     def __init__(self, problem: Problem, start: Point | None) -> None:
         self.problem, self.y, penalty = problem, problem.y, problem.penalty
-        self.power = 0.0 if penalty.sigma == 1 else 1 / (penalty.sigma - 1)
+        self.loss = penalty.loss
         self.beta, self.targets = np.zeros(problem.n), problem.y * problem.margins
         self.unit = margin_unit(problem)
         wanted = math.inf if penalty.hard else first_delta(problem, share=0.1)
@@ -39,7 +43,7 @@ class Multipliers:
         self._bound(start.delta or math.inf)
         self.beta = self.y * np.maximum(start.lam, 0)
         self._clip()
-        if penalty.F.is_linear and not penalty.hard:
+        if not (penalty.moves_delta or penalty.hard):
             self.move(wanted)
 
     def _start_with_nu(self, start: Point | None) -> None:
@@ -64,8 +68,8 @@ class Multipliers:
 
     def _bound(self, delta: float) -> None:
         self.delta, problem = delta, self.problem
-        self.cost = problem.penalty.sigma * delta * problem.weights
-        ceiling = self.cost if problem.penalty.boxed else math.inf
+        self.cost = delta * problem.weights
+        ceiling = self.cost * self.loss.max_slope
         self.high = np.where(self.y > 0, ceiling, 0.0)
         self.low = np.where(self.y > 0, 0.0, -ceiling)
 
@@ -76,17 +80,26 @@ class Multipliers:
     def gradient(self, scores: np.ndarray) -> np.ndarray:
         """The dual's gradient in β, given Kβ. At the optimum it is −b where β is free."""
         gradient = self.targets - self.problem.unfold(scores)
-        if self.power:
-            gradient -= self.y * (np.abs(self.beta) / self.cost) ** self.power
+        if not self.loss.is_hinge:
+            gradient -= self.y * self.loss.slack(np.abs(self.beta), self.cost)
         return gradient
 
     def movable(self, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of the rows whose β may rise, and of those whose β may fall."""
         rising = np.where(self.beta < self.high, gradient, -np.inf)
-        return rising, np.where(self.beta > self.low, gradient, np.inf)
+        falling = np.where(self.beta > self.low, gradient, np.inf)
+        jump = self.loss.slack_jump(np.abs(self.beta), self.cost)
+        if jump is not None:  # A λ that grows from a level pays for the slack at its far end.
+            rising -= jump * (self.y > 0)
+            falling += jump * (self.y < 0)
+        return rising, falling
 
     def free(self, rows: np.ndarray | slice) -> np.ndarray:
-        return (self.beta[rows] > self.low[rows]) & (self.beta[rows] < self.high[rows])
+        """The rows whose λ is on no bound and on no level."""
+        beta = self.beta[rows]
+        inside = (beta > self.low[rows]) & (beta < self.high[rows])
+        jump = self.loss.slack_jump(np.abs(beta), self.cost[rows])
+        return inside if jump is None else inside & (jump == 0)
 
     def on(self, rows: np.ndarray) -> Multipliers:
         """A copy that holds only these rows."""
@@ -97,31 +110,44 @@ class Multipliers:
 
     def total_slack(self, margins: np.ndarray) -> float:
         """u, without the slack that rows have only because the solve is unfinished."""
-        lam = np.abs(self.beta)
-        products = lam * (self.problem.margins - margins)  # At the optimum this is σ δ s ξ^σ.
-        if not self.power:  # Newton's multipliers near their bound before they reach it.
-            products = np.maximum(products[lam > 0.95 * self.cost], 0)
-        return max(float(products.sum()), 0.0) / (self.problem.penalty.sigma * self.delta)
+        loss = self.loss
+        paying = np.abs(self.beta) > _NEARLY * self.cost * loss.slopes(np.zeros(1))
+        shortfalls = (self.problem.margins - margins)[paying]
+        if not loss.is_power:
+            return loss.total(np.maximum(shortfalls, 0), self.problem.weights[paying])
+        products = np.abs(self.beta[paying]) * shortfalls  # At the optimum this is σ δ s ξ^σ.
+        if loss.is_hinge:
+            products = np.maximum(products, 0)
+        return max(float(products.sum()), 0.0) / (loss.sigma * self.delta)
 
     def move(self, delta: float) -> None:
         """Change δ. Scaling λ with it suits rows with slack, and upsets rows on the margin."""
-        lam, ratio = np.abs(self.beta), delta / self.delta
-        slack = lam * (lam / self.cost) ** self.power if self.power else lam * (lam >= self.cost)
+        lam, ratio, loss = np.abs(self.beta), delta / self.delta, self.loss
+        if loss.max_slope == math.inf:
+            self._move_unbounded(delta)
+            return
+        at_top = lam >= self.cost * loss.max_slope * (1 - ON_KNOT)
+        with_slack = at_top | (loss.slack(lam, self.cost) > _SOME_SLACK * self.unit)
+        jump = loss.slack_jump(lam, self.cost)
+        if jump is not None:
+            with_slack |= (jump > 0) & (lam > 0)
         self._bound(delta)
-        if self.power:
-            if slack.sum() > lam.sum() / 3:
-                self.beta = self.beta * ratio
-            # With σ near 1, a λ left above its cost would stand for a slack that overflows.
-            room = np.power(_LARGEST_SLACK * self.unit, 1 / self.power) / np.max(
-                np.abs(self.beta) / self.cost
-            )
-            if room < 1:
-                self.beta = self.beta * room
-        elif np.count_nonzero(lam * ratio >= self.cost * (1 - 1e-12)) > np.count_nonzero(lam) / 3:
+        if np.count_nonzero(with_slack) > np.count_nonzero(lam) / 3:
             scaled = np.clip(self.beta * ratio, self.low, self.high)
-            self.beta = np.where(slack > 0, self.y * self.cost, scaled)
+            self.beta = np.where(at_top, self.y * self.cost * loss.max_slope, scaled)
         else:
             self._clip()
+
+    def _move_unbounded(self, delta: float) -> None:
+        lam, ratio, loss = np.abs(self.beta), delta / self.delta, self.loss
+        if lam @ loss.slack(lam, self.cost) > lam.sum() / 3:
+            self.beta = self.beta * ratio
+        self._bound(delta)
+        # With σ near 1, a λ left above its cost would stand for a slack that overflows.
+        steepest = loss.slopes(np.float64(_LARGEST_SLACK * self.unit))
+        room = steepest / np.max(np.abs(self.beta) / self.cost)
+        if room < 1:
+            self.beta = self.beta * room
 
     def _clip(self) -> None:
         """Into the box, and back in balance at the cost of the heavier class's largest rows."""

@@ -154,7 +154,7 @@ def _steer(dual: Multipliers, steering: DeltaSteering, model: Model) -> float:
     """Move δ, and return an accuracy that is enough to judge the move."""
     before = delta = dual.delta
     u = dual.total_slack(model.margins)
-    if u == 0 and not dual.power:  # Every δ down to the largest λ/s gives this same model.
+    if u == 0 and dual.loss.is_hinge:  # Every δ down to the largest λ/s gives this same model.
         delta *= float(np.max(np.abs(dual.beta) / dual.cost)) or 1.0
     dual.move(steering.step(delta, u))
     return min(math.log(dual.delta / before) ** 2 / 2, _ROUGH_ACCURACY)

@@ -11,6 +11,8 @@ from svmqp._solvers.ascent.small_loops import (
     COST,
     GRADIENT,
     HIGH,
+    JUMP,
+    LINES,
     LOW,
     STEPS,
     TARGET,
@@ -20,6 +22,7 @@ from svmqp._solvers.ascent.small_loops import (
     improve,
     move,
 )
+from svmqp._solvers.ascent.steps import Knots, slack_of
 
 
 @compiled
@@ -30,7 +33,9 @@ def solve_strip(
     low: int,
     high: int,
     costs: np.ndarray,
-    power: float,
+    max_slope: float,
+    sigma: float,
+    knots: Knots,
     nu: float,
     tol: float,
     beta: np.ndarray,
@@ -55,9 +60,11 @@ def solve_strip(
         K = space[: size * size].reshape(size, size)
         pair_matrix(own, strip, i, low, j, K)
         table = _table(
-            costs[starts[i] : starts[i + 1]], costs[starts[j] : starts[j + 1]], power, nu
+            costs[starts[i] : starts[i + 1]], costs[starts[j] : starts[j + 1]], max_slope, nu
         )
-        dual = SmallDual(K, slots[:size], table, 2 if nu else 1, power, np.zeros(4))
+        for k in range(size):  # A loss that is flat at first gives some slack for nothing.
+            table[JUMP, k] = slack_of(0.0, 1.0, sigma, knots)[2]
+        dual = SmallDual(K, slots[:size], table, 2 if nu else 1, sigma, knots, np.zeros(4))
         if nu:
             move(dual, slots[:size], _first_beta(table, nu))
         improve(dual, tol, 1e6 + 100.0 * size**2)
@@ -76,12 +83,12 @@ def solve_strip(
 
 
 @compiled
-def _table(negative: np.ndarray, positive: np.ndarray, power: float, nu: float) -> np.ndarray:
+def _table(negative: np.ndarray, positive: np.ndarray, max_slope: float, nu: float) -> np.ndarray:
     """The dual at β = 0, given the costs of each class's rows."""
-    table = np.zeros((7, len(negative) + len(positive)))
+    table = np.zeros((LINES, len(negative) + len(positive)))
     for k in range(table.shape[1]):
         y, cost = (-1.0, negative[k]) if k < len(negative) else (1.0, positive[k - len(negative)])
-        limit = np.inf if power else cost
+        limit = cost * max_slope
         table[Y, k], table[COST, k] = y, cost
         table[LOW, k], table[HIGH, k] = min(y * limit, 0.0), max(y * limit, 0.0)
         table[GRADIENT, k] = table[TARGET, k] = 0.0 if nu else y

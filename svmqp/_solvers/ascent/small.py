@@ -35,7 +35,7 @@ class SmallSmo:
     name = "smo"
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        if problem.constraints or not (problem.penalty.boxed and problem.penalty.F.is_linear):
+        if problem.constraints or problem.penalty.moves_delta or not problem.penalty.boxed:
             return "it takes only L1, with no constraints on w"
         return None if form == "dual" else "it works on the dual only"
 
@@ -47,11 +47,13 @@ class SmallSmo:
             kept.keep(np.arange(kept.height))
         with np.errstate(all="ignore"):
             start = Multipliers(problem, limits.start)
-        table, counts = np.zeros((7, problem.n)), np.zeros(4)
+        table, counts = np.zeros((loops.LINES, problem.n)), np.zeros(4)
         table[loops.Y], table[loops.COST] = start.y, start.cost
         table[loops.LOW], table[loops.HIGH] = start.low, start.high
         table[loops.GRADIENT] = table[loops.TARGET] = start.targets
-        dual = loops.SmallDual(kept.store, kept.slots, table, len(problem.r), start.power, counts)
+        dual = loops.SmallDual(
+            kept.store, kept.slots, table, len(problem.r), *start.loss.for_steps, counts
+        )
         support = np.flatnonzero(start.beta)
         if len(support):
             _keep_rows(kept, support)

@@ -17,10 +17,11 @@ import numpy as np
 from svmqp._kernels.loops import compiled
 from svmqp._rounding import EPS
 from svmqp._solvers.ascent.face import face_steps
-from svmqp._solvers.ascent.steps import _slack, pair_steps
+from svmqp._solvers.ascent.steps import Knots, barriers, pair_steps, slack_of
 
 #: The lines of a dual's table, which has a column for each multiplier. See ``Multipliers``.
-Y, GRADIENT, BETA, LOW, HIGH, COST, TARGET = range(7)
+LINES = 8
+Y, GRADIENT, BETA, LOW, HIGH, COST, TARGET, JUMP = range(LINES)
 #: The entries of a solve's counts: its pair steps, its work in estimated nanoseconds, the work at
 #: which the next system is allowed, and the relative gap when it was last seen.
 STEPS, WORK, LAST_FACE, GAP = range(4)
@@ -41,7 +42,9 @@ class SmallDual(NamedTuple):
     table: np.ndarray
     #: With none, Σβ is free. With one it is fixed, and with two it is so for each sign of y.
     offsets: int
-    power: float
+    #: The loss's ``for_steps``.
+    sigma: float
+    knots: Knots
     counts: np.ndarray
 
 
@@ -61,7 +64,7 @@ def improve(dual: SmallDual, tol: float, most_work: float) -> np.ndarray:
             return free[:0]
         face_work = len(free) * (len(free) ** 2 / 40 + 6 * len(free) + 0.4 * height) + 3000
         is_due = counts[WORK] - counts[LAST_FACE] > _FACE_SHARE * face_work
-        if dual.power == 0 and len(free) > dual.offsets and is_due:
+        if dual.sigma == 1 and len(free) > dual.offsets and is_due:
             solves = _face_round(dual, free)
             extra = solves * 0.5 * len(free) ** 2
             counts[WORK] += face_work + extra
@@ -82,6 +85,15 @@ def _group(y: float, offsets: int) -> int:
 
 
 @compiled
+def _one_sided(table: np.ndarray, i: int) -> tuple[float, float]:
+    """The gradient that β has as it rises, and as it falls. It is infinite against a bound."""
+    rise, fall = barriers(
+        table[BETA, i], table[Y, i], table[LOW, i], table[HIGH, i], table[JUMP, i]
+    )
+    return table[GRADIENT, i] - rise, table[GRADIENT, i] + fall
+
+
+@compiled
 def extremes(table: np.ndarray, offsets: int) -> np.ndarray:
     """For each group, the largest gradient of a β that may rise, and the least that may fall."""
     ends = np.zeros((2, 2))
@@ -89,9 +101,8 @@ def extremes(table: np.ndarray, offsets: int) -> np.ndarray:
         top, bottom = (-np.inf, np.inf) if offsets else (0.0, 0.0)
         for i in range(table.shape[1]):
             if _group(table[Y, i], offsets) == group:
-                gradient, beta = table[GRADIENT, i], table[BETA, i]
-                top = max(top, gradient if beta < table[HIGH, i] else -np.inf)
-                bottom = min(bottom, gradient if beta > table[LOW, i] else np.inf)
+                rising, falling = _one_sided(table, i)
+                top, bottom = max(top, rising), min(bottom, falling)
         # A group that is all on one bound limits its offset from one side only.
         ends[group, 0] = top if top > -np.inf else bottom
         ends[group, 1] = bottom if bottom < np.inf else top
@@ -107,11 +118,12 @@ def _progress(dual: SmallDual, ends: np.ndarray) -> tuple[float, np.ndarray, flo
     for i in range(table.shape[1]):
         gradient, beta = table[GRADIENT, i], table[BETA, i]
         group = _group(table[Y, i], dual.offsets)
-        slope = gradient - ((ends[group, 0] + ends[group, 1]) / 2 if dual.offsets else 0.0)
-        room = table[HIGH, i] - beta if slope > 0 else beta - table[LOW, i]
-        gap += abs(slope) * (room if room < np.inf else table[COST, i])
+        middle = (ends[group, 0] + ends[group, 1]) / 2 if dual.offsets else 0.0
+        rising, falling = _one_sided(table, i)
+        gap += max(rising - middle, 0.0) * min(table[HIGH, i] - beta, table[COST, i])
+        gap += max(middle - falling, 0.0) * min(beta - table[LOW, i], table[COST, i])
         objective += beta * (table[TARGET, i] + gradient) / 2
-        if table[LOW, i] < beta < table[HIGH, i]:
+        if table[LOW, i] < beta < table[HIGH, i] and table[JUMP, i] == 0:
             free[count] = i
             count += 1
     noise = 0.0
@@ -150,9 +162,8 @@ def _working_set(
         top, bottom = ends[group, 0], ends[group, 1]
         for rising in (True, False):
             for i in range(n):
-                gradient, beta = table[GRADIENT, i], table[BETA, i]
-                up = gradient - bottom if beta < table[HIGH, i] else -1.0
-                down = top - gradient if beta > table[LOW, i] else -1.0
+                as_rising, as_falling = _one_sided(table, i)
+                up, down = as_rising - bottom, top - as_falling
                 is_open = _group(table[Y, i], offsets) == group and not taken[i]
                 excess[i] = (up if rising else down) if is_open else -1.0
             _take_largest(excess, top - bottom, _WORKING_SET // (2 * groups), taken)
@@ -235,12 +246,13 @@ def _pair_round(dual: SmallDual, chosen: np.ndarray, split: int, accuracy: float
     if dual.offsets < 2:
         split = len(K)
     steps = pair_steps(
-        K, y, gradient, beta, low, high, part[COST], dual.power, accuracy, most, split
+        K, y, gradient, beta, low, high, part[COST], dual.sigma, dual.knots, accuracy, most, split
     )
-    for k in range(len(chosen)):  # A gradient also holds its row's own slack, if λ has no ceiling.
-        before = _slack(abs(dual.table[BETA, chosen[k]]), part[COST, k], dual.power)[0]
-        after = _slack(abs(beta[k]), part[COST, k], dual.power)[0]
-        dual.table[GRADIENT, chosen[k]] -= y[k] * (after - before)
+    for k in range(len(chosen)):  # A gradient also holds its row's own slack.
+        i, cost = chosen[k], part[COST, k]
+        before, _, _ = slack_of(abs(dual.table[BETA, i]), cost, dual.sigma, dual.knots)
+        after, _, dual.table[JUMP, i] = slack_of(abs(beta[k]), cost, dual.sigma, dual.knots)
+        dual.table[GRADIENT, i] -= y[k] * (after - before)
     move(dual, chosen, beta)
     return steps
 

@@ -148,7 +148,9 @@ class _Decomposition:
         y, slopes, beta, low, high, cost = lines
         wanted = max(accuracy / 2, 0 if whole else _INNER_SHARE * self.violation) * self.dual.unit
         most = (200 if whole else 30) * len(chosen)
-        steps = pair_steps(K, y, slopes, beta, low, high, cost, part.power, wanted, most, split)
+        steps = pair_steps(
+            K, y, slopes, beta, low, high, cost, *part.loss.for_steps, wanted, most, split
+        )
         self.other_work += _ROUND_COST + _STEP_COST * steps * (len(chosen) + 50)
         beta = beta[: len(chosen)]
         change = np.bincount(chosen % height, beta - part.beta[chosen], height)

@@ -2,7 +2,11 @@
 
 A step moves β along a line by the length that maximises the dual there: slope / curvature, within
 the bounds, where the line is e_i − e_j for a pair (Platt 1998) and e_i for one coordinate (Hsieh,
-Chang, Lin, Keerthi and Sundararajan 2008). For σ other than 1 and 2 it is a short Newton solve.
+Chang, Lin, Keerthi and Sundararajan 2008). For a loss other than ξ or ξ² it is a short Newton
+solve, which ends where a slack would jump.
+
+``sigma`` and ``knots`` are the loss's ``for_steps``, and a row's cost is δ s. numba compiles the
+case of no knots apart, so that a power pays nothing for them.
 """
 
 from __future__ import annotations
@@ -10,11 +14,19 @@ from __future__ import annotations
 import numpy as np
 
 from svmqp._kernels.loops import compiled
+from svmqp._penalties.slope_table import ON_KNOT
 
 # A search packs a row's number into the last bits of its score, so that it is one vectorised max.
 _NUMBER_BITS = 2047
 _LOWEST = -(2**63)
+# A pair's curvature is taken to be at least this share of K(x, x), so that no step is infinite.
 _FLAT = 1e-12
+# A step is long enough once it leaves this share of the slope. An exact one would gain little more.
+_SLOPE_LEFT, _MOST_NEWTON_STEPS = 0.02, 40
+# The columns of ``knots``.
+_SLOPE, _SLACK, _RATE, _JUMP, _LEVEL_ABOVE, _LEVEL_BELOW = range(6)
+
+Knots = np.ndarray | None
 
 
 @compiled
@@ -24,50 +36,109 @@ def _ranked(value: float, number: int) -> int:
 
 
 @compiled
-def _slack(lam: float, cost: float, power: float) -> tuple[float, float]:
-    """ξ and dξ/dλ."""
-    if power == 1:
-        return lam / cost, 1 / cost
-    if power == 0 or lam <= 0:
-        return 0.0, 0.0
-    xi = (lam / cost) ** 2 if power == 2 else (lam / cost) ** power
-    return xi, power * xi / lam
+def _knot(slope: float, knots: np.ndarray) -> int:
+    """The first knot that is at or above this slope, or else the last."""
+    low, high = 0, len(knots) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if knots[middle, _SLOPE] < slope * (1 - ON_KNOT):
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 @compiled
-def _alone(lam: float, sign: float, xi: float, slope: float, cost: float, power: float) -> float:
-    """The step at which one row's slack would absorb all of ``slope``."""
+def slack_of(lam: float, cost: float, sigma: float, knots: Knots) -> tuple[float, float, float]:
+    """The least ξ that λ pays for, dξ/dλ, and the jump in ξ if λ grows at all."""
+    if knots is not None:
+        slope = lam / cost
+        k = _knot(slope, knots)
+        if knots[k, _SLOPE] > slope * (1 + ON_KNOT):
+            xi = knots[k - 1, _SLACK] + (slope - knots[k - 1, _SLOPE]) * knots[k, _RATE]
+            return xi, knots[k, _RATE] / cost, 0.0
+        # At λ = 0 the piece ahead is the only one that a step can take.
+        return knots[k, _SLACK], knots[max(k, 1), _RATE] / cost, knots[k, _JUMP]
+    if sigma == 2:
+        return lam / (2 * cost), 1 / (2 * cost), 0.0
+    if sigma == 1 or lam <= 0:
+        return 0.0, 0.0, 0.0
+    power = 1 / (sigma - 1)
+    xi = (lam / (sigma * cost)) ** 2 if power == 2 else (lam / (sigma * cost)) ** power
+    return xi, power * xi / lam, 0.0
+
+
+@compiled
+def _room(lam: float, sign: float, cost: float, knots: np.ndarray) -> float:
+    """How far λ can move in this direction before it reaches a level, where its slack jumps."""
+    slope = lam / cost
+    k = _knot(slope, knots)
+    if sign < 0:
+        return lam - knots[k, _LEVEL_BELOW] * cost
+    if knots[k, _JUMP] > 0 and knots[k, _SLOPE] > slope * (1 + ON_KNOT):
+        return knots[k, _SLOPE] * cost - lam
+    return knots[k, _LEVEL_ABOVE] * cost - lam
+
+
+@compiled
+def _alone(row: tuple, xi: float, slope: float, sigma: float, knots: Knots) -> float:
+    """A limit on the step from one row: where its slack alone would absorb all of ``slope``."""
+    lam, sign, cost = row
+    if sign == 0:
+        return np.inf
+    if knots is not None:
+        return _room(lam, sign, cost, knots)
     if xi + sign * slope < 0:
         return lam
-    step = sign * (cost * (xi + sign * slope) ** (1 / power) - lam)
+    step = sign * (sigma * cost * (xi + sign * slope) ** (sigma - 1) - lam)
     return step if step > 1e-9 * lam else np.inf
 
 
 @compiled
 def _length(
-    slope: float, curve: float, room: float, first: tuple, second: tuple, power: float
+    slope: float, curve: float, room: float, a: tuple, b: tuple, sigma: float, knots: Knots
 ) -> float:
-    """The best step along a line. ``first`` and ``second`` are (λ, ±1, cost) of each row."""
-    (a, sign_a, cost_a), (b, sign_b, cost_b) = first, second
-    (xi_a, bend_a), (xi_b, bend_b) = _slack(a, cost_a, power), _slack(b, cost_b, power)
-    if power == 0 or power == 1:
+    """The best step along a line. ``a`` and ``b`` are (λ, ±1, cost) of each row."""
+    (lam_a, sign_a, cost_a), (lam_b, sign_b, cost_b) = a, b
+    xi_a, bend_a, jump_a = slack_of(lam_a, cost_a, sigma, knots)
+    xi_b, bend_b, jump_b = slack_of(lam_b, cost_b, sigma, knots)
+    if sigma == 1 or sigma == 2:
         return min(slope / (curve + bend_a + abs(sign_b) * bend_b), room)
+    # A rising λ leaves a level from its far end, and a falling λ arrives at that end.
+    xi_a += jump_a * (sign_a > 0)
+    xi_b += jump_b * (sign_b > 0)
     # Each term alone bounds the step, which puts Newton's method at the right scale for any σ.
-    low, high = 0.0, min(slope / curve, room, _alone(a, sign_a, xi_a, slope, cost_a, power))
-    if sign_b:
-        high = min(high, _alone(b, sign_b, xi_b, slope, cost_b, power))
+    alone = min(_alone(a, xi_a, slope, sigma, knots), _alone(b, xi_b, slope, sigma, knots))
+    low, high = 0.0, min(slope / curve, room, alone)
     step = high
-    for _ in range(40):
-        new_a, bend_a = _slack(a + sign_a * step, cost_a, power)
-        new_b, bend_b = _slack(b + sign_b * step, cost_b, power)
+    if knots is not None:  # Pieces are straight, so this is often the answer.
+        step = min(slope / (curve + bend_a + abs(sign_b) * bend_b), high)
+    limit_tried = False
+    for _ in range(_MOST_NEWTON_STEPS):
+        new_a, bend_a, jump_a = slack_of(lam_a + sign_a * step, cost_a, sigma, knots)
+        new_b, bend_b, jump_b = slack_of(lam_b + sign_b * step, cost_b, sigma, knots)
+        new_a += jump_a * (sign_a < 0)
+        new_b += jump_b * (sign_b < 0)
         left = slope - curve * step - sign_a * (new_a - xi_a) - sign_b * (new_b - xi_b)
-        if abs(left) <= 0.02 * slope or (left > 0 and step == high):
+        if abs(left) <= _SLOPE_LEFT * slope or (left > 0 and step == high):
             return step
-        low, high = (step, high) if left > 0 else (low, step)
+        if left > 0:
+            low = step
+        else:
+            high, limit_tried = step, True
         step += left / (curve + bend_a + abs(sign_b) * bend_b)
-        if not low < step < high:
+        if step >= high and not limit_tried:
+            step = high
+        elif not low < step < high:
             step = (low + high) / 2
     return low
+
+
+@compiled
+def barriers(beta: float, y: float, low: float, high: float, jump: float) -> tuple[float, float]:
+    """What the gradient must overcome for β to rise, and to fall: a jump in ξ, or a bound."""
+    rise, fall = jump * (y > 0), jump * (y < 0)
+    return rise if beta < high else np.inf, fall if beta > low else np.inf
 
 
 @compiled
@@ -79,7 +150,8 @@ def pair_steps(
     low: np.ndarray,
     high: np.ndarray,
     cost: np.ndarray,
-    power: float,
+    sigma: float,
+    knots: Knots,
     accuracy: float,
     most: int,
     split: int,
@@ -90,13 +162,11 @@ def pair_steps(
     """
     size = len(beta)
     xi, curves = np.empty(size), np.empty(size)
-    # Zero where β may rise, or fall, and infinite where it may not.
     no_rise, no_fall = np.empty(size), np.empty(size)
     for k in range(size):
-        xi[k], bend = _slack(abs(beta[k]), cost[k], power)
+        xi[k], bend, jump = slack_of(abs(beta[k]), cost[k], sigma, knots)
         curves[k] = K[k, k] + bend
-        no_rise[k] = 0.0 if beta[k] < high[k] else np.inf
-        no_fall[k] = 0.0 if beta[k] > low[k] else np.inf
+        no_rise[k], no_fall[k] = barriers(beta[k], y[k], low[k], high[k], jump)
     i, j, length, side, settled = 0, 0, 0.0, 0, 0
     # Unsigned numbers spare the loops a test for a negative index, which would stop vectorising.
     ends = np.uint64(0), np.uint64(split), np.uint64(size)
@@ -126,18 +196,18 @@ def pair_steps(
         settled = 0
         curve = max(K[i, i] + K[j, j] - 2 * first[j], least)
         rise, fall = high[i] - beta[i], beta[j] - low[j]
-        rows = (abs(beta[i]), y[i], cost[i]), (abs(beta[j]), -y[j], cost[j])
-        length = _length(top - gradient[j], curve, min(rise, fall), rows[0], rows[1], power)
+        rising, falling = (abs(beta[i]), y[i], cost[i]), (abs(beta[j]), -y[j], cost[j])
+        slope = top - gradient[j] - no_fall[j]
+        length = _length(slope, curve, min(rise, fall), rising, falling, sigma, knots)
         if not 0 < length < 1e140:
             return step
         beta[i] = high[i] if length == rise else min(beta[i] + length, high[i])
         beta[j] = low[j] if length == fall else max(beta[j] - length, low[j])
         for k in (i, j):
-            slack, bend = _slack(abs(beta[k]), cost[k], power)
+            slack, bend, jump = slack_of(abs(beta[k]), cost[k], sigma, knots)
             gradient[k] -= y[k] * (slack - xi[k])
             xi[k], curves[k] = slack, K[k, k] + bend
-            no_rise[k] = 0.0 if beta[k] < high[k] else np.inf
-            no_fall[k] = 0.0 if beta[k] > low[k] else np.inf
+            no_rise[k], no_fall[k] = barriers(beta[k], y[k], low[k], high[k], jump)
     return most
 
 
@@ -148,7 +218,8 @@ def coordinate_steps(
     w: np.ndarray,
     beta: np.ndarray,
     table: np.ndarray,
-    power: float,
+    sigma: float,
+    knots: Knots,
     b: float,
     stiffness: float,
     imbalance: float,
@@ -168,9 +239,16 @@ def coordinate_steps(
         old, score = beta[row], 0.0
         for at in range(first, last):
             score += values[at] * w[np.uint64(features[at])]
-        wanted = table[row, 5] - y * _slack(abs(old), cost, power)[0]
-        slope = wanted - score + b - stiffness * imbalance
+        xi, _, jump = slack_of(abs(old), cost, sigma, knots)
+        slope = table[row, 5] - y * xi - score + b - stiffness * imbalance
         sign, room = (1.0, high - old) if slope > 0 else (-1.0, old - low)
+        if (
+            knots is not None and jump > 0 and sign * y > 0
+        ):  # λ would leave a level from its far end.
+            if abs(slope) > jump:
+                slope -= sign * jump
+            else:
+                slope, room = min(abs(slope), jump - abs(slope)), 0.0
         if room > 0 or abs(slope) < far:
             order[staying] = row
             staying += 1
@@ -179,7 +257,7 @@ def coordinate_steps(
         worst = max(worst, abs(slope))
         moving = abs(old), sign * y, cost
         length = _length(
-            abs(slope), table[row, 4] + stiffness, room, moving, (0.0, 0.0, 1.0), power
+            abs(slope), table[row, 4] + stiffness, room, moving, (0.0, 0.0, 1.0), sigma, knots
         )
         beta[row] = (high if slope > 0 else low) if length >= room else old + sign * length
         change = beta[row] - old

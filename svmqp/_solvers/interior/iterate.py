@@ -47,7 +47,7 @@ class Iterate:
         self.margin_rows, self.constraint_rows = slice(n), slice(n, n + len(h))
         self.s = problem.weights if self.soft else np.ones(n)
         self.delta = first_delta(problem) if self.soft else _hard_start(problem)
-        unit, sigma = margin_unit(problem), self.penalty.sigma
+        unit, sigma = margin_unit(problem), self.penalty.loss.sigma
         #: The central path has each product t·λ or ξ·γ in proportion to this.
         self.shares = self._on_all_rows(self.s, self.s)
         self.primal = np.full(len(self.shares), unit)
@@ -55,7 +55,7 @@ class Iterate:
         self.dual = min(max(slope, 1e-100), 1e100) / 2 * self.shares
         self.model = system.first_model(self.dual[self.margin_rows])
         self.offsets = first_offsets(problem)
-        self.moves_delta = self.soft and not self.penalty.F.is_linear
+        self.moves_delta = self.penalty.moves_delta
         if start is not None:
             self._centre_on(start)
         elif self.model.any():
@@ -102,7 +102,7 @@ class Iterate:
         blur = usual * shares / self.s
         smaller = blur + 2 * blur**2 / (np.hypot(excess, 2 * blur) + np.abs(excess))
         t, xi = smaller + np.maximum([excess, -excess], 0)
-        sigma = self.penalty.sigma
+        sigma = self.penalty.loss.sigma
         ratio = self.delta * sigma * self.s * xi ** (sigma - 1) / (t + xi)
         self.shares, self.primal = self._on_all_rows(shares, shares), self._on_all_rows(t, xi)
         self.dual = self._on_all_rows(ratio * xi, ratio * t)
@@ -115,7 +115,7 @@ class Iterate:
         self.products = self.primal * self.dual
         self.complementarity = float(self.products.sum())
         xi = self.primal[self.slacks]
-        self.u = float(self.s @ xi**self.penalty.sigma) if self.soft else 0.0
+        self.u = float(self.s @ xi**self.penalty.loss.sigma) if self.soft else 0.0
 
     def gap_estimate(self) -> float:
         """Complementarity over the objective. It is the gap once the iterate is feasible."""
@@ -157,7 +157,7 @@ class Iterate:
         if not self.soft:
             self.system.factor(D)
             return
-        xi, gamma, sigma = self.primal[self.slacks], self.dual[self.slacks], self.penalty.sigma
+        xi, gamma, sigma = self.primal[self.slacks], self.dual[self.slacks], self.penalty.loss.sigma
         self.shortfall[rows] -= xi
         multiplier_sum = lam[rows] + gamma
         if sigma == 1:

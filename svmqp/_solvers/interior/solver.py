@@ -38,6 +38,8 @@ class Interior:
     def refusal(self, problem: Problem, form: str) -> str | None:
         n, d = problem.gram.n, problem.width
         size, entries = n, 3 * n**2
+        if problem.penalty.has_loss and not problem.penalty.loss.is_power:
+            return "the only losses that it takes are the powers of a slack"
         if problem.constraints and form == "dual":
             return "it takes constraints on w in the primal form only"
         if problem.constraints:
@@ -68,7 +70,7 @@ class Interior:
 
 def _with_any_F(problem: Problem, form: str, limits: Limits) -> Attempt:
     attempt = _follow_path(problem, form, limits)
-    if attempt.claim != Claim.INACCURATE or problem.penalty.F.is_linear:
+    if attempt.claim != Claim.INACCURATE or not problem.penalty.moves_delta:
         return attempt
     first = attempt.point and prove_adjusted(problem, attempt.point, limits.tol)
     if first and first.gap < 0.1 and first.limited_by_rounding(limits.tol):

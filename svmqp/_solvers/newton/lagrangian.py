@@ -1,4 +1,4 @@
-"""Semismooth Newton on the augmented Lagrangian, for the plain penalty δ·Σ s ξ^σ.
+"""Semismooth Newton on the augmented Lagrangian, for the plain penalty δ·Σ s φ(ξ).
 
 With the shortfalls v = m − y <w, x> + B c, and λ(v) from ``proximal``, a round minimises the convex
 function of (w, c) whose gradient is
@@ -17,6 +17,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import brentq
 
+from svmqp._penalties.power_loss import HINGE
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.newton.constraint_rows import ConstrainedProximal, ConstraintStiffness
@@ -72,15 +73,15 @@ class Lagrangian:
 
     @property
     def margin_proximal(self) -> Proximal:
-        sigma, s = self.problem.penalty.sigma, self.weights
-        return Proximal(self.centre[: len(s)], self.tau * s, sigma * self.delta * s, sigma)
+        loss, s = self.problem.penalty.loss, self.weights
+        return Proximal(self.centre[: len(s)], self.tau * s, self.delta * s, loss)
 
     @property
     def proximal(self) -> AnyProximal:
         if not self.problem.constraints:
             return self.margin_proximal
         mu, tau = self.centre[self.problem.n :], self.constraint_stiffness.beside(self.tau)
-        hard = Proximal(mu, tau, np.full(len(mu), math.inf), 1.0)
+        hard = Proximal(mu, tau, np.full(len(mu), math.inf), HINGE)
         return ConstrainedProximal(self.margin_proximal, hard)
 
     def _refresh(self) -> None:
@@ -195,7 +196,7 @@ class Lagrangian:
         if problem.penalty.hard:
             left, whole = (lam @ np.abs(v) + lam.sum() * max(v.max(), 0.0)), self.norm / 2
         else:
-            cost = proximal.cost @ np.maximum(v, 0) ** proximal.sigma / proximal.sigma
+            cost = proximal.loss.total(np.maximum(v, 0), proximal.cost)
             left = proximal.complementarity(v, lam)
             whole = self.norm / 2 + cost - problem.r @ self.offsets
         left += mu @ np.abs(violations)

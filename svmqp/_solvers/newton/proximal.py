@@ -3,9 +3,9 @@
 For a shortfall v, a centre λ⁰ and a stiffness τ, put z = λ⁰ + τ v. Then λ(v) is the proximal map of
 the penalty's conjugate at z:
 
-    σ = 1:  λ = clip(z, 0, cost),        σ > 1:  λ = cost·ξ^(σ−1)  where  λ + τ ξ = max(z, 0),
+    λ = cost·φ′(ξ)   at the ξ where   λ + τ ξ = max(z, 0),
 
-with cost = σ δ s. The hard margin is σ = 1 at an infinite cost.
+with cost = δ s. For the hinge that is clip(z, 0, cost), and the hard margin's cost is infinite.
 """
 
 from __future__ import annotations
@@ -14,7 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_MOST_ROOT_STEPS = 30
+from svmqp._penalties.loss import Loss
+
 # A secant needs multipliers that differ by this share, and counts from this share of the steepest.
 _APART, _FLAT = 1e-5, 1e-12
 
@@ -24,26 +25,17 @@ class Proximal:
     centre: np.ndarray
     tau: np.ndarray
     cost: np.ndarray
-    sigma: float
+    loss: Loss
 
     def on(self, rows: np.ndarray) -> Proximal:
-        return Proximal(self.centre[rows], self.tau[rows], self.cost[rows], self.sigma)
+        return Proximal(self.centre[rows], self.tau[rows], self.cost[rows], self.loss)
 
     @property
-    def ceiling(self) -> np.ndarray | float:
-        return self.cost if self.sigma == 1 else np.inf
+    def ceiling(self) -> np.ndarray:
+        return self.cost * self.loss.max_slope
 
     def multipliers(self, v: np.ndarray) -> np.ndarray:
-        z = np.maximum(self.centre + self.tau * v, 0)
-        if self.sigma == 1:
-            return np.minimum(z, self.cost, out=z)
-        if self.sigma == 2:
-            return z * (self.cost / (self.cost + self.tau))
-        if self.sigma == 1.5:
-            return 2 * z / (1 + np.sqrt(1 + 4 * self.tau / self.cost * z / self.cost))
-        used = np.flatnonzero(z)
-        z[used] = _root(z[used], self.tau[used], self.cost[used], self.sigma - 1)
-        return z
+        return self.loss.proximal(np.maximum(self.centre + self.tau * v, 0), self.tau, self.cost)
 
     def slopes(self, v: np.ndarray, lam: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """dλ/dv, or the secant to the λ that the last step ``predicted``, if that is steeper.
@@ -52,49 +44,24 @@ class Proximal:
         cut short by that same row. The secant, a primal-dual linearisation, takes about a quarter
         as many steps.
         """
-        if self.sigma == 1:
-            slopes = self.tau * ((lam > 0) & (lam < self.cost))
-        else:
-            tangent = 1 / (1 / self.tau + self._slack(lam) / lam / (self.sigma - 1))
-            slopes = np.where(lam > 1e-100 * self.cost, tangent, 0.0)
+        slopes = self.loss.proximal_slopes(self.centre + self.tau * v, lam, self.tau, self.cost)
         apart = np.flatnonzero(np.abs(predicted - lam) > _APART * np.maximum(predicted, lam))
         some, predicted = self.on(apart), predicted[apart]
-        there = (predicted - some.centre) / some.tau + some._slack(predicted)
+        there = (predicted - some.centre) / some.tau + self.loss.slack(predicted, some.cost)
         secant = np.minimum(np.abs((predicted - lam[apart]) / (there - v[apart])), some.tau)
         slopes[apart] = np.maximum(slopes[apart], secant * (secant > _FLAT * slopes.max()))
         return slopes
-
-    def _slack(self, lam: np.ndarray) -> np.ndarray | float:
-        """The ξ that λ pays for."""
-        return 0.0 if self.sigma == 1 else (lam / self.cost) ** (1 / (self.sigma - 1))
 
     def size(self, change: np.ndarray) -> float:
         """The proximal term of a change in λ, times two."""
         return float(change @ (change / self.tau))
 
     def distance(self, v: np.ndarray) -> np.ndarray:
-        """How far v must move before λ leaves its bound. It is negative if λ is not on one."""
-        z = self.centre + self.tau * v
-        return np.maximum(-z, z - self.ceiling) / self.tau
+        """How far v must move before λ leaves a bound or a level. It is negative if λ is free."""
+        return self.loss.clearance(self.centre + self.tau * v, self.tau, self.cost) / self.tau
 
     def complementarity(self, v: np.ndarray, lam: np.ndarray) -> float:
         """The part of the gap that is left when w = Σ λ y x, for a finite cost."""
-        xi, sigma = np.maximum(v, 0), self.sigma
-        if sigma == 1:
-            return float((self.cost - lam) @ xi + lam @ (xi - v))
-        own = self._slack(lam)
-        return float(self.cost @ xi**sigma / sigma + lam @ (own * (1 - 1 / sigma) - v))
-
-
-def _root(z: np.ndarray, tau: np.ndarray, cost: np.ndarray, power: float) -> np.ndarray:
-    """Newton's method on log ξ. Each term alone bounds ξ, and the steps descend from there."""
-    linear, curved = np.log(tau / z), np.log(cost / z)
-    log_xi = np.minimum(-linear, -curved / power)
-    for _ in range(_MOST_ROOT_STEPS):
-        rest, share = np.exp(linear + log_xi), np.exp(curved + power * log_xi)
-        total = rest + share
-        excess = np.log(total)
-        log_xi -= excess * total / (rest + power * share)
-        if not (excess > 1e-9 * min(power, 1 / power)).any():
-            break
-    return z * np.exp(curved + power * log_xi)
+        loss, paid_for = self.loss, self.loss.slack(lam, self.cost)
+        rise = loss.values(np.maximum(v, 0)) - loss.values(paid_for)
+        return float(np.sum(self.cost * rise - lam * (v - paid_for)))

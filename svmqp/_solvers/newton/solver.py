@@ -111,9 +111,10 @@ class _Rounds:
         dual, problem = self.dual, self.dual.problem
         weights = 1.0 if problem.penalty.hard else problem.weights
         size = float(np.mean(weights * problem.unfold(problem.gram.diagonal))) or 1.0
-        # A penalty with σ well above one has no corner to smooth.
-        cold = dual.delta * dual.unit ** (min(problem.penalty.sigma, 3) - 2)
-        cold = min(_COLD_STIFFNESS / size, cold * (1 if problem.penalty.sigma < 1.5 else 100))
+        cold = dual.delta * dual.loss.usual_value(dual.unit) / dual.unit**2
+        if dual.loss.order(dual.unit) >= 1.5:  # Such a loss has no corner to smooth.
+            cold *= 100
+        cold = min(_COLD_STIFFNESS / size, cold)
         return max(cold, sharpness * float(np.max(np.abs(dual.beta) / weights)) / dual.unit)
 
     def _begin(self, tau: float) -> None:
@@ -143,7 +144,7 @@ class _Rounds:
     def rounds(self, accuracy: float) -> Iterator[None]:
         self._follow_delta()
         dual, lagrangian, goal = self.dual, self.lagrangian, self.tol / 2
-        if not dual.problem.penalty.F.is_linear:
+        if dual.problem.penalty.moves_delta:
             goal = max(goal, GAP_PER_VIOLATION * accuracy / 10)
         if lagrangian.estimate <= self.tol / 2:  # The proof disagreed, so the minimum was inexact.
             lagrangian.forcing /= 30

@@ -1,0 +1,102 @@
+"""The curve of a loss's slope g against its slack ξ, as straight pieces between knots.
+
+The curve starts at (0, 0), and stays level past its last knot. Knots are placed only where it
+bends, so a loss made of lines and parabolas needs a handful, and is then followed exactly. Each
+knot is a true tangent, with φ*(g) = g ξ − φ(ξ). Since φ* is convex, its chords between knots lie
+above it, which is the side that a lower bound needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmqp._penalties.traced import NEAR_ZERO
+
+#: Slopes within this share of a knot's are on that knot. It absorbs the rounding of λ/(δ s).
+ON_KNOT = 1e-13
+# A smaller relative rise is level. It keeps distinct levels further apart than ON_KNOT.
+_LEVEL = 1e-12
+# The relative error of the pieces. The gap that it leaves is about its square, and the count of
+# knots goes as one over its root.
+_SLOPE_ERROR = 1e-5
+# The first knots. Past the last, and past the steepest slope, solvers take the loss to be linear.
+_FIRST_KNOTS = np.append(NEAR_ZERO, 2.0 ** np.arange(-20, 51))
+_FLATTEST, _STEEPEST = 1e-50, 1e50
+# A kink is located to this share of its slack, or to this slack.
+_NARROWEST_SHARE, _NARROWEST = 1e-13, 1e-18
+# Where each piece is tested and cut. They are irrational, so that no regular staircase passes.
+_CUTS = np.array([[(3 - 5**0.5) / 2], [0.5**0.5]])
+# Neighbouring pieces whose rates agree to this share are one line.
+_STRAIGHT = 1e-9
+
+Function = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Tangents:
+    """Points of the curve, each with a bound on φ* at its slope."""
+
+    slacks: np.ndarray
+    slopes: np.ndarray
+    conjugates: np.ndarray
+
+    def at(self, places: np.ndarray) -> Tangents:
+        return Tangents(self.slacks[places], self.slopes[places], self.conjugates[places])
+
+    def unless(self, replaced: np.ndarray, other: Tangents) -> Tangents:
+        return Tangents(
+            np.where(replaced, other.slacks, self.slacks),
+            np.where(replaced, other.slopes, self.slopes),
+            np.where(replaced, other.conjugates, self.conjugates),
+        )
+
+
+def slope_table(slopes: Function, tangents: Callable[[np.ndarray], Tangents]) -> Tangents:
+    """The knots, in order. A level piece has exactly two, and the last piece is not level."""
+    slacks = _bends(slopes)
+    found = tangents(slacks)
+    found = found.at((found.slopes <= _STEEPEST) & np.isfinite(found.conjugates))
+    # φ lies above its tangent at zero, so φ* is zero up to that slope.
+    slacks = np.append([0.0, 0.0], found.slacks[1:])
+    conjugates = np.append([0.0, 0.0], found.conjugates[1:])
+    rising = np.maximum.accumulate(np.append(0.0, found.slopes))
+    # A level's first tangent stands for all of it, since its rounding is the least.
+    starts_level = np.append(True, np.diff(rising) > _LEVEL * rising[1:] + _FLATTEST)
+    first = np.maximum.accumulate(np.arange(len(slacks)) * starts_level)
+    table = Tangents(slacks, rising[first], conjugates[first])
+    distinct = starts_level | np.append(True, np.diff(slacks) > 0)
+    distinct[first[-1] + 1 :] = False
+    return _without_straight_knots(table.at(distinct))
+
+
+def _bends(slopes: Function) -> np.ndarray:
+    """Cut each piece in three until the slope is straight along it, or it is a kink's."""
+
+    def capped(slacks: np.ndarray) -> np.ndarray:
+        return np.minimum(slopes(slacks), 2 * _STEEPEST)
+
+    knots = [_FIRST_KNOTS]
+    ends = np.array([_FIRST_KNOTS[:-1], _FIRST_KNOTS[1:]])
+    while ends.size:
+        width = ends[1] - ends[0]
+        cuts = ends[0] + _CUTS * width
+        points = np.vstack([ends[0], cuts, ends[1]])
+        found = capped(points)
+        error = np.abs(found[0] + _CUTS * (found[3] - found[0]) - found[1:3])
+        bent = (error > _SLOPE_ERROR * found[1:3] + _FLATTEST).any(axis=0)
+        bent &= (width > _NARROWEST_SHARE * ends[1] + _NARROWEST) & (found[0] <= _STEEPEST)
+        knots.append(cuts[:, bent].ravel())
+        ends = np.array([points[:-1, bent].ravel(), points[1:, bent].ravel()])
+    return np.sort(np.concatenate(knots))
+
+
+def _without_straight_knots(table: Tangents) -> Tangents:
+    if len(table.slacks) < 3:
+        return table
+    rise, run = np.diff(table.slopes), np.diff(table.slacks)
+    before, after = rise[:-1] * run[1:], rise[1:] * run[:-1]
+    bends = np.abs(after - before) > _STRAIGHT * np.maximum(before, after)
+    return table.at(np.concatenate([[True], bends, [True]]))
