@@ -8,12 +8,14 @@ With φ(x) a row's features, each of these rules a model out:
                         intercept, yᵀλ = 0 (Farkas). λ is zero unless the margins are hard.
 
 The last two ask for a point of a polyhedron. HiGHS guesses one, and the simplex method goes on from
-there in rational arithmetic, so rounding can lose a proof but cannot make one.
+there in rational arithmetic, so rounding can lose a proof but cannot make one. With λ ≤ s, the
+Farkas combination also shows that every model has Σ s ξ ≥ mᵀλ + hᵀμ, which can prove an overflow.
 """
 
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterator
 from itertools import combinations, combinations_with_replacement
 from typing import Any
@@ -27,24 +29,49 @@ from benchmarks.families import Arguments
 
 # These bound the time of a check. Past them it gives up, and the refusal counts as a miss.
 _MOST_FEATURES, _MOST_PIVOTS, _MOST_TABLEAU_ENTRIES = 130, 400, 6000
+_NO_CEILING = 1e100
 
 _exact: Any = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 1)
 
 
 def has_no_model(arguments: Arguments) -> bool:
     """Whether one of the binary problems that these arguments state is proven to have no model."""
-    X = arguments["X"].toarray() if sp.issparse(arguments["X"]) else arguments["X"]
-    weights = np.ones(len(X)) if arguments["sample_weight"] is None else arguments["sample_weight"]
-    for rows, y, margins in _binary_problems(arguments):
-        s = _exact(weights[rows])
+    for X, s, y, margins in _with_data(arguments):
         if "nu" in arguments and _is_nu_too_large(arguments, y, s):
             return True
-        for features in _feature_maps(arguments, X[rows]):
+        for features in _feature_maps(arguments, X):
             if "nu" in arguments and _has_zero_w(arguments, features, y, s):
                 return True
             if "nu" not in arguments and _is_infeasible(arguments, features, y, margins):
                 return True
     return False
+
+
+def overflows(arguments: Arguments) -> bool:
+    """Whether F is exponential, and every model's objective is proven to be beyond float64."""
+    penalty = arguments["penalty"]
+    scale = getattr(getattr(penalty, "F", None), "scale", None)
+    if scale is None or getattr(penalty, "loss", None) is not None:
+        return False
+    # With one to spare, this total of s ξ^σ takes C·scale·(exp(total/scale) − 1) past the limit.
+    total = scale * (math.log(sys.float_info.max) - math.log(arguments["C"] * scale) + 1)
+    for X, s, y, margins in _with_data(arguments):
+        weight = float(s.sum())
+        enough = _exact(weight * (total / weight) ** (1 / penalty.sigma))  # Σ s ξ, by Jensen
+        for features in _feature_maps(arguments, X):
+            lines = _margin_lines(arguments, features, y, margins) + _constraint_lines(arguments)
+            ceiling = np.append(s, np.full(len(lines) - len(s), _exact(_NO_CEILING)))
+            if _is_solvable(np.array(lines).T, enough, ceiling):
+                return True
+    return False
+
+
+def _with_data(arguments: Arguments) -> Iterator[tuple[np.ndarray, ...]]:
+    """Each binary problem's row, weight, sign and wanted margin for each constraint."""
+    X = arguments["X"].toarray() if sp.issparse(arguments["X"]) else arguments["X"]
+    weights = np.ones(len(X)) if arguments["sample_weight"] is None else arguments["sample_weight"]
+    for rows, y, margins in _binary_problems(arguments):
+        yield X[rows], _exact(weights[rows]), y, margins
 
 
 def _task(arguments: Arguments) -> str:
@@ -110,19 +137,31 @@ def _has_zero_w(arguments: Arguments, features: np.ndarray, y: np.ndarray, s: np
 def _is_infeasible(
     arguments: Arguments, features: np.ndarray, y: np.ndarray, margins: np.ndarray
 ) -> bool:
-    offset = y * arguments.get("fit_intercept", True)
-    inequalities = []  # Each is its coefficients of w and b, and then its right side.
+    lines = _constraint_lines(arguments)
     if arguments["penalty"] == "hard":
-        inequalities += list(np.column_stack([features * y[:, None], offset, margins]))
+        lines += _margin_lines(arguments, features, y, margins)
+    return bool(lines) and _is_solvable(np.array(lines).T, fmpq(1), None)
+
+
+def _margin_lines(
+    arguments: Arguments, features: np.ndarray, y: np.ndarray, margins: np.ndarray
+) -> list[np.ndarray]:
+    """Each inequality's coefficients of w and b, and then its right side."""
+    offset = y if arguments.get("fit_intercept", True) else np.zeros_like(y)
+    return list(np.column_stack([features * y[:, None], offset, margins]))
+
+
+def _constraint_lines(arguments: Arguments) -> list[np.ndarray]:
+    lines = []
     for given in arguments.get("constraints", ()):
-        A = given.A if isinstance(given, LinearConstraint) else np.eye(features.shape[1])
+        A = given.A if isinstance(given, LinearConstraint) else np.eye(arguments["X"].shape[1])
         lows, highs = np.broadcast_to(given.lb, len(A)), np.broadcast_to(given.ub, len(A))
         for a, low, high in zip(A, lows, highs, strict=True):
             if low > -np.inf:
-                inequalities.append(_exact(np.append(a, [0, low])))
+                lines.append(_exact(np.append(a, [0, low])))
             if high < np.inf:
-                inequalities.append(_exact(np.append(-a, [0, -high])))
-    return bool(inequalities) and _is_solvable(np.array(inequalities).T, fmpq(1), None)
+                lines.append(_exact(np.append(-a, [0, -high])))
+    return lines
 
 
 def _is_solvable(M: np.ndarray, last: fmpq, ceiling: np.ndarray | None) -> bool:

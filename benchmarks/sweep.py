@@ -20,9 +20,9 @@ from functools import partial
 from joblib import Parallel, delayed
 
 import svmqp
-from benchmarks.existence import has_no_model
+from benchmarks.existence import has_no_model, overflows
 from benchmarks.false_bounds import TOL, Fitted, false_bounds, fit_estimator, fit_problem
-from benchmarks.families import FAMILIES, case
+from benchmarks.families import FAMILIES, Arguments, case
 
 #: A fit that needs more CPU seconds than this falls short, whatever its time limit.
 TIME_LIMIT = 5.0
@@ -32,6 +32,7 @@ GRACE = 30.0  # A fit that ends this many seconds after its time limit counts as
 class Verdict(StrEnum):
     CERTIFIED = "certified"
     NO_MODEL = "rightly refused"
+    OVERFLOW = "proven to overflow"  # A model exists, but float64 cannot hold its objective.
     UNPROVEN_REFUSAL = "refused without proof"
     SOLVER_FAILURE = "solver failed"
     WARNED = "warned"
@@ -76,8 +77,7 @@ def trial(family: str, seed: int, solver: str = "auto", time_limit: float = TIME
     if failure is None:
         outcome, detail = _judge_fit(parts, [str(each.message) for each in caught])
     elif isinstance(failure, svmqp.InputError):
-        outcome = Verdict.NO_MODEL if has_no_model(arguments) else Verdict.UNPROVEN_REFUSAL
-        detail = str(failure)
+        outcome, detail = _judge_refusal(arguments), str(failure)
     elif isinstance(failure, svmqp.SolverFailure):
         outcome, detail = Verdict.SOLVER_FAILURE, str(failure)
     else:
@@ -91,6 +91,12 @@ def trial(family: str, seed: int, solver: str = "auto", time_limit: float = TIME
     routes = tuple(part.route for part in parts)
     cpu_seconds = time.process_time() - cpu_began
     return Trial(family, seed, kernel, outcome, detail, routes, fit_cpu_seconds, cpu_seconds)
+
+
+def _judge_refusal(arguments: Arguments) -> Verdict:
+    if has_no_model(arguments):
+        return Verdict.NO_MODEL
+    return Verdict.OVERFLOW if overflows(arguments) else Verdict.UNPROVEN_REFUSAL
 
 
 def _judge_fit(parts: list[Fitted], said: list[str]) -> tuple[Verdict, str]:
