@@ -24,6 +24,7 @@ from svmqp._io.models.file_rows import model_features
 from svmqp._io.models.model import FileModel, class_codes, record_of_file_model
 from svmqp._io.writing import write_whole
 from svmqp._plots.canvas import literal
+from svmqp._problem.tasks import TASKS
 from svmqp._workflows.training import Training
 
 PANEL_INCHES = 5.2, 4.8
@@ -34,10 +35,8 @@ MOST_COUNTED_CLASSES = 10
 def draw(data: Dataset, training: Training, path: Path) -> None:
     """Side by side: the model on its rows, the closing gap, and any cross-validation."""
     model, selection = training.model, training.selection
-    first = {"regression": _estimates, "one_class": _novelty}.get(data.layout.task)
-    first = first or (_two_classes if len(data.classes) == 2 else _confusion)
     panels: list[Callable[[Axes], object]] = [
-        partial(first, data, model),
+        partial(_model_panel(data), data, model),
         lambda ax: plots.convergence(model.svm, ax=ax),
     ]
     if selection and len(selection.trials) > 1:
@@ -51,6 +50,15 @@ def draw(data: Dataset, training: Training, path: Path) -> None:
     write_whole(path, content.getvalue())
     if path.suffix.lower() != ".svg" and any("Glyph" in str(each.message) for each in seen):
         notify("The plot's font lacks some letters. Set font.family in matplotlibrc.")
+
+
+def _model_panel(data: Dataset) -> Callable[[Dataset, FileModel, Axes], None]:
+    task = TASKS[data.layout.task]
+    if task.has_targets:
+        return _estimates
+    if not task.is_two_sided:
+        return _novelty
+    return _two_classes if len(data.classes) == 2 else _confusion
 
 
 def _two_classes(data: Dataset, model: FileModel, ax: Axes) -> None:
@@ -83,12 +91,13 @@ def _novelty(data: Dataset, model: FileModel, ax: Axes) -> None:
     scores = model.decision_function(data)
     ax.hist(scores, bins=50)
     ax.axvline(0, color="0.2", linewidth=0.9)
-    ax.set(xlabel="score f(x); a row is inside if it is positive", ylabel="rows")
-    ax.set_title(f"{(scores <= 0).sum()} of {len(scores)} training rows outside", fontsize="medium")
+    ax.set(xlabel="score f(x); a row is outside if it is negative", ylabel="rows")
+    ax.set_title(f"{(scores < 0).sum()} of {len(scores)} training rows outside", fontsize="medium")
 
 
 def _confusion(data: Dataset, model: FileModel, ax: Axes) -> None:
-    count, counts = len(data.classes), np.zeros((len(data.classes),) * 2, dtype=int)
+    count = len(data.classes)
+    counts = np.zeros((count, count), dtype=int)
     predicted = class_codes(replace(data, y=model.predict(data)))
     np.add.at(counts, (class_codes(data), predicted), 1)
     shares = counts / counts.sum(axis=1, keepdims=True)
@@ -109,14 +118,20 @@ def _confusion(data: Dataset, model: FileModel, ax: Axes) -> None:
 
 def _search(selection: Selection, ax: Axes) -> None:
     """The score along C, or along the first other setting that varies."""
-    factor, unit = (100, " (%)") if selection.metric == ACCURACY else (1, "")
+    as_percent = selection.metric == ACCURACY
+    factor = 100 if as_percent else 1
+    unit = " (%)" if as_percent else ""
     scored = [(trial.settings(), trial) for trial in selection.trials if not trial.failure]
     varied = [
         name
         for name in ("C", "nu", "gamma", "epsilon", "penalty")
         if len({values[name] for values, _ in scored} - {None}) > 1
-    ] or ["nu" if scored[0][0]["nu"] else "penalty"]
-    along, lines = varied[0], defaultdict(list)
+    ]
+    if not varied:  # All candidates but one have failed.
+        values, _ = scored[0]
+        varied = ["nu"] if values["nu"] else ["penalty"]
+    along = varied[0]
+    lines = defaultdict(list)
     places = sorted(dict.fromkeys(values[along] for values, _ in scored), key=_numbers_first)
     for values, trial in scored:
         name = ", ".join(_named(other, values[other]) for other in varied[1:])
