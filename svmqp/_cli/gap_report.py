@@ -17,8 +17,11 @@ MOST_PAIRS_SHOWN = 15
 
 def as_text(checked: CheckedModel) -> str:
     proof, worst = checked.proof, checked.proof.worst
-    side = "certified: the gap is within" if proof.certified else "not certified: the gap is above"
-    head = [("problem", checked.problem), ("status", f"{side} {proof.tol:g}")]
+    if proof.certified:
+        status = f"certified: the gap is within {proof.tol:g}"
+    else:
+        status = f"not certified: the gap is above {proof.tol:g}"
+    head = [("problem", checked.problem), ("status", status)]
     if len(proof.pairs) > 1:
         head.append(("worst pair", f"{_versus(worst)}, of {len(proof.pairs)} pairs of classes"))
     head += [

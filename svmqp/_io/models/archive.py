@@ -56,9 +56,14 @@ class Stored:
         self.require(key in self.arrays, key)
         array = self.arrays[key]
         self.require(array.dtype.kind == ("i" if whole else "f") and array.ndim == len(shape), key)
-        self.require(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)), key)
-        self.require((array >= 0).all() if whole else not finite or np.isfinite(array).all(), key)
-        return array.astype(np.int64 if whole else np.float64, copy=False)
+        for wanted, length in zip(shape, array.shape, strict=True):
+            self.require(wanted in (None, length), key)
+        if whole:
+            self.require((array >= 0).all(), key)
+            return array.astype(np.int64, copy=False)
+        if finite:
+            self.require(np.isfinite(array).all(), key)
+        return array.astype(np.float64, copy=False)
 
 
 def write_archive(
@@ -95,7 +100,8 @@ def _first_bytes(path: str | os.PathLike[str]) -> bytes:
 
 
 def read_archive(path: str | os.PathLike[str]) -> Stored:
-    if maker := foreign_maker(path):
+    maker = foreign_maker(path)
+    if maker is not None:
         raise InputError(
             f"{path}: this is {maker}'s model. Like svm-predict, 'svmqp predict' takes it, and so "
             "does 'svmqp gap'."
@@ -131,7 +137,8 @@ def _document(path: str | os.PathLike[str], archive: zipfile.ZipFile) -> tuple[i
     data = json.loads(archive.read(DOCUMENT)) if DOCUMENT in archive.namelist() else None
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise _foreign(path)
-    if (version := msgspec.convert(data, Head).version) > VERSION:
+    version = msgspec.convert(data, Head).version
+    if version > VERSION:
         raise InputError(
             f"{path}: the model file has format version {version}, from a newer svmqp, and this "
             f"one reads up to version {VERSION}. Upgrade svmqp."

@@ -61,7 +61,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 def load(
     path: str | os.PathLike[str],
     *,
-    F: Callable[[Any], Any] | None = None,
+    F: Callable[[Any], Any] | tuple[Callable[[Any], Any], ...] | None = None,
     kernel: Callable[[Any, Any], Any] | None = None,
 ) -> BaseSVM | Pipeline | FileModel:
     """Open a model file. No code in the file is run.
@@ -69,8 +69,9 @@ def load(
     Parameters
     ----------
     path : str or path-like
-    F : callable, optional
-        Your own F, or the P of ``Convex``. It is needed only to audit, refit or save the model.
+    F : callable or pair of callables, optional
+        Your own F or loss, or the P of ``Convex``; for an own F with an own loss, the pair
+        ``(F, loss)``. It is needed only to audit, verify, refit or save the model.
     kernel : callable, optional
         Your own kernel, if the model has one. It is always needed.
 
