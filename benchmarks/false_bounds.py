@@ -13,7 +13,7 @@ from flint import arb, ctx
 
 import svmqp
 from benchmarks.families import Arguments
-from benchmarks.own_penalties import own_F, own_F_penalty, own_P_penalty
+from benchmarks.own_penalties import LOSSES, own_F, own_F_penalty, own_loss_penalty, own_P_penalty
 from svmqp._audit.claims import estimator_claims, solution_claim, terms_of
 from svmqp._audit.training_data import training_rows
 from svmqp._certificate.verify.bounds import Claim, above, enclose, objective
@@ -140,6 +140,8 @@ def _in_closed_form(claim: Claim, arguments: Arguments, delta: float) -> Claim:
     given, C = arguments["penalty"], arguments["C"]
     if getattr(given, "F", None) is own_F:
         return replace(claim, penalty=partial(own_F_penalty, claim, float(given.sigma), C, delta))
+    if getattr(given, "loss", None) in LOSSES:
+        return replace(claim, penalty=partial(own_loss_penalty, claim, given, C, delta))
     if hasattr(given, "P"):
         return replace(claim, penalty=partial(own_P_penalty, claim, given.P, C))
     return claim

@@ -12,7 +12,7 @@ from scipy.optimize import Bounds, LinearConstraint
 from scipy.spatial.distance import cdist
 
 import svmqp
-from benchmarks.own_penalties import CONVEX, own_F
+from benchmarks.own_penalties import CONVEX, LOSSES, own_F
 
 Arguments = dict[str, Any]
 
@@ -160,6 +160,24 @@ def regression(random: Generator) -> Arguments:
     return with_kernel(random, _regression(random, arguments))
 
 
+def losses(random: Generator) -> Arguments:
+    """The general family, or one time in four the regressions, with a loss in place of a power."""
+    is_regression = random.random() < 0.25
+    X, y = few_rows(random) if is_regression else rows(random)
+    arguments = penalised(random, X, y, (0, 0, 0, 0, 0.4, 0.3, 0.3, 0))
+    built_in = [
+        svmqp.Huber(10 ** random.uniform(-2, 1)),
+        svmqp.Power(float(random.choice([1, 1.5, 3]))),
+        svmqp.Exp(10 ** random.uniform(-0.5, 1)),
+    ]
+    every = [*built_in, *LOSSES]
+    F = arguments["penalty"].F if random.random() < 0.5 else None
+    arguments["penalty"] = svmqp.General(F, loss=every[random.integers(len(every))])
+    if is_regression:
+        arguments = _regression(random, arguments | {"C": 10 ** random.uniform(-5, 5)})
+    return with_kernel(random, arguments)
+
+
 def _with_nu(random: Generator) -> Arguments:
     nu = random.choice([random.uniform(0.02, 1), 0.5, 1.0, 1e-3], p=[0.8, 0.1, 0.05, 0.05])
     return penalised(random, *few_rows(random)) | {"penalty": "l1", "C": 1.0, "nu": float(nu)}
@@ -298,6 +316,7 @@ FAMILIES: dict[str, tuple[Callable[[Generator], Arguments], int]] = {
         (clusters, 900),
         (offsets, 1000),
         (sigma, 800),
+        (losses, 800),
         (regression, 1200),
         (one_class, 550),
         (nu_svc, 550),

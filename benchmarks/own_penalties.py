@@ -1,4 +1,4 @@
-"""The sweep's own F and P, in cvxpy for the fit and in closed form for the check.
+"""The sweep's own F, losses and P, in cvxpy for the fit and in closed form for the check.
 
 ``verify`` takes a user's function on trust. With these the sweep does not have to.
 """
@@ -14,8 +14,17 @@ import numpy as np
 from flint import arb, fmpq
 from scipy.optimize import brentq
 
+import svmqp
 from svmqp._certificate.verify.bounds import Claim, above
-from svmqp._certificate.verify.penalties import ExactFunction, ExactPenalty, general, raised
+from svmqp._certificate.verify.penalties import (
+    FUNCTIONS,
+    ExactFunction,
+    ExactPenalty,
+    general,
+    loss_of,
+    power_loss,
+    raised,
+)
 from svmqp._certificate.verify.products import balls, rationals
 
 
@@ -26,7 +35,53 @@ def own_F(u: Any) -> Any:
 def own_F_penalty(claim: Claim, sigma: float, C: float, delta: float) -> ExactPenalty:
     k = rationals(0.1)
     F = ExactFunction(lambda u: u + u * u * k, lambda t: arb((t - 1) ** 2 / 4 / k), least=1)
-    return general(F, sigma, C, claim.s, delta)
+    return general(F, power_loss(sigma), C, claim.s, delta)
+
+
+def kinked(xi: Any) -> Any:
+    return cp.maximum(xi, 3 * xi - 2)
+
+
+def hinge_and_square(xi: Any) -> Any:
+    return xi + cp.square(xi)
+
+
+def softplus(xi: Any) -> Any:
+    return cp.logistic(xi) - np.log(2)
+
+
+def flat_at_first(xi: Any) -> Any:
+    return cp.pos(xi - 0.25)
+
+
+def above_zero(xi: Any) -> Any:
+    return cp.square(xi + 1)
+
+
+def _negative_entropy(t: fmpq) -> arb:
+    return sum(arb(share).log() * share for share in (t, 1 - t) if share)
+
+
+#: Each is φ, φ*, and the least and the greatest slope of φ.
+LOSSES: dict[Callable[[Any], Any], ExactFunction] = {
+    kinked: ExactFunction(lambda x: x.max(3 * x - 2), lambda t: arb(t - 1), 1, 3),
+    hinge_and_square: ExactFunction(lambda x: x + x * x, lambda t: arb((t - 1) ** 2 / 4), 1),
+    # It is zero at zero, as it is in float64, where its two terms round alike.
+    softplus: ExactFunction(
+        lambda x: x + ((-x).expm1() / 2).log1p(),
+        lambda t: _negative_entropy(t) + arb(2).log(),
+        fmpq(1, 2),
+        1,
+    ),
+    flat_at_first: ExactFunction(lambda x: (x - 0.25).max(0), lambda t: arb(t / 4), 0, 1),
+    above_zero: ExactFunction(lambda x: (x + 1) * (x + 1), lambda t: arb(t * t / 4 - t), 2),
+}
+
+
+def own_loss_penalty(claim: Claim, given: Any, C: float, delta: float) -> ExactPenalty:
+    F = given.F or svmqp.Power(1)
+    exact = FUNCTIONS[type(F).__name__.lower()](*F.get_params().values())
+    return general(exact, loss_of(LOSSES[given.loss]), C, claim.s, delta)
 
 
 class ClosedForm(NamedTuple):

@@ -279,10 +279,9 @@ def _complementarity(problem: Problem, model: Model, bound: Bound) -> Any:
     total = np.vecdot(bound.lam, np.maximum(model.margins - problem.margins, 0))
     if bound.delta is None:
         return total
-    xi, sigma = problem.slacks(model.margins), problem.penalty.sigma
+    xi, costs = problem.slacks(model.margins), bound.delta * problem.weights
     with np.errstate(over="ignore", invalid="ignore"):
-        slope = bound.delta * sigma * problem.weights * xi ** (sigma - 1)
-        return total + np.vecdot(np.abs(slope - bound.lam), xi)
+        return total + problem.penalty.loss.complementarity(xi, bound.lam, costs).sum(axis=-1)
 
 
 def _ratio(part: Any, whole: Any) -> Any:

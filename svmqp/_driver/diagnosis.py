@@ -41,7 +41,7 @@ def diagnosis_of(proof: Proof, solver: str, claim: str, limits: Limits) -> str:
         cause += "." if limits.seconds_left() == math.inf else f", or {setting('time_limit')}."
     elif proof.upper == math.inf:
         cause = f"Solver {solver} stopped making progress."
-    elif slack * problem.penalty.F.growth(slack) > 20:
+    elif problem.penalty.moves_delta and slack * problem.penalty.F.growth(slack) > 20:
         cause = (
             f"F is too steep for float64 at the total slack of {slack:.4g}. Use a gentler F; "
             "for Exp, set scale near that figure."

@@ -250,9 +250,9 @@ def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -
     coefficients, linear = model.coefficients.copy(), proof.problem.linear
     gamma = None
     if delta is not None:
-        # For σ > 1 the penalty has no slope at ξ = 0, so ξ ≥ 0 needs no multiplier.
-        boxed = problem.penalty.boxed
-        gamma = np.maximum(delta * problem.weights - lam, 0) if boxed else np.zeros(problem.n)
+        # The multiplier of ξ ≥ 0 is what λ leaves of the loss's slope there, which may be zero.
+        corner = problem.penalty.loss.slopes(np.zeros(1))
+        gamma = np.maximum(delta * corner * problem.weights - lam, 0)
     has_rho, level = len(problem.r) == 2, proof.problem.level
     width = 2 * model.rho if has_rho and TASKS[problem.task].has_classes else 2.0
     with np.errstate(divide="ignore", invalid="ignore"):

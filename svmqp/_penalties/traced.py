@@ -84,7 +84,8 @@ def _with_true_slopes(expression: Any) -> Any:
     """The same function, without the atoms whose gradient in cvxpy is missing or no subgradient.
 
     It differentiates a power with the exponent as a fraction. At a tie, ``sum_largest`` with a
-    fractional k (so ``cvar`` too) loses a term. Such a slope could give a false bound.
+    fractional k (so ``cvar`` too) loses a term, and ``sum_squares`` along an axis mixes up its
+    entries. Such a slope could give a false bound.
     """
     import cvxpy as cp
     from cvxpy.atoms.elementwise.power import PowerApprox
@@ -96,6 +97,9 @@ def _with_true_slopes(expression: Any) -> Any:
         return cp.power(args[0], expression.p, approx=False)
     if isinstance(expression, cp.norm_inf):
         return cp.max(cp.abs(args[0]), axis=expression.axis, keepdims=expression.keepdims)
+    if isinstance(expression, cp.quad_over_lin) and expression.axis is not None:
+        squares = cp.sum(cp.square(args[0]), axis=expression.axis, keepdims=expression.keepdims)
+        return squares / args[1]
     if isinstance(expression, cp.sum_largest) and expression.is_scalar() and expression.k % 1:
         whole, part = divmod(min(expression.k, args[0].size), 1)
         shares = {int(whole): 1 - part, int(whole) + 1: part}

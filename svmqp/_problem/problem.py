@@ -17,7 +17,7 @@ from svmqp._kernels.linear import LinearGram, LinearKernel
 from svmqp._kernels.registry import resolve_kernel
 from svmqp._kernels.semidefinite import checked_gram
 from svmqp._kernels.signed import SignedGram
-from svmqp._penalties.penalties import NAMED, Penalty, PenaltyLike, resolve_penalty
+from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
 from svmqp._problem.constraints import Constraints, constraints_on
 from svmqp._problem.inputs import checked_C, checked_rows, checked_weights, take_rows
@@ -184,7 +184,7 @@ class Problem:
         )
 
     def _suited(self, penalty: Penalty) -> Penalty:
-        if self.nu is not None and type(penalty) is not type(NAMED["l1"]):
+        if self.nu is not None and not penalty.takes_nu:
             raise InputError(f"nu is defined for the L1 penalty alone, and not for {penalty.name}.")
         return penalty.on_rows(self.weights[: self.n // self.copies], self.copies)
 
@@ -285,7 +285,8 @@ class Problem:
         return self.penalty.total_slack(self.slacks(reached), self.weights)
 
     def cost(self, total_slack: float) -> float:
-        return self.C * self.penalty.F.value(total_slack)
+        """C·F(u), for a penalty that has a loss. The hard margin's slacks are all zero."""
+        return 0.0 if self.penalty.hard else self.C * self.penalty.F.value(total_slack)
 
     def with_delta(self, delta: float) -> Problem:
         """δ·Σ s ξ^σ in place of the penalty."""

@@ -6,12 +6,16 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from svmqp._certificate.point import Point
 from svmqp._kernels.given import StoredGram
 from svmqp._problem.problem import Problem
 from svmqp._solvers.features import Restated, on_factor, with_callers_b
 from svmqp._solvers.scales import first_offsets
+
+# Below this share of non-zeros, rows are smaller and quicker to hand over as a sparse matrix.
+_SPARSE_SHARE = 0.3
 
 
 def conditioned(problem: Problem, form: str, scale: float) -> Restated:
@@ -21,10 +25,14 @@ def conditioned(problem: Problem, form: str, scale: float) -> Restated:
         explicit = on_factor(problem)
     root, offsets, mean = math.sqrt(scale), first_offsets(problem), None
     if linear := explicit.problem.linear:
-        shifts = problem.fit_intercept and problem.task != "one_class" and not linear.sparse
-        mean = linear.Z.mean(axis=0) if shifts else None
+        Z = linear.Z
+        if problem.is_balanced and not linear.sparse:
+            # A column that is mostly zeros stays so, since the solver's work follows the non-zeros.
+            mean = Z.mean(axis=0) * (np.count_nonzero(Z, axis=0) > len(Z) / 2)
+            Z = Z - mean
+        if not linear.sparse and np.count_nonzero(Z) < _SPARSE_SHARE * Z.size:
+            Z = sp.csr_array(Z)
         constraints = problem.constraints and problem.constraints.scaled(root)
-        Z = linear.Z if mean is None else linear.Z - mean
         scaled = problem.on_features(Z * root, constraints=constraints)
     else:
         scaled = problem.with_gram(StoredGram(problem.gram.matrix() * scale))
