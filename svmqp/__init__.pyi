@@ -12,7 +12,7 @@ from ._certificate.certificate import certify as certify
 from ._certificate.point import Point as Point
 from ._compare.compare import Comparison as Comparison
 from ._compare.compare import compare as compare
-from ._compare.entrants import Entry as Entry
+from ._compare.entries import Entry as Entry
 from ._compare.penalties import PenaltyStudy as PenaltyStudy
 from ._compare.penalties import compare_penalties as compare_penalties
 from ._compare.runs import Run as Run

@@ -21,7 +21,7 @@ from svmqp._bench.running.dispatch import check_executor, executor_of, records_o
 from svmqp._bench.suites.plan import RunPlan, plan_of
 from svmqp._bench.suites.suite import Suite, suite_of
 from svmqp._compare.compare import Progress
-from svmqp._compare.entrants import importable_from
+from svmqp._compare.entries import importable_from
 from svmqp._exceptions import InputError
 from svmqp._io.writing import write_whole
 from svmqp._pickles import public

@@ -78,7 +78,7 @@ def bench(
     """
     from svmqp._bench.bench import report_on, run_suite
     from svmqp._bench.suites.suite import suite_of
-    from svmqp._compare.entrants import importable_from
+    from svmqp._compare.entries import importable_from
     from svmqp._exceptions import InputError
     from svmqp._penalties.spelling import penalties_from_text
 

@@ -63,7 +63,7 @@ def compare(
     import svmqp
     from svmqp._bench.suites.data import Data, from_file
     from svmqp._bench.suites.generators import bundled
-    from svmqp._compare.entrants import EVERY_PENALTY, importable_from
+    from svmqp._compare.entries import EVERY_PENALTY, importable_from
     from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
     from svmqp._solvers.contract import FORMS
 

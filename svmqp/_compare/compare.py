@@ -13,7 +13,7 @@ from typing import Any
 from svmqp._compare.agreement import Agreement, agreement
 from svmqp._compare.best_bounds import with_best_bounds
 from svmqp._compare.details import details
-from svmqp._compare.entrants import Entrant, EntryLike, entrants, named_penalties
+from svmqp._compare.entries import EntryLike, SolverConfig, named_penalties, solver_configs
 from svmqp._compare.matrix import first_screen
 from svmqp._compare.runs import Run, plain, run_once, warm_up
 from svmqp._compare.text import terminal_width, wrapped
@@ -153,23 +153,23 @@ def compare(
         asked = solver_options if isinstance(solver_options, Mapping) else {}
         skipped = {name: why for name, why in left_out(problem).items() if name not in asked}
         solvers = [name for name in COMPARED if name not in skipped]
-    chosen = entrants(solvers, solver_options)
+    chosen = solver_configs(solvers, solver_options)
     forms = listed("forms", forms)
-    forms_of = {entrant: entrant.forms(forms) for entrant in chosen}
+    forms_of = {config: config.forms(forms) for config in chosen}
 
     agreements, done, total = [], 0, len(problems) * sum(map(len, forms_of.values()))
     with _runner(tol, time_limit, trace) as run:
         for each in problems:
             runs = []
-            for entrant, own_forms in forms_of.items():
+            for config, own_forms in forms_of.items():
                 for form in own_forms:
                     if progress:
-                        progress(done, total, f"{each.penalty.name}: {entrant.name}, {form}")
-                    runs.append(run(each, entrant, form))
+                        progress(done, total, f"{each.penalty.name}: {config.name}, {form}")
+                    runs.append(run(each, config, form))
                     done += 1
             runs = with_best_bounds(each, runs, tol, time_limit)
-            for entrant in chosen:
-                own = [one for one in runs if one.solver == entrant.name]
+            for config in chosen:
+                own = [one for one in runs if one.solver == config.name]
                 agreements.append(agreement(each, own, runs))
     return Comparison(tol, tuple(agreements), skipped)
 
@@ -177,17 +177,17 @@ def compare(
 @contextmanager
 def _runner(
     tol: float, time_limit: float | None, trace: bool
-) -> Iterator[Callable[[Problem, Entrant, str], Run]]:
+) -> Iterator[Callable[[Problem, SolverConfig, str], Run]]:
     """Only another process can be stopped at a deadline."""
     if time_limit is None or time_limit == math.inf:
         warmed_up = set()
 
-        def run_here(problem: Problem, entrant: Entrant, form: str) -> Run:
+        def run_here(problem: Problem, config: SolverConfig, form: str) -> Run:
             # A user's object may count its calls, so only the built-in solvers warm up here.
-            if isinstance(entrant.solver, str) and (entrant, form) not in warmed_up:
-                warmed_up.add((entrant, form))
-                warm_up(problem, entrant, form, tol)
-            return (run_traced if trace else run_once)(problem, entrant, form, tol)
+            if isinstance(config.solver, str) and (config, form) not in warmed_up:
+                warmed_up.add((config, form))
+                warm_up(problem, config, form, tol)
+            return (run_traced if trace else run_once)(problem, config, form, tol)
 
         yield run_here
         return

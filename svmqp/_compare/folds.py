@@ -20,7 +20,7 @@ from svmqp._validation import whole
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
+class StudyFold:
     """``order`` shuffles the training rows. Noise takes the first, so more of it adds to less."""
 
     problem: Problem
@@ -87,7 +87,7 @@ def _labels(problem: Problem) -> np.ndarray:
     return np.asarray(problem.classes[(problem.y > 0).astype(int)])
 
 
-def folds_of(problem: Problem, cv: Any, seed: int) -> list[Fold]:
+def folds_of(problem: Problem, cv: Any, seed: int) -> list[StudyFold]:
     random = np.random.default_rng(whole("random_state", seed, least=0))
     rows, regression = np.arange(len(problem.rows)), problem.classes is None
     try:
@@ -103,7 +103,9 @@ def folds_of(problem: Problem, cv: Any, seed: int) -> list[Fold]:
         raise InputError("cv must give at least one split, each with rows to train and to score.")
     if not regression and any(np.ptp(problem.y[train]) == 0 for train, _ in parts):
         raise InputError("cv leaves a fold with one class to train on. Each class needs more rows.")
-    return [Fold(problem, train, test, random.permutation(len(train))) for train, test in parts]
+    return [
+        StudyFold(problem, train, test, random.permutation(len(train))) for train, test in parts
+    ]
 
 
 def scorer_of(problem: Problem, scoring: Any) -> tuple[str, Any]:

@@ -34,7 +34,7 @@ _KEY = {
 _MARKS = {"w": "+w", "b": "+b", "lam": "~"}
 
 
-class _Column(NamedTuple):
+class _MatrixColumn(NamedTuple):
     cells: list[str]
     width: int
 
@@ -119,8 +119,8 @@ def _matrix(cells: dict[tuple[str, str], str], runs: Sequence[Run], width: int) 
     return lines[1:]
 
 
-def _column(cells: list[str]) -> _Column:
-    return _Column(cells, max(map(cell_len, cells)))
+def _column(cells: list[str]) -> _MatrixColumn:
+    return _MatrixColumn(cells, max(map(cell_len, cells)))
 
 
 def _heading(penalty: str) -> list[str]:

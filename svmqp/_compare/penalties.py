@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._compare.folds import Fold, folds_of, scorer_of
+from svmqp._compare.folds import StudyFold, folds_of, scorer_of
 from svmqp._driver.effective_c import checked_delta, matching_C, require_delta
 from svmqp._driver.path import along, until_settled
 from svmqp._driver.solution import Solution
@@ -212,7 +212,9 @@ def _fits(
         yield fits
 
 
-def _measured(C: float, solution: Solution, fold: Fold, scorer: Any) -> tuple[float, float, float]:
+def _measured(
+    C: float, solution: Solution, fold: StudyFold, scorer: Any
+) -> tuple[float, float, float]:
     if math.isnan(C):
         return math.nan, C, math.nan
     return fold.score(solution, scorer), C, solution.certificate.relative_gap

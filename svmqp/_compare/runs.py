@@ -16,7 +16,7 @@ import numpy as np
 
 from svmqp._certificate.certificate import Proof
 from svmqp._certificate.hulls import refuse_inseparable
-from svmqp._compare.entrants import Entrant
+from svmqp._compare.entries import SolverConfig
 from svmqp._compare.supplied import completed, intercept_fault, sentences
 from svmqp._compare.traces import Recorder, Trace
 from svmqp._driver.routes import Route, routes
@@ -149,7 +149,7 @@ def plain(value: Any) -> Any:
 
 def run_once(
     problem: Problem,
-    entrant: Entrant,
+    config: SolverConfig,
     form: str,
     tol: float,
     time_limit: float | None = None,
@@ -157,11 +157,11 @@ def run_once(
     recorder: Recorder | None = None,
 ) -> Run:
     """Whatever the solver does, short of Ctrl-C, becomes a record."""
-    run = Run(problem.penalty.name, entrant.name, form, Status.FAILED)
-    run = replace(run, settings=plain({"tol": tol, **entrant.options}))
+    run = Run(problem.penalty.name, config.name, form, Status.FAILED)
+    run = replace(run, settings=plain({"tol": tol, **config.options}))
 
     def start() -> Limits:
-        limits = limits_of(tol, time_limit, entrant.options)
+        limits = limits_of(tol, time_limit, config.options)
         return limits if recorder is None else replace(limits, record=recorder)
 
     @contextmanager
@@ -173,10 +173,10 @@ def run_once(
 
     clock = recorder or Recorder()
     try:
-        if entrant.is_auto:
-            run = _as_users_get_it(run, problem, start, timed)
+        if config.is_auto:
+            run = _run_auto(run, problem, start, timed)
         else:
-            run = _as_it_stands(run, problem, entrant, start, timed)
+            run = _run_named(run, problem, config, start, timed)
         setup = min(max(0.0, run.setup_seconds), clock.seconds)
         return replace(
             run, seconds=clock.seconds, setup_seconds=setup, solve_seconds=clock.seconds - setup
@@ -193,7 +193,7 @@ def run_once(
 
 
 def warm_up(
-    problem: Problem, entrant: Entrant, form: str, tol: float, on_clock: OnClock = nullcontext
+    problem: Problem, config: SolverConfig, form: str, tol: float, on_clock: OnClock = nullcontext
 ) -> None:
     """Run on a few rows, so that the timed run finds its code loaded and compiled."""
     signs = problem.y[: problem.gram.n]
@@ -205,12 +205,10 @@ def warm_up(
         y = (problem.y if problem.targets is None else problem.targets)[rows]
         model: Any = {name: getattr(problem, name) for name in ("task", "nu", "fit_intercept")}
         sample = Problem(X, y, penalty, problem.C, problem.kernel, **model)
-        run_once(sample, entrant, form, tol, _WARM_UP_SECONDS, on_clock)
+        run_once(sample, config, form, tol, _WARM_UP_SECONDS, on_clock)
 
 
-def _as_users_get_it(
-    run: Run, problem: Problem, start: Callable[[], Limits], on_clock: OnClock
-) -> Run:
+def _run_auto(run: Run, problem: Problem, start: Callable[[], Limits], on_clock: OnClock) -> Run:
     with on_clock():
         outcome = run_routes(with_cache(problem, DEFAULT_CACHE_SIZE), "auto", "auto", start())
     found, proven = outcome.solution, outcome.solution.certificate
@@ -230,7 +228,7 @@ def _as_users_get_it(
 
 
 @dataclass(frozen=True)
-class _Clocked:
+class _TimedSolver:
     """Runs a solver on the clock."""
 
     solver: Solver
@@ -248,16 +246,16 @@ class _Clocked:
         return name_of(self.solver)
 
 
-def _as_it_stands(
-    run: Run, given: Problem, entrant: Entrant, start: Callable[[], Limits], on_clock: OnClock
+def _run_named(
+    run: Run, given: Problem, config: SolverConfig, start: Callable[[], Limits], on_clock: OnClock
 ) -> Run:
     problem = with_cache(given, DEFAULT_CACHE_SIZE)
     if problem.penalty.hard:
         refuse_inseparable(problem)
     with on_clock():
-        solver = routes(problem, entrant.solver, run.form)[0].solver
+        solver = routes(problem, config.solver, run.form)[0].solver
     limits = start()
-    route = Route(_Clocked(solver, on_clock), run.form)
+    route = Route(_TimedSolver(solver, on_clock), run.form)
     attempt, _, proof = judged(problem, route, limits, adjust=False)
     supplied: tuple[str, ...] = ()
     if proof is not None:

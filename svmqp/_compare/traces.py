@@ -100,7 +100,7 @@ def trace_from_dict(values: Any) -> Trace:
     return Trace(label, iterations, seconds, upper, lower, gaps, supplied)
 
 
-class Step(NamedTuple):
+class TraceStep(NamedTuple):
     seconds: float
     iterations: int | None
     upper: float
@@ -108,7 +108,7 @@ class Step(NamedTuple):
     supplied: tuple[str, ...]
 
 
-def trace_of(problem: Problem, label: str, steps: Sequence[Step]) -> Trace:
+def trace_of(problem: Problem, label: str, steps: Sequence[TraceStep]) -> Trace:
     """``steps`` are in the order of their times."""
     figures = [(step.seconds, step.iterations, step.upper, step.lower) for step in steps]
     seconds, iterations, upper, lower = np.array(figures, dtype=float).T
@@ -146,14 +146,16 @@ class Recorder:
             self.points.append((seconds, self.earlier_iterations + iteration, kept))
             self.paused += time.perf_counter() - now
 
-    def proven(self, problem: Problem, tol: float) -> tuple[list[Step], str]:
+    def proven(self, problem: Problem, tol: float) -> tuple[list[TraceStep], str]:
         """A step for each point, and what was wrong with any that had to be left out."""
         steps, fault = [], ""
         for seconds, iteration, point in self.points:
             try:
                 own = prove_as_given(problem, checked_point(problem, point), tol)
                 proof, supplied = completed(own)
-                steps.append(Step(seconds, iteration, proof.upper, proof.bound.value, supplied))
+                steps.append(
+                    TraceStep(seconds, iteration, proof.upper, proof.bound.value, supplied)
+                )
             except InputError as error:
                 fault = fault or f"The point of iteration {iteration} is not in the trace. {error}"
         return steps, fault

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from svmqp._compare.best_bounds import with_best_bounds
-from svmqp._compare.entrants import Entrant, EntryLike, entrants
+from svmqp._compare.entries import EntryLike, SolverConfig, solver_configs
 from svmqp._compare.runs import OnClock, Run, run_once, warm_up
-from svmqp._compare.traces import Recorder, Step, Trace, trace_of
+from svmqp._compare.traces import Recorder, Trace, TraceStep, trace_of
 from svmqp._driver.routes import routes
 from svmqp._driver.solution import Status
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, solve, with_cache
@@ -64,12 +64,12 @@ def trace(
     True
     """
     limits_of(tol, time_limit)
-    (entrant,) = entrants([solver])
-    first = routes(checked_problem(problem), entrant.solver, form)[0]
-    form = "auto" if entrant.is_auto else first.form
-    if isinstance(entrant.solver, str):
-        warm_up(problem, entrant, form, tol)
-    run = run_traced(problem, entrant, form, tol, time_limit)
+    (config,) = solver_configs([solver])
+    first = routes(checked_problem(problem), config.solver, form)[0]
+    form = "auto" if config.is_auto else first.form
+    if isinstance(config.solver, str):
+        warm_up(problem, config, form, tol)
+    run = run_traced(problem, config, form, tol, time_limit)
     if run.status == Status.NOT_SEPARABLE:
         solve(problem, tol=tol, time_limit=time_limit)  # Raises the error with its witness.
     (run,) = with_best_bounds(problem, [run], tol, time_limit)
@@ -80,7 +80,7 @@ def trace(
 
 def run_traced(
     problem: Problem,
-    entrant: Entrant,
+    config: SolverConfig,
     form: str,
     tol: float,
     time_limit: float | None = None,
@@ -89,17 +89,17 @@ def run_traced(
     """``run_once``, with a trace if the run gave any point."""
 
     def rerun(options: Mapping[str, Any], seconds: float | None) -> Run:
-        limited = replace(entrant, options={**entrant.options, **options})
+        limited = replace(config, options={**config.options, **options})
         return run_once(problem, limited, form, tol, seconds or time_limit, on_clock)
 
     recorder = Recorder()
-    run = run_once(problem, entrant, form, tol, time_limit, on_clock, recorder)
+    run = run_once(problem, config, form, tol, time_limit, on_clock, recorder)
     if run.status == Status.NOT_SEPARABLE:
         return run
     steps, fault = recorder.proven(with_cache(problem, DEFAULT_CACHE_SIZE), tol)
     if run.relative_gap is not None:
         if not recorder.points:
-            solver = None if entrant.is_auto else resolve_solver(entrant.solver)
+            solver = None if config.is_auto else resolve_solver(config.solver)
             option = getattr(solver, "iteration_option", None)
             steps = _by_iterations(run, rerun, option) if option else _by_time(run, rerun)
         counts = [each.iterations for each in (*steps, _step(run)) if each.iterations is not None]
@@ -109,12 +109,12 @@ def run_traced(
     return replace(run, trace=trace_of(problem, label, steps) if steps else None, message=message)
 
 
-def _step(run: Run) -> Step:
+def _step(run: Run) -> TraceStep:
     assert run.primal is not None and run.dual is not None
-    return Step(run.seconds, run.iterations, run.primal, run.dual, run.supplied)
+    return TraceStep(run.seconds, run.iterations, run.primal, run.dual, run.supplied)
 
 
-def _by_iterations(whole: Run, rerun: Rerun, option: str) -> list[Step]:
+def _by_iterations(whole: Run, rerun: Rerun, option: str) -> list[TraceStep]:
     most, steps = max(whole.iterations or 2**_RERUNS, 1), []
     # An interior point's few iterations all get a run, and the many of other methods a sample.
     limits = np.arange(1, most) if most <= _RERUNS else np.geomspace(1, most, _RERUNS + 1)[:-1]
@@ -131,7 +131,7 @@ def _by_iterations(whole: Run, rerun: Rerun, option: str) -> list[Step]:
     return [each._replace(seconds=seconds) for each, seconds in zip(steps, times, strict=True)]
 
 
-def _by_time(whole: Run, rerun: Rerun) -> list[Step]:
+def _by_time(whole: Run, rerun: Rerun) -> list[TraceStep]:
     steps = []
     for share in np.geomspace(_EARLIEST, 1, _RERUNS + 1)[:-1]:
         run = rerun({}, max(share * whole.seconds, math.ulp(1.0)))

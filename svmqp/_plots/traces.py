@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from svmqp._compare.compare import Comparison
-from svmqp._compare.entrants import Entry
+from svmqp._compare.entries import Entry
 from svmqp._compare.runs import Run
 from svmqp._compare.traces import Trace
 from svmqp._compare.tracing import trace

@@ -12,9 +12,9 @@ class InThisProcess:
     """It sets no time limit, so that no verdict depends on the machine's speed."""
 
     def run(self, job):
-        problem, entrant = pickle.loads(job.problem), pickle.loads(job.entrant)
+        problem, config = pickle.loads(job.problem), pickle.loads(job.config)
         return (run_traced if job.trace else run_once)(
-            problem, entrant, job.run.form, job.budget.tol
+            problem, config, job.run.form, job.budget.tol
         )
 
     def close(self):

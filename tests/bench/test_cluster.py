@@ -8,7 +8,7 @@ import pytest
 
 from svmqp import InputError, Problem, SolverFailure, bench
 from svmqp._bench.running import cluster as cluster_module
-from svmqp._compare.entrants import entrants
+from svmqp._compare.entries import solver_configs
 from svmqp._compare.workers.job import Budget, job_of
 from tests.bench.made_up import keys, stored
 from tests.compare.outsiders import Gated, eventually, has_ended, held_at
@@ -73,7 +73,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_records_of_this_machine(
 
 
 def test_a_run_that_dask_gives_up_on_is_a_row():
-    job = job_of(Problem(*blobs()), entrants("osqp")[0], "dual", Budget(1e-6, 1, 100, 1))
+    job = job_of(Problem(*blobs()), solver_configs("osqp")[0], "dual", Budget(1e-6, 1, 100, 1))
     lost = Future()
     lost.set_exception(distributed.KilledWorker("task", None, 3))
     with (

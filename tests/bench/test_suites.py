@@ -234,7 +234,7 @@ def test_each_record_brackets_the_optimum_of_its_own_problem(tmp_path):
 def test_the_built_in_suites_cover_every_solver_and_penalty(name):
     tasks = plan_of(suite_of(name, None, {})).tasks
     assert len(tasks) >= 50
-    assert {task.entrant.name for task in tasks} == {"auto", *COMPARED}
+    assert {task.config.name for task in tasks} == {"auto", *COMPARED}
     assert len({task.case.penalty for task in tasks}) == {"quick": 5, "standard": 7}[name]
     assert {task.problem.task for task in tasks} == {"classification", "regression", "one_class"}
     assert any(task.trace for task in tasks)

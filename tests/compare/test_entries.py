@@ -11,7 +11,7 @@ from sklearn.preprocessing import scale
 
 from svmqp import Convex, Entry, Exp, General, InputError, Problem, compare
 from svmqp._bench.suites.generators import GENERATORS
-from svmqp._compare.entrants import entrants
+from svmqp._compare.entries import solver_configs
 from svmqp._solvers import registry
 from svmqp._solvers.backends import Backend
 from svmqp._solvers.balanced_cones import rotation
@@ -51,8 +51,8 @@ def one_run(solver, problem=PROBLEM, form="dual", **options):
     ],
 )
 def test_each_spelling_of_an_entry(given, name, options):
-    (entrant,) = entrants([given])
-    assert (entrant.name, entrant.options) == (name, options)
+    (config,) = solver_configs([given])
+    assert (config.name, config.options) == (name, options)
 
 
 @pytest.mark.parametrize(
@@ -71,12 +71,12 @@ def test_each_spelling_of_an_entry(given, name, options):
 )
 def test_a_bad_entry_is_refused(given, words):
     with pytest.raises(InputError, match=words):
-        entrants([given])
+        solver_configs([given])
 
 
 def test_options_by_label_yield_to_the_entrys_own():
     given = ["osqp", "osqp", Entry("osqp", {"rho": 1}, "own")]
-    found = entrants(given, {"osqp #2": {"rho": 2}, "own": {"rho": 3, "alpha": 1}})
+    found = solver_configs(given, {"osqp #2": {"rho": 2}, "own": {"rho": 3, "alpha": 1}})
     assert [each.options for each in found] == [{}, {"rho": 2}, {"rho": 1, "alpha": 1}]
 
 

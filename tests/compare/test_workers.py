@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from svmqp import General, InputError, Problem, compare
-from svmqp._compare.entrants import entrants
+from svmqp._compare.entries import solver_configs
 from svmqp._compare.workers.job import Budget, job_of
 from svmqp._compare.workers.worker import Worker
 from tests.compare import outsiders
@@ -27,7 +27,7 @@ def run():
 
         def run(solver, problem=PROBLEM, memory_limit=4096):
             budget = Budget(tol=1e-5, time_limit=60, memory_limit=memory_limit, threads=1)
-            return worker.run(job_of(problem, entrants(solver)[0], "dual", budget))
+            return worker.run(job_of(problem, solver_configs(solver)[0], "dual", budget))
 
         yield run
 

@@ -48,7 +48,7 @@ def records_of(plan: RunPlan, tasks: list[PlannedRun], executor: JobExecutor) ->
         room = executor.capacity() - len(running)
         for _ in range(min(room, len(waiting))):
             task = waiting.popleft()
-            run = task.problem, task.entrant, task.form
+            run = task.problem, task.config, task.form
             job = job_of(*run, plan.settings, pack, stands_alone=True, trace=task.trace)
             running[executor.submit(job)] = task, job
         if not running:
@@ -65,7 +65,7 @@ def _record(plan: RunPlan, task: PlannedRun, finished: JobResult) -> Record:
         settings=plan.settings,
         repeat=task.repeat,
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
-        solver_options={str(name): repr(value) for name, value in task.entrant.options.items()},
+        solver_options={str(name): repr(value) for name, value in task.config.options.items()},
         digests=plan.digests(task.key),
         versions=finished.versions,
         hardware=finished.hardware,

@@ -16,7 +16,7 @@ from svmqp._bench.suites.models import model_arguments, model_name, penalty_from
 from svmqp._bench.suites.schema import refuse_unknown
 from svmqp._bench.suites.suite import Suite, errors_located
 from svmqp._certificate.lower import floor_of
-from svmqp._compare.entrants import Entrant, entrants, packed, spellings
+from svmqp._compare.entries import SolverConfig, packed, solver_configs, spellings
 from svmqp._driver.solve import limits_of
 from svmqp._exceptions import InputError
 from svmqp._kernels.registry import kernel_class, kernel_names
@@ -37,14 +37,14 @@ class PlannedRun:
 
     case: Case
     problem: Problem
-    entrant: Entrant
+    config: SolverConfig
     form: str
     repeat: int
     trace: bool
 
     @property
     def key(self) -> Key:
-        return self.case.key(self.entrant.name, self.form, self.repeat)
+        return self.case.key(self.config.name, self.form, self.repeat)
 
 
 @dataclass(frozen=True)
@@ -102,13 +102,13 @@ def plan_of(suite: Suite) -> RunPlan:
     names, given = _Names(), suite.settings
     with errors_located(suite.origin):
         settings, repeats = _settings(given), given["repeats"]
-        chosen = entrants(given["solvers"], given["solver_options"])
+        chosen = solver_configs(given["solvers"], given["solver_options"])
         forms = listed("forms", given["forms"])
-        lineup = [(entrant, form) for entrant in chosen for form in entrant.forms(forms)]
+        lineup = [(config, form) for config in chosen for form in config.forms(forms)]
         _refuse_too_many(suite, len(lineup) * repeats)
-        for entrant in chosen:
-            entrant.packed  # noqa: B018  (refuses now what could not be sent to a worker)
-            names.of("solver", entrant.name, (entrant.solver, entrant.options))
+        for config in chosen:
+            config.packed  # noqa: B018  (refuses now what could not be sent to a worker)
+            names.of("solver", config.name, (config.solver, config.options))
         problems: dict[Case, Problem] = {}
         traced: set[Case] = set()
         notices: list[str] = []
@@ -124,10 +124,10 @@ def plan_of(suite: Suite) -> RunPlan:
             raise InputError(_NONE_FITS)
     # SuiteFields passes, so that a slow minute cannot fall on all the repeats of one run.
     tasks = [
-        PlannedRun(case, problem, entrant, form, repeat, case in traced and repeat == 1)
+        PlannedRun(case, problem, config, form, repeat, case in traced and repeat == 1)
         for repeat in range(1, repeats + 1)
         for case, problem in problems.items()
-        for entrant, form in lineup
+        for config, form in lineup
     ]
     unique = {task.key: task for task in tasks}
     return RunPlan(settings, list(unique.values()), names.meanings, tuple(dict.fromkeys(notices)))

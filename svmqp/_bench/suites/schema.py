@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from svmqp._compare.entrants import EVERY_PENALTY
+from svmqp._compare.entries import EVERY_PENALTY
 from svmqp._exceptions import InputError
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import COMPARED

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import psutil
 
-from svmqp._compare.entrants import Entrant, packed
+from svmqp._compare.entries import SolverConfig, packed
 from svmqp._compare.runs import Run, plain
 from svmqp._driver.solution import Status
 from svmqp._problem.problem import Problem
@@ -31,10 +31,10 @@ class Budget:
 
 @dataclass(frozen=True)
 class Job:
-    """The problem and the entrant stay pickled, so that users' code loads only where it runs."""
+    """The problem and the solver stay pickled, so that users' code loads only where it runs."""
 
     problem: bytes
-    entrant: bytes
+    config: bytes
     budget: Budget
     #: The record so far, which a failure completes.
     run: Run
@@ -50,16 +50,16 @@ def packed_problem(problem: Problem) -> bytes:
 
 def job_of(
     problem: Problem,
-    entrant: Entrant,
+    config: SolverConfig,
     form: str,
     budget: Budget,
     pack: Callable[[Problem], bytes] = packed_problem,
     stands_alone: bool = False,
     trace: bool = False,
 ) -> Job:
-    run = Run(problem.penalty.name, entrant.name, form, Status.FAILED)
-    run = replace(run, settings=plain({"tol": budget.tol, **entrant.options}))
-    return Job(pack(problem), entrant.packed, budget, run, stands_alone=stands_alone, trace=trace)
+    run = Run(problem.penalty.name, config.name, form, Status.FAILED)
+    run = replace(run, settings=plain({"tol": budget.tol, **config.options}))
+    return Job(pack(problem), config.packed, budget, run, stands_alone=stands_alone, trace=trace)
 
 
 @dataclass(frozen=True)

@@ -58,11 +58,11 @@ class _Supervisor:
     def answer(self, job: Job) -> Run | InputError:
         if not (self.process and self.process.is_alive()):
             self._start()
-        warm_up = job.entrant not in self.died_warming_up
+        warm_up = job.config not in self.died_warming_up
         reply = self._watch(replace(job, warm_up=warm_up))
         if self.process is None and self.allowance.warming_up:
             # A record must tell what the solver did with the real problem.
-            self.died_warming_up.add(job.entrant)
+            self.died_warming_up.add(job.config)
             return self.answer(job)
         return reply
 

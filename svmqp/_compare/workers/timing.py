@@ -21,7 +21,7 @@ import psutil
 from numba.core import event
 
 from svmqp._compare.best_bounds import with_best_bounds
-from svmqp._compare.entrants import Entrant
+from svmqp._compare.entries import SolverConfig
 from svmqp._compare.runs import Run, run_once, warm_up
 from svmqp._compare.tracing import run_traced
 from svmqp._compare.workers.job import Allowance, Budget, Job
@@ -44,7 +44,7 @@ def solve_jobs(pipe: Connection, supervisors_end: Connection) -> None:
 
 
 @cache
-def _entrant(packed: bytes) -> Entrant:
+def _unpacked_config(packed: bytes) -> SolverConfig:
     """One object for all its jobs, so that it keeps whatever it prepared in the first."""
     return pickle.loads(packed)
 
@@ -52,21 +52,21 @@ def _entrant(packed: bytes) -> Entrant:
 def _answer(job: Job, pipe: Connection, warmed_up: set[tuple[bytes, str]]) -> Run | InputError:
     began, form, budget = time.perf_counter(), job.run.form, job.budget
     try:
-        entrant, problem = _entrant(job.entrant), pickle.loads(job.problem)
+        config, problem = _unpacked_config(job.config), pickle.loads(job.problem)
     except Exception as error:
         return InputError(
             f"A worker cannot load the solver {job.run.solver} or its problem "
             f"({type(error).__name__}: {error}). Install that code where the workers run."
         )
-    if job.warm_up and (job.entrant, form) not in warmed_up:
-        warmed_up.add((job.entrant, form))
+    if job.warm_up and (job.config, form) not in warmed_up:
+        warmed_up.add((job.config, form))
         with _Clock(pipe, budget, warming_up=True).installed() as clock:
-            warm_up(problem, entrant, form, budget.tol, clock.running)
+            warm_up(problem, config, form, budget.tol, clock.running)
     runner = run_traced if job.trace else run_once
     for _ in range(_MOST_TRIES):
         warmup = time.perf_counter() - began
         with _Clock(pipe, budget).installed() as clock:
-            run = runner(problem, entrant, form, budget.tol, budget.time_limit, clock.running)
+            run = runner(problem, config, form, budget.tol, budget.time_limit, clock.running)
         if not clock.loaded_code:
             break
     sys.stdout.flush()

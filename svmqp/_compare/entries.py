@@ -59,7 +59,7 @@ EntryLike = SolverLike | Entry | Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class SolverConfig:
     """``solver`` is the name of a built-in solver, "auto", or the user's object."""
 
     name: str
@@ -91,8 +91,10 @@ def packed(value: Any, what: str) -> bytes:
         ) from error
 
 
-def entrants(solvers: Any, options: Mapping[str, Mapping[str, Any]] | None = None) -> list[Entrant]:
-    """An entrant for each of ``solvers``. ``options`` are by name, and yield to an entry's own."""
+def solver_configs(
+    solvers: Any, options: Mapping[str, Mapping[str, Any]] | None = None
+) -> list[SolverConfig]:
+    """A configuration for each of ``solvers``. ``options`` are by name, and yield to an entry's own."""
     given = [solvers] if isinstance(solvers, Mapping) else listed("solvers", solvers)
     entries = [_entry(each) for each in given]
     # The plain built-in solvers come first, so that no other can take their names.
@@ -109,7 +111,7 @@ def entrants(solvers: Any, options: Mapping[str, Mapping[str, Any]] | None = Non
             f"Use {', '.join(names.values())}."
         )
     return [
-        Entrant(names[k], each.solver, {**options.get(names[k], {}), **(each.options or {})})
+        SolverConfig(names[k], each.solver, {**options.get(names[k], {}), **(each.options or {})})
         for k, each in enumerate(entries)
     ]
 
