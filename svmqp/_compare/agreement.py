@@ -37,8 +37,10 @@ class Agreement:
 
 def agreement(problem: Problem, runs: list[Run], rivals: list[Run]) -> Agreement:
     """``runs`` are one solver's, primal first; ``rivals`` are all runs on the problem."""
-    answered = [(run.relative_gap, run._answer) for run in rivals if run._answer]
-    best = min(answered, key=lambda each: each[0] or 0.0)[1] if answered else None
+    answered = [run for run in rivals if run._answer]
+    best = None
+    if answered:
+        best = min(answered, key=lambda run: run.relative_gap or 0.0)._answer
     from_best = tuple(_distance(problem, run._answer, best) for run in runs)
     first, last = runs[0], runs[-1]
     if first is last or not (first._answer and last._answer):
@@ -58,6 +60,7 @@ def _distance(problem: Problem, one: Answer | None, other: Answer | None) -> flo
         return None
 
     def length(coefficients: np.ndarray, scores: np.ndarray) -> float:
+        # ‖w‖² is wᵀw, or βᵀKβ, and Kβ is the scores.
         image = coefficients if problem.kernel.is_linear else scores
         return math.sqrt(abs(coefficients @ image))
 

@@ -32,6 +32,8 @@ from svmqp._validation import listed
 
 #: Receives the runs done, their total, and the name of the one that starts now.
 Progress = Callable[[int, int, str], None]
+# A run may take this share of the memory that was free. The rest keeps the machine responsive.
+_MEMORY_SHARE = 0.9
 
 
 @public
@@ -147,31 +149,35 @@ def compare(
     if penalties is not None:
         named = named_penalties(listed("penalties", penalties))
         problems = [problem.replace(penalty=each) for each in named]
-    skipped = {}
+    skipped: dict[str, str] = {}
     if solvers is None:
-        # To give a solver options is to ask for it.
-        asked = solver_options if isinstance(solver_options, Mapping) else {}
-        skipped = {name: why for name, why in left_out(problem).items() if name not in asked}
+        skipped = _left_out(problem, solver_options)
         solvers = [name for name in COMPARED if name not in skipped]
-    chosen = solver_configs(solvers, solver_options)
+    configs = solver_configs(solvers, solver_options)
     forms = listed("forms", forms)
-    forms_of = {config: config.forms(forms) for config in chosen}
+    lineup = [(config, form) for config in configs for form in config.forms(forms)]
 
-    agreements, done, total = [], 0, len(problems) * sum(map(len, forms_of.values()))
+    agreements = []
     with _runner(tol, time_limit, trace) as run:
-        for each in problems:
-            runs = []
-            for config, own_forms in forms_of.items():
-                for form in own_forms:
-                    if progress:
-                        progress(done, total, f"{each.penalty.name}: {config.name}, {form}")
-                    runs.append(run(each, config, form))
-                    done += 1
+        for number, each in enumerate(problems):
+            runs: list[Run] = []
+            for config, form in lineup:
+                if progress:
+                    done = number * len(lineup) + len(runs)
+                    name = f"{each.penalty.name}: {config.name}, {form}"
+                    progress(done, len(problems) * len(lineup), name)
+                runs.append(run(each, config, form))
             runs = with_best_bounds(each, runs, tol, time_limit)
-            for config in chosen:
+            for config in configs:
                 own = [one for one in runs if one.solver == config.name]
                 agreements.append(agreement(each, own, runs))
     return Comparison(tol, tuple(agreements), skipped)
+
+
+def _left_out(problem: Problem, solver_options: Any) -> dict[str, str]:
+    """Why the default set does without a solver. To give a solver options is to ask for it."""
+    asked = solver_options if isinstance(solver_options, Mapping) else {}
+    return {name: why for name, why in left_out(problem).items() if name not in asked}
 
 
 @contextmanager
@@ -187,12 +193,18 @@ def _runner(
             if isinstance(config.solver, str) and (config, form) not in warmed_up:
                 warmed_up.add((config, form))
                 warm_up(problem, config, form, tol)
-            return (run_traced if trace else run_once)(problem, config, form, tol)
+            if trace:
+                return run_traced(problem, config, form, tol)
+            return run_once(problem, config, form, tol)
 
         yield run_here
         return
     with cores.held() as threads:
-        budget = Budget(tol, time_limit, 0.9 * free_memory() / 2**20, threads)
+        budget = Budget(tol, time_limit, _MEMORY_SHARE * free_memory() / 2**20, threads)
     pack = lru_cache(1)(packed_problem)
     with closing(Worker()) as worker:
-        yield lambda one, who, form: worker.run(job_of(one, who, form, budget, pack, trace=trace))
+
+        def run_in_worker(problem: Problem, config: SolverConfig, form: str) -> Run:
+            return worker.run(job_of(problem, config, form, budget, pack, trace=trace))
+
+        yield run_in_worker

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
@@ -14,17 +15,37 @@ from svmqp._compare.supplied import sentences
 from svmqp._compare.text import padded, wrapped
 from svmqp._driver.solution import Status
 
-_WIDE, _NAME = 100, 10
-#: Each column after the solver's: its title, its format, and whether a narrow table keeps it.
+# The width of a full table, and of its column of names.
+_WIDE = 100
+_NAME = 10
+
+
+class _DetailColumn(NamedTuple):
+    title: str
+    format: str
+    only_if_wide: bool = False
+
+
+#: The columns after the solver's, in the table of runs and in that of pairs of forms.
 _RUN = (
-    *(("form", "<7", True), ("status", "<12", True), ("reported", ">12", False)),
-    *(("lower", ">12", True), ("upper", ">12", True), ("gap", ">8", True)),
-    *(("to best", ">8", False), ("iter", ">7", True), ("ms", ">11", True)),
+    _DetailColumn("form", "<7"),
+    _DetailColumn("status", "<12"),
+    _DetailColumn("reported", ">12", only_if_wide=True),
+    _DetailColumn("lower", ">12"),
+    _DetailColumn("upper", ">12"),
+    _DetailColumn("gap", ">8"),
+    _DetailColumn("to best", ">8", only_if_wide=True),
+    _DetailColumn("iter", ">7"),
+    _DetailColumn("ms", ">11"),
 )
 _PAIR = (
-    *(("primal said", ">14", True), ("gap", ">9", False)),
-    *(("dual said", ">16", True), ("gap", ">9", False)),
-    *(("forms' gap", ">13", True), ("w apart", ">12", True), ("scores apart", ">14", True)),
+    _DetailColumn("primal said", ">14"),
+    _DetailColumn("gap", ">9", only_if_wide=True),
+    _DetailColumn("dual said", ">16"),
+    _DetailColumn("gap", ">9", only_if_wide=True),
+    _DetailColumn("forms' gap", ">13"),
+    _DetailColumn("w apart", ">12"),
+    _DetailColumn("scores apart", ">14"),
 )
 _LEGEND = (
     "lower and upper are proven, and gap is their relative distance. {}ms: set-up + solve. "
@@ -35,36 +56,41 @@ _TO_BEST = "to best: the relative distance of w from the answer with the smalles
 
 
 def details(agreements: Sequence[Agreement], width: int) -> str:
-    blocks, width = [], min(width, _WIDE)
+    width = min(width, _WIDE)
+    blocks = []
     for penalty, group in groupby(agreements, key=lambda each: each.runs[0].penalty):
         title = wrapped(f"── {penalty}", width - 1) + " "
-        blocks.append(
-            "\n".join([title + "─" * (width - cell_len(title)), *_block(list(group), width)])
-        )
-    return "\n\n".join([*blocks, wrapped(_LEGEND.format(_TO_BEST * (width == _WIDE)), width)])
+        rule = "─" * (width - cell_len(title))
+        blocks.append("\n".join([title + rule, *_block(list(group), width)]))
+    legend = _LEGEND.format(_TO_BEST if width == _WIDE else "")
+    return "\n\n".join([*blocks, wrapped(legend, width)])
 
 
 def _block(agreements: list[Agreement], width: int) -> list[str]:
     runs = [run for each in agreements for run in each.runs]
     if all(run.status == Status.NOT_SEPARABLE for run in runs):
         return [wrapped(f"not_separable, in all {len(runs)} runs. {runs[0].message}", width)]
-    lines = [_line(_RUN, "solver", (title for title, _, _ in _RUN), width)]
+    lines = [_titles(_RUN, width)]
     for each in agreements:
-        first = each.runs[0]
-        above, solver = _name_column(first.solver, width)
-        lines += above
-        if len(each.runs) == 2 and not first.claim and first.message == each.runs[1].message:
-            lines.append(_without_answer(first, solver, "both", width))
-            continue
-        for run, from_best in zip(each.runs, each.from_best, strict=True):
-            if run.status == "unsupported" and any(other.claim for other in each.runs):
-                # The cure is the solver's other form, in the next row.
-                run = replace(run, _cure="")
-            lines.append(_run_line(run, solver if run.form == first.form else "", from_best, width))
+        lines += _solver_lines(each, width)
     lines += _notes(runs, width)
     paired = [_pair_line(each, width) for each in agreements if each.form_gap is not None]
-    head = _line(_PAIR, "solver", (title for title, _, _ in _PAIR), width)
-    return [*lines, "", head, *paired] if paired else lines
+    if paired:
+        lines += ["", _titles(_PAIR, width), *paired]
+    return lines
+
+
+def _solver_lines(each: Agreement, width: int) -> list[str]:
+    first = each.runs[0]
+    lines, solver = _name_column(first.solver, width)
+    if len(each.runs) == 2 and not first.claim and first.message == each.runs[1].message:
+        return [*lines, _without_answer(first, solver, "both", width)]
+    for run, from_best in zip(each.runs, each.from_best, strict=True):
+        if run.status == Status.UNSUPPORTED and any(other.claim for other in each.runs):
+            run = replace(run, _cure="")  # The cure is the solver's other form, in the next row.
+        name = solver if run.form == first.form else ""
+        lines.append(_run_line(run, name, from_best, width))
+    return lines
 
 
 def _notes(runs: Sequence[Run], width: int) -> list[str]:
@@ -82,17 +108,23 @@ def _gap(run: Run) -> str:
     return _small(run.relative_gap)
 
 
-def _line(
-    columns: Sequence[tuple[str, str, bool]], solver: str, cells: Iterable[str], width: int
-) -> str:
-    pairs = zip(cells, columns, strict=True)
-    kept = (format(text, spec) for text, (_, spec, narrow) in pairs if narrow or width == _WIDE)
-    return f"{padded(solver, _NAME)} {''.join(kept)}"
+def _titles(columns: Sequence[_DetailColumn], width: int) -> str:
+    return _line(columns, "solver", [column.title for column in columns], width)
+
+
+def _line(columns: Sequence[_DetailColumn], solver: str, cells: Iterable[str], width: int) -> str:
+    line = f"{padded(solver, _NAME)} "
+    for text, column in zip(cells, columns, strict=True):
+        if width == _WIDE or not column.only_if_wide:
+            line += format(text, column.format)
+    return line
 
 
 def _name_column(solver: str, width: int) -> tuple[list[str], str]:
     """A long name gets a line of its own, since cutting it could make two solvers look alike."""
-    return ([wrapped(solver, width)], "") if cell_len(solver) > _NAME else ([], solver)
+    if cell_len(solver) > _NAME:
+        return [wrapped(solver, width)], ""
+    return [], solver
 
 
 def _run_line(run: Run, solver: str, from_best: float | None, width: int) -> str:
@@ -140,4 +172,6 @@ def _value(value: float | None, width: int) -> str:
 
 
 def _small(value: float | None) -> str:
-    return "-" if value is None else "0" if value == 0 else f"{value:.1e}"
+    if value is None:
+        return "-"
+    return f"{value:.1e}" if value else "0"

@@ -60,7 +60,10 @@ EntryLike = SolverLike | Entry | Mapping[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class SolverConfig:
-    """``solver`` is the name of a built-in solver, "auto", or the user's object."""
+    """A checked ``Entry``, under a name that no other in the comparison has.
+
+    ``solver`` is the name of a built-in solver, "auto", or the user's object.
+    """
 
     name: str
     solver: SolverLike
@@ -94,65 +97,96 @@ def packed(value: Any, what: str) -> bytes:
 def solver_configs(
     solvers: Any, options: Mapping[str, Mapping[str, Any]] | None = None
 ) -> list[SolverConfig]:
-    """A configuration for each of ``solvers``. ``options`` are by name, and yield to an entry's own."""
+    """One for each of ``solvers``. ``options`` are by name, and yield to an entry's own."""
     given = [solvers] if isinstance(solvers, Mapping) else listed("solvers", solvers)
     entries = [_entry(each) for each in given]
-    # The plain built-in solvers come first, so that no other can take their names.
-    order = sorted(range(len(entries)), key=lambda k: entries[k].label != entries[k].solver)
-    names = dict(zip(order, distinct(str(entries[k].label) for k in order), strict=True))
-    options = {} if options is None else options
-    if not isinstance(options, Mapping) or not all(
-        isinstance(o, Mapping) for o in options.values()
-    ):
+    names = _names(entries)
+    by_name = _checked_options(options, names)
+    return [
+        SolverConfig(name, entry.solver, {**by_name.get(name, {}), **(entry.options or {})})
+        for name, entry in zip(names, entries, strict=True)
+    ]
+
+
+def _names(entries: list[Entry]) -> list[str]:
+    """The plain built-in solvers choose first, so that no other can take their names."""
+    order = sorted(range(len(entries)), key=lambda at: entries[at].label != entries[at].solver)
+    chosen = distinct(str(entries[at].label) for at in order)
+    by_place = dict(zip(order, chosen, strict=True))
+    return [by_place[at] for at in range(len(entries))]
+
+
+def _checked_options(options: Any, names: list[str]) -> Mapping[str, Mapping[str, Any]]:
+    if options is None:
+        return {}
+    is_mapping = isinstance(options, Mapping)
+    if not (is_mapping and all(isinstance(each, Mapping) for each in options.values())):
         raise InputError("solver_options must give a table of options for each solver's name.")
-    if stray := set(options) - set(names.values()):
+    stray = set(options) - set(names)
+    if stray:
         raise InputError(
             f"solver_options is keyed by solver, and {min(map(str, stray))!r} is not compared. "
-            f"Use {', '.join(names.values())}."
+            f"Use {', '.join(names)}."
         )
-    return [
-        SolverConfig(names[k], each.solver, {**options.get(names[k], {}), **(each.options or {})})
-        for k, each in enumerate(entries)
-    ]
+    return options
 
 
 def _entry(given: Any) -> Entry:
     """Checked, with its solver loaded and its label filled in."""
-    if isinstance(given, Mapping):
-        if "solver" not in given or set(given) - {"solver", "options", "label"}:
-            raise InputError(
-                f"An entry has a solver, and may have a label and options, but this one has "
-                f"{', '.join(map(repr, given)) or 'nothing'}. Put the solver's settings in options."
-            )
-        given = Entry(**given)
-    elif not isinstance(given, Entry):
-        given = _from_text(given) if isinstance(given, str) else Entry(given)
-    solver, options = _loaded(given.solver), {} if given.options is None else given.options
+    entry = _as_entry(given)
+    solver = _loaded(entry.solver)
+    options = {} if entry.options is None else entry.options
     if not isinstance(options, Mapping) or not all(isinstance(name, str) for name in options):
         raise InputError(
             f"An entry's options must be a table of names and values, not {options!r}."
         )
-    if given.label is not None and not (isinstance(given.label, str) and given.label.strip()):
-        raise InputError(f"An entry's label must be text, not {given.label!r}.")
-    name = solver if isinstance(solver, str) else name_of(solver)
-    spelled = ",".join(f"{key}={value}" for key, value in options.items())
-    return Entry(solver, options, given.label or (f"{name}[{spelled}]" if options else name))
+    if entry.label is not None:
+        if not (isinstance(entry.label, str) and entry.label.strip()):
+            raise InputError(f"An entry's label must be text, not {entry.label!r}.")
+        return Entry(solver, options, entry.label)
+    label = solver if isinstance(solver, str) else name_of(solver)
+    if options:
+        spelled = ",".join(f"{key}={value}" for key, value in options.items())
+        label += f"[{spelled}]"
+    return Entry(solver, options, label)
+
+
+def _as_entry(given: Any) -> Entry:
+    if isinstance(given, Entry):
+        return given
+    if isinstance(given, str):
+        return _from_text(given)
+    if not isinstance(given, Mapping):
+        return Entry(given)
+    if "solver" not in given or set(given) - {"solver", "options", "label"}:
+        raise InputError(
+            f"An entry has a solver, and may have a label and options, but this one has "
+            f"{', '.join(map(repr, given)) or 'nothing'}. Put the solver's settings in options."
+        )
+    return Entry(**given)
 
 
 def _from_text(text: str) -> Entry:
     try:
-        if not (parts := _TEXT.fullmatch(text.strip())):
+        parts = _TEXT.fullmatch(text.strip())
+        if parts is None:
             raise ValueError
-        call = ast.parse(f"f({parts['options'] or ''})", mode="eval").body
-        if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
-            raise ValueError
-        options: dict[Any, Any] = {each.arg: _value(each.value) for each in call.keywords}
+        options = _options_from_text(parts["options"] or "")
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         raise InputError(
             f"Cannot read the solver {text!r}. Write NAME, NAME[option=value,...] or "
             "LABEL=NAME[...], such as 'loose=osqp[eps_abs=1e-3,eps_rel=1e-3]'."
         ) from None
-    return Entry(parts["solver"].strip(), options, parts["label"] and parts["label"].strip())
+    label = None if parts["label"] is None else parts["label"].strip()
+    return Entry(parts["solver"].strip(), options, label)
+
+
+def _options_from_text(text: str) -> dict[Any, Any]:
+    """Options are spelt as the keywords of a call, so Python's parser reads them. Nothing runs."""
+    call = ast.parse(f"f({text})", mode="eval").body
+    if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
+        raise ValueError
+    return {keyword.arg: _value(keyword.value) for keyword in call.keywords}
 
 
 def _value(node: ast.expr) -> Any:
@@ -201,10 +235,11 @@ def named_penalties(penalties: Iterable[PenaltyLike]) -> list[Penalty]:
 
 
 def distinct(names: Iterable[str]) -> list[str]:
-    taken: dict[str, None] = {}
+    taken: list[str] = []
     for name in names:
-        taken[next(each for each in spellings(name) if each not in taken)] = None
-    return list(taken)
+        free = (spelling for spelling in spellings(name) if spelling not in taken)
+        taken.append(next(free))
+    return taken
 
 
 def spellings(name: str) -> Iterator[str]:

@@ -29,7 +29,10 @@ class StudyFold:
     order: np.ndarray
 
     def training(self, noise: float) -> Problem:
-        problem, limits = self.problem, self.problem.constraints
+        problem = self.problem
+        constraints = None
+        if problem.constraints:
+            constraints = LinearConstraint(problem.constraints.G, problem.constraints.h)
         return Problem(
             take_rows(problem.X, self.train, problem.kernel),
             self._noisy_labels(noise),
@@ -38,12 +41,13 @@ class StudyFold:
             task=problem.task,
             epsilon=problem.epsilon or 0.0,
             fit_intercept=problem.fit_intercept,
-            constraints=limits and LinearConstraint(limits.G, limits.h),
+            constraints=constraints,
         )
 
     def _noisy_labels(self, noise: float) -> np.ndarray:
         true = _labels(self.problem)[self.train]
-        noisy, classes = true.copy(), self.problem.classes
+        noisy = true.copy()
+        classes = self.problem.classes
         if classes is None:
             chosen = self.order[: round(noise * len(true))]
             noisy[chosen] = true[np.roll(chosen, 1)]
@@ -56,8 +60,9 @@ class StudyFold:
     def score(self, solution: Solution, scorer: Any) -> float:
         problem, weights = self.problem, self.problem.weights[self.test]
         X = problem.X[self.test]
-        X = X[:, self.train] if problem.kernel.is_precomputed else X
-        model = (_Regressor if problem.classes is None else _Classifier)(solution)
+        if problem.kernel.is_precomputed:
+            X = X[:, self.train]
+        model = _Regressor(solution) if problem.classes is None else _Classifier(solution)
         options = {"sample_weight": weights} if np.ptp(weights) else {}
         try:
             return float(scorer(model, X, _labels(problem)[self.test], **options))
@@ -89,13 +94,14 @@ def _labels(problem: Problem) -> np.ndarray:
 
 def folds_of(problem: Problem, cv: Any, seed: int) -> list[StudyFold]:
     random = np.random.default_rng(whole("random_state", seed, least=0))
-    rows, regression = np.arange(len(problem.rows)), problem.classes is None
+    rows = np.arange(len(problem.rows))
+    labels = _labels(problem)
+    regression = problem.classes is None
     try:
         if isinstance(cv, Integral):
-            cv = (KFold if regression else StratifiedKFold)(cv, shuffle=True, random_state=seed)
-        splits = check_cv(cv, _labels(problem), classifier=not regression).split(
-            rows, _labels(problem)
-        )
+            splitter = KFold if regression else StratifiedKFold
+            cv = splitter(cv, shuffle=True, random_state=seed)
+        splits = check_cv(cv, labels, classifier=not regression).split(rows, labels)
         parts = [(np.sort(rows[train]), rows[test]) for train, test in splits]
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"cv cannot split these {len(rows)} rows. {error}") from error

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -15,8 +16,14 @@ from svmqp._compare.verdict import verdict
 from svmqp._driver.solution import Status
 
 # The command adds up to six lines of its own, for 50 in all.
-_MOST_LINES, _LINES_OF_A_SENTENCE = 44, 3
-_LONGEST_SOLVER, _LONGEST_PENALTY = 32, 24
+_MOST_LINES = 44
+_LINES_OF_A_SENTENCE = 3
+# In columns. A longer name loses its middle, so that one column cannot crowd out the others.
+_LONGEST_SOLVER = 32
+_LONGEST_PENALTY = 24
+_SPACING = "  "
+_MOST_DIGITS = 7  # Of the optimum.
+_TITLE = "The proven relative gap between each solver's primal and its dual:"
 #: What may stand in a cell. The key explains those that do.
 _KEY = {
     "✓": "✓ within tol",
@@ -45,14 +52,20 @@ def first_screen(
     runs = [run for each in agreements for run in each.runs]
     head = [line for text in verdict(runs, tol) for line in _briefly(text, width)]
     cells = {(each.runs[0].penalty, each.runs[0].solver): _cell(each, tol) for each in agreements}
-    marks = {mark for text in cells.values() for mark in text.split()}
-    key = "; ".join(words for mark, words in _KEY.items() if mark in marks)
-    foot = [line for text in (key and f"{key}.", *notes) for line in _briefly(text, width)]
-    title = "The proven relative gap between each solver's primal and its dual:"
-    body, room = _matrix(cells, runs, width), _MOST_LINES - len(head) - len(foot) - 4
+    foot = [line for text in (*_key(cells.values()), *notes) for line in _briefly(text, width)]
+    above, below = [*head, "", _TITLE, ""], ["", *foot]
+    body = _matrix(cells, runs, width)
+    room = _MOST_LINES - len(above) - len(below)
     if len(body) > room:
         body[room - 1 :] = [f"… and {len(body) - room + 1} more lines. The details have every run."]
-    return "\n".join([*head, "", title, "", *body, "", *foot]).rstrip()
+    return "\n".join([*above, *body, *below]).rstrip()
+
+
+def _key(cells: Iterable[str]) -> list[str]:
+    """A sentence that explains the marks in the cells, if they have any."""
+    marks = {mark for text in cells for mark in text.split()}
+    used = [words for mark, words in _KEY.items() if mark in marks]
+    return [f"{'; '.join(used)}."] if used else []
 
 
 def _briefly(text: str, width: int) -> list[str]:
@@ -68,22 +81,34 @@ def _cell(each: Agreement, tol: float) -> str:
     taken = [run for run in each.runs if run.status != Status.UNSUPPORTED]
     if not taken:
         return "–"
-    claim = " !" * any(run.false_claim for run in taken)
-    if unanswered := [run for run in taken if run.relative_gap is None]:
-        return f"✗ {'too slow' if unanswered[0].status == Status.TIME_LIMIT else 'failed'}{claim}"
-    gap = taken[0].relative_gap if each.form_gap is None else each.form_gap
-    assert gap is not None
-    alone = f" ({taken[0].form[0]})" if len(taken) == 1 and taken[0].form != "auto" else ""
-    figure = "no bound" if gap == float("inf") else f"{gap:.0e}" if gap else "0"
-    return f"{'✓' if gap <= tol else '✗'} {figure}{_supplied_marks(taken)}{alone}{claim}"
+    unanswered = [run for run in taken if run.relative_gap is None]
+    if unanswered:
+        words = ["✗", "too slow" if unanswered[0].status == Status.TIME_LIMIT else "failed"]
+    else:
+        gap = taken[0].relative_gap if each.form_gap is None else each.form_gap
+        assert gap is not None
+        words = ["✓" if gap <= tol else "✗", _figure(gap), *_supplied_marks(taken)]
+        if len(taken) == 1 and taken[0].form != "auto":
+            words.append(f"({taken[0].form[0]})")
+    if any(run.false_claim for run in taken):
+        words.append("!")
+    return " ".join(words)
 
 
-def _supplied_marks(runs: Sequence[Run]) -> str:
+def _figure(gap: float) -> str:
+    if gap == math.inf:
+        return "no bound"
+    return f"{gap:.0e}" if gap else "0"
+
+
+def _supplied_marks(runs: Sequence[Run]) -> list[str]:
     """A cell sets the first run's model against the last run's multipliers."""
     parts = [part for part in runs[0].supplied if part in MODEL_PARTS]
     parts += [part for part in runs[-1].supplied if part not in MODEL_PARTS]
-    marks = dict.fromkeys(_MARKS.get(part, "+") for part in parts)
-    return "".join(f" {mark}" for mark in marks).replace(" +w +b", " +wb")
+    marks = list(dict.fromkeys(_MARKS.get(part, "+") for part in parts))
+    if marks[:2] == ["+w", "+b"]:  # One mark for both keeps the usual matrix in one block.
+        marks[:2] = ["+wb"]
+    return marks
 
 
 def _optimum(runs: Sequence[Run], penalty: str) -> str:
@@ -91,32 +116,43 @@ def _optimum(runs: Sequence[Run], penalty: str) -> str:
     own = [run for run in runs if run.penalty == penalty]
     uppers = [run.primal for run in own if run.primal is not None]
     lowers = [run.dual for run in own if run.dual is not None]
-    for digits in range(7, 1, -1) if uppers and lowers else ():
-        if (text := f"{min(uppers):#.{digits}g}") == f"{max(lowers):#.{digits}g}":
+    if not (uppers and lowers):
+        return ""
+    for digits in range(_MOST_DIGITS, 1, -1):
+        text = f"{min(uppers):#.{digits}g}"
+        if text == f"{max(lowers):#.{digits}g}":
             return text.rstrip(".")
     return ""
 
 
 def _matrix(cells: dict[tuple[str, str], str], runs: Sequence[Run], width: int) -> list[str]:
     """A column for each penalty. Those that do not fit go below, in a block of their own."""
-    penalties, solvers = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
+    penalties = dict.fromkeys(penalty for penalty, _ in cells)
+    solvers = dict.fromkeys(solver for _, solver in cells)
     names = _column(["", "", *(shortened(name, _LONGEST_SOLVER) for name in solvers), "optimum"])
     blocks = [[names]]
     for penalty in penalties:
         texts = [cells[penalty, solver] for solver in solvers]
         column = _column([*_heading(penalty), *texts, _optimum(runs, penalty)])
-        if sum(each.width + 2 for each in blocks[-1]) + column.width > width:
+        if _width([*blocks[-1], column]) > width:
             blocks.append([names])
         blocks[-1].append(column)
-    lines = []
-    for block in blocks:
-        rows = zip(
-            *([padded(text, each.width) for text in each.cells] for each in block), strict=True
-        )
-        first, second, *middle, last = ("  ".join(row).rstrip() for row in rows)
-        rule = "─" * (sum(each.width + 2 for each in block) - 2)
-        lines += ["", *filter(None, [first]), second, rule, *middle, rule, last]
-    return lines[1:]
+    lines = _block_lines(blocks[0])
+    for block in blocks[1:]:
+        lines += ["", *_block_lines(block)]
+    return lines
+
+
+def _block_lines(block: list[_MatrixColumn]) -> list[str]:
+    columns = [[padded(text, column.width) for text in column.cells] for column in block]
+    rows = [_SPACING.join(row).rstrip() for row in zip(*columns, strict=True)]
+    heading = rows[:2] if rows[0] else rows[1:2]
+    rule = "─" * _width(block)
+    return [*heading, rule, *rows[2:-1], rule, rows[-1]]
+
+
+def _width(block: list[_MatrixColumn]) -> int:
+    return sum(column.width for column in block) + len(_SPACING) * (len(block) - 1)
 
 
 def _column(cells: list[str]) -> _MatrixColumn:
@@ -124,5 +160,6 @@ def _column(cells: list[str]) -> _MatrixColumn:
 
 
 def _heading(penalty: str) -> list[str]:
+    """Two lines, split at the name's last comma. The first is empty if it has none."""
     start, comma, end = penalty.rpartition(", ")
     return [shortened(text, _LONGEST_PENALTY) for text in (start + comma.strip(), end)]

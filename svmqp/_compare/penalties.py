@@ -30,7 +30,7 @@ from svmqp._solvers.contract import Limits
 from svmqp._solvers.registry import SolverLike
 from svmqp._validation import listed, number
 
-_STEPS = 2  # for each power of ten of δ
+_STEPS = 2  # For each power of ten of δ. Each costs a fit for every penalty, fold and noise.
 
 
 @public
@@ -162,7 +162,8 @@ def compare_penalties(
     PenaltyStudy
         Print it for a table, or draw it with `plots.study`.
     """
-    checked, limits = _checked_penalties(checked_problem(problem), penalties), limits_of(tol)
+    checked = _checked_penalties(checked_problem(problem), penalties)
+    limits = limits_of(tol)
     shares = sorted({_checked_noise(each) for each in listed("noise", noise)})
     name, scorer = scorer_of(problem, scoring)
     folds = folds_of(problem, cv, random_state)
@@ -170,6 +171,7 @@ def compare_penalties(
         plain = with_cache(problem, DEFAULT_CACHE_SIZE).replace(penalty=checked[0].plain())
         deltas = [each.solution.problem.C for each in until_settled(plain, _STEPS, solver, limits)]
     grid = sorted({checked_delta(each) for each in listed("deltas", deltas)})
+    # The scores, the Cs and the gaps.
     found = np.empty((3, len(shares), len(checked), len(grid), len(folds)))
     misses: list[str] = []
     for level, part in np.ndindex(len(shares), len(folds)):

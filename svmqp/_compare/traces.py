@@ -20,7 +20,10 @@ from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import LazyPoint
 
 # Past the first few, a point is kept once the count of them has grown by this factor.
-_FIRST_POINTS, _GROWTH = 40, 1.12
+# Each costs a copy and a proof, and at this rate a million iterations keep about 130.
+_FIRST_POINTS = 40
+_GROWTH = 1.12
+_MOST_SECONDS = 1e12  # A stored time beyond this is damage, and would overflow a plot's axis.
 #: Each array of a trace, and what JSON's null stands for in it.
 _ABSENT = {
     "iterations": math.nan,
@@ -88,14 +91,21 @@ class Trace:
 
 def trace_from_dict(values: Any) -> Trace:
     """The reverse of ``to_dict``. Raises ``ValueError`` for anything else."""
+    damaged = ValueError("its 'trace' is not valid")
     try:
-        columns = [[none if v is None else v for v in values[k]] for k, none in _ABSENT.items()]
-        label, table = str(values["label"]), np.array(columns, dtype=float)
+        label = str(values["label"])
+        columns = [
+            [absent if each is None else each for each in values[name]]
+            for name, absent in _ABSENT.items()
+        ]
+        table = np.array(columns, dtype=float)
     except (KeyError, TypeError, ValueError, OverflowError):
-        table = np.zeros(0)
-    if table.ndim != 2 or not table.size or not ((table[1] >= 0) & (table[1] < 1e12)).all():
-        raise ValueError("its 'trace' is not valid")
+        raise damaged from None
+    if table.ndim != 2 or not table.size:
+        raise damaged
     iterations, seconds, upper, lower, gaps = table
+    if not ((seconds >= 0) & (seconds < _MOST_SECONDS)).all():
+        raise damaged
     supplied = supplied_from_list(values.get("supplied", []))
     return Trace(label, iterations, seconds, upper, lower, gaps, supplied)
 
@@ -126,8 +136,10 @@ class Recorder:
     def __init__(self) -> None:
         self.points: list[tuple[float, int, Point]] = []
         self.began = self.paused = self.seconds = 0.0
-        self.calls, self.next_kept = 0, 0.0
-        self.earlier_iterations, self.last = 0, 0
+        self.calls = 0
+        self.next_kept = 0.0  # The count of calls at which a point is next kept.
+        self.earlier_iterations = 0
+        self.last = 0
 
     def start(self) -> None:
         self.began = time.perf_counter()
@@ -138,9 +150,11 @@ class Recorder:
     def __call__(self, iteration: int, point: LazyPoint) -> None:
         if iteration < self.last:  # A solver that starts again counts from zero again.
             self.earlier_iterations += self.last
-        self.last, self.calls = iteration, self.calls + 1
+        self.last = iteration
+        self.calls += 1
         if self.calls <= _FIRST_POINTS or self.calls >= self.next_kept:
-            now, self.next_kept = time.perf_counter(), self.calls * _GROWTH
+            now = time.perf_counter()
+            self.next_kept = self.calls * _GROWTH
             kept = deepcopy(point() if callable(point) else point)
             seconds = now - self.began - self.paused
             self.points.append((seconds, self.earlier_iterations + iteration, kept))
@@ -148,7 +162,8 @@ class Recorder:
 
     def proven(self, problem: Problem, tol: float) -> tuple[list[TraceStep], str]:
         """A step for each point, and what was wrong with any that had to be left out."""
-        steps, fault = [], ""
+        steps = []
+        fault = ""
         for seconds, iteration, point in self.points:
             try:
                 own = prove_as_given(problem, checked_point(problem, point), tol)

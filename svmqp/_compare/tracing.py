@@ -21,6 +21,7 @@ from svmqp._exceptions import SolverFailure
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._solvers.registry import resolve_solver
 
+# Each rerun gives one point of a trace, and may cost as much as the whole run.
 _RERUNS = 20
 # The shortest time limit, as a share of the whole run.
 _EARLIEST = 0.01
@@ -99,11 +100,10 @@ def run_traced(
     steps, fault = recorder.proven(with_cache(problem, DEFAULT_CACHE_SIZE), tol)
     if run.relative_gap is not None:
         if not recorder.points:
-            solver = None if config.is_auto else resolve_solver(config.solver)
-            option = getattr(solver, "iteration_option", None)
-            steps = _by_iterations(run, rerun, option) if option else _by_time(run, rerun)
-        counts = [each.iterations for each in (*steps, _step(run)) if each.iterations is not None]
-        steps.append(_step(run)._replace(iterations=max(counts, default=None)))
+            steps = _by_rerunning(run, config, rerun)
+        last = _step(run)
+        counts = [each.iterations for each in (*steps, last) if each.iterations is not None]
+        steps.append(last._replace(iterations=max(counts, default=None)))
     label = ", ".join(dict.fromkeys([run.solver, run.form, run.penalty]))
     message = f"{run.message} {fault}".strip()
     return replace(run, trace=trace_of(problem, label, steps) if steps else None, message=message)
@@ -114,8 +114,17 @@ def _step(run: Run) -> TraceStep:
     return TraceStep(run.seconds, run.iterations, run.primal, run.dual, run.supplied)
 
 
+def _by_rerunning(whole: Run, config: SolverConfig, rerun: Rerun) -> list[TraceStep]:
+    if not config.is_auto:
+        option = getattr(resolve_solver(config.solver), "iteration_option", None)
+        if option:
+            return _by_iterations(whole, rerun, option)
+    return _by_time(whole, rerun)
+
+
 def _by_iterations(whole: Run, rerun: Rerun, option: str) -> list[TraceStep]:
-    most, steps = max(whole.iterations or 2**_RERUNS, 1), []
+    most = max(whole.iterations or 2**_RERUNS, 1)
+    steps = []
     # An interior point's few iterations all get a run, and the many of other methods a sample.
     limits = np.arange(1, most) if most <= _RERUNS else np.geomspace(1, most, _RERUNS + 1)[:-1]
     for limit in np.unique(np.round(limits)).astype(int).tolist():
@@ -127,8 +136,11 @@ def _by_iterations(whole: Run, rerun: Rerun, option: str) -> list[TraceStep]:
             seconds = whole.setup_seconds + run.solve_seconds
             steps.append(_step(run)._replace(iterations=limit, seconds=seconds))
     # A longer run passes through each shorter one, so a shorter one that took more time met noise.
-    times = np.minimum.accumulate([whole.seconds, *(each.seconds for each in steps[::-1])])[:0:-1]
-    return [each._replace(seconds=seconds) for each, seconds in zip(steps, times, strict=True)]
+    ceiling = whole.seconds
+    for at in reversed(range(len(steps))):
+        ceiling = min(ceiling, steps[at].seconds)
+        steps[at] = steps[at]._replace(seconds=ceiling)
+    return steps
 
 
 def _by_time(whole: Run, rerun: Rerun) -> list[TraceStep]:

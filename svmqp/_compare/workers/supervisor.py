@@ -82,17 +82,20 @@ class _Supervisor:
         theirs.close()
 
     def _watch(self, job: Job) -> Run | InputError:
-        self.allowance, since = Allowance(OFF_CLOCK_SECONDS, math.inf), time.perf_counter()
+        self.allowance = Allowance(OFF_CLOCK_SECONDS, math.inf)
+        since = time.perf_counter()
         breach = None
         with suppress(EOFError, OSError):
             self.pipe.send(job)
             while self.process.is_alive() and not breach:
                 if not self.pipe.poll(_POLL_SECONDS):
                     breach = self._breach(job, time.perf_counter() - since)
-                elif isinstance(message := self.pipe.recv(), Allowance):
-                    self.allowance, since = message, time.perf_counter()
-                else:
+                    continue
+                message = self.pipe.recv()
+                if not isinstance(message, Allowance):
                     return message
+                self.allowance = message
+                since = time.perf_counter()
         seconds = time.perf_counter() - since if self.allowance.on_clock else 0.0
         if breach is None:
             self.process.join(1)

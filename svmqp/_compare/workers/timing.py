@@ -50,7 +50,8 @@ def _unpacked_config(packed: bytes) -> SolverConfig:
 
 
 def _answer(job: Job, pipe: Connection, warmed_up: set[tuple[bytes, str]]) -> Run | InputError:
-    began, form, budget = time.perf_counter(), job.run.form, job.budget
+    began = time.perf_counter()
+    form, budget = job.run.form, job.budget
     try:
         config, problem = _unpacked_config(job.config), pickle.loads(job.problem)
     except Exception as error:
@@ -84,7 +85,9 @@ class _Clock(event.Listener):
         self.loaded_code = False
         self.deadline: float | None = None
         self.lock = threading.Lock()
-        self.compilers, self.paused_at, self.paused_for = 0, 0.0, 0.0
+        self.compilers = 0  # The threads that hold numba's lock, or wait for it.
+        self.paused_at = 0.0
+        self.paused_for = 0.0
 
     @contextmanager
     def installed(self) -> Iterator[_Clock]:
@@ -95,8 +98,11 @@ class _Clock(event.Listener):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        seconds = max(self.budget.hard_seconds, _WARM_UP_HARD_SECONDS * self.warming_up)
-        modules, self.deadline = len(sys.modules), time.perf_counter() + seconds
+        seconds = self.budget.hard_seconds
+        if self.warming_up:
+            seconds = max(seconds, _WARM_UP_HARD_SECONDS)
+        modules = len(sys.modules)
+        self.deadline = time.perf_counter() + seconds
         self._on_clock(self.deadline)
         try:
             yield
@@ -109,7 +115,8 @@ class _Clock(event.Listener):
         with self.lock:
             self.compilers += 1
             if self.compilers == 1 and self.deadline is not None:
-                self.loaded_code, self.paused_at = True, time.perf_counter()
+                self.loaded_code = True
+                self.paused_at = time.perf_counter()
                 self._off_clock()
 
     def on_end(self, _: Any) -> None:
