@@ -12,6 +12,7 @@ from contextlib import suppress
 import numpy as np
 
 from svmqp._certificate.certificate import Proof, prove_adjusted
+from svmqp._certificate.lower import with_closed_tube
 from svmqp._certificate.point import Point
 from svmqp._penalties.base import Penalty
 from svmqp._resources import memory_shortage
@@ -70,7 +71,8 @@ class _ActiveSet:
     """Each row has λ = 0, or is ``full`` with λ = δ·s, or is ``free`` with its equation to meet."""
 
     def __init__(self, proof: Proof) -> None:
-        self.problem = problem = proof.problem
+        problem, lam = with_closed_tube(proof.problem, proof.bound.lam)
+        self.problem = problem
         self.penalty, self.y = problem.penalty, problem.y
         self.s = np.ones(problem.n) if self.penalty.hard else problem.weights
         model = proof.model
@@ -82,7 +84,7 @@ class _ActiveSet:
         if problem.is_homogeneous:
             self.unit = abs(self.offsets[-1]) or 1.0
         self.delta = proof.bound.delta or np.inf
-        share = proof.bound.lam / self.s
+        share = lam / self.s
         self.scale = float(share.max())
         # Of a multiplier and its slack, the smaller is the one that is heading for zero.
         used = share / self.scale > self.surplus / self.unit
@@ -92,7 +94,7 @@ class _ActiveSet:
         if self.penalty.boxed:
             self.full = 1 - share / self.delta < -self.surplus / self.unit
         self.free = used & ~self.full
-        self.lam = proof.bound.lam
+        self.lam = lam
         self.on_w = ActiveConstraints(proof, self.scale / self.unit)
         self._pin()
 

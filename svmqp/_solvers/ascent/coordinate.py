@@ -2,6 +2,9 @@
 
 One multiplier cannot move while yᵀλ = 0 holds, so that constraint is an augmented Lagrangian term
 whose multiplier is b. The intercept is therefore not penalised.
+
+At a large δ, sweeps soon find which multipliers are free, and then crawl. Where those are few, one
+linear system moves them all at once.
 """
 
 from __future__ import annotations
@@ -25,6 +28,8 @@ from svmqp._solvers.scales import first_offsets
 _STIFFNESS = 0.01
 # Nanoseconds.
 _SWEEP_COST, _ROW_COST, _ENTRY_COST = 2e4, 30, 3
+# A solve on the free multipliers waits until the sweeps have cost this many times as much.
+_SWEEP_WORK_PER_SOLVE, _MOST_FREE = 20, 1000
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,10 @@ class _Sweeps:
         table = np.column_stack([dual.y, dual.low, dual.high, dual.cost, squares, dual.targets])
         w, order = self.linear.combine(problem.fold(dual.beta)), np.arange(n)
         low, high = -math.inf, math.inf  # While b stays here, rows were rightly set aside.
+        last_solve = self.work
         while True:
+            if self._solved_face(order, w, self.work - last_solve):
+                last_solve = self.work
             self.random.shuffle(order)
             self.work += _SWEEP_COST + len(order) * self.row_cost
             staying, worst, imbalance = coordinate_steps(
@@ -106,3 +114,26 @@ class _Sweeps:
             yield
             if not self.violation > accuracy:
                 return
+
+    def _solved_face(self, order: np.ndarray, w: np.ndarray, work_spent: float) -> bool:
+        """Move the free multipliers together, and w with them, if the sweeps have earned that."""
+        dual, linear = self.dual, self.linear
+        if not dual.loss.is_hinge or work_spent < _SWEEP_WORK_PER_SOLVE * self.sweep_cost():
+            return False
+        free = order[dual.free(order)]
+        cost = _SWEEP_COST + len(free) ** 2 * (linear.entry_cost + len(free) / 10)
+        if not 0 < len(free) <= _MOST_FREE or work_spent < _SWEEP_WORK_PER_SOLVE * cost:
+            return False
+        from svmqp._solvers.ascent.face import face_steps
+
+        rows = linear.subset(free % linear.n)
+        gradient = dual.targets[free] - rows.scores(w) + self.b - self.stiffness * dual.beta.sum()
+        # The augmented term stands in for the balance, so the anchor is a spare variable.
+        K = np.pad(rows.matrix() + self.stiffness, (0, 1))
+        beta = np.append(dual.beta[free], 0.0)
+        low, high = np.append(dual.low[free], -np.inf), np.append(dual.high[free], np.inf)
+        face_steps(K, np.append(gradient, 0.0), beta, low, high, np.full(len(beta), len(free)))
+        w += rows.combine(beta[:-1] - dual.beta[free])
+        dual.beta[free] = beta[:-1]
+        self.work += cost
+        return True

@@ -54,6 +54,8 @@ class Progress(NamedTuple):
     free: int
     #: False while the support vectors are being found. Until then, ``done`` says nothing.
     settled: bool
+    #: Σ|β| over the rows.
+    total: float
 
 
 #: Whether a method should stop, and leave its point to another.
@@ -132,7 +134,8 @@ class _Pace:
         dual, support = self.dual, np.count_nonzero(self.dual.beta)
         settled = support < 1.05 * self.support and work > self.sweeps * method.sweep_cost()
         done = max(float(np.log(method.violation / 2)) / self.digits, 0.0)
-        progress = Progress(work, done, int(dual.free(slice(None)).sum()), bool(settled))
+        free, total = dual.free(slice(None)).sum(), np.abs(dual.problem.fold(dual.beta)).sum()
+        progress = Progress(work, done, int(free), bool(settled), float(total))
         self.asked, self.support, self.leaves = (
             work,
             support,

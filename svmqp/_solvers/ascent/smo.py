@@ -18,7 +18,7 @@ from svmqp._problem.problem import Problem
 from svmqp._rounding import EPS
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import GivesWay, Progress, ascend
-from svmqp._solvers.contract import Attempt, Limits, native_refusal
+from svmqp._solvers.contract import Attempt, Claim, Limits, native_refusal
 from svmqp._solvers.scales import first_delta, margin_unit
 
 _WORKING_SET = 512
@@ -44,10 +44,37 @@ class Smo:
         return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
+        if _tube_may_close(problem):
+            attempt = _without_tube(problem, limits, self.gives_way)
+            if attempt is not None:
+                return attempt
         steep = problem.nu is None and _easy_delta(problem) < first_delta(problem, share=0.1) / 8
         if self.gives_way and steep and limits.start is None:
             limits = replace(limits, start=rough_start(problem, limits))
         return ascend(problem, _Decomposition, limits, self.gives_way)
+
+
+def _tube_may_close(problem: Problem) -> bool:
+    """Whether this is ν-SVR at a C so large that its model may pass through the targets."""
+    return problem.nu is not None and problem.copies == 2 and _easy_delta(problem) < problem.C
+
+
+def _without_tube(problem: Problem, limits: Limits, gives_way: GivesWay | None) -> Attempt | None:
+    """ν-SVR's answer as that for ε = 0, or None as soon as that needs a Σ|β| above r.
+
+    With ν, the multipliers that the model does not need must cancel in pairs, and pair steps are
+    very slow to arrange that.
+    """
+    most = float(problem.r[-1])
+
+    def stops(closed: Problem, progress: Progress) -> bool:
+        return progress.total > most or (gives_way is not None and gives_way(closed, progress))
+
+    attempt = ascend(problem.without_tube(), _Decomposition, replace(limits, start=None), stops)
+    assert attempt.point is not None
+    if np.abs(problem.fold(problem.y * attempt.point.lam)).sum() > most:
+        return None
+    return attempt if attempt.claim == Claim.OPTIMAL or gives_way else None
 
 
 def rough_start(problem: Problem, limits: Limits) -> Point | None:
@@ -101,6 +128,10 @@ class _Decomposition:
         self.scores = self.cache.product(self.problem.fold(self.dual.beta)).scores
         self._use(self.cache.columns)
         while True:
+            if self.problem.is_homogeneous and self.part is self.dual:
+                # The margin is about ‖w‖²/Σλ, which may end far below where it began.
+                size = abs(float(self.dual.beta @ self.scores)) / float(self.problem.r[-1])
+                self.dual.unit = size or self.dual.unit
             gradient = self.part.gradient(self.scores)
             rising, falling = self.part.movable(gradient)
             top, bottom = self._extremes(rising, falling)
