@@ -13,16 +13,25 @@ from typing import Any
 import numpy as np
 
 EPS = sys.float_info.epsilon
-#: One rounding. The 1% to spare covers products of roundings, and the rounding of the allowances.
+#: One rounding to nearest is at most EPS/2. The 1% to spare covers the rounding of the allowances,
+#: and products of roundings: (1 + EPS/2)^k − 1 is under k·UNIT for any k up to 1e14.
 UNIT = 0.505 * EPS
 #: Equal to UNIT on platforms whose long double is float64.
 LONG_UNIT = 0.505 * float(np.finfo(np.longdouble).eps)
-#: The library's exp, log and pow are taken to be right to this many roundings.
+#: The library's exp, log and pow are taken to be right to this many roundings. That is 2 units in
+#: the last place, twice what NumPy's own tests allow its float64 exp and log.
 LIBRARY_ROUNDINGS = 4
-#: A sum of squares below this may have lost its digits.
+#: A sum of squares below this may have lost its digits. Above it, the terms that underflow lose
+#: less than one rounding of the sum, if there are up to 1e11 of them and each loses TINY.
 UNDERFLOW = 1e-280
-#: At least what a figure loses by falling below the range of float64.
+#: At least what a figure loses by falling below the range of float64, even if it is flushed to
+#: zero. The least normal number is 2.3e-308.
 TINY = 1e-307
+#: At least what a length loses when its square underflows.
+SHORTEST = UNDERFLOW**0.5
+#: A factor that covers 8e9 roundings of a product or a sum of positive figures. It saves counting
+#: them where a bound need not be tight.
+SPARE = 1 + 2.0**-20
 
 
 def unwrapped(values: Any) -> Any:
@@ -41,7 +50,8 @@ def nonzero_terms(values: np.ndarray) -> tuple[Any, int]:
     """An index that leaves out terms of zero where that is simple, and how many it keeps."""
     if values.ndim > 1:
         return ..., values.shape[-1]
-    return (terms := np.flatnonzero(values)), len(terms)
+    terms = np.flatnonzero(values)
+    return terms, len(terms)
 
 
 def long_dot(a: np.ndarray, b: np.ndarray) -> tuple[Any, Any]:
@@ -50,6 +60,7 @@ def long_dot(a: np.ndarray, b: np.ndarray) -> tuple[Any, Any]:
     a, b = a[terms], b[terms]
     value = unwrapped(np.vecdot(a.astype(np.longdouble), b.astype(np.longdouble)).astype(float))
     sizes = unwrapped(np.vecdot(np.abs(a), np.abs(b)))
+    # One rounding for the return to float64. In long double, one for each term and one to spare.
     return value, UNIT * abs(value) + (count + 1) * LONG_UNIT * sizes
 
 

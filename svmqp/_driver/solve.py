@@ -37,10 +37,11 @@ DEFAULT_CACHE_SIZE = 1024
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """A solution, and why it is not certified if it is not."""
+    """A solution, why it is not certified if it is not, and the proof that it came from."""
 
     solution: Solution
     warning: str | None
+    proof: Proof
 
 
 def solve(
@@ -308,4 +309,4 @@ def _outcome(problem: Problem, best: Proof, winner: _Result, limits: Limits) -> 
         tol=limits.tol,
         solver_options=dict(limits.options),
     )
-    return Outcome(solution, warning)
+    return Outcome(solution, warning, best)

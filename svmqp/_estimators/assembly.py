@@ -7,7 +7,9 @@ import numpy as np
 from svmqp._estimators.subproblems import Fits
 from svmqp._estimators.training_set import TrainingSet
 from svmqp._model.fitted_model import FittedModel
+from svmqp._model.radii import Radii
 from svmqp._problem.tasks import TASKS
+from svmqp._rounding import SPARE, TINY
 
 
 def margin_levels(data: TrainingSet, fits: Fits) -> np.ndarray:
@@ -42,4 +44,19 @@ def assembled(data: TrainingSet, fits: Fits) -> FittedModel:
         precision=fits.precision,
         n_features=data.X.shape[1] if data.X.ndim == 2 else None,
         classes=data.classes if data.names else None,
+        radii=_radii(data, fits),
     )
+
+
+def _radii(data: TrainingSet, fits: Fits) -> Radii:
+    if fits.rho is None or not TASKS[data.settings.task].has_classes:
+        return Radii(weights=fits.radius, offset=fits.offset_radius, centre=data.centre)
+    # An unfinished fit may have no margin. It is then not divided by ρ, and bounds nothing.
+    with np.errstate(over="ignore"):
+        scale = SPARE / np.maximum(fits.rho, TINY)
+        return Radii(
+            weights=fits.radius * scale,
+            offset=np.where(fits.rho > 0, fits.offset_radius * scale, np.inf),
+            centre=data.centre,
+            divides_by_rho=True,
+        )

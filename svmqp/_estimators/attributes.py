@@ -42,6 +42,7 @@ def record_of(svm: BaseSVM) -> FittedModel:
         break_ties=getattr(svm, "break_ties", False),
         decides_by_pair=getattr(svm, "decision_function_shape", None) == "ovo",
         calibration=svm._calibration,
+        radii=svm._radii,
     )
 
 
@@ -69,6 +70,7 @@ def set_record(svm: BaseSVM, model: FittedModel) -> None:
     svm.intercept_ = model.intercept
     svm.precision_ = model.precision.astype(np.int32)
     svm._calibration = model.calibration
+    svm._radii = model.radii
     if model.classes is not None:
         svm.classes_ = model.classes
     if model.n_features is not None:

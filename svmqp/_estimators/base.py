@@ -23,6 +23,8 @@ from svmqp._estimators.settings import wants_probabilities
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
 from svmqp._model.calibration import Calibration
+from svmqp._model.radii import Radii
+from svmqp._model.score_bounds import score_bounds
 from svmqp._problem.tasks import TASKS, Task
 from svmqp._validation import choice, flag, number
 
@@ -56,6 +58,7 @@ class BaseSVM(BaseEstimator):
     solver_: str
     _coef: np.ndarray | None
     _calibration: Calibration | None = None
+    _radii: Radii | None = None
     _summary: Summary
 
     def __sklearn_tags__(self) -> Any:
@@ -130,6 +133,31 @@ class BaseSVM(BaseEstimator):
     def certificates_(self) -> list[Certificate]:
         """One for each binary problem, in the order of ``intercept_``."""
         return [pair.certificate for pair in self.summary().pairs]
+
+    def score_bounds(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Bound the scores that the exact optimum gives these rows, with all rounding counted.
+
+        A fit stops near the optimum. An interval that leaves out zero shows that solving on could
+        not change the row's side. It says nothing about whether that side is the true class.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (m, d)
+
+        Returns
+        -------
+        low, high : ndarray
+            In the shape of ``decision_function``, or of a regressor's ``predict``. Classes that
+            were fitted in pairs always have a column for each pair, as with
+            ``decision_function_shape="ovo"``.
+
+        Raises
+        ------
+        InputError
+            If no bound can be proven for this model. The message says why.
+        """
+        rows = checked_input(self, X)
+        return score_bounds(record_of(self), rows).squeezed()
 
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table.

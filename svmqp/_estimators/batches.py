@@ -8,12 +8,14 @@ stack of them at once. A pair that is left uncertified is then solved alone.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from svmqp._certificate.certificate import prove_stack
 from svmqp._certificate.point import Point
+from svmqp._certificate.radii import radii_of
 from svmqp._driver.solution import Status, pair_summary, solution_of
 from svmqp._estimators.pair_table import Answers
 from svmqp._estimators.training_set import TrainingSet
@@ -44,11 +46,14 @@ def solve_batches(data: TrainingSet, limits: Limits) -> list[Answers]:
     if whole is None:
         return []
     batches = _Batches(whole, sizes, data.settings.nu, limits)
+    lengths = data.lengths(whole.gram, whole.rows)
     pairs = _Pairs.joined(parallel_map(batches.solve, batches.blocks.strips()))
     widths = sizes[pairs.first] + sizes[pairs.second]
     order = np.argsort(-widths, kind="stable")  # Like sizes need little padding.
     stacks = slices(len(order), max(_STACK_ENTRIES // widths.max(initial=1), 1))
-    return parallel_map(batches.judge, [pairs.some(order[stack]) for stack in stacks])
+    return parallel_map(
+        partial(batches.judge, lengths=lengths), [pairs.some(order[stack]) for stack in stacks]
+    )
 
 
 def _takes_batches(data: TrainingSet, limits: Limits) -> bool:
@@ -143,13 +148,15 @@ class _Batches:
             second = second[self.nu * sum(weights) / 2 <= np.minimum(*weights)]
         return _Pairs(np.full(len(second), first), second, results[second - low])
 
-    def judge(self, pairs: _Pairs) -> Answers:
+    def judge(self, pairs: _Pairs, lengths: np.ndarray) -> Answers:
+        """``lengths`` has those that ``radii_of`` needs, for the rows of all the classes."""
         stack, rows, beta = self._stack(pairs.first, pairs.second)
         low, high, rho, steps = pairs.results.T
         b = (low + high) / 2
         offsets: dict[str, Any] = {"b": b, "rho": rho}
         interval = np.minimum(low, b), np.maximum(high, b)
         proof = prove_stack(stack, Point(lam=np.abs(beta), **offsets), interval, self.limits.tol)
+        radius, offset_radius = radii_of(proof, lengths[rows])
         steps = steps.astype(int)
         origin = {"solver": "smo", "form": "dual", "history": ((steps, proof.gap),)}
         summary = pair_summary(solution_of(stack, proof, Status.CERTIFIED, **origin))
@@ -161,6 +168,8 @@ class _Batches:
             numbers=numbers,
             summary=replace(summary, rows=sizes[pairs.first] + sizes[pairs.second]),
             iterations=steps,
+            radius=radius,
+            offset_radius=offset_radius,
             owners=numbers[lines],
             rows=self.whole.rows[rows[lines, places]],
             beta=beta[lines, places],

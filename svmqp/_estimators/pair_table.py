@@ -20,12 +20,15 @@ from svmqp._model.svc_layout import REST, REST_NAME
 class Answers:
     """The answer to one problem, or those to a stack of problems.
 
-    For a stack, ``numbers``, ``iterations`` and each figure in ``summary`` are arrays.
+    For a stack, ``numbers``, ``iterations``, the radii and each figure in ``summary`` are arrays.
     """
 
     numbers: Any
     summary: PairSummary
     iterations: Any
+    #: How far the optimum's w and its offsets can be: see ``radii_of``.
+    radius: Any
+    offset_radius: Any
     #: Each support vector's problem, its row in the training set, and its β.
     owners: np.ndarray
     rows: np.ndarray

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from joblib import Parallel, delayed, effective_n_jobs
 
 from svmqp._certificate.point import Point
+from svmqp._certificate.radii import radii_of
 from svmqp._driver.progress import Printer, Watcher
 from svmqp._driver.resume import resume
 from svmqp._driver.solution import pair_summary
@@ -48,6 +49,8 @@ class Fits:
     precision: np.ndarray
     gap: np.ndarray
     iterations: np.ndarray
+    radius: np.ndarray  # How far the optimum's w can be.
+    offset_radius: np.ndarray
     summaries: Sequence[PairSummary]  # Only the worst is read by a fit, so it may be lazy.
     warning: str | None  # None if every problem is certified.
 
@@ -163,6 +166,8 @@ def _gathered(
         precision=column(np.int32(0), lambda each: each.precision),
         gap=column(math.inf, lambda each: each.summary.certificate.relative_gap),
         iterations=column(0, lambda each: each.iterations),
+        radius=column(math.inf, lambda each: each.radius),
+        offset_radius=column(math.inf, lambda each: each.offset_radius),
         summaries=table,
         warning=_warning(alone, unsolved, count),
     )
@@ -250,10 +255,13 @@ def _solve_one(
         raise
     solution = outcome.solution
     support = solution.support
+    radius, offset_radius = radii_of(outcome.proof, data.lengths(problem.gram, problem.rows))
     return Answers(
         numbers=number,
         summary=pair_summary(solution),
         iterations=solution.iterations or 0,
+        radius=radius,
+        offset_radius=offset_radius,
         owners=np.full(len(support), number),
         rows=problem.rows[support],
         beta=solution.beta[support],

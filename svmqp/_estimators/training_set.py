@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from svmqp._estimators.settings import Settings
 from svmqp._exceptions import InputError, setting
+from svmqp._kernels.gram import Gram
 from svmqp._kernels.kernel import Kernel, Matrix
 from svmqp._kernels.registry import resolve_kernel
+from svmqp._model.radii import distances_from
 from svmqp._model.svc_layout import REST, REST_NAME, SVCLayout
 from svmqp._penalties.penalties import Penalty, resolve_penalty
 from svmqp._problem.inputs import (
@@ -43,6 +46,22 @@ class TrainingSet:
     kernel: Kernel
     layout: SVCLayout
     names: tuple[str, ...]  # The classes, as summaries and messages spell them.
+
+    @cached_property
+    def centre(self) -> np.ndarray | None:
+        """The mean row of a linear model with an intercept. Rows measured from it are shortest."""
+        if not (self.kernel.is_linear and self.settings.fit_intercept):
+            return None
+        return (self.weights / self.weights.sum()) @ self.X
+
+    def lengths(self, gram: Gram, rows: np.ndarray) -> np.ndarray:
+        """‖φ(x) − centre‖ for these rows, which are those of ``gram``."""
+        return gram.lengths if self.centre is None else self._distances[rows]
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        assert self.centre is not None
+        return distances_from(self.centre, self.X)
 
     def sides(self, number: int) -> tuple[str, ...]:
         """The names of a problem's negative and positive class, if it has classes."""

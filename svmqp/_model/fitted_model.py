@@ -17,6 +17,7 @@ from svmqp._kernels.grouped import grouped_scores
 from svmqp._kernels.kernel import Kernel, Matrix
 from svmqp._kernels.predict import Precision, least_precision, scores
 from svmqp._model.calibration import Calibration
+from svmqp._model.radii import Radii
 from svmqp._model.scaling import Scaling
 from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.tasks import Task
@@ -62,6 +63,8 @@ class FittedModel:
     decides_by_pair: bool = False
     scaling: Scaling | None = None
     calibration: Calibration | None = None
+    #: How far the optimum can be, for ``score_bounds``. None if that is not known.
+    radii: Radii | None = None
 
     def scores(self, X: Matrix) -> np.ndarray:
         """Shape (rows, problems). X has passed ``checked_rows``, and is not yet scaled."""
