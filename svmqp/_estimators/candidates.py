@@ -17,14 +17,19 @@ from svmqp._kernels.registry import kernel_class
 from svmqp._penalties.penalties import resolve_penalty
 
 VARIED = ("penalty", "nu", "C", "epsilon", "gamma")
+#: By the task, and by whether ν is given.
+_ESTIMATORS: dict[tuple[str, bool], type[BaseSVM]] = {
+    ("classification", False): SVM,
+    ("classification", True): NuSVC,
+    ("regression", False): SVR,
+    ("regression", True): NuSVR,
+    ("one_class", False): OneClassSVM,  # It has a default ν.
+    ("one_class", True): OneClassSVM,
+}
 
 
 def estimator_for(task: str, has_nu: bool) -> type[BaseSVM]:
-    if task == "one_class":
-        return OneClassSVM
-    if task == "regression":
-        return NuSVR if has_nu else SVR
-    return NuSVC if has_nu else SVM
+    return _ESTIMATORS[task, has_nu]
 
 
 def varied_settings(svm: BaseSVM) -> dict[str, Any]:
@@ -32,7 +37,9 @@ def varied_settings(svm: BaseSVM) -> dict[str, Any]:
     settings = {name: getattr(svm, name, None) for name in VARIED}
     if settings["penalty"] is not None:
         penalty = resolve_penalty(settings["penalty"])
-        settings |= {"penalty": penalty.name, "C": None if penalty.hard else settings["C"]}
+        settings["penalty"] = penalty.name
+        if penalty.hard:
+            settings["C"] = None
     if "gamma" not in kernel_class(svm.kernel).settings:
         settings["gamma"] = None
     return settings

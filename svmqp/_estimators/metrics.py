@@ -14,19 +14,23 @@ from svmqp._estimators.search_scores import takes_weights
 from svmqp._exceptions import InputError
 from svmqp._threadsafe import silenced
 
-ACCURACY, R2 = "accuracy", "r2"
+ACCURACY = "accuracy"
+R2 = "r2"
 #: These judge only the later of two classes.
 ONE_SIDED = ("f1", "precision", "recall", "jaccard", "average_precision")
 
 
 def check_name(metric: str) -> None:
-    if metric not in (names := get_scorer_names()):
-        near = get_close_matches(metric, names, cutoff=0.5) + [n for n in names if metric in n][:3]
-        near = list(dict.fromkeys(near)) or ["balanced_accuracy", "f1", "roc_auc", R2]
-        raise InputError(
-            f"--metric takes one of scikit-learn's scorers, such as {', '.join(near)}; "
-            f"not {metric!r}."
-        )
+    names = get_scorer_names()
+    if metric in names:
+        return
+    alike = get_close_matches(metric, names, cutoff=0.5)
+    longer = [name for name in names if metric in name][:3]
+    offered = list(dict.fromkeys(alike + longer)) or ["balanced_accuracy", "f1", "roc_auc", R2]
+    raise InputError(
+        f"--metric takes one of scikit-learn's scorers, such as {', '.join(offered)}; "
+        f"not {metric!r}."
+    )
 
 
 def check_suits(metric: str, classes: int) -> None:
@@ -34,9 +38,10 @@ def check_suits(metric: str, classes: int) -> None:
     check_name(metric)
     y = np.arange(classes).repeat(2) if classes else np.array([0.5, 1.5, 3.5])
     X = y[:, None].astype(float)
+    toy = RidgeClassifier() if classes else Ridge()
     try:
         with silenced(Warning):
-            get_scorer(metric)((RidgeClassifier if classes else Ridge)().fit(X, y), X, y)
+            get_scorer(metric)(toy.fit(X, y), X, y)
     except (AttributeError, IndexError, ValueError) as error:
         kind = f"the labels or the scores of {classes} classes" if classes else "a regression"
         others = "balanced_accuracy or f1_macro" if classes else f"{R2} or neg_mean_absolute_error"

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -45,12 +45,14 @@ class Examples:
     @property
     def rows(self) -> Rows:
         X = np.arange(len(self.y)) if self.encode else self.X
-        fit, score = ({name: self.weights} for name in ("svm__sample_weight", "sample_weight"))
-        return Rows(X, self.y, fit, score if (self.weights != 1).any() else {})
+        is_weighted = (self.weights != 1).any()
+        score_params = {"sample_weight": self.weights} if is_weighted else {}
+        return Rows(X, self.y, {"svm__sample_weight": self.weights}, score_params)
 
     def pipeline(self, svm: BaseSVM) -> Pipeline:
         steps: list[tuple[str, Any]] = []
-        if encode := self.encode:  # A clone would copy a method's object, and with it the data.
+        encode = self.encode
+        if encode:  # A clone would copy a method's object, and with it the data.
             steps.append(("encode", _Encoder(lambda rows: encode(rows))))
         if self.scale:
             steps.append(("scale", Scaler(self.scale, can_shift(self.X))))
@@ -66,17 +68,28 @@ class Examples:
     def folds(self, count: int) -> list[Fold]:
         """Shuffled with a fixed seed, and stratified by any classes."""
         used = np.flatnonzero(self.weights)
-        sizes = np.sort(np.bincount(self.y[used])) if self.classes else [len(used)] * 2
-        if whole("The number of folds", count, least=2) > sizes[-1]:
-            need = f"a class of {count} rows, and the largest has"
-            need = need if self.classes else f"{count} rows, and there are"
-            raise InputError(f"{count} folds need {need} {sizes[-1]}. Use fewer folds.")
-        if sizes[-2] < 2:
-            raise InputError("Cross-validation needs two classes of two rows or more. Add rows.")
-        splitter = (StratifiedKFold if self.classes else KFold)(count, shuffle=True, random_state=0)
+        self._check_fold_count(whole("The number of folds", count, least=2), used)
+        kind = StratifiedKFold if self.classes else KFold
+        splitter = kind(count, shuffle=True, random_state=0)
         with silenced(UserWarning):  # Of classes with fewer rows than folds; the caller reports it.
             splits = enumerate(splitter.split(used, self.y[used]))
             return [Fold(at, used[train], used[test]) for at, (train, test) in splits]
+
+    def _check_fold_count(self, count: int, used: np.ndarray) -> None:
+        if not self.classes:
+            if count > len(used):
+                raise InputError(
+                    f"{count} folds need {count} rows, and there are {len(used)}. Use fewer folds."
+                )
+            return
+        sizes = np.sort(np.bincount(self.y[used]))
+        if count > sizes[-1]:
+            raise InputError(
+                f"{count} folds need a class of {count} rows, and the largest has {sizes[-1]}. "
+                "Use fewer folds."
+            )
+        if sizes[-2] < 2:
+            raise InputError("Cross-validation needs two classes of two rows or more. Add rows.")
 
 
 class _Encoder(TransformerMixin, BaseEstimator):
@@ -138,31 +151,48 @@ def cross_validate(
     """Score each candidate on each of ``count`` folds."""
     names = [name for name in VARIED if hasattr(svms[0], name)]
     grid = [{f"svm__{name}": getattr(svm, name) for name in names} for svm in svms]
-    folds, scoring = data.folds(count), partial(fold_scores, metric, len(data.classes))
+    folds = data.folds(count)
+    scoring = partial(fold_scores, metric, len(data.classes))
     runner = TrialRunner(data.pipeline(svms[0]), [ScorerCall(scoring)], n_jobs=jobs)
     table = runner.table(
         grid, data.rows, folds, lambda done, total: progress(done, total, f"fit {done} of {total}")
     )
-    trials = [_pooled(svm, line, data, metric) for svm, line in zip(svms, table, strict=True)]
-    if all(failures := [trial.failure for trial in trials]):
-        raise cast(ValueError, failures[0])
+    trials = [_pooled(svm, row, data, metric) for svm, row in zip(svms, table, strict=True)]
+    failures = [trial.failure for trial in trials if trial.failure]
+    if len(failures) == len(trials):
+        raise failures[0]
     uneven = bool(data.classes) and are_uneven(np.bincount(data.y, data.weights))
     return Selection(count, metric, tuple(trials), uneven)
 
 
-def _pooled(svm: BaseSVM, line: list[Trial], data: Examples, metric: str) -> Candidate:
-    for trial in line:
-        if error := trial.error or trial.scoring_error:
-            if isinstance(error, NotSeparableError) and error.classes:
-                error.name_classes(*(data.classes[int(code)] for code in error.classes))
-            if not isinstance(error, InputError | SolverFailure):
-                raise error
-            return Candidate(svm, failure=error)
-    scores, gap = np.array([trial.test["score"] for trial in line]), max(t.gap for t in line)
+def _pooled(svm: BaseSVM, trials: list[Trial], data: Examples, metric: str) -> Candidate:
+    """One candidate's figures over all its folds."""
+    failure = _first_failure(trials, data.classes)
+    if failure:
+        return Candidate(svm, failure=failure)
+    scores = np.array([trial.test["score"] for trial in trials])
+    gap = max(trial.gap for trial in trials)
     if not data.classes:
         return Candidate(svm, float(scores.mean()), float(scores.std()), gap)
     sizes = np.bincount(data.y, data.weights)
-    right = np.sum([[trial.test[str(code)] for code in range(len(sizes))] for trial in line], 0)
-    accuracy, recalls = float(right.sum() / sizes.sum()), tuple((right / sizes).tolist())
+    by_fold = [[trial.test[str(code)] for code in range(len(sizes))] for trial in trials]
+    right = np.sum(by_fold, axis=0)
+    accuracy = float(right.sum() / sizes.sum())
+    recalls = tuple((right / sizes).tolist())
     score = accuracy if metric == ACCURACY else float(scores.mean())
     return Candidate(svm, score, float(scores.std()), gap, accuracy, recalls)
+
+
+def _first_failure(trials: list[Trial], classes: tuple[str, ...]) -> ValueError | None:
+    """An error that only rules its candidate out is returned. Any other is raised."""
+    for trial in trials:
+        error = trial.error or trial.scoring_error
+        if error is None:
+            continue
+        if isinstance(error, NotSeparableError) and error.classes:
+            # The folds were fitted on the classes' numbers.
+            error.name_classes(*(classes[int(code)] for code in error.classes))
+        if isinstance(error, InputError | SolverFailure):
+            return error
+        raise error
+    return None
