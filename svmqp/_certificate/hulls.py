@@ -1,11 +1,11 @@
-"""Evidence that no model meets hard margins: a combination of them that reads 0 ≥ a positive number.
+"""Evidence that no model meets hard margins: a combination of them that reads 0 ≥ 1.
 
 By Farkas's lemma, no w and b meet y (<w, x> − b) ≥ m and G w ≥ h exactly when some λ, μ ≥ 0 have
 
     Σ λ y x + Gᵀμ = 0,    yᵀλ = 0 (if there is a b),    mᵀλ + hᵀμ > 0.
 
-For a plain classifier that is a point in the convex hulls of both classes. Non-negative least squares
-looks for λ and μ, and they count only once these three conditions have been checked.
+For a plain classifier that is a point in the convex hulls of both classes. Non-negative least
+squares looks for λ and μ, and they count only once these three conditions have been checked.
 """
 
 from __future__ import annotations
@@ -73,9 +73,8 @@ def _message(problem: Problem, found: _Combination) -> str:
     if not problem.fit_intercept:
         limits += " and no intercept"
     if TASKS[problem.task].has_targets:
-        cause = (
-            f"No model {limits} comes within {setting('epsilon', problem.epsilon)} of every target"
-        )
+        epsilon = setting("epsilon", problem.epsilon)
+        cause = f"No model {limits} comes within {epsilon} of every target"
         evidence = f"{rows} rows already rule one out"
         cures.append("raise epsilon")
         if not found.uses_constraints:
