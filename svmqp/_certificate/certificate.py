@@ -12,7 +12,7 @@ import numpy as np
 
 from svmqp._certificate.lower import Bound, feasible, floor_of, lower_bound, with_closed_tube
 from svmqp._certificate.point import Point, checked_point
-from svmqp._certificate.upper import Model, model_of, rescaled, upper_bound
+from svmqp._certificate.upper import Model, model_of, multiple_of, rescaled, upper_bound
 from svmqp._kernels.predict import Precision
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
@@ -239,6 +239,8 @@ def _precise_enough(first: Proof, adjust: Callable[[Proof], Proof]) -> Proof:
 
 def _rescaled(proof: Proof) -> Proof:
     problem, hard = proof.problem, proof.problem.penalty.hard
+    if problem.spends_budget:
+        return _or_without_w(proof)
     if not problem.is_scalable or (proof.gap <= _SETTLED and not hard):
         return proof
     with np.errstate(over="ignore", invalid="ignore"):
@@ -250,6 +252,17 @@ def _rescaled(proof: Proof) -> Proof:
     whole = float(model.expansion.norm + model.expansion.norm_error) / 2 * (1 + 4 * UNIT)
     other = replace(proof, model=model, upper=max(upper, whole) if hard else upper)
     return other if hard or other.gap < proof.gap / 2 else proof
+
+
+def _or_without_w(proof: Proof) -> Proof:
+    """The proof with w = 0, if that is no worse.
+
+    Where classes overlap, the largest slacks are least at w = 0. A w that is merely short costs in
+    proportion to its length, so its proof would need twice the digits.
+    """
+    model = multiple_of(proof.problem, proof.model, 0.0)
+    upper = upper_bound(proof.problem, model)
+    return replace(proof, model=model, upper=upper) if upper <= proof.upper else proof
 
 
 def _residuals(proof: Proof) -> Residuals:

@@ -111,7 +111,7 @@ def lower_bound(
         norm = expansion.norm
         norm_error = expansion.norm_error + 2 * shift.effect(problem.unfold(sizes)) + lengths**2
     if problem.constraints and mu is not None:
-        room = 2 * problem.constraints.tolerance(math.sqrt(max(norm, model.expansion.norm)))
+        room = problem.constraints.room(model.coefficients)
         more, error = long_dot(mu, problem.constraints.h - room)
         gain, rounding = gain + more, rounding + error + UNIT * (abs(gain) + abs(more))
     gain, norm = gain - rounding, norm + norm_error

@@ -165,13 +165,13 @@ def rescaled(problem: Problem, model: Model, least_gain: float) -> Model:
     factor = _best_factor(problem, model, margins, least_gain)
     if factor == 1:
         return model
-    other = _times(problem, model, factor)
+    other = multiple_of(problem, model, factor)
     # The room that the factor opens around b is not part of the optimum's interval.
     half = (model.b_interval[1] - model.b_interval[0]) / 2
     return replace(other, b_interval=(other.b - half, other.b + half))
 
 
-def _times(problem: Problem, model: Model, factor: float) -> Model:
+def multiple_of(problem: Problem, model: Model, factor: float) -> Model:
     return _with_offsets(problem, problem.gram.scaled(model.expansion, factor), model.precision)
 
 
@@ -182,7 +182,7 @@ def _with_unit_margin(problem: Problem, model: Model, moved: np.ndarray) -> Mode
         least = float((lowest - share * (moved + model.margin_error) - 4 * UNIT * lowest).min())
         if not least > 0:
             break
-        other = _times(problem, model, 1 / least)
+        other = multiple_of(problem, model, 1 / least)
         if (other.margins - other.margin_error).min() >= 1:
             break
     return other

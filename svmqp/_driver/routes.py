@@ -120,7 +120,11 @@ def _free(problem: Problem, forms: list[str]) -> list[Route]:
         else forms[:1]
     )
     interior = [Route(SOLVERS["interior"], form) for form in sure]
+    # A budget's ν form starts from L1's solution, of which only newton makes use.
+    long_and_spent = linear and problem.spends_budget and problem.n > _SMALL_KERNEL
     long_and_smooth = linear and problem.n > _LONG and not problem.penalty.loss.is_hinge
+    if long_and_spent and newton:
+        return newton + interior * (size <= _LARGEST_FALLBACK)
     if not newton or (size <= (_SMALL_LINEAR if linear else _SMALL_KERNEL) and not long_and_smooth):
         return interior + newton
     if not linear:

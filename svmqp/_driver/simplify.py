@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.point import Point
-from svmqp._kernels.monomials import monomial_count
 from svmqp._problem.problem import Problem
 from svmqp._rounding import UNIT
 from svmqp._solvers.contract import Limits
@@ -55,7 +54,7 @@ def _on_all_rows(problem: Problem, smaller: Merged, proof: Proof, tol: float) ->
 def _polynomial(search: Search[Origin], problem: Problem, limits: Limits) -> tuple[Proof, Origin]:
     """Few monomials make a quicker solve. More are the remedy when Σ β K rounds too much."""
     found = []
-    few = monomial_count(problem.kernel, problem.d) <= min(_FEW_MONOMIALS, problem.gram.n / 2)
+    few = problem.kernel.monomial_count(problem.d) <= min(_FEW_MONOMIALS, problem.gram.n / 2)
     for by_monomials in (few, not few):
         if not by_monomials:
             found.append(search(problem, limits))

@@ -62,6 +62,17 @@ class Constraints:
         """For each row, given ‖w‖."""
         return self.TOLERANCE * (np.abs(self.h) + self.lengths * length)
 
+    def room(self, w: np.ndarray) -> np.ndarray:
+        """How far to relax each row, so that a lower bound also holds for w and models near it.
+
+        It is twice w's own shortfall, which thereby counts against the gap, and the tolerance on
+        the terms of G w, which covers the rounding of that sum.
+        """
+        terms = abs(self.G) @ np.abs(w) + np.abs(self.h)
+        shortfall = np.clip(self.h - self.G @ w, 0, self.tolerance(float(np.linalg.norm(w))))
+        rounding = (np.diff(self.G.indptr) + 2) * UNIT
+        return 2 * shortfall + (self.TOLERANCE + rounding) * terms
+
     def are_met(self, w: np.ndarray) -> bool:
         rounding = (np.diff(self.G.indptr) + 2) * UNIT * (abs(self.G) @ np.abs(w) + np.abs(self.h))
         shortfall = (self.h - self.G @ w + rounding) - self.tolerance(float(np.linalg.norm(w)))

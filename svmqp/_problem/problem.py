@@ -89,6 +89,8 @@ class Problem:
     margins: np.ndarray
     margin_rounding: np.ndarray | float
     gram: Gram
+    #: Whether this is the ν form that ``with_budget`` makes.
+    spends_budget = False
     #: What has been taken off a regression's targets, and so must be added to every score.
     level: float = 0.0
     _X: Matrix
@@ -255,6 +257,11 @@ class Problem:
         return self.penalty.has_delta or self.penalty.hard
 
     @property
+    def has_budget(self) -> bool:
+        """Whether its dual is L1's under a limit on Σλ, as for the k largest slacks."""
+        return self.penalty.slack_budget < math.inf
+
+    @property
     def is_balanced(self) -> bool:
         """Whether Σ y λ = 0, so that a shift of the rows changes only b."""
         return self.fit_intercept and TASKS[self.task].is_two_sided
@@ -262,7 +269,7 @@ class Problem:
     @property
     def is_homogeneous(self) -> bool:
         """Whether every wanted margin is zero, as in ν-SVC and one class. The optimum is −½‖w‖²."""
-        return self.nu is not None and not (TASKS[self.task].has_targets or self.margins.any())
+        return self.nu is not None and not (TASKS[self.task].has_targets or self.spends_budget)
 
     @property
     def is_scalable(self) -> bool:
@@ -336,7 +343,7 @@ class Problem:
     def with_budget(self, k: float) -> Problem:
         """This L1 problem under Σλ = C k: the ν form, with the wanted margins left as they are."""
         total = math.fsum(self.weights) / self.copies
-        return self._with(nu=k / total, _total_weight=total)
+        return self._with(nu=k / total, _total_weight=total, spends_budget=True)
 
     def on_signed_rows(self) -> Problem:
         """A problem with no intercept as one class of the vectors y·x, for a solver's own use."""

@@ -7,6 +7,7 @@ from svmqp._problem.problem import Problem
 from svmqp._solvers import backends
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.smo import Smo
+from svmqp._solvers.budget import WithBudget
 from svmqp._solvers.contract import Solver
 from svmqp._solvers.interior.solver import Interior
 from svmqp._solvers.newton.solver import Newton
@@ -19,10 +20,10 @@ SOLVERS: dict[str, Solver] = {
     "piqp": CvxpySolver(backends.PIQP),
     "scs": CvxpySolver(backends.SCS),
     "highs": CvxpySolver(backends.HIGHS),
-    "interior": Interior(),
-    "smo": Smo(),
+    "interior": WithBudget(Interior()),
+    "smo": WithBudget(Smo()),
     "coordinate": Coordinate(),
-    "newton": Newton(),
+    "newton": WithBudget(Newton()),
 }
 
 # Columns. With fewer, the rows are so alike that steps on one at a time crawl.

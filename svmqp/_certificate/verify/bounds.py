@@ -186,6 +186,13 @@ def _relaxed(given: Constraints, norm: arb) -> np.ndarray:
     return balls(given.h) - (balls(np.abs(given.h)) + lengths) * arb(given.tolerance)
 
 
+def _just_met(claim: Claim, given: Constraints, norm: arb) -> np.ndarray:
+    """h, lowered only as far as the model needs, and never by more than the tolerance."""
+    reached = times(given.G, balls(claim.coefficients))
+    limits = zip(balls(given.h), reached, _relaxed(given, norm), strict=True)
+    return np.array([h.min(value).max(least) for h, value, least in limits])
+
+
 def _meets_constraints(claim: Claim, norm: arb, divisor: arb) -> bool:
     given = claim.constraints
     if given is None:
@@ -252,7 +259,7 @@ def _dual(
     """The dual's value at a feasible λ."""
     gain = arb(claim.m @ lam)
     if claim.constraints:
-        gain += _relaxed(claim.constraints, norm) @ balls(claim.constraints.mu.clip(0))
+        gain += _just_met(claim, claim.constraints, norm) @ balls(claim.constraints.mu.clip(0))
     if penalty:
         return gain - dual_norm / 2 - penalty.conjugate(lam)
     # With no slack, any multiple of (λ, μ) is feasible, and this is the value at the best one.
