@@ -22,44 +22,63 @@ from svmqp._solvers.delta import DeltaSteering
 from svmqp._solvers.interior.systems import ConstrainedSystem, System, TallSystem, WideSystem
 from svmqp._solvers.scales import margin_unit
 
+# Each round factors a system. A good guess needs two or three.
 _ROUNDS = 15
+# Each system is solved this many times, for what the last solve left.
+_REFINEMENTS = 3
 # A pull towards the given λ, which picks one solution when there are many.
 _PROXIMITY = 1e-10
 # Margins and relative multipliers within this of their limits are on them.
 _ON_LIMIT = 1e-13
 # A multiplier below this share of the largest is an interior point's remainder.
 _NEGLIGIBLE = 1e-7
-# Gaps below this differ only in their allowance for rounding.
+# Gaps, and relative changes, below this are at the level of rounding.
 _EXACT = 1e-10
+# Above this gap, the point says too little of the active set.
+_WIDEST_GAP = 0.5
 # A certified point with true zeros gains only digits, which are worth this many entries of K.
 _CHEAP = 2e5
+# Up to this many features, the system in them is cheap however few rows are free.
+_FEW_FEATURES = 200
 _LARGEST_SYSTEM = 6000
+# A step pins the rows that reach a bound within this multiple of the first one's share of it.
+_FIRST_TO_LEAVE = 3
 
 
-def polished(proof: Proof, limits: Limits, already_definite: bool) -> Proof:
-    """A proof with a definite support, if one can be had that is no worse."""
+def polished(proof: Proof, limits: Limits, has_true_zeros: bool) -> Proof:
+    """A proof whose zero multipliers are exactly zero, if one can be had that is no worse."""
     problem = proof.problem
-    if not (proof.gap < 0.5 and proof.bound.lam.any()):
+    if not (proof.gap < _WIDEST_GAP and proof.bound.lam.any()):
         return proof
-    if already_definite and limits.is_content_with(proof.gap):
+    if has_true_zeros and limits.is_content_with(proof.gap):
         return proof
     with np.errstate(all="ignore"):
         active = _ActiveSet(proof)
-        # A careful sum cannot be updated, so each costs the whole support.
-        careful = proof.model.precision > 0 and not problem.linear
-        columns = np.count_nonzero(active.lam if careful else active.free)
-        entries = problem.n * columns + (problem.width**2 if problem.constraints else 0)
-        if already_definite and proof.gap <= limits.tol and entries > _CHEAP:
+        if has_true_zeros and proof.gap <= limits.tol and _cost(proof, active) > _CHEAP:
             return proof
-        snapped, exact = active.point(), proof
+        guess = active.point()
+        exact = None
         if problem.is_native and _is_power(problem.penalty):
             with suppress(np.linalg.LinAlgError, MemoryError):
                 exact = prove_adjusted(problem, active.solved(limits), limits.tol)
-        if exact is not proof and exact.gap <= max(proof.gap, min(_EXACT, limits.tol)):
+        if exact and exact.gap <= max(proof.gap, min(_EXACT, limits.tol)):
             return exact
-        rough = prove_adjusted(problem, snapped, limits.tol)
-        rough = min(rough, exact, key=lambda each: (each is proof, each.gap))
-    return rough if rough.gap <= max(proof.gap, limits.tol) else proof
+        # Failing that, the guess itself has true zeros, and may still be certified.
+        best = prove_adjusted(problem, guess, limits.tol)
+        if exact and exact.gap < best.gap:
+            best = exact
+    return best if best.gap <= max(proof.gap, limits.tol) else proof
+
+
+def _cost(proof: Proof, active: _ActiveSet) -> int:
+    """Roughly the entries of K that a round takes."""
+    problem = proof.problem
+    # A careful sum cannot be updated, so each costs the whole support.
+    is_careful = proof.model.precision > 0 and not problem.linear
+    entries = problem.n * int(np.count_nonzero(active.lam if is_careful else active.free))
+    if problem.constraints:
+        entries += problem.width**2
+    return entries
 
 
 def _is_power(penalty: Penalty) -> bool:
@@ -68,7 +87,7 @@ def _is_power(penalty: Penalty) -> bool:
 
 
 class _ActiveSet:
-    """Each row has λ = 0, or is ``full`` with λ = δ·s, or is ``free`` with its equation to meet."""
+    """Each row has λ = 0, is ``at_bound`` with λ = δ·s, or is ``free`` and meets its equation."""
 
     def __init__(self, proof: Proof) -> None:
         problem, lam = with_closed_tube(proof.problem, proof.bound.lam)
@@ -90,16 +109,16 @@ class _ActiveSet:
         used = share / self.scale > self.surplus / self.unit
         if not _is_power(self.penalty):  # A slack may then cost nothing.
             used &= share > _NEGLIGIBLE * self.scale
-        self.full = np.zeros(problem.n, dtype=bool)
+        self.at_bound = np.zeros(problem.n, dtype=bool)
         if self.penalty.boxed:
-            self.full = 1 - share / self.delta < -self.surplus / self.unit
-        self.free = used & ~self.full
+            self.at_bound = 1 - share / self.delta < -self.surplus / self.unit
+        self.free = used & ~self.at_bound
         self.lam = lam
         self.on_w = ActiveConstraints(proof, self.scale / self.unit)
         self._pin()
 
     def _pin(self) -> None:
-        self.lam = np.where(self.free, self.lam, np.where(self.full, self.delta * self.s, 0.0))
+        self.lam = np.where(self.free, self.lam, np.where(self.at_bound, self.delta * self.s, 0.0))
 
     def point(self) -> Point:
         w = self.model if self.problem.linear else None
@@ -117,55 +136,77 @@ class _ActiveSet:
             before = self.lam, self.model, self.offsets, self.surplus
             mu = self.on_w.mu
             self._newton()
-            if self._release(before[0]) | self.on_w.release():
+            released_rows = self._release(before[0])
+            released_constraints = self.on_w.release()
+            if released_rows or released_constraints:  # Take the step back, and try without them.
                 self.on_w.restore(mu)
                 self.lam, self.model, self.offsets, self.surplus = before
                 self._pin()
                 continue
-            admitted = self._admit() | self.on_w.admit(self.model)
-            settled = not admitted and self._equations_hold()
-            if steering:
-                settled &= not self._move_delta(steering)
+            admitted_rows = self._admit()
+            admitted_constraints = self.on_w.admit(self.model)
+            settled = not (admitted_rows or admitted_constraints) and self._equations_hold()
+            if steering and self._move_delta(steering):
+                settled = False
             if settled:
                 break
         return self.point()
 
-    def _newton(self) -> None:
-        problem, linear = self.problem, self.problem.linear
-        for mask in [each for each, _ in problem.groups] or [np.ones(problem.n, dtype=bool)]:
-            if not (self.free & mask).any():  # Something has to fix an offset, and its equality.
+    def _free_a_row_in_each_group(self) -> None:
+        """Something has to fix each offset, and to meet its equality."""
+        masks = [mask for mask, _ in self.problem.groups] or [np.ones(self.problem.n, dtype=bool)]
+        for mask in masks:
+            if not (self.free & mask).any():
                 nearest = np.argmin(np.where(mask, np.abs(self.surplus), np.inf))
-                self.free[nearest], self.full[nearest] = True, False
+                self.free[nearest] = True
+                self.at_bound[nearest] = False
+
+    def _newton(self) -> None:
+        """One Newton step on the equations of the free rows, which may leave their bounds."""
+        problem, linear = self.problem, self.problem.linear
+        self._free_a_row_in_each_group()
         rows = np.flatnonzero(self.free)
-        system, lam = self._system(rows), self.lam.copy()
-        xi, D, lam[rows] = self._slack_line(rows, lam[rows])
+        system = self._system(rows)
+        lam = self.lam.copy()
+        xi, xi_per_lam, lam[rows] = self._slack_line(rows, lam[rows])
+        # The system sees only the free rows, so the pinned rows' part of w and of r is set aside.
         pinned = np.where(self.free, 0.0, lam)
         pinned_w = linear.combine(problem.fold(self.y * pinned)) if linear else 0.0
         if isinstance(system, TallSystem):
-            model, surplus = self.model - pinned_w, self.surplus[rows]
+            whole_model = self.model
+            model = self.model - pinned_w
+            surplus = self.surplus[rows]
         else:
-            model, surplus = system.first_model(lam[rows]), self._surplus(self._scores(lam))[rows]
-        diagonal = problem.gram.diagonal[rows % problem.gram.n]
-        stiffness = min(float(diagonal.mean()) or np.inf, self.unit / self.scale)
-        proximity = np.append(stiffness / self.s[rows] * self.s[rows].min(), self.on_w.compliance())
+            model = system.first_model(lam[rows])
+            whole_model = model + pinned_w
+            surplus = self._surplus(self._scores(lam))[rows]
+        r = problem.r - pinned @ problem.B
+
         unknowns = np.append(lam[rows], self.on_w.mu[self.on_w.active])
-        D = np.append(np.broadcast_to(D, len(rows)), np.zeros(len(unknowns) - len(rows)))
-        system.factor(D + _PROXIMITY * proximity)
+        D = np.zeros(len(unknowns))
+        D[: len(rows)] = xi_per_lam
+        system.factor(D + _PROXIMITY * self._compliances(rows))
         R = np.append(-xi - surplus, self.on_w.shortfalls(self.model))
-        moved, r = np.zeros_like(model), problem.r - pinned @ problem.B
-        for _ in range(3):
+        moved = np.zeros_like(model)
+        for _ in range(_REFINEMENTS):
             step = system.solve(R, unknowns, model + moved, r)
-            R, moved = R - step.margins - D * step.lam, moved + step.model
+            R = R - step.margins - D * step.lam
+            moved = moved + step.model
             unknowns += step.lam
             self.offsets = self.offsets + step.offsets
+
         lam[rows] = unknowns[: len(rows)]
         self.lam = lam
         self.on_w.take(unknowns[len(rows) :])
         if linear:
-            self.model = (
-                self.model if isinstance(system, TallSystem) else model + pinned_w
-            ) + moved
+            self.model = whole_model + moved
         self.surplus = self._surplus(linear.scores(self.model) if linear else self._scores(lam))
+
+    def _compliances(self, rows: np.ndarray) -> np.ndarray:
+        """About how far a multiplier of one moves its own margin, for each unknown."""
+        gram, s = self.problem.gram, self.s[rows]
+        usual = min(float(gram.diagonal[rows % gram.n].mean()) or np.inf, self.unit / self.scale)
+        return np.append(usual / s * s.min(), self.on_w.compliance())
 
     def _scores(self, lam: np.ndarray) -> np.ndarray:
         return self.problem.gram.expand(self.problem.fold(self.y * lam), self.precision).scores
@@ -176,10 +217,13 @@ class _ActiveSet:
 
     def _system(self, free: np.ndarray) -> System:
         problem, linear = self.problem, self.problem.linear
-        rows, y, B = free % problem.gram.n, self.y[free], problem.B[free]
-        tall = linear is not None and bool(linear.d <= max(len(rows), 200) or problem.constraints)
+        rows = free % problem.gram.n
+        y, B = self.y[free], problem.B[free]
+        tall = linear is not None and bool(
+            linear.d <= max(len(rows), _FEW_FEATURES) or problem.constraints
+        )
         size = linear.d if linear and tall else len(rows)
-        if size > _LARGEST_SYSTEM or memory_shortage(24 * size**2):
+        if size > _LARGEST_SYSTEM or memory_shortage(3 * 8 * size**2):  # Three such matrices.
             raise MemoryError
         if linear and problem.constraints and self.on_w.active.any():
             G = problem.constraints.G[self.on_w.active]
@@ -205,26 +249,29 @@ class _ActiveSet:
 
     def _release(self, before: np.ndarray) -> bool:
         """Pin the free rows that the step from ``before`` took out of bounds."""
-        slop = _ON_LIMIT * self.scale * self.s
-        under = self.free & (self.surplus > 0 if self.penalty.loss.sigma > 2 else self.lam < -slop)
-        over = self.free & (self.lam > self.delta * self.s + slop) & self.penalty.boxed
+        tolerance = _ON_LIMIT * self.scale * self.s
+        if self.penalty.loss.sigma > 2:  # There λ follows ξ, and so never turns negative.
+            under = self.free & (self.surplus > 0)
+        else:
+            under = self.free & (self.lam < -tolerance)
+        over = self.free & (self.lam > self.delta * self.s + tolerance) & self.penalty.boxed
         if self.penalty.loss.sigma == 1 and (under | over).any():
             # One free row too many sends them all far out. Only the first to leave are to blame.
             room = np.where(over, self.delta * self.s - before, before)
             share = np.where(under | over, room / np.abs(self.lam - before), np.inf)
-            first = share <= max(3 * share.min(), 1e-9)
+            first = share <= max(_FIRST_TO_LEAVE * share.min(), 1e-9)
             under, over = under & first, over & first
         self.free &= ~(under | over)
-        self.full |= over
+        self.at_bound |= over
         return bool(under.any() or over.any())
 
     def _admit(self) -> bool:
         """Free the pinned rows that are on the wrong side of the margin."""
-        excess = np.where(self.full, self.surplus, -self.surplus)
+        excess = np.where(self.at_bound, self.surplus, -self.surplus)
         noise = np.abs(self.surplus[self.free]).max() if self.penalty.loss.sigma == 1 else 0.0
         wrong = ~self.free & (excess > 10 * _ON_LIMIT * self.unit + 4 * noise)
         self.free |= wrong
-        self.full &= ~wrong
+        self.at_bound &= ~wrong
         return bool(wrong.any())
 
     def _equations_hold(self) -> bool:
@@ -233,14 +280,14 @@ class _ActiveSet:
         rows = np.flatnonzero(self.free)
         xi, _, lam = self._slack_line(rows, self.lam[rows])
         margin_error = np.abs(xi + self.surplus[rows]).max() / self.unit
-        return bool(max(margin_error, np.abs(lam - self.lam[rows]).max() / lam.max()) < 1e-10)
+        return bool(max(margin_error, np.abs(lam - self.lam[rows]).max() / lam.max()) < _EXACT)
 
     def _move_delta(self, steering: DeltaSteering) -> bool:
         xi = np.maximum(-self.surplus, 0)
         if self.penalty.boxed:  # A free row's slack is only rounding.
             xi[self.free] = 0
         delta = steering.step(self.delta, self.penalty.total_slack(xi, self.s))
-        if abs(delta / self.delta - 1) < 1e-10:
+        if abs(delta / self.delta - 1) < _EXACT:
             return False
         self.delta = delta
         self._pin()

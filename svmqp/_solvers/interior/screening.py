@@ -24,11 +24,19 @@ from svmqp._solvers.scales import margin_unit
 
 Run = Callable[[Problem, Limits], Attempt]
 
-_FEWEST_ROWS = 6000
-# Row counts, in units of (n²d)^⅓. A sample of m rows places a score to about √(d/m).
+# On fewer rows, or unless the first two solves leave out a sixth of them, screening does not pay.
+_FEWEST_ROWS, _LEAST_SAVING = 6000, 1.2
+# Row counts, in units of (n²d)^⅓. A sample of m rows places a score to about √(d/m). A wider band
+# costs more for each step, and less often has to be solved again.
 _SAMPLE, _WIDE_BAND, _NARROW_BAND = 1.25, 3.0, 0.75
+# The first two solves only place the rows, so they may stop at these gaps.
 _SAMPLE_TOL, _WIDE_TOL = 0.1, 3e-3
-_MOST_ROUNDS, _PROBES = 7, 8
+# After this many bands, or at a band with this share of the rows, the whole problem is solved.
+_MOST_ROUNDS, _WIDEST_BAND = 7, 0.7
+# A band that misplaces more rows than this share of its size was too thin to hold the model.
+_MOST_MISPLACED = 1 / 4
+# Random probes of each score's error. Each costs a pass over the rows.
+_PROBES = 8
 
 
 def screened(run: Run, problem: Problem, limits: Limits) -> Attempt:
@@ -41,9 +49,10 @@ def screened(run: Run, problem: Problem, limits: Limits) -> Attempt:
 
     n = problem.n
     unit = (n * n * problem.width) ** (1 / 3)
-    # max_iter counts the steps on the whole problem.
-    pays = n >= max(_FEWEST_ROWS, 1.2 * (_SAMPLE + _WIDE_BAND) * unit) and not limits.options
-    attempt = _by_bands(counted, problem, limits, unit) if pays else None
+    is_tall = n >= max(_FEWEST_ROWS, _LEAST_SAVING * (_SAMPLE + _WIDE_BAND) * unit)
+    attempt = None
+    if is_tall and not limits.options:  # max_iter counts the steps on the whole problem.
+        attempt = _by_bands(counted, problem, limits, unit)
     if attempt is None or (attempt.claim != Claim.OPTIMAL and limits.seconds_left() > 0):
         attempt = counted(problem, limits)
     return replace(attempt, iterations=sum(each.iterations or 0 for each in attempts))
@@ -53,29 +62,25 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
     """Solve a sample, then a wide band roughly, then narrow ones until no row is misplaced."""
     linear, boxed = problem.linear, problem.penalty.boxed
     assert linear is not None
-    rows, weights = _sample(problem, int(_SAMPLE * unit))
-    sample = problem.on_features(
-        linear.Z[rows % linear.n], y=problem.y[rows], weights=weights, margins=problem.margins[rows]
-    )
-    # The sample's gap says nothing of the problem's.
-    own = replace(limits, tol=_SAMPLE_TOL, report=lambda i, _: limits.report(i, 1))
-    attempt = run(sample, own.through(lambda point: Point(w=point.w)))
+    rows, sample, attempt = _on_sample(run, problem, limits, int(_SAMPLE * unit))
     assert attempt.point is not None
     unfinished = Attempt(Point(w=attempt.point.w), Claim.LIMIT)
     if attempt.claim != Claim.OPTIMAL:
         return unfinished
     placed = _excess(problem, attempt)
     uncertainty = problem.unfold(_uncertainty(linear, sample, placed[rows], attempt))
-    size, rough = _WIDE_BAND * unit, boxed
+    size = _WIDE_BAND * unit
     near = _nearest(placed / uncertainty, size)
+    is_rough = boxed  # Only the hinge can go on from a rough answer.
+    # Steps are cheap here, and extra digits spare the polish its rounds on all rows.
+    fine_tol = max(limits.tol / 100, min(limits.tol, 1e-9))
     for _ in range(_MOST_ROUNDS):
-        if not boxed:
+        if not boxed:  # Under a curved loss, rows with slack cannot be merged.
             near |= placed < 0
-        if np.count_nonzero(near) > 0.7 * problem.n:
+        if np.count_nonzero(near) > _WIDEST_BAND * problem.n:
             break
         inside = ~near & (placed < 0)
-        # Steps are cheap here, and extra digits spare the polish its rounds on all rows.
-        tol = _WIDE_TOL if rough else max(limits.tol / 100, min(limits.tol, 1e-9))
+        tol = _WIDE_TOL if is_rough else fine_tol
         own = replace(limits, tol=tol, start=attempt.point if boxed else None)
         attempt = _on_band(run, problem, near, inside, own)
         assert attempt.point is not None
@@ -84,24 +89,40 @@ def _by_bands(run: Run, problem: Problem, limits: Limits, unit: float) -> Attemp
                 return replace(attempt, claim=Claim.OPTIMAL)
             break
         excess = _excess(problem, attempt)
-        wrong = ~near & np.where(inside, excess > 0, excess < 0)
-        if not (rough or wrong.any()):
+        misplaced = ~near & np.where(inside, excess > 0, excess < 0)
+        if not (is_rough or misplaced.any()):
             return attempt
-        if np.count_nonzero(wrong) > size / 4:  # The band was too thin to hold the model.
+        if np.count_nonzero(misplaced) > _MOST_MISPLACED * size:
             size *= 2
             near |= _nearest(placed / uncertainty, size)
-        else:
-            near = (
-                wrong | _nearest(excess / uncertainty, _NARROW_BAND * unit) | (near & (not rough))
-            )
-            placed, rough = excess, False
-            unfinished = Attempt(attempt.point, Claim.LIMIT)
+            continue
+        narrow = misplaced | _nearest(excess / uncertainty, _NARROW_BAND * unit)
+        near = narrow if is_rough else near | narrow
+        placed = excess
+        is_rough = False
+        unfinished = Attempt(attempt.point, Claim.LIMIT)
     return unfinished
+
+
+def _on_sample(
+    run: Run, problem: Problem, limits: Limits, size: int
+) -> tuple[np.ndarray, Problem, Attempt]:
+    """A sample's rows, its problem, and a rough answer to that."""
+    linear = problem.linear
+    assert linear is not None
+    rows, weights = _sample(problem, size)
+    sample = problem.on_features(
+        linear.Z[rows % linear.n], y=problem.y[rows], weights=weights, margins=problem.margins[rows]
+    )
+    # The sample's gap says nothing of the problem's.
+    own = replace(limits, tol=_SAMPLE_TOL, report=lambda i, _: limits.report(i, 1))
+    return rows, sample, run(sample, own.through(lambda point: Point(w=point.w)))
 
 
 def _sample(problem: Problem, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows from each class, a rare one included, with weights that make up for the rest."""
-    random, rows, weights = np.random.default_rng(0), [], []
+    random = np.random.default_rng(0)
+    rows, weights = [], []
     for label in np.unique(problem.y):
         own = np.flatnonzero(problem.y == label)
         count = min(len(own), max(size * len(own) // problem.n, size // 4))
@@ -125,6 +146,7 @@ def _uncertainty(
     """In proportion to the error in each row's score: √(zᵀH⁻¹z), by a few random probes."""
     assert sample.linear is not None and attempt.point is not None
     delta = attempt.point.delta or float(attempt.point.lam.max())
+    # Rows near the margin give the objective its curvature, and the others little.
     curvature = sample.linear.moments(delta * sample.weights / (1 + 4 * excess**2))
     cholesky = Cholesky(curvature, np.append(np.ones(linear.d), 0.0))
     probes = cholesky.inverse_root(np.random.default_rng(0).normal(size=(linear.d + 1, _PROBES)))
@@ -142,7 +164,8 @@ def _on_band(
     run: Run, problem: Problem, near: np.ndarray, inside: np.ndarray, limits: Limits
 ) -> Attempt:
     """Solve on the near rows and the means of the others, and give λ on all rows."""
-    linear, y, s, rows = problem.linear, problem.y, problem.weights, np.flatnonzero(near)
+    linear, y, s = problem.linear, problem.y, problem.weights
+    rows = np.flatnonzero(near)
     assert linear is not None
     groups = [s * (inside & (y == label)) for label in (-1, 1)]
     # The outside rows' means cost nothing, and keep both classes in the problem.
@@ -153,11 +176,10 @@ def _on_band(
     shares /= totals[:, None]
     means = linear.combine(problem.fold(shares.T)).T
     Z = linear.Z[rows % linear.n]
-    Z = (
-        sp.vstack([Z, sp.csr_array(means)], format="csr")
-        if linear.sparse
-        else np.vstack([Z, means])
-    )
+    if linear.sparse:
+        Z = sp.vstack([Z, sp.csr_array(means)], format="csr")
+    else:
+        Z = np.vstack([Z, means])
     band = problem.on_features(
         Z,
         y=np.append(y[rows], labels),

@@ -24,6 +24,9 @@ from svmqp._rounding import EPS
 
 # From this size, a factorisation gains from more than one thread.
 _THREADED_SIZE = 700
+# The first regularisation is about the rounding in a factorisation, in units of EPS·√size. Each
+# failure multiplies it by the second figure: a larger one fails less often, and costs more digits.
+_FIRST_RIDGE, _RIDGE_GROWTH = 4, 30
 
 Values = np.ndarray | float
 
@@ -47,21 +50,21 @@ class Step:
 
 
 class Cholesky:
-    """Factors matrix + diag(shift), scaled to a unit diagonal and nudged until it is definite."""
+    """Factors matrix + diag(shift), scaled to a unit diagonal and regularised until definite."""
 
     def __init__(self, matrix: np.ndarray, shift: np.ndarray) -> None:
         diagonal = matrix.diagonal() + shift
         self.scale = 1 / np.sqrt(diagonal)
-        nudge = 0.0
-        while nudge < 1:
+        ridge = 0.0
+        while ridge < 1:
             unit = matrix * self.scale
             unit *= self.scale[:, None]
-            np.fill_diagonal(unit, 1 + nudge)
+            np.fill_diagonal(unit, 1 + ridge)
             with cores.lent() if len(unit) >= _THREADED_SIZE else nullcontext():
                 self.factor, failed = dpotrf(unit.T, lower=1, overwrite_a=1, clean=0)
             if not failed:
                 return
-            nudge = max(30 * nudge, 4 * EPS * np.sqrt(len(unit)))
+            ridge = max(_RIDGE_GROWTH * ridge, _FIRST_RIDGE * EPS * np.sqrt(len(unit)))
         raise np.linalg.LinAlgError("The Newton system is not finite.")
 
     def solve(self, right: np.ndarray) -> np.ndarray:
@@ -88,20 +91,27 @@ class System(ABC):
 
     def margins(self, model: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         scores = self.scores(model)
-        scores = scores if self.copies == 1 else np.concatenate([scores, scores])
-        return self.y * (scores - (offsets[0] if len(offsets) == 1 else self.signs @ offsets))
+        if self.copies == 2:
+            scores = np.concatenate([scores, scores])
+        if len(offsets) == 1:  # The usual case needs no product.
+            return self.y * (scores - offsets[0])
+        return self.y * (scores - self.signs @ offsets)
 
     @abstractmethod
-    def first_model(self, lam: np.ndarray) -> np.ndarray: ...
+    def first_model(self, lam: np.ndarray) -> np.ndarray:
+        """A model that the system can start from, at these multipliers."""
 
     @abstractmethod
-    def scores(self, model: np.ndarray) -> np.ndarray: ...
+    def scores(self, model: np.ndarray) -> np.ndarray:
+        """<w, x> for each row."""
 
     @abstractmethod
-    def factor(self, D: np.ndarray) -> None: ...
+    def factor(self, D: np.ndarray) -> None:
+        """Prepare to solve with this diagonal."""
 
     @abstractmethod
-    def solve(self, R: np.ndarray, lam: Values, model: Values, r: Values) -> Step: ...
+    def solve(self, R: np.ndarray, lam: Values, model: Values, r: Values) -> Step:
+        """The step from λ and the model that meets the three equations above."""
 
     def refined(self, step: Step, R: np.ndarray, lam: Values, model: Values, r: Values) -> Step:
         """One round of iterative refinement."""
@@ -129,9 +139,10 @@ class TallSystem(System):
 
     def _moments(self, D: np.ndarray) -> np.ndarray:
         """Aᵀ D⁻¹ A."""
-        self.theta, size = 1 / D, len(self.identity)
+        self.theta = 1 / D
+        size = len(self.identity)
         moments = self.rows.moments(self.fold(self.theta))[:size, :size]
-        if size > len(moments):
+        if size > len(moments):  # A ν form has a second offset.
             weighted = self.theta * self.signs[:, 1]
             last = np.append(self.rows.combine(self.fold(weighted)), weighted @ self.signs)
             moments = np.block([[moments, last[:-1, None]], [last]])
@@ -209,7 +220,8 @@ class WideSystem(System):
         """(K + D)⁻¹ right, with K repeated for the copies."""
         if self.copies == 1:
             return self.cholesky.solve(right)
-        (first, second), (D1, D2) = np.split(right, 2), np.split(self.D, 2)
+        first, second = np.split(right, 2)
+        D1, D2 = np.split(self.D, 2)
         total = self.cholesky.solve((first * D2 + second * D1) / (D1 + D2))
         apart = first - second
         return np.concatenate([(total * D2 + apart) / (D1 + D2), (total * D1 - apart) / (D1 + D2)])
