@@ -59,7 +59,7 @@ def with_closed_tube(problem: Problem, lam: np.ndarray) -> tuple[Problem, np.nda
     They have room for that, since ν ≤ 1. So a bound for the problem with ε = 0 is one for ν-SVR,
     and it keeps the digits of β that raising the multipliers would take.
     """
-    if problem.nu is None or problem.targets is None:
+    if problem.nu is None or problem.targets is None or problem.spends_budget:
         return problem, lam
     beta = problem.fold(problem.y * lam)
     if not np.abs(beta).sum() < _CLOSED_TUBE * problem.r[-1]:
@@ -134,7 +134,7 @@ class _Shift:
         self.lam, self.total = lam, unwrapped(lam.sum(axis=-1))
         # With r = 0 the heavier class is scaled down. Otherwise any row may have to move.
         self.proportional = problem.nu is None
-        self.size = UNIT * self.total * ((problem.copies - 1) + (0 if self.proportional else 12))
+        self.size = UNIT * self.total * ((problem.copies - 1) + (0 if self.proportional else 35))
         for mask, total in problem.groups:
             reached, error = long_dot(lam if len(problem.groups) == 1 else lam * mask, problem.y)
             self.size += 1.01 * (abs(reached - total) + error)

@@ -130,7 +130,8 @@ def upper_bound(problem: Problem, model: Model) -> float:
         reward = unwrapped(problem.r[-1] * (model.rho if len(problem.r) == 2 else model.b))
     # An objective that underflowed to zero would meet the trivial lower bound.
     positive = bool(model.coefficients.any() or (xi.any() and not problem.penalty.may_be_flat))
-    rounding = 8 * UNIT * (half_norm + abs(cost) + abs(reward)) + TINY * (1 + problem.C) * positive
+    rounding = 8 * UNIT * (half_norm + abs(cost) + 2 * abs(reward))
+    rounding += TINY * (1 + problem.C) * positive
     return half_norm + cost - reward + rounding
 
 

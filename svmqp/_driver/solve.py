@@ -15,14 +15,14 @@ import numpy as np
 from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given, with_best_scale
 from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._certificate.point import Point, checked_point
-from svmqp._driver.diagnosis import diagnosis_of
+from svmqp._driver.diagnosis import diagnosis_of, failure_advice
 from svmqp._driver.far_targets import with_centred_targets
 from svmqp._driver.progress import Printer, Watcher, reporter
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.simplify import simplified
 from svmqp._driver.solution import Solution, Status, solution_of
 from svmqp._driver.tightening import tightened
-from svmqp._driver.vanishing import is_hopeless, refuse_vanished
+from svmqp._driver.vanishing import is_hopeless, refuse_equal_means, refuse_vanished
 from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, setting
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores
@@ -186,9 +186,14 @@ def _quickest_first(
     polish: bool,
 ) -> tuple[Proof, _Result]:
     search = partial(_search, solver=solver, form=form, watcher=watcher, polish=polish)
+    if problem.linear:
+        refuse_equal_means(problem)
     if is_auto(solver) and form in ("auto", "dual") and polish and is_small(problem, limits):
         result = _run_small(problem, limits, watcher)
         if result.proof and (result.proof.gap <= limits.tol or limits.seconds_left() <= 0):
+            return result.proof, result
+        has_monomials = problem.kernel.monomial_count(problem.d) < math.inf
+        if result.proof and is_hopeless(result.proof, limits.tol) and not has_monomials:
             return result.proof, result
         if result.attempt.claim == Claim.LIMIT:
             limits = replace(limits, start=result.attempt.point)
@@ -220,7 +225,7 @@ def _search(
     """The best proof from the routes in turn, and the route that did best."""
     ways, hard = routes(problem, solver, form), problem.penalty.hard
     if hard:
-        refuse_inseparable(problem)
+        refuse_inseparable(problem, None, limits.seconds_left())
     best, winner = _without_solving(problem, limits), _Result(ways[0], Attempt(None))
     for route in ways if best is None else ():
         result = _run(problem, route, limits, watcher, polish)
@@ -236,9 +241,10 @@ def _search(
         if route.hands_over:
             limits = replace(limits, start=result.attempt.point)
         if hard and route is ways[0] and not (best and best.upper < math.inf):
-            refuse_inseparable(problem, best.bound.lam if best else np.zeros(problem.n))
+            lam = best.bound.lam if best else np.zeros(problem.n)
+            refuse_inseparable(problem, lam, limits.seconds_left())
     if best is None and limits.seconds_left() > 0 and winner.attempt.claim != Claim.LIMIT:
-        raise _failure(winner, solver, hard)
+        raise _failure(problem, winner, solver)
     if best is None or (best.gap > limits.tol and polish and problem.nu is None):
         # An early iterate can be worse than no model at all.
         nothing = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
@@ -248,8 +254,9 @@ def _search(
 
 def _without_solving(problem: Problem, limits: Limits) -> Proof | None:
     """w = 0, if its slack costs nothing: the targets fit in the tube, or F is flat that far."""
-    F = problem.penalty.F
-    if problem.task == "regression" or F.slope(float(problem.weights.sum())) == 0:
+    penalty = problem.penalty
+    is_flat = penalty.has_delta and penalty.F.slope(float(problem.weights.sum())) == 0
+    if problem.targets is not None or is_flat:
         proof = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
         if proof.gap <= limits.tol or problem.is_scalable:
             return proof
@@ -280,13 +287,12 @@ def _run(
     return _Result(route, attempt, tuple(steps), own, proof)
 
 
-def _failure(result: _Result, solver: SolverLike, hard: bool) -> SolverFailure:
-    attempt, automatic = result.attempt, f"Use {setting('solver', 'auto')}"
-    other = "use a soft penalty, since a hard margin need not exist" if hard else "lower C"
-    cure = f"Scale the features, or {other}" if is_auto(solver) else automatic
+def _failure(problem: Problem, result: _Result, solver: SolverLike) -> SolverFailure:
+    attempt = result.attempt
+    cure = failure_advice(problem) if is_auto(solver) else f"Use {setting('solver', 'auto')}."
     return SolverFailure(
         f"Solver {result.route.name} gave no answer ({attempt.message or attempt.claim}). "
-        f"That is no fact about the problem. {cure}."
+        f"That is no fact about the problem. {cure}"
     )
 
 
@@ -295,7 +301,7 @@ def _outcome(problem: Problem, best: Proof, winner: _Result, limits: Limits) -> 
     refuse_vanished(best)
     warning = None
     if status != Status.CERTIFIED:
-        warning = diagnosis_of(best, route.name, winner.attempt.claim, limits)
+        warning = diagnosis_of(best, route.name, winner.attempt, limits)
     solution = solution_of(
         problem.with_gram(problem.gram.origin),
         best,

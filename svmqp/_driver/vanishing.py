@@ -17,6 +17,7 @@ from svmqp._rounding import UNIT
 # A sum below this share of its terms' sizes is taken for zero. It is a few thousand roundings,
 # which is as near as a solver comes.
 _CANCELLED = 1e-12
+_NO_MODEL = "the optimum has w = 0 and ρ = 0, to within rounding, and predicts nothing"
 
 
 def is_hopeless(proof: Proof, tol: float) -> bool:
@@ -41,30 +42,40 @@ def is_too_small_to_prove(proof: Proof, tol: float) -> bool:
     return abs(proof.bound.value) < share * _squared_size(problem, proof.bound.lam)
 
 
+def refuse_equal_means(problem: Problem) -> None:
+    """Raise if w = 0 at every ν. With explicit features this is cheap enough to try first."""
+    if not problem.is_homogeneous or not _cancels(problem, _in_proportion_to_weights(problem)):
+        return
+    fact = "The rows' mean is the origin"
+    if TASKS[problem.task].has_classes:
+        fact = "The classes have the same mean"
+    raise ClassesError(
+        f"{fact} in the kernel's feature space, so at every nu {_NO_MODEL}. "
+        f"To get a model, {_other_kernel(problem)}."
+    )
+
+
 def refuse_vanished(proof: Proof) -> None:
     """Raise if the best model found is no better than w = 0, and λ shows that none is."""
-    problem, lam = proof.problem, proof.bound.lam
+    problem = proof.problem
     if not problem.is_homogeneous or proof.upper < 0:
         return
-    if abs(proof.bound.value) > _CANCELLED * _squared_size(problem, lam):
+    if abs(proof.bound.value) > _CANCELLED * _squared_size(problem, proof.bound.lam):
         return
-    result = "the optimum has w = 0 and ρ = 0, to within rounding, and predicts nothing"
-    has_classes, nu = TASKS[problem.task].has_classes, setting("nu", problem.nu)
-    other_kernel = "use a kernel such as 'rbf'"
-    if problem.kernel.separates_distinct_rows:
-        other_kernel = f"raise {setting('gamma')}"
-    if _cancels(problem, _in_proportion_to_weights(problem)):
-        fact = "The classes have the same mean" if has_classes else "The rows' mean is the origin"
-        raise ClassesError(
-            f"{fact} in the kernel's feature space, so at every nu {result}. "
-            f"To get a model, {other_kernel}."
-        )
-    overlap = "the classes overlap too much for it"
-    if not has_classes:
-        overlap = "the rows surround the origin of the kernel's feature space"
+    refuse_equal_means(problem)
+    overlap = "the rows surround the origin of the kernel's feature space"
+    if TASKS[problem.task].has_classes:
+        overlap = "the classes overlap too much for it"
     raise ClassesError(
-        f"{nu} is too small: {overlap}, so that {result}. Raise {setting('nu')}, or {other_kernel}."
+        f"{setting('nu', problem.nu)} is too small: {overlap}, so that {_NO_MODEL}. "
+        f"Raise {setting('nu')}, or {_other_kernel(problem)}."
     )
+
+
+def _other_kernel(problem: Problem) -> str:
+    if problem.kernel.separates_distinct_rows:
+        return f"raise {setting('gamma')}"
+    return "use a kernel such as 'rbf'"
 
 
 def _in_proportion_to_weights(problem: Problem) -> np.ndarray:
