@@ -29,6 +29,8 @@ from ._driver.solve import solve as solve
 from ._driver.summary import Summary as Summary
 from ._estimators.classifiers import SVC as SVC
 from ._estimators.classifiers import NuSVC as NuSVC
+from ._estimators.linear import LinearSVC as LinearSVC
+from ._estimators.linear import LinearSVR as LinearSVR
 from ._estimators.one_class import OneClassSVM as OneClassSVM
 from ._estimators.regressors import SVR as SVR
 from ._estimators.regressors import NuSVR as NuSVR

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from svmqp._audit.predictions import Differences, differences
-from svmqp._audit.subproblems import Subproblem, reads_wrong_columns, subproblems, with_bias
+from svmqp._audit.subproblems import Subproblem, reads_wrong_columns, subproblems
 from svmqp._audit.training_data import TrainingRows, training_rows
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.solution import Solution
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._driver.summary import enclosure
+from svmqp._estimators.training_set import with_bias
 from svmqp._exceptions import InputError, setting
 from svmqp._io.models.fitted import Fitted
 from svmqp._io.models.reading import read_fitted

@@ -16,6 +16,7 @@ from svmqp._audit.penalty_claims import Hints, exact_penalty, trusted_about
 from svmqp._audit.training_data import TrainingRows
 from svmqp._certificate.verify.bounds import Claim, Constraints, slacks
 from svmqp._certificate.verify.products import FORMULAS, ExactKernel, rationals
+from svmqp._estimators.training_set import liblinear_weights, with_bias
 from svmqp._exceptions import InputError
 from svmqp._io.models.fitted import Fitted
 from svmqp._model.svc_layout import REST, SVCLayout
@@ -37,6 +38,9 @@ def trusted(terms: Any) -> tuple[str, ...]:
         notes.append("that your kernel matrix is positive semidefinite")
     if kernel.name == "poly" and kernel.coef0 < 0:
         notes.append("that the polynomial kernel is positive semidefinite, although coef0 < 0")
+    bias = getattr(terms, "bias", None)
+    if bias and math.frexp(bias)[0] != 0.5:  # Only a power of two divides every float exactly.
+        notes.append("that the last bit of intercept_ / intercept_scaling does not matter")
     return (*notes, *trusted_about(penalty))
 
 
@@ -70,18 +74,25 @@ def terms_of(fitted: Fitted) -> Any:
         C=checked_C(settings.C),
         nu=checked_nu(settings.nu),
         constraints=constraints,
+        fit_intercept=settings.has_free_intercept,
     )
 
 
 def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator[Claim]:
     """A claim for each binary problem."""
-    model, weights = fitted.model, data.weights
+    model = fitted.model
+    all_rows = with_bias(data.X, fitted.bias)
     sign = model.layout.sign
     for number, (_, positive) in enumerate(model.layout.pairs):
         rows = model.layout.members(number, data.codes)
         own, coefficients = model.beta(number)
         beta = np.bincount(data.support[own], coefficients, len(data.codes))[rows]
-        X = data.X
+        weights = data.weights
+        if fitted.bias is not None:
+            weights = liblinear_weights(
+                model.layout, number, data.codes, weights, data.sample_weight
+            )
+        X = all_rows
         if len(rows) < len(data.codes):
             X = X[np.ix_(rows, rows)] if terms.kernel.is_precomputed else X[rows]
         if data.targets is None:
@@ -91,6 +102,10 @@ def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator
         w = None if model.coef is None else sign * model.coef[number]
         if w is not None and not terms.kernel.is_linear and np.isnan(w).all():
             w = None  # This problem predicts from β, and not from the monomials.
+        b = -sign * float(model.intercept[number])
+        if fitted.bias and w is not None:  # The intercept is one more weight.
+            w = np.append(w, -b / fitted.bias)
+            b = 0.0
         claim = _claim(
             terms,
             X,
@@ -98,7 +113,7 @@ def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator
             weights[rows],
             has_w=w is not None,
             coefficients=beta if w is None else w,
-            b=-sign * float(model.intercept[number]),
+            b=b,
             lam=beta,
         )
         yield _as_fitted(claim, fitted.estimator, terms, number)

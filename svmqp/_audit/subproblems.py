@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from svmqp._audit.support import other_data
 from svmqp._audit.training_data import TrainingRows
 from svmqp._certificate.certificate import Proof, prove_as_given
 from svmqp._certificate.point import Point
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, with_cache
-from svmqp._estimators.training_set import TrainingSet, training_set
+from svmqp._estimators.training_set import TrainingSet, liblinear_weights, training_set, with_bias
 from svmqp._io.models.fitted import Fitted
-from svmqp._kernels.kernel import Matrix
 from svmqp._model.svc_layout import REST_NAME, versus
-from svmqp._problem.inputs import checked_rows
 from svmqp._problem.problem import Problem
 from svmqp._solvers.structure import on_monomials
 
@@ -121,14 +117,6 @@ def _as_it_predicts(
     return replace(part, objective=w.norm / 2 + cost)
 
 
-def with_bias(X: Matrix, bias: float | None) -> Matrix:
-    """The rows with LIBLINEAR's constant feature, if the model has one."""
-    if not bias:
-        return X
-    stack: Any = sp if sp.issparse(X) else np
-    return checked_rows(stack.hstack([X, np.full((X.shape[0], 1), bias)]), "linear")
-
-
 def _of_liblinear(fitted: Fitted, rows: TrainingRows) -> list[Subproblem]:
     """Each class against the rest, with the intercept as one more weight."""
     model, settings = fitted.model, fitted.settings
@@ -137,12 +125,15 @@ def _of_liblinear(fitted: Fitted, rows: TrainingRows) -> list[Subproblem]:
     if fitted.bias:
         W = np.column_stack([W, model.intercept / fitted.bias])
     names, parts = tuple(map(str, rows.classes)), []
-    for code, w in zip(model.layout.pairs[:, 1], W, strict=True):
-        y, weights, sides = rows.targets, rows.weights, names
+    for number, w in enumerate(W):
+        code = model.layout.pairs[number, 1]
+        y, sides = rows.targets, names
+        weights = liblinear_weights(
+            model.layout, number, rows.codes, rows.weights, rows.sample_weight
+        )
         if y is None:
             y = rows.codes == code
-        if model.layout.one_against_rest:  # LIBLINEAR then leaves the rest at a class weight of 1.
-            weights = np.where(y, weights, rows.sample_weight)
+        if model.layout.one_against_rest:
             sides = REST_NAME, names[code]
         problem = Problem.borrowing(
             X,
@@ -154,5 +145,10 @@ def _of_liblinear(fitted: Fitted, rows: TrainingRows) -> list[Subproblem]:
             epsilon=settings.epsilon,
             fit_intercept=False,
         )
-        parts.append(Subproblem(sides, problem, Point(w=w, b=0.0)))
+        lam = None
+        if fitted.estimator is not None:  # LIBLINEAR keeps no multipliers, and svmqp does.
+            own, values = model.beta(number)
+            beta = np.bincount(rows.support[own], values, len(rows.codes))[problem.rows]
+            lam = np.maximum(problem.y * problem.unfold(beta), 0)
+        parts.append(Subproblem(sides, problem, Point(w=w, b=0.0, lam=lam)))
     return parts

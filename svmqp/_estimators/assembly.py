@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from svmqp._estimators.subproblems import Fits
@@ -31,7 +33,7 @@ def assembled(data: TrainingSet, fits: Fits) -> FittedModel:
     dual_coef = np.zeros((layout.lines, len(support)))
     lines = layout.line(problems, data.codes[rows])
     dual_coef[lines, position[rows]] = fits.beta.data / divisor[problems]
-    return FittedModel(
+    model = FittedModel(
         task=TASKS[data.settings.task],
         kernel=data.kernel,
         layout=layout,
@@ -45,6 +47,25 @@ def assembled(data: TrainingSet, fits: Fits) -> FittedModel:
         n_features=data.X.shape[1] if data.X.ndim == 2 else None,
         classes=data.classes if data.names else None,
         radii=_radii(data, fits),
+    )
+    if data.settings.bias:
+        return _without_bias_column(model, data.settings.bias)
+    return model
+
+
+def _without_bias_column(model: FittedModel, bias: float) -> FittedModel:
+    """The constant feature's term becomes the intercept.
+
+    A score would have rounded that product too, so the certificate has allowed for it.
+    """
+    assert model.coef is not None and model.radii is not None
+    return replace(
+        model,
+        vectors=model.vectors[:, :-1].copy(),
+        coef=model.coef[:, :-1].copy(),
+        intercept=bias * model.coef[:, -1],
+        n_features=model.coef.shape[1] - 1,
+        radii=model.radii.without_constant_column(bias),
     )
 
 

@@ -86,6 +86,10 @@ class BaseSVM(BaseEstimator):
         for name in ("shrinking", "break_ties"):
             flag(name, getattr(self, name, False))
 
+    def _own_settings(self) -> dict[str, Any]:
+        """The fields of ``Settings`` that this class's parameters give under other names."""
+        return {}
+
     def _keep_rho(self, rho: np.ndarray) -> None:
         """Give the second offset of a ν form its public name."""
 

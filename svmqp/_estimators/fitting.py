@@ -67,9 +67,18 @@ def fit_model(
 def _store(model: BaseSVM, data: TrainingSet, fits: Fits, record: FittedModel) -> None:
     set_record(model, record)
     set_multipliers(model, delta=fits.delta / margin_levels(data, fits), rho=fits.rho, mu=fits.mu)
-    if data.settings.follows_sklearn:
-        set_counts(model, fits.iterations, data.X.shape)
+    if data.settings.reports_iterations:
+        shape = data.X.shape
+        if data.settings.bias:
+            shape = (shape[0], shape[1] - 1)
+        set_counts(model, fits.iterations, shape)
     if data.names:
         model.class_weight_ = data.class_weight
-    summary = data.settings.summary(data.penalty.name, str(data.kernel), fits.summaries, fits.mu)
+    pairs = fits.summaries
+    if data.settings.bias:  # Its problems have no b, but its model has.
+        offsets = (-record.intercept).tolist()
+        pairs = [
+            replace(pair, b=b, b_interval=(b, b)) for pair, b in zip(pairs, offsets, strict=True)
+        ]
+    summary = data.settings.summary(data.penalty.name, str(data.kernel), pairs, fits.mu)
     set_summary(model, summary, int(fits.gap.argmax()))

@@ -18,7 +18,7 @@ from svmqp._problem.tasks import TASKS
 from svmqp._solvers.registry import SolverLike
 
 
-class _BaseSVR(RegressorMixin, BaseSVM):
+class BaseRegressor(RegressorMixin, BaseSVM):
     _task = TASKS["regression"]
 
     def predict(self, X: Any) -> np.ndarray:
@@ -37,7 +37,7 @@ class _BaseSVR(RegressorMixin, BaseSVM):
 
 
 @public
-class SVR(_BaseSVR):
+class SVR(BaseRegressor):
     """scikit-learn's ``SVR``, with any penalty and a proof of how near the optimum it is.
 
     It minimises ½‖w‖² plus the penalty on the slacks ``max(0, |f(x) − target| − ε)``.
@@ -110,7 +110,7 @@ class SVR(_BaseSVR):
 
 
 @public
-class NuSVR(_BaseSVR):
+class NuSVR(BaseRegressor):
     """scikit-learn's ``NuSVR``, with a proof of how near the optimum it is.
 
     It minimises ½‖w‖² + C (Σ s ξ + ν S ε), where S = Σ s, over the tube's half-width ε too.

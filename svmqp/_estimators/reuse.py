@@ -174,7 +174,7 @@ def _may_start_warm(limits: Limits) -> bool:
 def _statement(data: TrainingSet) -> object:
     """A fingerprint of all that states the problems, but for the rows and C."""
     targets = (data.codes, data.names) if data.names else data.y
-    return _fingerprint((replace(data.settings, C=1.0), targets, data.weights))
+    return _fingerprint((replace(data.settings, C=1.0), targets, data.weights, data.sample_weight))
 
 
 def _same_rows(first: Matrix, second: Matrix) -> bool:

@@ -39,6 +39,9 @@ class Settings:
     nu: float | None = None
     epsilon: float = 0.1
     fit_intercept: bool = True
+    #: None if any intercept is free, as in LIBSVM. A number states LIBLINEAR's problem, whose
+    #: intercept is the weight of a constant feature of this value. 0 is that problem without one.
+    bias: float | None = None
     constraints: Any = None
     kernel: KernelLike = "linear"
     gamma: float | str = "scale"
@@ -64,6 +67,15 @@ class Settings:
     def is_constrained(self) -> bool:
         given = self.constraints
         return bool(given) if isinstance(given, list | tuple | None) else True
+
+    @property
+    def has_free_intercept(self) -> bool:
+        return self.fit_intercept if self.bias is None else False
+
+    @property
+    def reports_iterations(self) -> bool:
+        """Whether the estimator has ``n_iter_``, as every twin of scikit-learn's does."""
+        return self.follows_sklearn or self.bias is not None
 
     @property
     def has_rho(self) -> bool:
@@ -103,11 +115,13 @@ class Settings:
 
 def settings_of(model: Any, **changes: Any) -> Settings:
     """The settings of one of our estimators, or of its twin in scikit-learn."""
-    names = (field.name for field in fields(Settings))
+    names = (field.name for field in fields(Settings) if field.name != "bias")
     given = {name: _widened(getattr(model, name)) for name in names if hasattr(model, name)}
     given["task"] = _TASK_NAMES[get_tags(model).estimator_type]
     given["follows_sklearn"] = getattr(model, "_follows_sklearn", True)
     given["probability"] = wants_probabilities(model)
+    if hasattr(model, "_own_settings"):
+        given |= model._own_settings()
     settings = Settings(**given | changes)
     unbounded = isinstance(settings.C, Real) and math.isinf(settings.C) and settings.C > 0
     if unbounded and settings.follows_sklearn and settings.nu is None:

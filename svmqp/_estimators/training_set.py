@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from svmqp._estimators.settings import Settings
 from svmqp._exceptions import InputError, setting
@@ -35,11 +36,12 @@ class TrainingSet:
     """Checked rows of any number of classes, with gamma and the class weights resolved once."""
 
     settings: Settings
-    X: Matrix
+    X: Matrix  # With the constant feature of ``settings.bias``, if there is one.
     y: np.ndarray
     classes: np.ndarray
     codes: np.ndarray  # Each row's position in ``classes``, or −1 if it has no weight.
-    weights: np.ndarray
+    sample_weight: np.ndarray
+    weights: np.ndarray  # The sample weights times the class weights.
     class_weight: np.ndarray
     penalty: Penalty
     C: float
@@ -50,7 +52,7 @@ class TrainingSet:
     @cached_property
     def centre(self) -> np.ndarray | None:
         """The mean row of a linear model with an intercept. Rows measured from it are shortest."""
-        if not (self.kernel.is_linear and self.settings.fit_intercept):
+        if not (self.kernel.is_linear and self.settings.has_free_intercept):
             return None
         return (self.weights / self.weights.sum()) @ self.X
 
@@ -81,16 +83,42 @@ class TrainingSet:
             self.penalty,
             self.C,
             self.kernel,
-            sample_weight=self.weights[rows],
+            sample_weight=self._weights_in(number, rows),
             task=settings.task,
             epsilon=settings.epsilon,
             nu=settings.nu,
-            fit_intercept=settings.fit_intercept,
+            fit_intercept=settings.has_free_intercept,
             constraints=settings.constraints,
             rows=rows,
             given_rows=len(self.y),
             classes=np.array(self.sides(number)) if self.names else None,
         )
+
+    def _weights_in(self, number: int, rows: np.ndarray) -> np.ndarray:
+        if self.settings.bias is None:
+            return self.weights[rows]
+        return liblinear_weights(self.layout, number, self.codes, self.weights, self.sample_weight)[
+            rows
+        ]
+
+
+def with_bias(X: Matrix, bias: float | None) -> Matrix:
+    """Checked rows with LIBLINEAR's constant feature as their last column, if there is one."""
+    if not bias:
+        return X
+    column = np.full((X.shape[0], 1), bias)
+    if sp.issparse(X):
+        return sp.hstack([X, sp.csr_array(column)], format="csr")
+    return np.hstack([X, column])
+
+
+def liblinear_weights(
+    layout: SVCLayout, number: int, codes: np.ndarray, weights: np.ndarray, unweighted: np.ndarray
+) -> np.ndarray:
+    """The rows' weights in one of LIBLINEAR's problems, where "the rest" has no class weights."""
+    if not layout.one_against_rest:
+        return weights
+    return np.where(codes == layout.pairs[number, 1], weights, unweighted)
 
 
 def training_set(
@@ -103,7 +131,7 @@ def training_set(
     if not task.is_two_sided:
         y = np.ones(X.shape[0])
     y = checked_labels(y, X.shape[0], warn=True)
-    s = checked_weights(sample_weight, len(y))
+    s = sample_weight = checked_weights(sample_weight, len(y))
     counted = np.ones_like(s) if settings.follows_sklearn else s
     shape = settings.gamma, settings.degree, settings.coef0
     kernel = resolve_kernel(settings.kernel, *shape, X, counted)
@@ -111,6 +139,11 @@ def training_set(
         classes, class_weight, s = _weighted(settings.class_weight, y, s, counted)
         codes = np.where(s > 0, np.searchsorted(classes, y), -1)
         layout = _layout(settings, len(classes))
+        if settings.bias is not None and ((s == 0) & (sample_weight > 0)).any():
+            raise InputError(
+                "A class_weight of 0 would leave that class's own problem with one side only. "
+                "Drop its rows, or give it a small weight."
+            )
         names = names or tuple(map(str, classes))
     else:
         classes, class_weight = np.zeros(1, dtype=int), np.ones(1)
@@ -118,7 +151,19 @@ def training_set(
         layout = SVCLayout(1)
         names = ()
     return TrainingSet(
-        settings, X, y, classes, codes, s, class_weight, penalty, C, kernel, layout, names
+        settings=settings,
+        X=with_bias(X, settings.bias),
+        y=y,
+        classes=classes,
+        codes=codes,
+        sample_weight=sample_weight,
+        weights=s,
+        class_weight=class_weight,
+        penalty=penalty,
+        C=C,
+        kernel=kernel,
+        layout=layout,
+        names=names,
     )
 
 

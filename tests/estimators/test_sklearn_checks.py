@@ -1,7 +1,7 @@
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from svmqp import SVC, SVM, SVR, General, NuSVC, NuSVR, OneClassSVM, Power
+from svmqp import SVC, SVM, SVR, General, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, Power
 
 SOFT = ["l1", "squared_sum", "squared_hinge", General(Power(2), 1.5)]
 
@@ -9,6 +9,12 @@ SOFT = ["l1", "squared_sum", "squared_hinge", General(Power(2), 1.5)]
 @parametrize_with_checks([SVM(each, kernel=name) for each in SOFT for name in ("linear", "rbf")])
 @pytest.mark.slow
 def test_scikit_learn_check(estimator, check):
+    check(estimator)
+
+
+@parametrize_with_checks([LinearSVC(), LinearSVR()])
+@pytest.mark.slow
+def test_scikit_learn_check_on_the_linear_twins(estimator, check):
     check(estimator)
 
 

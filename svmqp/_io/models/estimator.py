@@ -62,8 +62,9 @@ def svm_to_arrays(svm: BaseSVM) -> dict[str, np.ndarray]:
     fitted = record_of(svm)
     arrays = {name: getattr(fitted, name) for name in PLAIN_ARRAYS}
     arrays |= {"delta": svm.delta_, "mu": svm.mu_}
-    if settings_of(svm).follows_sklearn:
-        arrays |= {"iterations": np.atleast_1d(svm.n_iter_), "shape": np.array(svm.shape_fit_)}
+    if settings_of(svm).reports_iterations:
+        arrays["iterations"] = np.full(len(fitted.intercept), svm.n_iter_)
+        arrays["shape"] = np.array(svm.shape_fit_)
     if is_classifier(svm):
         arrays["class_weight"] = np.asarray(svm.class_weight_, dtype=float)
     if not fitted.vectors.dtype.hasobject:
@@ -91,7 +92,7 @@ def svm_from_file(file: Stored, F: Any, function: Callable[[Any, Any], Any] | No
     svm.kernel = function or model.kernel.name
     set_record(svm, model)
     _restore_multipliers(svm, file, pairs)
-    if settings.follows_sklearn:
+    if settings.reports_iterations:
         shape = tuple(file.array("shape", None, whole=True).tolist())
         set_counts(svm, file.array("iterations", len(pairs), whole=True), shape)
     set_summary(svm, settings.summary(document.penalty.label, str(model.kernel), pairs, svm.mu_))

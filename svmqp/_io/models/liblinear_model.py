@@ -50,7 +50,7 @@ def read_liblinear_model(path: str | os.PathLike[str]) -> Fitted:
     classes = np.array(labels, dtype=object) if labels else None
     return Fitted(
         model=record_of_weights(task, coef, intercept, classes),
-        settings=Settings(task=task_name, penalty=penalty, multi_class="ovr"),
+        settings=Settings(task=task_name, penalty=penalty, multi_class="ovr", bias=max(bias, 0.0)),
         name="LIBLINEAR's model",
         notes=(_PENALISED_BIAS,) if bias >= 0 else (),
         bias=max(bias, 0.0),

@@ -12,6 +12,7 @@ import numpy as np
 
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.classifiers import SVC, NuSVC
+from svmqp._estimators.linear import LOSS_PENALTIES, LinearSVC, LinearSVR
 from svmqp._estimators.one_class import OneClassSVM
 from svmqp._estimators.regressors import SVR, NuSVR
 from svmqp._estimators.settings import settings_of
@@ -24,7 +25,9 @@ from svmqp._penalties.penalties import resolve_penalty
 from svmqp._problem.constraints import checked_constraints
 from svmqp._validation import listed
 
-ESTIMATORS = {kind.__name__: kind for kind in (SVM, SVC, NuSVC, SVR, NuSVR, OneClassSVM)}
+ESTIMATORS = {
+    kind.__name__: kind for kind in (SVM, SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR)
+}
 SETTINGS = schema.Settings.__annotations__.keys()
 #: The last version whose files may lack each setting, which then has its default.
 ABSENT_UNTIL = {"fit_intercept": 1, "multi_class": 1, "probability": 2, "random_state": 2}
@@ -63,18 +66,23 @@ def estimator_from_file(file: Stored, F: Any) -> BaseSVM:
     file.require(all(file.version <= ABSENT_UNTIL.get(name, 0) for name in absent), "settings")
     if isinstance(given.get("class_weight"), list):
         given["class_weight"] = dict(given["class_weight"])
-    given |= {"C": float(document.C), "penalty": terms.penalty_from_file(file, F)}
+    given["C"] = float(document.C)
+    if "loss" in names:  # It gives the penalty on the slacks, and ``penalty`` is the norm of w.
+        file.require(LOSS_PENALTIES.get(given["loss"]) == document.penalty.name, "penalty")
+    else:
+        given["penalty"] = terms.penalty_from_file(file, F)
     return svm.set_params(**{key: value for key, value in given.items() if key in names})
 
 
 def _stored_penalty(svm: BaseSVM) -> schema.StoredPenalty:
-    given = getattr(svm, "penalty", "l1")
+    settings = settings_of(svm)
+    given = getattr(svm, "penalty", "l1") if settings.bias is None else settings.penalty
     if terms.lacks_F(given):
         raise InputError("The model was loaded without its F. Load it with F=... to save it again.")
     stored = terms.stored_penalty(given, svm.summary().penalty, svm.summary().pairs[0].rows)
     # The name of a user's function says nothing, and need not be the same after loading.
     is_own = bool(terms.own_functions(stored))
-    if resolve_penalty(settings_of(svm).penalty).name != svm.summary().penalty and not is_own:
+    if resolve_penalty(settings.penalty).name != svm.summary().penalty and not is_own:
         raise InputError("The penalty was changed after the fit. Fit again before saving.")
     return stored
 

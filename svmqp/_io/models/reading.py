@@ -76,9 +76,11 @@ def _read_file(path: str | os.PathLike[str]) -> Fitted:
 
 def _read_ours(svm: BaseSVM) -> Fitted:
     kernel_class(svm.kernel_)  # It refuses a kernel that is not listed.
+    settings = settings_of(svm, kernel=svm.kernel_)
     return Fitted(
         model=record_of(svm),
-        settings=settings_of(svm, kernel=svm.kernel_),
+        settings=settings,
+        bias=settings.bias,
         name=f"svmqp's {type(svm).__name__}",
         estimator=svm,
         class_weight=getattr(svm, "class_weight_", None),

@@ -81,6 +81,9 @@ class Settings(TypedDict, total=False):
     shrinking: bool | int
     probability: bool | str
     random_state: int | None
+    loss: str
+    intercept_scaling: Positive
+    dual: bool | str
 
 
 class Residuals(Struct):
@@ -130,7 +133,9 @@ class Head(Struct):
 class Document(Struct, kw_only=True):
     """The defaults are those of version 1, which lacks these keys."""
 
-    estimator: Literal["SVM", "SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"] = "SVM"
+    estimator: Literal[
+        "SVM", "SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR"
+    ] = "SVM"
     penalty: StoredPenalty
     C: Positive | Literal["inf"]
     constraints: Count = 0

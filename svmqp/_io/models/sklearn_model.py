@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn import svm
 
+from svmqp._estimators.linear import LOSS_PENALTIES
 from svmqp._estimators.settings import Settings, settings_of
 from svmqp._exceptions import InputError
 from svmqp._io.models.fitted import Fitted
@@ -18,14 +19,6 @@ from svmqp._kernels.registry import kernel_class
 from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.tasks import TASKS
-
-#: svmqp's name for each loss of ``LinearSVC`` and ``LinearSVR``.
-_PENALTIES = {
-    "hinge": "l1",
-    "squared_hinge": "squared_hinge",
-    "epsilon_insensitive": "l1",
-    "squared_epsilon_insensitive": "squared_hinge",
-}
 
 
 def _read_libsvm(estimator: Any) -> Fitted:
@@ -95,7 +88,9 @@ def _read_liblinear(estimator: Any) -> Fitted:
             "With penalty='l1' or multi_class='crammer_singer', LinearSVC solves a problem that is "
             "not of the form ½‖w‖² + C·F(Σξ^σ), and svmqp cannot audit it."
         )
-    settings = settings_of(estimator, penalty=_PENALTIES[estimator.loss], multi_class="ovr")
+    bias = float(estimator.intercept_scaling) if estimator.fit_intercept else 0.0
+    penalty = LOSS_PENALTIES[estimator.loss]
+    settings = settings_of(estimator, penalty=penalty, multi_class="ovr", bias=bias)
     coef = np.atleast_2d(dense(estimator.coef_))
     intercept = np.zeros(len(coef)) + estimator.intercept_
     if estimator.fit_intercept:
@@ -112,7 +107,7 @@ def _read_liblinear(estimator: Any) -> Fitted:
         name=f"sklearn's {name}",
         feature_names=tuple(getattr(estimator, "feature_names_in_", ())),
         notes=(note,),
-        bias=float(estimator.intercept_scaling) if estimator.fit_intercept else 0.0,
+        bias=bias,
     )
 
 
