@@ -58,8 +58,8 @@ def above_zero(xi: Any) -> Any:
     return cp.square(xi + 1)
 
 
-def _negative_entropy(t: fmpq) -> arb:
-    return sum(arb(share).log() * share for share in (t, 1 - t) if share)
+def _divergence_from_half(t: fmpq) -> arb:
+    return sum(arb(2 * share).log() * share for share in (t, 1 - t) if share)
 
 
 #: Each is φ, φ*, and the least and the greatest slope of φ.
@@ -69,7 +69,7 @@ LOSSES: dict[Callable[[Any], Any], ExactFunction] = {
     # It is zero at zero, as it is in float64, where its two terms round alike.
     softplus: ExactFunction(
         lambda x: x + ((-x).expm1() / 2).log1p(),
-        lambda t: _negative_entropy(t) + arb(2).log(),
+        _divergence_from_half,
         fmpq(1, 2),
         1,
     ),

@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from svmqp._penalties.functions import Power
 from svmqp._penalties.outer import Outer, subscript
 from svmqp._penalties.terms import Term
 from svmqp._rounding import unwrapped
@@ -71,9 +70,6 @@ class Penalty(ABC):
         def loss(self) -> Loss:
             """Only a penalty that ``has_loss`` has a φ."""
 
-    else:  # Going: read moves_delta, price and loss.
-        F, sigma = Power(1).checked(), 1.0
-
     @abstractmethod
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
         """At least P(ξ), rounding included."""
@@ -104,6 +100,11 @@ class Penalty(ABC):
     def may_be_flat(self) -> bool:
         """Whether P(ξ) = P(0) can be true of some slack, and not the work of an underflow."""
         return False
+
+    @property
+    def free_slack(self) -> float:
+        """A slack that every row may have at no cost. In effect it lowers the wanted margin."""
+        return self.loss.free_slack if self.has_loss else 0.0
 
     def on_rows(self, s: np.ndarray, copies: int) -> Penalty:
         """The penalty for rows of these weights, each of which has ``copies`` slacks."""

@@ -63,12 +63,22 @@ class Loss(ABC):
 
     @abstractmethod
     def scaled_slopes(self, xi: np.ndarray) -> np.ndarray:
-        """φ′(ξ) times one positive factor that keeps it finite, and zero where ξ = 0."""
+        """About φ′(ξ), times one factor that keeps it finite, and zero at ξ = 0. Not for proofs."""
 
     @property
     @abstractmethod
     def max_slope(self) -> float:
         """λ is at most this times its cost."""
+
+    @property
+    def free_slack(self) -> float:
+        """The most slack that costs nothing."""
+        return 0.0
+
+    @property
+    @abstractmethod
+    def corner(self) -> float:
+        """φ′ just past ``free_slack``. A row has no cost until λ reaches this times δ s."""
 
     @abstractmethod
     def usual_value(self, unit: float) -> float:

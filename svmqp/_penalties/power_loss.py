@@ -62,6 +62,10 @@ class PowerLoss(Loss):
     def max_slope(self) -> float:
         return 1.0 if self.is_hinge else math.inf
 
+    @property
+    def corner(self) -> float:
+        return 1.0 if self.is_hinge else 0.0
+
     def usual_value(self, unit: float) -> float:
         return np.float64(unit) ** min(self.sigma, 3)
 

@@ -73,16 +73,23 @@ class TabulatedLoss(Loss):
         return np.asarray(self.function.slope(xi))
 
     def scaled_slopes(self, xi: np.ndarray) -> np.ndarray:
-        found, some = np.zeros(len(xi)), xi > 0
-        found[some] = np.minimum(self.slopes(xi[some]), self.max_slope)
-        return found
+        return np.interp(xi, self.table.slacks, self.table.slopes) * (xi > 0)
 
     @property
     def max_slope(self) -> float:
         return float(self.table.slopes[-1])
 
+    @cached_property
+    def free_slack(self) -> float:
+        return float(self.table.slacks[self.table.slopes == 0].max())
+
+    @cached_property
+    def corner(self) -> float:
+        upright = self.table.slacks <= self.free_slack * (1 + _KINK_WIDTH)
+        return float(self.table.slopes[upright].max())
+
     def usual_value(self, unit: float) -> float:
-        slack = max(unit, 2 * float(self.table.slacks[self.table.slopes == 0].max()))
+        slack = max(unit, 2 * self.free_slack)
         return slack * float(np.interp(slack / 2, self.table.slacks, self.table.slopes)) or slack
 
     def primal_total(self, xi: Any, s: np.ndarray, power_cones: bool) -> Any:

@@ -1,4 +1,4 @@
-"""δ as an effective C: any F has the solution of δ·Σ s ξ^σ at the δ where δ = C·F′(u(δ))."""
+"""δ as an effective C: any F has the solution of δ·Σ s φ(ξ) at the δ where δ = C·F′(u(δ))."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ _NOISE = 1e-6
 class DeltaSteering:
     """Secant steps on log u against log δ, each solved exactly against F, inside a bracket.
 
-    With σ = 1 and separable rows, u reaches zero at a finite δ, which no power of δ does. Once that
-    has been seen, the secant is a straight line in u against δ.
+    With a corner in the loss and separable rows, u reaches zero at a finite δ, which no power of δ
+    does. Once that has been seen, the secant is a straight line in u against δ.
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.C, self.F, self.boxed = problem.C, problem.penalty.F, problem.penalty.boxed
+        self.C, self.penalty = problem.C, problem.penalty
         self.last: tuple[float, float] | None = None
         self.bracket = [-math.inf, math.inf]
         self.bisections = 0
@@ -40,7 +40,7 @@ class DeltaSteering:
     def step(self, delta: float, u: float) -> float:
         """The next δ, given the total slack u that this one led to."""
         here, fall = math.log(delta), _USUAL_FALL
-        self.vanishes |= u == 0 and self.boxed
+        self.vanishes |= u == 0 and self.penalty.loss.corner > 0
         if self.last is not None and math.log(self.last[0]) != here:
             last_delta, last_u = self.last
             if 0 < u * last_u < math.inf:
@@ -65,10 +65,12 @@ class DeltaSteering:
             return max(delta + (u - other) / self.drop, 0.0) / self.C
 
         half = delta / self.C / 2
-        slope = find_tangent(self.F, on_line, u).slope if self.drop else 0.0
+        slope = find_tangent(self.penalty.F, on_line, u).slope if self.drop else 0.0
         if slope < half:  # The line is trusted only nearby. With no slack, halve δ until there is.
             slope = (
-                find_tangent(self.F, on_power, u).slope if u > 0 else max(half, self.F.slope(0.0))
+                find_tangent(self.penalty.F, on_power, u).slope
+                if u > 0
+                else max(half, self.penalty.F.slope(0.0))
             )
         move = math.log(max(self.C * slope / delta, 1e-300))
         target = here + min(max(move, -_LONGEST_STEP), _LONGEST_STEP)
@@ -83,7 +85,7 @@ class DeltaSteering:
         return math.exp(min(target, 230.0))
 
     def _excess(self, delta: float, u: float) -> float:
-        return delta - self.C * self.F.slope(u)
+        return delta - self.C * self.penalty.F.slope(u)
 
 
 def search_delta(
@@ -112,7 +114,9 @@ def search_delta(
         if proof.gap <= limits.tol / 100 or idle >= patience or limits.seconds_left() <= 0:
             break
         largest = float(np.max(point.lam / problem.weights))
-        if problem.penalty.boxed and largest < (1 - _NOISE) * delta and u < _NOISE * unit:
+        corner = problem.penalty.loss.corner
+        largest /= corner or 1.0
+        if corner and largest < (1 - _NOISE) * delta and u < _NOISE * unit:
             u = 0.0  # Only a row at its bound has slack.
         if u == 0:  # Every δ down to the largest λ/s gives this same model.
             delta = min(delta, largest or delta)
