@@ -41,6 +41,7 @@ CONTENTS = {
     "How-to guides": [
         "estimator",
         "from-scikit-learn",
+        "score-bounds",
         "search",
         "studies",
         "verify",

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ Class = TypeVar("Class", bound=type)
 _MOVED: dict[str, dict[str, str]] = {
     "_tools.estimator": {"SVM": "SVM"},
     "_terms.kernels": {"Kernel": "_kernels.kernel.Kernel"},
+    "_kernels.grams": {"PolynomialGram": "_kernels.polynomial.PolynomialGram"},
     "_terms.outer": {
         **{name: name for name in ("Power", "Exp", "Huber")},
         "UserOuter": "_penalties.outer.UserOuter",
@@ -63,7 +65,9 @@ def register_old_modules() -> None:
         module = sys.modules[f"svmqp.{old}"] = ModuleType(f"svmqp.{old}")
         vars(module)["__getattr__"] = partial(_find, places)
         package = module.__name__.rpartition(".")[0]
-        vars(sys.modules.setdefault(package, ModuleType(package)))["__path__"] = []
+        if package not in sys.modules and find_spec(package) is None:  # It is gone too.
+            sys.modules[package] = ModuleType(package)
+            sys.modules[package].__path__ = []
 
 
 def forwarding(**places: str) -> Callable[[str], Any]:

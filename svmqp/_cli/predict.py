@@ -31,6 +31,13 @@ def predict(
     probability: Annotated[
         bool, Option("--probability", help="Add each class's probability, after any scores.")
     ] = False,
+    bounds: Annotated[
+        bool,
+        Option(
+            "--bounds",
+            help="Add bounds on the exact optimum's scores, and count the labels that may change.",
+        ),
+    ] = False,
     missing: options.MissingAsTrained = None,
     missing_as: options.MissingAs = None,
     encoding: options.Encoding = "utf-8",
@@ -45,12 +52,13 @@ def predict(
       svmqp predict model.svmqp test.csv > labels.txt
       svmqp predict heart_scale.model heart_scale --probability
     """
-    from svmqp._workflows.prediction import open_for_prediction, predict_rows, quality
+    from svmqp._workflows.prediction import about_bounds, open_for_prediction, predict_rows, quality
 
     fitted, rows = open_for_prediction(
         model,
         data,
         needs_probabilities=probability,
+        needs_bounds=bounds,
         missing=missing,
         missing_as=missing_as,
         encoding=encoding,
@@ -58,7 +66,7 @@ def predict(
     )
     notify(rows.summary(), *rows.notices)
     with about(data):
-        predictions = predict_rows(fitted, rows, scores, probability)
+        predictions = predict_rows(fitted, rows, scores, probability, bounds)
     if scores and len(rows.classes) == 2:
         notify(f"A positive score means {rows.classes[1]}.")
     elif scores and rows.classes:
@@ -68,6 +76,8 @@ def predict(
     _print_labels(_as_lines(predictions, rows.kept))
     if not rows.kept.all():
         notify(f"Each dropped row is printed as {NO_PREDICTION}.")
+    if bounds:
+        notify(*about_bounds(fitted.model, predictions))
     notify(*quality(rows, predictions.labels))
 
 

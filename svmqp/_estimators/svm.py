@@ -13,6 +13,7 @@ from svmqp._estimators.attributes import set_multipliers, set_summary
 from svmqp._estimators.base import BaseClassifier
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import KernelLike
+from svmqp._kernels.registry import kernel_class
 from svmqp._model.fitted_model import estimated_precision
 from svmqp._penalties.penalties import PenaltyLike
 from svmqp._pickles import public, upgraded_state
@@ -150,8 +151,9 @@ class SVM(BaseClassifier):
                 "Leave decision_function_shape at 'ovr'."
             )
         is_default = isinstance(self.gamma, str) and self.gamma == "scale"
-        if not is_default and (callable(self.kernel) or self.kernel in ("linear", "precomputed")):
-            kernel = "a callable" if callable(self.kernel) else f"the {self.kernel}"
+        kind = kernel_class(self.kernel)
+        if not is_default and "gamma" not in kind.settings:
+            kernel = "a callable" if kind.is_callable else f"the {kind.name}"
             warnings.warn(
                 f"gamma={self.gamma!r} has no effect with {kernel} kernel. Pass kernel='rbf', or "
                 "use SVC, whose default it is.",

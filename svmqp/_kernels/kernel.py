@@ -63,8 +63,6 @@ class Kernel:
     )
 
     def __post_init__(self) -> None:
-        if self.gamma == "linear":  # The former spelling, until its last users have moved.
-            self.__setstate__({"name": "linear", "gamma": 1.0})
         # A float32 setting would bring the arithmetic of the bounds down to float32.
         vars(self).update(gamma=float(self.gamma), degree=int(self.degree), coef0=float(self.coef0))
 
@@ -166,12 +164,6 @@ class Kernel:
 
 
 KernelLike = str | Callable[[Any, Any], Any] | Kernel
-
-
-def resolve_kernel(*arguments: Any) -> Kernel:
-    from svmqp._kernels import registry
-
-    return registry.resolve_kernel(*arguments)
 
 
 def dense(X: Matrix) -> np.ndarray:

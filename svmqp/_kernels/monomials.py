@@ -16,10 +16,6 @@ import numpy as np
 from svmqp._kernels.kernel import Kernel, Matrix, dense
 
 
-def monomial_count(kernel: Kernel, d: int) -> float:
-    return kernel.monomial_count(d)
-
-
 class Monomials:
     """φ on rows of ``d`` columns. A line of ``factors`` holds positions in z."""
 

@@ -16,7 +16,7 @@ from svmqp._io.dataset import Dataset
 from svmqp._io.labels import class_named, label_text
 from svmqp._io.layout import MISSING_RULES, Column, Format, Layout, Role, TaskName
 from svmqp._io.libsvm import read_libsvm
-from svmqp._io.models.file_rows import scores_in_blocks
+from svmqp._io.models.file_rows import feature_blocks, file_matrix
 from svmqp._io.models.fitted import Fitted
 from svmqp._io.models.reading import read_fitted
 from svmqp._io.models.scalers import with_steps_folded
@@ -25,7 +25,8 @@ from svmqp._io.reader import Markers, checked_markers, read, read_table
 from svmqp._io.source import MISSING, Source, listed, quoted
 from svmqp._io.tables.table import check_size
 from svmqp._io.tables.tabular import for_prediction
-from svmqp._model.fitted_model import NO_CALIBRATION
+from svmqp._model.fitted_model import NO_CALIBRATION, FittedModel
+from svmqp._model.score_bounds import are_final, checked_radii, score_bounds
 from svmqp._problem.tasks import TASKS
 from svmqp._validation import choice
 
@@ -35,35 +36,83 @@ class Predictions:
     """For each row that was kept: its label, and the figures that were asked for."""
 
     labels: np.ndarray
-    figures: np.ndarray  # Of shape (rows, columns): any scores, and then any probabilities.
+    figures: np.ndarray  # Of shape (rows, columns): any scores, probabilities and bounds.
+    #: With bounds: whether each label is surely the optimum's, and each row's widest interval.
+    are_final: np.ndarray | None = None
+    widths: np.ndarray | None = None
 
 
 def open_for_prediction(
     model_path: str | os.PathLike[str],
     path: str | os.PathLike[str],
     needs_probabilities: bool,
+    needs_bounds: bool,
     **reading: Any,
 ) -> tuple[Fitted, Dataset]:
     """Read a model file of any kind, and a data file for it."""
     fitted = read_fitted(model_path)
     if needs_probabilities and fitted.model.calibration is None:
         raise InputError(f"{model_path}: {NO_CALIBRATION}")
+    if needs_bounds:
+        checked_radii(fitted.model)
     return with_data(fitted, path, **reading)
 
 
-def predict_rows(fitted: Fitted, data: Dataset, scores: bool, probabilities: bool) -> Predictions:
+def predict_rows(
+    fitted: Fitted, data: Dataset, scores: bool, probabilities: bool, bounds: bool
+) -> Predictions:
     """One pass over the kernel serves the labels and all of the figures."""
-    model, labels, figures = fitted.model, [], []
+    labels, figures, final, widths = [], [], [], []
     assert fitted.layout is not None
-    for block in scores_in_blocks(model, fitted.layout, data):
+    matrix = file_matrix(fitted.model, fitted.layout, data)
+    for model, rows in feature_blocks(fitted.model, fitted.layout, matrix):
+        block = model.scores(rows)
         labels.append(model.labels(block))
         columns = [np.empty((len(block), 0))]
         if scores:
             columns.append(model.decisions(block))
         if probabilities:
             columns.append(model.probabilities(block))
+        if bounds:
+            found = score_bounds(model, rows, block)
+            columns.append(np.stack(found, axis=2).reshape(len(block), -1))  # Low, high, low ...
+            final.append(are_final(model, found))
+            widths.append((found.high - found.low).max(axis=1))
         figures.append(np.column_stack(columns))
-    return Predictions(np.concatenate(labels), np.concatenate(figures))
+    predictions = Predictions(np.concatenate(labels), np.concatenate(figures))
+    if not bounds:
+        return predictions
+    return replace(predictions, are_final=np.concatenate(final), widths=np.concatenate(widths))
+
+
+def about_bounds(model: FittedModel, predictions: Predictions) -> list[str]:
+    """Lines that say what the bounds are of, and how much they leave open."""
+    assert predictions.are_final is not None
+    assert predictions.widths is not None
+    meaning = f"The last columns are a low and a high bound on {_bounded_scores(model)}."
+    if model.task.has_targets:
+        middle, widest = np.median(predictions.widths), predictions.widths.max()
+        extent = f"The median interval is {middle:.2g} wide, and the widest {widest:.2g}."
+        return [meaning, f"{extent} A fit with a lower --tol narrows them."]
+    count, unsettled = len(predictions.labels), np.count_nonzero(~predictions.are_final)
+    if not unsettled:
+        return [meaning, f"All {count} labels are final: the exact optimum gives the same."]
+    return [
+        meaning,
+        f"{unsettled} of {count} labels are not yet final: the exact optimum may give another. "
+        "A fit with a lower --tol settles more.",
+    ]
+
+
+def _bounded_scores(model: FittedModel) -> str:
+    if model.classes is None:
+        return "the exact optimum's score"
+    if model.layout.one_against_rest:
+        return f"the exact optimum's score for each of {', '.join(model.classes)}"
+    if not model.layout.shares_lines:
+        return f"the exact optimum's score, which is positive for {model.classes[1]}"
+    pairs = (" vs ".join(model.classes[pair]) for pair in model.layout.pairs)
+    return f"the exact optimum's score for each pair, positive for its first class: {listed(pairs)}"
 
 
 def quality(data: Dataset, predicted: np.ndarray) -> list[str]:

@@ -32,6 +32,7 @@ from svmqp._io.layout import Format
 from svmqp._io.models.model import FileModel, class_codes
 from svmqp._io.source import listed, quoted
 from svmqp._kernels.kernel import Matrix, dense
+from svmqp._kernels.registry import is_precomputed, kernel_class
 from svmqp._model.calibration import Calibration
 from svmqp._model.svc_layout import SVCLayout
 
@@ -78,7 +79,7 @@ def train(data: Dataset, svms: Sequence[BaseSVM], plan: Plan, progress: Progress
     if notice := svm.summary().notice:
         notices.append(notice)
     calibration = _calibration(svm, rows, plan, progress, notices) if plan.probability else None
-    serials = serial_numbers(data) if svm.kernel == "precomputed" else ()
+    serials = serial_numbers(data) if is_precomputed(svm.kernel) else ()
     model = FileModel(svm, replace(data.layout, serials=serials), scaling, calibration)
     return Training(model, selection, tuple(notices), warning)
 
@@ -90,9 +91,9 @@ def _examples(data: Dataset, svm: BaseSVM, plan: Plan) -> Examples:
     if classes:
         y = class_codes(data)
         _check_classes(data, np.bincount(y, weights > 0), plan.probability)
-    if svm.kernel == "linear":
+    if kernel_class(svm.kernel).is_linear:
         _check_size(_problems(svm, len(classes)), len(classes), X.shape[1])
-    encode = data.fold if data.learns and svm.kernel != "precomputed" else None
+    encode = data.fold if data.learns and not is_precomputed(svm.kernel) else None
     return Examples(X, y, classes, weights, plan.scale, encode)
 
 
@@ -173,7 +174,7 @@ def without_serial_numbers(data: Dataset) -> Matrix:
 
 
 def _features(data: Dataset, svm: BaseSVM, scale: str | None) -> Matrix:
-    if svm.kernel != "precomputed":
+    if not is_precomputed(svm.kernel):
         return data.X
     if scale:
         raise InputError("A precomputed kernel has no features to scale. Leave out the scaling.")

@@ -24,6 +24,7 @@ from svmqp._estimators.attributes import record_of
 from svmqp._model.radii import Radii
 from svmqp._model.score_bounds import ScoreBounds, are_final, score_bounds
 from tests.cases import csr, exact_gram, needs_long_double
+from tests.io.models.commands import SVM_TRAIN, VERSION_1, Shell
 
 RANDOM = np.random.default_rng(0)
 X, NEW = RANDOM.normal(size=(90, 3)) + 2, 1.5 * RANDOM.normal(size=(40, 3)) + 2
@@ -103,6 +104,16 @@ OTHER_MODELS = {
     ),
     "no intercept": (SVM(fit_intercept=False), lambda xi: WEIGHTS @ xi, {"intercept": False}),
     "constraints": (SVM(constraints=Bounds(0, np.inf)), lambda xi: WEIGHTS @ xi, {"least_w": 0}),
+    "Huber's loss": (
+        SVM(General(loss=Huber(0.5))),
+        lambda xi: WEIGHTS @ cp.huber(xi, 0.5) / 2,
+        {},
+    ),
+    "a loss with a flat start": (
+        SVM(General(loss=lambda xi: cp.pos(xi - 0.3))),
+        lambda xi: WEIGHTS @ cp.pos(xi - 0.3),
+        {},
+    ),
 }
 
 
@@ -222,6 +233,58 @@ def test_a_function_gives_the_bounds_of_its_named_kernel():
     model = loose_fit(SVC(kernel=lambda A, B: (A @ B.T + 1) ** 2), SIGNS, 1e-2)
     best = svm.SVC(kernel="poly", gamma=1, degree=2, coef0=1, tol=1e-10).fit(X, SIGNS)
     assert_inside(model.score_bounds(NEW), scores_of(best), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "y"), [(SVC(kernel="linear"), CLASSES), (NuSVC(), SIGNS), (SVR(), TARGETS)]
+)
+def test_files_and_pickles_give_the_same_bounds(model, y, tmp_path):
+    model = loose_fit(model, y, 1e-3)
+    svmqp.save(model, tmp_path / "model")
+    for restored in svmqp.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
+        assert np.array_equal(restored.score_bounds(NEW), model.score_bounds(NEW))
+
+
+@pytest.mark.parametrize("path", [VERSION_1 / "table.svmqp", SVM_TRAIN / "rbf.model"])
+def test_an_older_or_a_foreign_file_says_what_it_lacks(path, tmp_path):
+    message = Shell(tmp_path).refusal(f"predict {path} {VERSION_1 / 'table.csv'} --bounds")
+    assert "earlier release. Fit it again" in message
+
+
+@pytest.mark.parametrize(
+    ("y", "flags", "problems"),
+    [(SIGNS, "--kernel rbf", 1), (CLASSES, "", 6), (CLASSES, "--multi-class ovr", 4)],
+)
+def test_the_command_writes_the_bounds_and_counts_open_labels(y, flags, problems, tmp_path):
+    shell = Shell(tmp_path)
+    np.savetxt(tmp_path / "rows.csv", np.column_stack([X, y]), "%.6g", ",")
+    shell(f"fit rows.csv {flags} --scale --tol 1e-10 -o tight")
+    tight = shell("predict tight rows.csv --bounds")
+    if problems != 6:  # One of those pairs has a whole interval of best intercepts.
+        assert "All 90 labels are final" in tight.err
+    model = svmqp.load(tmp_path / "tight")
+    rows = model.read(tmp_path / "rows.csv")
+    assert tight.scores.shape == (90, 2 * problems)
+    assert np.array_equal(tight.scores[:, 0::2].squeeze(), model.score_bounds(rows)[0])
+    assert np.array_equal(tight.scores[:, 1::2].squeeze(), model.score_bounds(rows)[1])
+
+    model.svm._radii = replace(model.svm._radii, offset=np.full(problems, 0.3))
+    svmqp.save(model, tmp_path / "loose")
+    unsettled = np.count_nonzero(
+        ~are_final(record_of(model.svm), ScoreBounds(*np.atleast_3d(model.score_bounds(rows))))
+    )
+    said = shell("predict loose rows.csv --bounds").err
+    assert f"{unsettled} of 90 labels are not yet final" in said
+    assert "lower --tol" in said
+
+
+def test_the_command_gives_the_width_of_a_regressions_bounds(tmp_path):
+    np.savetxt(tmp_path / "rows.csv", np.column_stack([X, TARGETS]), "%.6g", ",")
+    svmqp.save(SVR().fit(X, TARGETS), tmp_path / "model")
+    result = Shell(tmp_path)("predict model rows.csv --bounds")
+    low, high = result.scores.T
+    assert_inside((low, high), np.array(result.labels, float), 0)
+    assert f"the widest {(high - low).max():.2g}" in result.err
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from svmqp._io.tables.frames import frame_table
 from svmqp._io.tables.tabular import for_prediction
 from svmqp._kernels.kernel import Matrix
 from svmqp._model.fitted_model import FittedModel
+from svmqp._model.score_bounds import ScoreBounds, score_bounds
 from svmqp._problem.inputs import checked_rows
 from svmqp._resources import slices
 
@@ -70,6 +71,13 @@ def scores_in_blocks(model: FittedModel, layout: Layout, X: Any) -> Iterator[np.
     matrix = file_matrix(model, layout, encoded(layout, X))
     blocks = feature_blocks(model, layout, matrix)
     return (scorer.scores(rows) for scorer, rows in blocks)
+
+
+def bounds_in_blocks(model: FittedModel, layout: Layout, X: Any) -> Iterator[ScoreBounds]:
+    """As ``scores_in_blocks``, for the bounds on the optimum's scores."""
+    matrix = file_matrix(model, layout, encoded(layout, X))
+    blocks = feature_blocks(model, layout, matrix)
+    return (score_bounds(scorer, rows) for scorer, rows in blocks)
 
 
 def feature_blocks(

@@ -18,6 +18,7 @@ from svmqp._io.models.estimator import svm_from_file
 from svmqp._io.models.model import FileModel
 from svmqp._io.models.scalers import behind_scaler
 from svmqp._model.calibration import Calibration
+from svmqp._model.radii import Radii
 from svmqp._model.scaling import Scaling
 
 
@@ -25,6 +26,7 @@ def restored(
     file: Stored, F: Any, kernel: Callable[[Any, Any], Any] | None
 ) -> BaseSVM | Pipeline | FileModel:
     svm = svm_from_file(file, F, kernel)
+    set_record(svm, replace(record_of(svm), radii=_radii(file, svm)))
     calibration = _calibration(file, svm)
     if file.document.layout is not None:
         file.require(file.document.features, "layout")
@@ -65,6 +67,22 @@ def _scaling(file: Stored, svm: BaseSVM) -> Scaling | None:
     spread = file.array("spread", svm.n_features_in_)
     file.require((spread > 0).all(), "spread")
     return Scaling(file.document.scaling.kind, centre, spread)
+
+
+def _radii(file: Stored, svm: BaseSVM) -> Radii | None:
+    if "radii" not in file.arrays:
+        return None
+    radii = file.array("radii", 2, len(svm.intercept_), finite=False)
+    file.require(not (radii < 0).any(), "radii")
+    centre = file.array("radii_centre", None)
+    if len(centre):
+        file.require(svm.kernel_.is_linear and len(centre) == svm.n_features_in_, "radii_centre")
+    return Radii(
+        weights=radii[0],
+        offset=radii[1],
+        centre=centre if len(centre) else None,
+        divides_by_rho=settings_of(svm).has_rho and file.document.classes is not None,
+    )
 
 
 def _calibration(file: Stored, svm: BaseSVM) -> Calibration | None:

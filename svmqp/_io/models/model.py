@@ -15,11 +15,12 @@ from svmqp._estimators.attributes import record_of
 from svmqp._estimators.base import BaseSVM
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import Layout
-from svmqp._io.models.file_rows import scores_in_blocks
+from svmqp._io.models.file_rows import bounds_in_blocks, scores_in_blocks
 from svmqp._io.reader import Markers, read
 from svmqp._model.calibration import Calibration
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.scaling import Scaling
+from svmqp._model.score_bounds import ScoreBounds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,6 +93,12 @@ class FileModel:
         model = record_of_file_model(self)
         blocks = scores_in_blocks(model, self.layout, X)
         return np.concatenate(list(map(model.decisions, blocks)))
+
+    def score_bounds(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds on the exact optimum's scores, as from the estimator."""
+        blocks = bounds_in_blocks(record_of_file_model(self), self.layout, X)
+        low, high = map(np.concatenate, zip(*blocks, strict=True))
+        return ScoreBounds(low, high).squeezed()
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A probability for each row and class, if the model was fitted with ``--probability``."""

@@ -47,12 +47,15 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     document.feature_names = list(fitted.feature_names) or None
     if fitted.layout is not None:
         document.layout = fitted.layout.to_json()
-    scaling, calibration = fitted.model.scaling, fitted.model.calibration
+    scaling, calibration, radii = fitted.model.scaling, fitted.model.calibration, fitted.model.radii
     if scaling is not None:
         document.scaling = schema.Scaling(scaling.kind)  # type: ignore[arg-type]
         arrays |= {"centre": scaling.centre, "spread": scaling.spread}
     if calibration is not None:
         arrays["calibration"] = np.array([calibration.slope, calibration.offset])
+    if radii is not None:
+        arrays["radii"] = np.array([radii.weights, radii.offset])
+        arrays["radii_centre"] = np.empty(0) if radii.centre is None else radii.centre
     write_archive(path, document, arrays)
     if scales_in_float32(given):
         warnings.warn(SINGLE_PRECISION, stacklevel=2)
