@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import math
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
+from svmqp._audit.optimum import optimal_estimator, taking_the_same_input
 from svmqp._audit.predictions import Differences, differences
 from svmqp._audit.subproblems import Subproblem, reads_wrong_columns, subproblems
 from svmqp._audit.training_data import TrainingRows, training_rows
 from svmqp._certificate.certificate import Certificate
-from svmqp._driver.solution import Solution
-from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
+from svmqp._driver.solve import limits_of
 from svmqp._driver.summary import enclosure
-from svmqp._estimators.training_set import with_bias
+from svmqp._estimators.attributes import record_of
 from svmqp._exceptions import InputError, setting
 from svmqp._io.models.fitted import Fitted
 from svmqp._io.models.reading import read_fitted
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
-from svmqp._problem.tasks import TASKS
 
 #: An excess below this is called nearly optimal, and is too small to print as a percentage.
 _SMALL_EXCESS = 1e-3
@@ -66,6 +63,11 @@ class Audit:
         One for each pair of classes, or for each class against the rest.
     notes : tuple of str
         Where the model's problem differs from the textbook one.
+    differing_rows : tuple of int
+        The positions in X of the rows that ``differing_predictions`` counts.
+    optimal_model : estimator, Pipeline or FileModel
+        One of svmqp's estimators, fitted to the same problem. It takes the same input as the
+        audited model, and shares any fitted steps with it.
     """
 
     objective: float
@@ -75,6 +77,8 @@ class Audit:
     verdict: str
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
+    differing_rows: tuple[int, ...] = ()
+    optimal_model: Any = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         lines = [
@@ -132,17 +136,14 @@ def audit_parts(
     tol: float,
     time_limit: float | None,
 ) -> Audit:
-    limits = limits_of(tol / 10, time_limit)
-    X = with_bias(rows.as_predicted, fitted.bias)
-    findings, best_scores = [], []
-    for part in parts:
-        problem = with_cache(part.problem, DEFAULT_CACHE_SIZE)
+    """Find the optimum, to a tenth of ``tol`` so that its own gap does not decide the verdict."""
+    best = optimal_estimator(fitted, rows, parts, tol / 10, time_limit)
+    findings = []
+    for part, certificate in zip(parts, best.certificates_, strict=True):
         objective = part.objective or part.proof(tol / 10).upper
-        best = run_routes(problem, "auto", "auto", limits).solution
-        excess = _excess(problem, objective, best.certificate.dual)
-        findings.append(Finding(part.name, objective, best.certificate, excess))
-        best_scores.append(fitted.model.layout.sign * _nearest_scores(best, part, X))
-    differing = differences(fitted.model, rows, np.column_stack(best_scores))
+        excess = _excess(part.problem, objective, certificate.dual)
+        findings.append(Finding(part.name, objective, certificate, excess))
+    differing = differences(fitted.model, record_of(best), rows)
     worst = max(findings, key=lambda finding: finding.excess)
     notes = fitted.notes
     if reads_wrong_columns(fitted, rows):
@@ -155,6 +156,8 @@ def audit_parts(
         verdict=_verdict(worst, len(findings), differing, tol),
         findings=tuple(findings),
         notes=notes,
+        differing_rows=tuple(differing.rows.tolist()),
+        optimal_model=taking_the_same_input(fitted, best),
     )
 
 
@@ -164,13 +167,6 @@ def _excess(problem: Problem, objective: float, lower: float) -> float:
     if size > 0:
         return max((objective - lower) / size, 0.0)
     return math.inf if objective > max(lower, problem.baseline) else 0.0
-
-
-def _nearest_scores(best: Solution, part: Subproblem, X: Any) -> np.ndarray:
-    """Where b is not unique, the optimum that is nearest to the model's b is the fair one."""
-    b = float(np.clip(part.point.b or 0.0, *best.b_interval))
-    unit = best.rho if best.rho and TASKS[part.problem.task].has_classes else 1.0
-    return best.decision_function(X) + (best.b - b) / unit
 
 
 def _share(excess: float) -> str:

@@ -30,18 +30,19 @@ class Differences:
         return f"{count}, leaving out {self.ties} more on its boundary, where the label is a tie."
 
 
-def differences(model: FittedModel, rows: TrainingRows, best_scores: np.ndarray) -> Differences:
-    """``best_scores`` are the optimum's, in the signs of the model's own."""
-    model = replace(model, scaling=None, classes=np.arange(model.layout.count))
+def differences(model: FittedModel, best: FittedModel, rows: TrainingRows) -> Differences:
+    numbers = np.arange(model.layout.count)
+    model = replace(model, scaling=None, classes=numbers)
+    best = replace(best, classes=numbers)
     if model.kernel.is_callable and not model.vectors.size:  # scikit-learn keeps no vectors then.
         model = replace(model, vectors=rows.X[model.support])
     predicted = model.predict(rows.as_predicted)
+    best_scores = best.scores(rows.as_predicted)
     if rows.targets is not None:
         targets = rows.targets[rows.codes >= 0]
         room = max(_SAME_ESTIMATE * targets.std(), _TIE * np.abs(targets).max())
         apart = np.abs(best_scores[:, 0] - predicted) > room
         return Differences(np.flatnonzero(apart), 0, len(predicted))
-    best = replace(model, threshold=model.task.threshold(model.intercept))
     other = best.labels(best_scores) != predicted
     clearly = other & (best.labels(best_scores + _toward(model, predicted)) != predicted)
     return Differences(np.flatnonzero(clearly), int(other.sum() - clearly.sum()), len(predicted))

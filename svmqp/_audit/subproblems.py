@@ -11,9 +11,9 @@ from svmqp._audit.training_data import TrainingRows
 from svmqp._certificate.certificate import Proof, prove_as_given
 from svmqp._certificate.point import Point
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, with_cache
-from svmqp._estimators.training_set import TrainingSet, liblinear_weights, training_set, with_bias
+from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._io.models.fitted import Fitted
-from svmqp._model.svc_layout import REST_NAME, versus
+from svmqp._model.svc_layout import versus
 from svmqp._problem.problem import Problem
 from svmqp._solvers.structure import on_monomials
 
@@ -44,11 +44,9 @@ class Subproblem:
 
 def subproblems(fitted: Fitted, rows: TrainingRows) -> list[Subproblem]:
     """One for each of the model's intercepts."""
-    if fitted.bias is not None:
-        return _of_liblinear(fitted, rows)
-    settings = replace(fitted.settings, class_weight=None)  # ``rows.weights`` include them.
+    settings = replace(fitted.settings, class_weight=dict(enumerate(rows.class_weight)))
     y = rows.codes if rows.targets is None else rows.targets
-    data = training_set(settings, rows.X, y, rows.weights, tuple(map(str, rows.classes)))
+    data = training_set(settings, rows.X, y, rows.sample_weight, tuple(map(str, rows.classes)))
     parts = [_part(fitted, data, rows.support, k) for k in range(len(fitted.model.intercept))]
     if fitted.given_rows is not None:
         _check_multipliers(parts)
@@ -73,13 +71,17 @@ def _part(fitted: Fitted, data: TrainingSet, support: np.ndarray, number: int) -
     w = None
     if model.coef is not None and not np.isnan(model.coef[number, 0]):
         w = model.layout.sign * level * model.coef[number]
+    b = -level * model.layout.sign * float(model.intercept[number])
+    if fitted.settings.bias and w is not None:  # LIBLINEAR's intercept is one more weight.
+        w = np.append(w, -b / fitted.settings.bias)
+        b = 0.0
     mu = None
     if problem.constraints and fitted.estimator is not None and fitted.estimator.mu_ is not None:
         mu = fitted.estimator.mu_[number]
     point = Point(
         w=w,
         beta=level * beta,
-        b=-level * model.layout.sign * float(model.intercept[number]),
+        b=b,
         lam=np.maximum(problem.y * problem.unfold(level * beta), 0),
         rho=rho,
         mu=mu,
@@ -115,40 +117,3 @@ def _as_it_predicts(
     margins = problem.y * problem.unfold(w.scores[problem.rows]) - problem.B @ offsets
     cost = problem.cost(problem.total_slack(margins)) - float(problem.r @ offsets)
     return replace(part, objective=w.norm / 2 + cost)
-
-
-def _of_liblinear(fitted: Fitted, rows: TrainingRows) -> list[Subproblem]:
-    """Each class against the rest, with the intercept as one more weight."""
-    model, settings = fitted.model, fitted.settings
-    assert model.coef is not None
-    X, W = with_bias(rows.X, fitted.bias), model.coef
-    if fitted.bias:
-        W = np.column_stack([W, model.intercept / fitted.bias])
-    names, parts = tuple(map(str, rows.classes)), []
-    for number, w in enumerate(W):
-        code = model.layout.pairs[number, 1]
-        y, sides = rows.targets, names
-        weights = liblinear_weights(
-            model.layout, number, rows.codes, rows.weights, rows.sample_weight
-        )
-        if y is None:
-            y = rows.codes == code
-        if model.layout.one_against_rest:
-            sides = REST_NAME, names[code]
-        problem = Problem.borrowing(
-            X,
-            y,
-            settings.penalty,
-            settings.C,
-            sample_weight=weights,
-            task=settings.task,
-            epsilon=settings.epsilon,
-            fit_intercept=False,
-        )
-        lam = None
-        if fitted.estimator is not None:  # LIBLINEAR keeps no multipliers, and svmqp does.
-            own, values = model.beta(number)
-            beta = np.bincount(rows.support[own], values, len(rows.codes))[problem.rows]
-            lam = np.maximum(problem.y * problem.unfold(beta), 0)
-        parts.append(Subproblem(sides, problem, Point(w=w, b=0.0, lam=lam)))
-    return parts

@@ -43,7 +43,7 @@ class TrainingRows:
 
     @property
     def weights(self) -> np.ndarray:
-        return np.where(self.codes >= 0, self.sample_weight * self.class_weight[self.codes], 0.0)
+        return self.sample_weight * self.class_weight[self.codes]
 
 
 def training_rows(fitted: Fitted, X: Any, y: Any, sample_weight: Any) -> TrainingRows:
@@ -130,6 +130,7 @@ def _compared(fitted: Fitted, X: Any, y: Any, sample_weight: Any) -> TrainingRow
         codes = _class_codes(fitted, classes, labels, s)
         class_weight = _class_weight(fitted, codes, s)
     codes[s * class_weight[codes] == 0] = -1
+    s[codes < 0] = 0.0
     _check_counts(fitted, classes, codes)
     # Of equal rows, the one with the larger target or weight has the larger multiplier.
     ranks = s * class_weight[codes] if targets is None else targets

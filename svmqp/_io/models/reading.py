@@ -84,7 +84,7 @@ def _read_ours(svm: BaseSVM) -> Fitted:
         name=f"svmqp's {type(svm).__name__}",
         estimator=svm,
         class_weight=getattr(svm, "class_weight_", None),
-        feature_names=_column_names(svm),
+        feature_names=tuple(getattr(svm, "feature_names_in_", ())),
     )
 
 
@@ -93,9 +93,7 @@ def _read_pipeline(pipeline: Pipeline) -> Fitted:
     *front, (_, last) = pipeline.steps
     inner = read_fitted(last)
     steps = tuple(step for _, each in front for step in _flattened(each))
-    if not steps:
-        return inner
-    return replace(inner, steps=(*steps, *inner.steps), feature_names=_column_names(steps[0]))
+    return replace(inner, steps=(*steps, *inner.steps))
 
 
 def _flattened(step: Any) -> list[Any]:
@@ -106,10 +104,6 @@ def _flattened(step: Any) -> list[Any]:
     if type(step) is Pipeline:
         return [inner for _, each in step.steps for inner in _flattened(each)]
     return [step]
-
-
-def _column_names(estimator: Any) -> tuple[str, ...]:
-    return tuple(map(str, getattr(estimator, "feature_names_in_", ())))
 
 
 def _check_estimator(estimator: Any) -> None:

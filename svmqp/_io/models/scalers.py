@@ -69,7 +69,8 @@ def with_steps_folded(fitted: Fitted, cure: str) -> Fitted:
         centre = centre + shift * spread
         spread = spread * divisor
     model = replace(fitted.model, scaling=Scaling(OF_SCALERS, centre, spread))
-    return replace(fitted, model=model, steps=())
+    names = tuple(getattr(scalers[0], "feature_names_in_", ()))
+    return replace(fitted, model=model, steps=(), feature_names=names)
 
 
 def scales_in_float32(fitted: Fitted) -> bool:

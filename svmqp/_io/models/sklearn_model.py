@@ -77,6 +77,7 @@ def _record(estimator: Any, settings: Settings, kernel: Kernel) -> FittedModel:
         n_features=getattr(estimator, "n_features_in_", None),
         classes=getattr(estimator, "classes_", None),
         break_ties=getattr(estimator, "break_ties", False),
+        decides_by_pair=getattr(estimator, "decision_function_shape", None) == "ovo",
     )
 
 
