@@ -26,6 +26,7 @@ from svmqp._driver.vanishing import is_hopeless, refuse_equal_means, refuse_vani
 from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, setting
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores
+from svmqp._solvers.ascent.loading import sparing_first_fits
 from svmqp._solvers.ascent.small import SmallSmo, is_small
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.polish import polished
@@ -90,6 +91,7 @@ def solve(
     """
     limits = limits_of(tol, time_limit, solver_options)
     working = with_cache(problem, cache_size)
+    limits = sparing_first_fits(limits, working.gram.n, working.kernel.is_linear)
     outcome = run_routes(working, solver, form, limits, Printer() if verbose else None, polish)
     if outcome.warning:
         warnings.warn(outcome.warning, UncertifiedWarning, stacklevel=2)

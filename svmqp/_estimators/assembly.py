@@ -25,14 +25,14 @@ def assembled(data: TrainingSet, fits: Fits) -> FittedModel:
     """The answers in the order and the signs of the layout."""
     layout = data.layout
     divisor = layout.sign * margin_levels(data, fits)
-    problems, rows = fits.beta.tocoo().coords
+    problems, rows = fits.beta.problems, fits.beta.rows
     support = np.flatnonzero(np.bincount(rows))
     support = support[np.argsort(data.codes[support], kind="stable")]
     position = np.zeros(len(data.codes), dtype=int)
     position[support] = np.arange(len(support))
     dual_coef = np.zeros((layout.lines, len(support)))
     lines = layout.line(problems, data.codes[rows])
-    dual_coef[lines, position[rows]] = fits.beta.data / divisor[problems]
+    dual_coef[lines, position[rows]] = fits.beta.values / divisor[problems]
     model = FittedModel(
         task=TASKS[data.settings.task],
         kernel=data.kernel,

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp import _costs
 from svmqp._certificate.certificate import prove_stack
 from svmqp._certificate.point import Point
 from svmqp._certificate.radii import radii_of
@@ -24,27 +25,31 @@ from svmqp._kernels.pairs import ClassBlocks, StackedGram
 from svmqp._problem.inputs import take_rows
 from svmqp._problem.problem import Problem
 from svmqp._problem.stack import ProblemStack
-from svmqp._resources import affordable, parallel_map, slices
-from svmqp._solvers.ascent.small import FEWEST_ROWS
+from svmqp._resources import affordable, cores, parallel_map, slices
 from svmqp._solvers.contract import Limits
 
-# Narrow linear data soon does better alone, where few rows of K are ever computed.
-_LARGEST_CLASS, _LARGEST_LINEAR_CLASS = 1024, 256
 # The arrays of a stack should stay in the CPU's cache.
 _STACK_ENTRIES = 2**15
 
 
 def solve_batches(data: TrainingSet, limits: Limits) -> list[Answers]:
     """The answers of the pairs that suit a batch and that time allowed, certified or not."""
-    if not _takes_batches(data, limits):
+    if not (limits.may_compile and _takes_batches(data, limits)):
         return []
     sizes = _batched_sizes(data)
-    if np.count_nonzero(sizes) < 2 or sizes.sum() < FEWEST_ROWS:
+    if np.count_nonzero(sizes) < 2 or sizes.sum() < _costs.FEWEST_COMPILED_ROWS:
         return []
     rows = np.flatnonzero((data.codes >= 0) & (sizes[data.codes] > 0))
     whole = _on_all_classes(data, rows)
     if whole is None:
         return []
+    with cores.held():
+        return _solved_and_judged(data, whole, sizes, limits)
+
+
+def _solved_and_judged(
+    data: TrainingSet, whole: Problem, sizes: np.ndarray, limits: Limits
+) -> list[Answers]:
     batches = _Batches(whole, sizes, data.settings.nu, limits)
     lengths = data.lengths(whole.gram, whole.rows)
     pairs = _Pairs.joined(parallel_map(batches.solve, batches.blocks.strips()))
@@ -72,7 +77,10 @@ def _takes_batches(data: TrainingSet, limits: Limits) -> bool:
 def _batched_sizes(data: TrainingSet) -> np.ndarray:
     """The rows of each class whose pairs suit a batch, and zero for the others."""
     sizes = np.bincount(data.codes[data.codes >= 0], minlength=data.layout.count)
-    sizes[sizes > (_LARGEST_LINEAR_CLASS if data.kernel.is_linear else _LARGEST_CLASS)] = 0
+    largest = _costs.LARGEST_BATCHED_CLASS
+    if data.kernel.is_linear:
+        largest = _costs.LARGEST_BATCHED_LINEAR_CLASS
+    sizes[sizes > largest] = 0
     needed = 8.0 * float(sizes @ sizes)
     if needed > min(affordable(needed), data.settings.cache_size * 2**20):
         sizes[:] = 0

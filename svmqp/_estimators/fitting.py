@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
@@ -42,11 +43,8 @@ def fit_model(
         name = type(model).__name__
         raise InputError(f"{name} requires y to be passed, but the target y is None.")
     data = training_set(settings, X, y, sample_weight, names)
-    try:
-        if data.names and names is None:
-            check_classification_targets(data.y)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{error} Give the classes as whole numbers or as text.") from error
+    if data.names and names is None:
+        _check_classes(data)
     if hasattr(X, "columns"):  # scikit-learn refuses some names, and should before the work.
         validate_data(BaseEstimator(), X, skip_check_array=True)
     fits = solve_with_reuse(data, limits, hooks or Hooks(Printer() if settings.verbose else None))
@@ -57,11 +55,30 @@ def fit_model(
         if not calibrated.certified and not fits.warning:
             warn_uncertified(UNCERTIFIED_FOLDS, stacklevel=5)
     # Nothing is stored before this point, so a failed fit leaves an earlier one whole.
-    if hasattr(model, "n_features_in_"):
-        del model.n_features_in_
-    validate_data(model, X if data.X.ndim == 2 else data.X, skip_check_array=True)
+    _store_columns(model, X, data)
     _store(model, data, fits, record)
     return fits
+
+
+def _check_classes(data: TrainingSet) -> None:
+    """scikit-learn's check takes a sixth of a small fit, so labels that it would pass skip it."""
+    y = data.y
+    is_whole = y.dtype.kind == "f" and (np.abs(y) < 2**31).all() and (y == y.round()).all()
+    are_few = data.weights.all() and 2 * len(data.classes) <= len(y)
+    if are_few and (y.dtype.kind in "biuU" or is_whole):
+        return
+    try:
+        check_classification_targets(y)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{error} Give the classes as whole numbers or as text.") from error
+
+
+def _store_columns(model: BaseSVM, X: Any, data: TrainingSet) -> None:
+    """Replace what an earlier fit knew of the columns. A bare array has no names to read."""
+    for name in ("n_features_in_", "feature_names_in_"):
+        vars(model).pop(name, None)
+    if type(X) is not np.ndarray:
+        validate_data(model, X if data.X.ndim == 2 else data.X, skip_check_array=True)
 
 
 def _store(model: BaseSVM, data: TrainingSet, fits: Fits, record: FittedModel) -> None:

@@ -26,9 +26,11 @@ from svmqp._exceptions import ClassesError, InputError, setting
 from svmqp._kernels.kernel import dense
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
+from svmqp._solvers.ascent.loading import sparing_first_fits
 from svmqp._solvers.contract import Limits
 
-# From this many binary problems, those that the time limit leaves get no model at all.
+# From this many binary problems, a batch always repays its loading, and those that the time limit
+# leaves get no model at all.
 _MANY_PROBLEMS = 20
 # A fit writes about this many numbers for each pair, besides w. A first write to memory is slow.
 _NUMBERS_PER_PAIR, _SECONDS_PER_NUMBER = 20, 1e-8
@@ -37,10 +39,23 @@ _GRACE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
+class Coefficients:
+    """The entries of β that are not zero. It has a line for each problem, and a column for each row.
+
+    SciPy's sparse arrays would hold the same, but checking one takes a twentieth of a small fit.
+    """
+
+    problems: np.ndarray
+    rows: np.ndarray
+    values: np.ndarray
+    shape: tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
 class Fits:
     """The answers, a line for each problem, in the problem's own signs."""
 
-    beta: sp.coo_array  # A column for each row of the training set, and no stored zero.
+    beta: Coefficients
     w: np.ndarray | None  # With a polynomial kernel: on its monomials, and NaN where β predicts.
     b: np.ndarray
     rho: np.ndarray | None  # The second offset of a ν form.
@@ -56,9 +71,10 @@ class Fits:
 
     def point(self, number: int, problem: Problem) -> Point:
         """An answer as the start for a like problem on the same rows."""
-        problems, rows = self.beta.coords
-        own = problems == number
-        beta = np.bincount(rows[own], self.beta.data[own], self.beta.shape[1])[problem.rows]
+        own = self.beta.problems == number
+        beta = np.zeros(self.beta.shape[1])
+        beta[self.beta.rows[own]] = self.beta.values[own]
+        beta = beta[problem.rows]
         delta = float(self.delta[number])
         return Point(
             w=self.w[number] if self.w is not None and problem.kernel.is_linear else None,
@@ -80,15 +96,17 @@ class Hooks:
 
 def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
     _refuse_too_many(data, limits)
-    with cores.held():
-        answers = solve_batches(data, limits)
-        is_left = np.ones(len(data.layout.pairs), dtype=bool)
-        for stack in answers:
-            gaps = np.asarray(stack.summary.certificate.relative_gap)
-            is_left[stack.numbers] = ~(gaps <= limits.tol)
-            if hooks.watcher:
-                for number, gap in zip(stack.numbers, gaps, strict=True):
-                    _watcher_of(data, hooks, number)(stack.summary.solver, -1, gap)
+    count = len(data.layout.pairs)
+    if count < _MANY_PROBLEMS:
+        share = 2 / data.layout.count if data.layout.shares_lines else 1
+        limits = sparing_first_fits(limits, share * len(data.codes), data.kernel.is_linear)
+    answers, is_left = solve_batches(data, limits), np.ones(count, dtype=bool)
+    for stack in answers:
+        gaps = np.asarray(stack.summary.certificate.relative_gap)
+        is_left[stack.numbers] = ~(gaps <= limits.tol)
+        if hooks.watcher:
+            for number, gap in zip(stack.numbers, gaps, strict=True):
+                _watcher_of(data, hooks, number)(stack.summary.solver, -1, gap)
     alone = _solve_alone(data, limits, hooks, np.flatnonzero(is_left))
     return _gathered(data, answers, alone, int(is_left.sum()) - len(alone), limits.tol)
 
@@ -175,27 +193,29 @@ def _gathered(
 
 def _coefficients(
     answers: list[Answers], sources: np.ndarray, shape: tuple[int, int]
-) -> sp.coo_array:
+) -> Coefficients:
     """β from the answers that count: ``sources`` has the position of each problem's."""
     if not answers:
-        return sp.coo_array(shape)
+        return Coefficients(np.empty(0, dtype=int), np.empty(0, dtype=int), np.empty(0), shape)
     problems, rows, values = [], [], []
     for source, each in enumerate(answers):
         counts = sources[each.owners] == source
         problems.append(each.owners[counts])
         rows.append(each.rows[counts])
         values.append(each.beta[counts])
-    places = np.concatenate(problems), np.concatenate(rows)
-    return sp.coo_array((np.concatenate(values), places), shape)
+    return Coefficients(
+        np.concatenate(problems), np.concatenate(rows), np.concatenate(values), shape
+    )
 
 
 def _weights(
-    data: TrainingSet, batched: sp.coo_array | None, alone: list[Answers]
+    data: TrainingSet, batched: Coefficients | None, alone: list[Answers]
 ) -> np.ndarray | None:
     """Each problem's w. A batch gives only β, and a problem solved alone may give its own w."""
     count, given = len(data.layout.pairs), [each for each in alone if each.w is not None]
     if data.kernel.is_linear and batched is not None:
-        w = dense(batched @ data.X)
+        beta = sp.csr_array((batched.values, (batched.problems, batched.rows)), batched.shape)
+        w = dense(beta @ data.X)
     elif data.kernel.is_linear:
         w = np.zeros((count, data.X.shape[1]))
     elif given:

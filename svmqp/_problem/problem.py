@@ -278,7 +278,10 @@ class Problem:
 
     def fold(self, values: np.ndarray) -> np.ndarray:
         """From one value for each constraint to their sum for each row."""
-        return values if self.copies == 1 else np.add(*np.split(values, 2))
+        if self.copies == 1:
+            return values
+        half = len(values) // 2
+        return values[:half] + values[half:]
 
     def unfold(self, values: np.ndarray) -> np.ndarray:
         """From one value for each row to one for each constraint."""

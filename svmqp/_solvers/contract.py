@@ -58,6 +58,16 @@ class Limits:
     _deadline: float = math.inf
     #: False if any certified answer will do, and a polish for its last digits would be wasted.
     _wants_digits: bool = True
+    _may_compile: bool = True
+
+    @property
+    def may_compile(self) -> bool:
+        """Whether a small problem may load the compiled loops, where it could do without."""
+        return self._may_compile
+
+    def without_compiling(self) -> Limits:
+        """The same limits, for a fit that would be over before the compiled loops had loaded."""
+        return replace(self, _may_compile=False)
 
     def is_content_with(self, gap: float) -> bool:
         """Whether an answer with this gap and true zeros needs no polish, however cheap."""

@@ -65,16 +65,16 @@ def test_smo_hands_its_point_over_only_when_it_is_slow(monkeypatch, C, winner):
 
 
 @pytest.mark.slow
-def test_a_small_fit_does_not_import_numba():
-    script = """
+@pytest.mark.parametrize("kernels", [("linear", "rbf"), ("poly", "linear")])
+def test_the_first_small_fits_do_not_import_numba(kernels):
+    script = f"""
 import sys
 import numpy as np, scipy.sparse as sp
 from svmqp import SVM
 X = np.random.default_rng(0).normal(size=(200, 40))
 X[X < 1] = 0
-for rows in (X, sp.csr_array(X)):
-    for kernel in ("linear", "rbf", "poly"):
-        SVM(kernel=kernel).fit(rows, np.arange(200) % 2).predict(rows)
+for rows, kernel, classes in zip((X, sp.csr_array(X)), {kernels}, (3, 2)):
+    SVM(kernel=kernel).fit(rows, np.arange(200) % classes).predict(rows)
 print([name for name in ("numba", "cvxpy", "scipy") if name in sys.modules])
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

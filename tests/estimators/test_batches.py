@@ -22,7 +22,7 @@ from svmqp import (
     save,
     verify,
 )
-from svmqp._estimators import batches, subproblems
+from svmqp._estimators import subproblems
 from svmqp._solvers.ascent import pairs
 from tests.cases import calls_of
 from tests.reference import gram
@@ -127,7 +127,7 @@ def test_every_bound_of_a_batch_holds(sizes, kernel, C, offset, storage):
 
 def test_scores_agree_with_libsvm_when_strips_are_short_and_a_class_is_too_large(monkeypatch):
     monkeypatch.setattr("svmqp._kernels.pairs._STRIP_ENTRIES", 100)
-    monkeypatch.setattr(batches, "_LARGEST_CLASS", 20)
+    monkeypatch.setattr("svmqp._costs.LARGEST_BATCHED_CLASS", 20)
     solved_alone = calls_of(monkeypatch, subproblems, "run_routes")
     shape = {"kernel": "rbf", "C": 10, "decision_function_shape": "ovo"}
     ours, theirs = SVM(**shape).fit(X, y), SVC(**shape, tol=1e-9).fit(X, y)

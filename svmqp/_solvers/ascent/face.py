@@ -21,6 +21,9 @@ from svmqp._kernels.loops import compiled
 
 # A share of K's diagonal. It must exceed the rounding in H, and each step leaves an error its size.
 _RIDGE = 1e-12
+# Solves end when they have read this many entries of the factor, and have cost a few times what
+# the factor did. A step that meets more bounds than that is better left to pair steps.
+_ENTRIES_READ, _ROWS_PER_SOLVE = 2e7, 16
 
 
 @compiled
@@ -47,7 +50,8 @@ def face_steps(
         factor = np.linalg.cholesky(_reduced(K, anchors)).T.copy()
     except Exception:  # K is short of semidefinite, so pair steps must do all the work.
         return 0
-    for solves in range(1, size + 1):
+    most = min(size, int(_ENTRIES_READ / size**2) + size // _ROWS_PER_SOLVE)
+    for solves in range(1, most + 1):
         _solve(factor, slopes, moving, direction)
         for i in range(size):
             if moving[i]:
@@ -67,7 +71,7 @@ def face_steps(
             return solves
         moving[blocked] = False
         _remove(factor, blocked, moving)
-    return size
+    return most
 
 
 @compiled

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from svmqp import _costs
 from svmqp._kernels.loops import compiled
 from svmqp._kernels.pair_loops import pair_matrix
 from svmqp._solvers.ascent.small_loops import (
     BETA,
     COST,
+    COUNTS,
     GRADIENT,
     HIGH,
     JUMP,
@@ -64,10 +66,11 @@ def solve_strip(
         )
         for k in range(size):  # A loss that is flat at first gives some slack for nothing.
             table[JUMP, k] = slack_of(0.0, 1.0, sigma, knots)[2]
-        dual = SmallDual(K, slots[:size], table, 2 if nu else 1, sigma, knots, np.zeros(4))
+        dual = SmallDual(K, slots[:size], table, 2 if nu else 1, sigma, knots, np.zeros(COUNTS))
         if nu:
             move(dual, slots[:size], _first_beta(table, nu))
-        improve(dual, tol, 1e6 + 100.0 * size**2)
+        # A pair that is left to be solved alone starts again, so it is given up sooner.
+        improve(dual, tol, _costs.OTHER_ROUTES / 10 + _costs.OTHER_ROUTES_ENTRY * size**2)
         for k in range(first):
             beta[j, starts[i] + k] = table[BETA, k]
         for k in range(first, size):

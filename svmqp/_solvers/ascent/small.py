@@ -1,32 +1,39 @@
-"""``smo`` for a small problem, where Python's own time would exceed that of the arithmetic."""
+"""``smo`` for a small problem, where Python's own time would exceed that of the arithmetic.
+
+All the rounds run in ``small_loops.py``, which comes back only to ask for rows of K or to report.
+"""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
+from svmqp import _costs
 from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
+from svmqp._solvers.ascent.smo import tube_may_close
 from svmqp._solvers.contract import Attempt, Claim, Limits
 
-#: On fewer rows than this a fit is over before numba has loaded, so it does without.
-FEWEST_ROWS = 20
-MOST_ROWS = 3000
-_ALL_ROWS = 250
-_WORK_BETWEEN_REPORTS = 2e7
+if TYPE_CHECKING:
+    from svmqp._solvers.ascent.small_loops import SmallDual
+
+# Up to this many rows, computing all of K at once is quicker than asking for its rows in turn.
+_WHOLE_MATRIX = 250
+# Progress is reported, and the clock is read, when the work has grown by this factor, or by this
+# many nanoseconds if that is sooner.
+_PAUSE_GROWTH, _LONGEST_PAUSE = 10, 2e7
 
 
 def is_small(problem: Problem, limits: Limits) -> bool:
     """Whether ``SmallSmo`` should have the first try."""
     rows = problem.gram.n
-    if not FEWEST_ROWS <= rows <= MOST_ROWS or limits.options:
+    if not _costs.FEWEST_COMPILED_ROWS <= rows <= _costs.MOST_COMPILED_ROWS:
         return False
-    has_room = len(problem.gram.cache.columns.store) == rows
-    return has_room and not SmallSmo().refusal(problem, "dual")
-
-
-def most_work(problem: Problem) -> float:
-    return 1e7 + 100 * problem.gram.n**2
+    if limits.options or not limits.may_compile or SmallSmo().refusal(problem, "dual"):
+        return False
+    return not tube_may_close(problem) and len(problem.gram.cache.columns.store) == rows
 
 
 class SmallSmo:
@@ -35,43 +42,55 @@ class SmallSmo:
     name = "smo"
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        if problem.constraints or problem.penalty.moves_delta or not problem.penalty.boxed:
-            return "it takes only L1, with no constraints on w"
+        penalty = problem.penalty
+        if problem.constraints or not penalty.has_delta or penalty.moves_delta:
+            return "it takes only C times a sum of losses, with no constraints on w"
+        # Only the hinge has the system in the free multipliers, without which linear data crawls.
+        if not (penalty.boxed or (penalty.loss.is_power and not problem.linear)):
+            return "it takes the hinge, and with a kernel its powers"
         return None if form == "dual" else "it works on the dual only"
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
-        from svmqp._solvers.ascent import small_loops as loops
+        from svmqp._solvers.ascent.small_loops import BETA, GAP, STEPS, WORK, improve
 
         kept = problem.gram.cache.columns
-        if kept.height <= _ALL_ROWS:
+        if kept.height <= _WHOLE_MATRIX:
             kept.keep(np.arange(kept.height))
         with np.errstate(all="ignore"):
-            start = Multipliers(problem, limits.start)
-        table, counts = np.zeros((loops.LINES, problem.n)), np.zeros(4)
-        table[loops.Y], table[loops.COST] = start.y, start.cost
-        table[loops.LOW], table[loops.HIGH] = start.low, start.high
-        table[loops.GRADIENT] = table[loops.TARGET] = start.targets
-        dual = loops.SmallDual(
-            kept.store, kept.slots, table, len(problem.r), *start.loss.for_steps, counts
-        )
-        support = np.flatnonzero(start.beta)
-        if len(support):
-            _keep_rows(kept, support)
-            loops.move(dual, support, start.beta[support])
-        start.beta = table[loops.BETA]
-        budget, claim = most_work(problem), Claim.LIMIT
-        while counts[loops.WORK] < budget and limits.seconds_left() > 0:
-            pause = min(counts[loops.WORK] + _WORK_BETWEEN_REPORTS, budget)
-            missing = loops.improve(dual, limits.tol, pause)
+            multipliers = Multipliers(problem, limits.start)
+            dual = _compiled_form(multipliers, kept)
+        multipliers.beta, counts = dual.table[BETA], dual.counts
+        budget = _costs.OTHER_ROUTES + _costs.OTHER_ROUTES_ENTRY * kept.height**2
+        claim, pause = Claim.LIMIT, _costs.COMPILED_ROUND
+        while counts[WORK] < budget and limits.seconds_left() > 0:
+            missing = improve(dual, limits.tol, pause)
             if len(missing):
                 _keep_rows(kept, missing)
                 continue
-            limits.report(int(counts[loops.STEPS]), min(float(counts[loops.GAP]), 1.0))
-            limits.record(int(counts[loops.STEPS]), start.point)
-            if counts[loops.WORK] < pause:
+            limits.report(int(counts[STEPS]), min(float(counts[GAP]), 1.0))
+            limits.record(int(counts[STEPS]), multipliers.point)
+            work = float(counts[WORK])
+            if work < pause:  # It stopped by itself.
                 claim = Claim.OPTIMAL
                 break
-        return Attempt(start.point(), claim, iterations=int(counts[loops.STEPS]))
+            pause = min(_PAUSE_GROWTH * work, work + _LONGEST_PAUSE, budget)
+        return Attempt(multipliers.point(), claim, iterations=int(counts[STEPS]))
+
+
+def _compiled_form(start: Multipliers, kept: Columns) -> SmallDual:
+    from svmqp._solvers.ascent import small_loops as loops
+
+    table = np.zeros((loops.LINES, len(start.y)))
+    table[loops.Y], table[loops.COST], table[loops.TARGET] = start.y, start.cost, start.targets
+    table[loops.LOW], table[loops.HIGH] = start.low, start.high
+    table[loops.GRADIENT] = start.gradient(np.zeros(kept.height))  # ``move`` subtracts Kβ.
+    offsets, counts = len(start.problem.r), np.zeros(loops.COUNTS)
+    dual = loops.SmallDual(kept.store, kept.slots, table, offsets, *start.loss.for_steps, counts)
+    support = np.flatnonzero(start.beta)
+    if len(support):
+        _keep_rows(kept, support)
+        loops.move(dual, support, start.beta[support])
+    return dual
 
 
 def _keep_rows(columns: Columns, constraints: np.ndarray) -> None:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svmqp import _costs
 from svmqp._kernels.loops import compiled
 from svmqp._rounding import EPS
 from svmqp._solvers.ascent.face import face_steps
@@ -22,16 +23,26 @@ from svmqp._solvers.ascent.steps import Knots, barriers, pair_steps, slack_of
 #: The lines of a dual's table, which has a column for each multiplier. See ``Multipliers``.
 LINES = 8
 Y, GRADIENT, BETA, LOW, HIGH, COST, TARGET, JUMP = range(LINES)
-#: The entries of a solve's counts: its pair steps, its work in estimated nanoseconds, the work at
-#: which the next system is allowed, and the relative gap when it was last seen.
-STEPS, WORK, LAST_FACE, GAP = range(4)
+#: The entries of a solve's counts: its pair steps, its work in estimated nanoseconds, the work from
+#: which rounds count towards the next system, and the relative gap when it was last seen.
+COUNTS = 4
+STEPS, WORK, LAST_FACE, GAP = range(COUNTS)
 
+# A round takes this many violators, and the free multipliers too unless they are over _MOST_KEPT.
+# Larger sets need fewer rounds, but their part of K no longer stays in the CPU's cache.
 _WORKING_SET, _MOST_KEPT = 128, 256
-_INNER_SHARE = 0.05
-_STEPS_PER_VARIABLE = 2
+# A round ends once its violation has fallen to this share, or after this many steps a multiplier.
+# More steps would refine a set that the next round changes.
+_INNER_SHARE, _STEPS_PER_MULTIPLIER, _FEWEST_STEPS = 0.05, 2, 10
+# A system is solved once rounds have cost this share of its work.
 _FACE_SHARE = 0.5
-_EXACT, _CHEAP = 1e-12, 2e5
+# Where the free multipliers' rows have at most _CHEAP_ENTRIES of K, the last digits cost little, and
+# the solve goes on to this gap whatever ``tol`` is. Weights then act exactly as repeated rows do.
+_EXACT_GAP, _CHEAP_ENTRIES = 1e-12, 2e5
+# A multiplier this near a bound, as a share of the largest, is on it.
 _ON_BOUND = 1e-13
+# The worst violators are told from the next to within one part in two to this power.
+_BISECTIONS = 12
 
 
 class SmallDual(NamedTuple):
@@ -56,19 +67,23 @@ def improve(dual: SmallDual, tol: float, most_work: float) -> np.ndarray:
         ends = extremes(table, dual.offsets)
         counts[GAP], free, noise = _progress(dual, ends)
         violation = max(ends[0, 0] - ends[0, 1], ends[1, 0] - ends[1, 1])
-        wanted = min(_EXACT, tol / 2) if height * len(free) <= _CHEAP else tol / 2
+        wanted = tol / 2
+        if height * len(free) <= _CHEAP_ENTRIES:
+            wanted = min(wanted, _EXACT_GAP)
         if not (counts[GAP] > wanted and violation > noise):
             _snap(table)
             return free[:0]
         if counts[WORK] >= most_work:
             return free[:0]
-        face_work = len(free) * (len(free) ** 2 / 40 + 6 * len(free) + 0.4 * height) + 3000
+        entries = float(len(free) * len(free))
+        face_work = entries * (len(free) * _costs.FACE_FACTOR + _costs.FACE_ENTRY)
+        face_work += _costs.COMPILED_ROUND + _costs.READING * height * len(free)
         is_due = counts[WORK] - counts[LAST_FACE] > _FACE_SHARE * face_work
         if dual.sigma == 1 and len(free) > dual.offsets and is_due:
-            solves = _face_round(dual, free)
-            extra = solves * 0.5 * len(free) ** 2
-            counts[WORK] += face_work + extra
-            counts[LAST_FACE] = counts[WORK] + _FACE_SHARE * extra
+            solving_work = _face_round(dual, free) * entries * _costs.FACE_SOLVE
+            counts[WORK] += face_work + solving_work
+            # A system that met many bounds came too soon, so the next one waits longer.
+            counts[LAST_FACE] = counts[WORK] + _FACE_SHARE * solving_work
             continue
         chosen, split = _working_set(table, ends, dual.offsets, free)
         for i in chosen:
@@ -76,7 +91,10 @@ def improve(dual: SmallDual, tol: float, most_work: float) -> np.ndarray:
                 return chosen
         steps = _pair_round(dual, chosen, split, max(_INNER_SHARE * violation, noise / 2))
         counts[STEPS] += steps
-        counts[WORK] += 2000 + 20 * table.shape[1] + (steps + len(chosen)) * (len(chosen) + 50)
+        # Gathering a row of the set's K costs about as much as a step.
+        step_work = _costs.PAIR_STEP + _costs.PAIR_STEP_ROW * len(chosen)
+        counts[WORK] += (steps + len(chosen)) * step_work
+        counts[WORK] += _costs.COMPILED_ROUND + _costs.COMPILED_ROUND_ROW * table.shape[1]
 
 
 @compiled
@@ -114,7 +132,7 @@ def _progress(dual: SmallDual, ends: np.ndarray) -> tuple[float, np.ndarray, flo
     """The relative gap, the free multipliers, and the size of the rounding in a gradient."""
     table, height = dual.table, len(dual.slots)
     free, count = np.empty(table.shape[1], dtype=np.int64), 0
-    gap, objective, squares = 0.0, 0.0, 0.0
+    gap, objective, terms = 0.0, 0.0, 0.0
     for i in range(table.shape[1]):
         gradient, beta = table[GRADIENT, i], table[BETA, i]
         group = _group(table[Y, i], dual.offsets)
@@ -127,11 +145,11 @@ def _progress(dual: SmallDual, ends: np.ndarray) -> tuple[float, np.ndarray, flo
             free[count] = i
             count += 1
     noise = 0.0
-    if count:
+    if count:  # A few roundings of the terms in one free multiplier's gradient.
         line = dual.store[dual.slots[free[0] % height]]
         for i in range(table.shape[1]):
-            squares += abs(table[BETA, i] * line[i if i < height else i - height])
-        noise = 4 * EPS * (squares + abs(table[TARGET, free[0]]))
+            terms += abs(table[BETA, i] * line[i if i < height else i - height])
+        noise = 4 * EPS * (terms + abs(table[TARGET, free[0]]))
     return gap / max(abs(objective), 1e-300), free[:count], noise
 
 
@@ -171,7 +189,8 @@ def _working_set(
             if taken[i] and _group(table[Y, i], offsets) == group:
                 chosen[count] = i
                 count += 1
-        split = split or count
+        if split == 0:
+            split = count
     return chosen[:count], split
 
 
@@ -179,7 +198,7 @@ def _working_set(
 def _take_largest(values: np.ndarray, largest: float, quota: int, taken: np.ndarray) -> None:
     """Mark up to ``quota`` values that are not negative: the largest, to within a bisection."""
     low, high = 0.0, max(largest, 0.0)
-    for _ in range(12 if len(values) > quota else 0):
+    for _ in range(_BISECTIONS if len(values) > quota else 0):
         middle, above = (low + high) / 2, 0
         for i in range(len(values)):
             above += values[i] >= middle
@@ -231,7 +250,7 @@ def move(dual: SmallDual, chosen: np.ndarray, beta: np.ndarray) -> None:
             line = dual.store[dual.slots[chosen[k] % height]]
             for row in range(height):
                 sums[row] += change * line[row]
-            dual.counts[WORK] += 0.4 * height
+            dual.counts[WORK] += _costs.READING * height
     for first in range(0, table.shape[1], height):  # A regression has each row twice.
         gradient = table[GRADIENT, first:]
         for row in range(height):
@@ -241,7 +260,7 @@ def move(dual: SmallDual, chosen: np.ndarray, beta: np.ndarray) -> None:
 @compiled
 def _pair_round(dual: SmallDual, chosen: np.ndarray, split: int, accuracy: float) -> int:
     K, part = _part(dual, chosen)
-    most = _STEPS_PER_VARIABLE * len(K) + 10
+    most = _STEPS_PER_MULTIPLIER * len(K) + _FEWEST_STEPS
     y, gradient, beta, low, high = part[Y], part[GRADIENT], part[BETA], part[LOW], part[HIGH]
     if dual.offsets < 2:
         split = len(K)

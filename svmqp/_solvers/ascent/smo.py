@@ -44,7 +44,7 @@ class Smo:
         return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
-        if _tube_may_close(problem):
+        if tube_may_close(problem):
             attempt = _without_tube(problem, limits, self.gives_way)
             if attempt is not None:
                 return attempt
@@ -54,7 +54,7 @@ class Smo:
         return ascend(problem, _Decomposition, limits, self.gives_way)
 
 
-def _tube_may_close(problem: Problem) -> bool:
+def tube_may_close(problem: Problem) -> bool:
     """Whether this is ν-SVR at a C so large that its model may pass through the targets."""
     return problem.nu is not None and problem.copies == 2 and _easy_delta(problem) < problem.C
 

@@ -1,0 +1,56 @@
+"""The cost model of the native solvers, and the sizes at which ``auto`` changes its mind.
+
+Solvers count their work in estimated nanoseconds and never read the clock, so that every run stops
+at the same point. Only the ratios of these figures matter, and a figure that is off by a factor of
+two costs little. ``python -m benchmarks.costs`` measures the main ones, and times the solvers on
+each side of each threshold.
+
+numba builds these numbers into the compiled loops, so delete its cache after changing one.
+"""
+
+# Nanoseconds for an entry of K.
+
+#: An inner product, and each of its terms: by BLAS, by the compiled sparse loop, and by SciPy.
+PRODUCT, DENSE_TERM, PANEL_TERM, SPARSE_TERM = 0.3, 0.045, 0.1, 1.0
+#: What the RBF kernel and a polynomial add to the inner product, and a term of a squared distance.
+EXPONENTIAL, POWER, DIFFERENCE_TERM = 1.0, 3.0, 0.5
+#: An entry of the user's matrix, of a matrix that a search shares, and of the user's function.
+GIVEN_ENTRY, SHARED_ENTRY, CALLED_ENTRY = 1.0, 0.6, 20.0
+#: Storing an entry in the cache, where the first write to fresh memory is slow, and reading it.
+KEEPING, READING = 25.0, 0.4
+#: Work below this does not repay waking another thread.
+LEAST_SHARED_WORK = 2e5
+
+# Nanoseconds for the steps of the solvers.
+
+#: A round of ``smo`` in Python, a pair step, and each row that a pair step looks at.
+SMO_ROUND, PAIR_STEP, PAIR_STEP_ROW = 1e5, 50.0, 1.0
+#: A compiled round of ``smo``, and each multiplier that it looks at to choose its working set.
+COMPILED_ROUND, COMPILED_ROUND_ROW = 2e3, 20.0
+#: A system in m free multipliers takes m³ times the first, and m² times the second to set up. Each
+#: solve with its factor takes m² times the third.
+FACE_FACTOR, FACE_ENTRY, FACE_SOLVE = 1 / 40, 6.0, 1.0
+#: A sweep of ``coordinate``, each of its rows, and each stored entry of those.
+SWEEP, SWEEP_ROW, SWEEP_ENTRY = 2e4, 30, 3
+#: The bookkeeping in a step of ``newton``, and that for each of its rows.
+NEWTON_STEP, NEWTON_ROW = 5e5, 100
+#: What the other routes take on a small problem: a fixed part, and a part for each entry of K.
+#: The compiled ``smo`` hands over once it has spent as much.
+OTHER_ROUTES, OTHER_ROUTES_ENTRY = 1e7, 100.0
+
+# The thresholds of ``auto``.
+
+#: The rows on which the compiled ``smo`` has the first try. On fewer, every route is quick. On more,
+#: the rows of K that it keeps take over 70 MB.
+FEWEST_COMPILED_ROWS, MOST_COMPILED_ROWS = 20, 3000
+#: The largest class whose pairs go in a batch, which computes all of K. Alone, a pair computes only
+#: the rows that it needs, which is soon the quicker for the linear kernel.
+LARGEST_BATCHED_CLASS, LARGEST_BATCHED_LINEAR_CLASS = 1024, 256
+#: The largest system on which ``interior`` goes first: n for a kernel, and otherwise min(n, d).
+SMALL_KERNEL_SYSTEM, SMALL_LINEAR_SYSTEM = 300, 400
+#: The largest system on which ``interior`` is the last resort.
+LARGEST_INTERIOR_SYSTEM = 2000
+#: From this many rows of linear data, ``newton`` is the quicker but for the hinge alone.
+LONG_DATA = 6000
+#: The pace of ``smo`` or ``coordinate`` is judged once it has done this share of ``newton``'s work.
+TRIAL_SHARE = 0.08
