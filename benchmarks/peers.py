@@ -3,18 +3,14 @@
     python -m benchmarks.peers [--data FOLDER] [--only linear rbf ...] [--match magic04]
 
 Without ``--data`` the rows are generated. scikit-learn-intelex is the ``peers`` extra.
-``--release CHECKOUT`` names another version of svmqp, as the peer for ``hard-linear``.
+``benchmarks.release`` times the same fits against another version of svmqp.
 """
 
 from __future__ import annotations
 
 import argparse
 import importlib.util
-import os
-import pickle
 import statistics
-import subprocess
-import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -35,17 +31,7 @@ CACHE_SIZE = 2000
 # Short fits are repeated, in turns with their peers', until this many seconds have gone into each.
 ENOUGH_SECONDS, MOST_REPEATS = 4.0, 7
 CLARABEL_ENTRIES = 2_000_000
-NU, RELEASE_SECONDS = 0.2, 30
-# Another version runs in a process of its own. Its first, short fit loads the compiled loops.
-IN_RELEASE = """
-import pickle, sys, time, warnings, svmqp
-warnings.simplefilter("ignore")
-X, y, settings = pickle.load(sys.stdin.buffer)
-svmqp.SVM(**settings | {"solver": "coordinate", "time_limit": 0.5}).fit(X[:1000], y[:1000])
-began = time.perf_counter()
-gap = svmqp.SVM(**settings).fit(X, y).certificate_.relative_gap
-print(time.perf_counter() - began, gap)
-"""
+NU = 0.2
 
 Fit = Callable[[Any, np.ndarray, dict[str, Any]], Any]
 
@@ -144,29 +130,6 @@ def against(title: str, works: list[Work], peers: dict[str, Fit]) -> None:
     means(ratios)
 
 
-def against_release(works: list[Work], checkout: Path | None) -> None:
-    table("Hard linear problems", ["data", "svmqp s", "gap", "release s", "its gap", "ratio"])
-    for work in works:
-        X, y = work.make()
-        seconds, models = timed({"svmqp": partial(ours, X, y, work.settings)})
-        cells = [work.name, seconds["svmqp"], f"{models['svmqp'].certificate_.relative_gap:.0e}"]
-        if checkout is None:
-            line([*cells, "not run", "", ""])
-            continue
-        settings = work.settings | {"cache_size": CACHE_SIZE, "time_limit": RELEASE_SECONDS}
-        output = subprocess.run(
-            [sys.executable, "-c", IN_RELEASE],
-            input=pickle.dumps((X, y, settings)),
-            cwd=checkout,
-            env=os.environ | {"PYTHONPATH": str(checkout.resolve())},
-            stdout=subprocess.PIPE,
-            check=True,
-        )
-        theirs, gap = map(float, output.stdout.split())
-        ratio = f"{'' if gap <= 1e-6 else 'over '}{theirs / seconds['svmqp']:.3g}"
-        line([*cells, theirs, f"{gap:.0e}", ratio])
-
-
 def fits_alone(title: str, works: list[Work], own: type, peer: type, **changes: Any) -> None:
     """Our estimator against scikit-learn's of the same arguments. A change to None drops one."""
     table(title, ["data", "svmqp s", "gap", f"{peer.__name__} s", "ratio"])
@@ -233,7 +196,8 @@ def paths(works: list[Work]) -> None:
 
 def warm_up(kernel_peers: dict[str, Fit]) -> None:
     """Load every library and compiled loop. ``benchmarks.footprint`` times this cost."""
-    X, y = workloads.clusters(2000, 5)
+    ours(*workloads.clusters(500, 5), {"C": 1.0, "kernel": "rbf"})
+    X, y = workloads.clusters(3100, 5)
     for fit in (ours, *kernel_peers.values()):
         fit(X, y, {"C": 1.0, "kernel": "rbf"})
     ours(X, y, {"C": 1e4, "kernel": "rbf"})
@@ -242,17 +206,16 @@ def warm_up(kernel_peers: dict[str, Fit]) -> None:
     for fit in (ours, linear_svc, clarabel):
         fit(X, y, {"C": 1.0})
     for width, kernel in ((300, "linear"), (300, "rbf"), (5000, "linear")):
-        ours(*workloads.text(2000, width, 20), {"C": 1.0, "kernel": kernel})
+        ours(*workloads.text(3100, width, 20), {"C": 1.0, "kernel": kernel})
 
 
 def main() -> None:
     parts = ("linear", "rbf", "text", "multiclass", "penalties", "path")
-    parts += ("large-C", "hard-linear", "many-classes", "regression", "one-class")
+    parts += ("large-C", "hard-linear", "many-classes", "regression", "many-free", "one-class")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of a9a.gz, magic04.gz and the rest")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--match", nargs="+", default=[""], help="only data with such a name")
-    parser.add_argument("--release", type=Path, help="a checkout of another version of svmqp")
     options = parser.parse_args()
     warnings.simplefilter("error", svmqp.UncertifiedWarning)
 
@@ -280,11 +243,13 @@ def main() -> None:
     if "large-C" in options.only:
         fits_alone("RBF at a large C", chosen(workloads.large_C), svmqp.SVC, SVC)
     if "hard-linear" in options.only:
-        against_release(chosen(workloads.hard_linear), options.release)
+        against("Hard linear problems", chosen(workloads.hard_linear), {"LinearSVC": linear_svc})
     if "many-classes" in options.only:
         fits_alone("Many small classes", chosen(workloads.many_classes), svmqp.SVC, SVC)
     if "regression" in options.only:
         fits_alone("RBF regression", chosen(workloads.regression), svmqp.SVR, SVR)
+    if "many-free" in options.only:
+        fits_alone("Many free support vectors", chosen(workloads.many_free), svmqp.SVR, SVR)
     if "one-class" in options.only:
         works = chosen(workloads.one_class)
         fits_alone("RBF, one class", works, svmqp.OneClassSVM, OneClassSVM, C=None, nu=NU)

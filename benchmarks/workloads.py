@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.datasets import load_digits, load_svmlight_file
+from sklearn.datasets import load_digits, load_svmlight_file, make_friedman1
 from sklearn.preprocessing import StandardScaler, normalize
 
 Make = Callable[[], tuple[Any, np.ndarray]]
@@ -206,6 +206,19 @@ def regression(folder: Path | None) -> list[Work]:
         return np.ascontiguousarray(X[:, 1:]), X[:, 0].copy()
 
     return [*works, Work("magic04, its first column from the others", first_column, 1, 0.1)]
+
+
+def many_free(folder: Path | None) -> list[Work]:
+    """Friedman's first regression problem, standardised. Most rows end on the tube's edge."""
+
+    def friedman(n: int, d: int) -> tuple[np.ndarray, np.ndarray]:
+        X, y = make_friedman1(n, d, noise=1.0, random_state=0)
+        return StandardScaler().fit_transform(X), (y - y.mean()) / y.std()
+
+    return [
+        Work("Friedman 12,000 x 10", lambda: friedman(12_000, 10), 3, 1 / 10),
+        Work("Friedman 6,000 x 40", lambda: friedman(6_000, 40), 3, 1 / 40),
+    ]
 
 
 def one_class(folder: Path | None) -> list[Work]:

@@ -40,8 +40,8 @@ OTHER_ROUTES, OTHER_ROUTES_ENTRY = 1e7, 100.0
 
 # The thresholds of ``auto``.
 
-#: The rows on which the compiled ``smo`` has the first try. On fewer, every route is quick. On more,
-#: the rows of K that it keeps take over 70 MB.
+#: The rows on which the compiled ``smo`` has the first try. On fewer, every route is quick. On
+#: more, the rows of K that it keeps take over 70 MB.
 FEWEST_COMPILED_ROWS, MOST_COMPILED_ROWS = 20, 3000
 #: The largest class whose pairs go in a batch, which computes all of K. Alone, a pair computes only
 #: the rows that it needs, which is soon the quicker for the linear kernel.

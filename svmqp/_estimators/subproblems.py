@@ -40,7 +40,7 @@ _GRACE_SECONDS = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Coefficients:
-    """The entries of β that are not zero. It has a line for each problem, and a column for each row.
+    """The entries of β that are not zero. β has a line for each problem and a column for each row.
 
     SciPy's sparse arrays would hold the same, but checking one takes a twentieth of a small fit.
     """

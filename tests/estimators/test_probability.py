@@ -72,7 +72,7 @@ def test_a_nu_that_only_the_whole_data_allows_gets_probabilities():
 def test_folds_that_fall_short_warn(monkeypatch):
     solve_all = calibration.solve_all
     monkeypatch.setattr(
-        calibration, "solve_all", lambda *job: replace(solve_all(*job), warnings={0: "short"})
+        calibration, "solve_all", lambda *job: replace(solve_all(*job), warning="short")
     )
     with pytest.warns(UncertifiedWarning, match="folds"):
         SVC(probability=True).fit(X, TWO)

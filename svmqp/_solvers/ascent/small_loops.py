@@ -36,7 +36,7 @@ _WORKING_SET, _MOST_KEPT = 128, 256
 _INNER_SHARE, _STEPS_PER_MULTIPLIER, _FEWEST_STEPS = 0.05, 2, 10
 # A system is solved once rounds have cost this share of its work.
 _FACE_SHARE = 0.5
-# Where the free multipliers' rows have at most _CHEAP_ENTRIES of K, the last digits cost little, and
+# Where the free multipliers' rows have at most _CHEAP_ENTRIES of K, the last digits cost little:
 # the solve goes on to this gap whatever ``tol`` is. Weights then act exactly as repeated rows do.
 _EXACT_GAP, _CHEAP_ENTRIES = 1e-12, 2e5
 # A multiplier this near a bound, as a share of the largest, is on it.
