@@ -23,7 +23,7 @@ from svmqp._model.svc_layout import REST, SVCLayout
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.inputs import checked_C
-from svmqp._problem.tasks import checked_nu
+from svmqp._problem.tasks import MEDIAN, checked_nu, checked_quantile
 
 _SAME_NU = 1e-12  # Relative.
 _MOST_STRETCH = 1.02  # A fit may lengthen β by up to a hundredth, to lift rows out of the margin.
@@ -52,7 +52,7 @@ def solution_claim(solution: Any) -> Claim:
         problem,
         problem.X,
         problem.y[:count] if problem.targets is None else problem.targets,
-        problem.weights[:count],
+        problem.weights,
         has_w=solution.w is not None,
         coefficients=solution.beta if solution.w is None else solution.w,
         b=b,
@@ -73,6 +73,7 @@ def terms_of(fitted: Fitted) -> Any:
         penalty=resolve_penalty(settings.penalty),
         C=checked_C(settings.C),
         nu=checked_nu(settings.nu),
+        quantile=checked_quantile(settings.quantile),
         constraints=constraints,
         fit_intercept=settings.has_free_intercept,
     )
@@ -95,10 +96,12 @@ def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator
         X = all_rows
         if len(rows) < len(data.codes):
             X = X[np.ix_(rows, rows)] if terms.kernel.is_precomputed else X[rows]
+        s = weights[rows]
         if data.targets is None:
             labels = np.where(data.codes[rows] == positive, 1, -1)
         else:
             labels = data.targets[rows]
+            s = np.concatenate([s * (2 * terms.quantile), s * (2 * (1 - terms.quantile))])
         w = None if model.coef is None else sign * model.coef[number]
         if w is not None and not terms.kernel.is_linear and np.isnan(w).all():
             w = None  # This problem predicts from β, and not from the monomials.
@@ -110,7 +113,7 @@ def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator
             terms,
             X,
             labels,
-            weights[rows],
+            s,
             has_w=w is not None,
             coefficients=beta if w is None else w,
             b=b,
@@ -137,7 +140,8 @@ def _as_fitted(claim: Claim, svm: Any, terms: Any, number: int) -> Claim:
         claim = _with_constraints(
             claim, terms.constraints, None if svm.mu_ is None else svm.mu_[number]
         )
-    count = claim.X.shape[0]
+    # If a row's two slacks differ in weight, each counts as a row.
+    count = claim.X.shape[0] if terms.quantile == MEDIAN else len(claim.y)
     penalty = terms.penalty.on_rows(claim.s[:count], len(claim.y) // count)
     return _with_penalty(claim, penalty, terms.C, delta, partial(slacks, claim))
 
@@ -150,12 +154,15 @@ def problem_classes(layout: SVCLayout, labels: Sequence[Any]) -> list[tuple[Any,
 
 
 def _claim(terms: Any, X: Any, labels: np.ndarray, s: np.ndarray, **model: Any) -> Claim:
-    """The problem in the shared form, with nothing rounded. ``labels`` are ±1, or the targets."""
+    """The problem in the shared form, with nothing rounded.
+
+    ``labels`` are ±1 or the targets, one for each row, and ``s`` has a weight for each constraint.
+    """
     if not all(np.isfinite(values).all() for values in model.values()):
         raise InputError("The model's coefficients hold NaN or infinity. Fit it again.")
-    r = terms.nu and rationals(terms.nu) * rationals(terms.C) * rationals(s).sum()
+    r = terms.nu and rationals(terms.nu) * rationals(terms.C) * rationals(s[: len(labels)]).sum()
     if terms.task == "regression":
-        y, s = np.repeat([1, -1], len(s)), np.tile(s, 2)
+        y = np.repeat([1, -1], len(labels))
         m = y * np.tile(rationals(labels), 2) - rationals(0 if terms.nu else terms.epsilon)
     else:
         y, m = labels.astype(int), np.full(len(s), fmpq(0 if terms.nu else 1))

@@ -213,6 +213,7 @@ def check_solution_data(solution: Solution, X: Any, y: Any, sample_weight: Any) 
         if checked_labels(y, count)[rows].tolist() != labels.tolist():
             raise other_data("y has other values than the problem")
     if sample_weight is not None:
-        s = checked_weights(sample_weight, count)
+        first_side, _ = TASKS[problem.task].side_weights(problem.quantile)
+        s = first_side * checked_weights(sample_weight, count)
         if not np.array_equal(s, np.bincount(rows, problem.weights[: len(rows)], count)):
             raise other_data("the weights are not the problem's")

@@ -46,6 +46,10 @@ def fit(
     epsilon: Annotated[
         Texts, _several("--epsilon", "In regression, the error that is free. Default: 0.1.")
     ] = None,
+    quantile: Annotated[
+        float | None,
+        Option(help="In regression, estimate this quantile of the target. Use with --epsilon 0."),
+    ] = None,
     F: options.F = None,
     sigma: Annotated[
         Texts, _several("--sigma", "The general penalty's power of each slack.")
@@ -96,7 +100,7 @@ def fit(
         Option(
             metavar="SCORER",
             help="What --cv maximises: a scorer of scikit-learn's, such as balanced_accuracy, f1 "
-            "or roc_auc. Default: accuracy, or r2 in regression.",
+            "or roc_auc. Default: accuracy; r2 in regression; d2_pinball with --quantile.",
         ),
     ] = None,
     jobs: Annotated[
@@ -144,7 +148,7 @@ def fit(
     with about(None):
         kind, limits = fit_settings.task_of(task), fit_settings.parsed_bounds(bounds)
         optional: dict[str, Any] = {"class_weight": class_weight or None, "constraints": limits}
-        optional |= {"fit_intercept": False if no_intercept else None, "multi_class": multi_class}
+        optional |= {"fit_intercept": False if no_intercept else None, "multi_class": multi_class, "quantile": quantile}
         numbers = {"C": C, "nu": nu, "epsilon": epsilon, "sigma": sigma, "top_k": top_k}
         lists = fit_settings.lists_to_try(penalty, F, loss, gamma, **numbers)
         svms = fit_settings.models_to_try(kind, fixed, optional, lists)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds
 
+from svmqp._problem.tasks import MEDIAN, checked_quantile
 from svmqp._driver.solve import limits_of
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import candidates, estimator_for
@@ -34,6 +35,7 @@ FLAGS = {
     "penalty": "--penalty, --F, --sigma, --loss or --top-k",
     "C": "--C",
     "epsilon": "--epsilon",
+    "quantile": "--quantile",
     "class_weight": "--class-weight",
     "fit_intercept": "--no-intercept",
     "constraints": "--bounds",
@@ -156,6 +158,7 @@ def check_targets(data: Path, model: Path | None, plot: Path | None) -> None:
 
 def _check_fixed_settings(svm: Any) -> None:
     limits_of(svm.tol, svm.time_limit)
+    checked_quantile(getattr(svm, "quantile", MEDIAN))
     number("--cache-size", svm.cache_size, above=0)
     choice("form", svm.form, ("auto", *FORMS))
     choice("--multi-class", getattr(svm, "multi_class", "ovo"), ("ovo", "ovr"))

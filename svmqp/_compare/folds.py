@@ -37,9 +37,10 @@ class StudyFold:
             take_rows(problem.X, self.train, problem.kernel),
             self._noisy_labels(noise),
             kernel=problem.kernel,
-            sample_weight=problem.weights[self.train],
+            sample_weight=_row_weights(problem)[self.train],
             task=problem.task,
             epsilon=problem.epsilon or 0.0,
+            quantile=problem.quantile,
             fit_intercept=problem.fit_intercept,
             constraints=constraints,
         )
@@ -58,7 +59,7 @@ class StudyFold:
         return noisy
 
     def score(self, solution: Solution, scorer: Any) -> float:
-        problem, weights = self.problem, self.problem.weights[self.test]
+        problem, weights = self.problem, _row_weights(self.problem)[self.test]
         X = problem.X[self.test]
         if problem.kernel.is_precomputed:
             X = X[:, self.train]
@@ -84,6 +85,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     def __init__(self, solution: Solution) -> None:
         self.predict, self.decision_function = solution.predict, solution.decision_function
         self.classes_ = solution.problem.classes
+
+
+def _row_weights(problem: Problem) -> np.ndarray:
+    return problem.fold(problem.weights) / problem.copies
 
 
 def _labels(problem: Problem) -> np.ndarray:

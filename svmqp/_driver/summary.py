@@ -14,7 +14,7 @@ from svmqp._exceptions import setting
 from svmqp._model.svc_layout import versus
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
-from svmqp._problem.tasks import TASKS
+from svmqp._problem.tasks import MEDIAN, TASKS
 from svmqp._text import aligned
 
 _MOST_PAIRS_SHOWN = 15
@@ -74,7 +74,7 @@ class Summary:
 
     Attributes
     ----------
-    penalty, C, kernel, task, nu, epsilon, fit_intercept
+    penalty, C, kernel, task, nu, epsilon, quantile, fit_intercept
         The problem that was solved.
     constraints : int
         How many constraints on w it had.
@@ -92,12 +92,22 @@ class Summary:
     epsilon: float | None = None  # If it was given.
     fit_intercept: bool = True
     constraints: int = 0
+    quantile: float = MEDIAN
 
     @classmethod
     def of(cls, problem: Problem, pair: PairSummary) -> Summary:
-        constraints = len(problem.constraints.h) if problem.constraints else 0
-        terms = problem.task, problem.nu, problem.epsilon, problem.fit_intercept, constraints
-        return cls(problem.penalty.name, problem.C, str(problem.kernel), (pair,), *terms)
+        return cls(
+            problem.penalty.name,
+            problem.C,
+            str(problem.kernel),
+            (pair,),
+            task=problem.task,
+            nu=problem.nu,
+            epsilon=problem.epsilon,
+            fit_intercept=problem.fit_intercept,
+            constraints=len(problem.constraints.h) if problem.constraints else 0,
+            quantile=problem.quantile,
+        )
 
     @property
     def terms(self) -> str:
@@ -109,6 +119,8 @@ class Summary:
             words = ["SVR", self.penalty, f"ε = {self.epsilon:g}"]
         else:
             words = [self.penalty]
+        if self.quantile != MEDIAN:
+            words.append(f"quantile {self.quantile:g}")
         if depends_on_C(self):
             words.append(f"C = {self.C:g}")
         if not self.fit_intercept:

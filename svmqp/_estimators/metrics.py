@@ -7,21 +7,37 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.linear_model import Ridge, RidgeClassifier
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import d2_pinball_score, make_scorer, get_scorer, get_scorer_names
 
+from svmqp._problem.tasks import MEDIAN
 from svmqp._estimators.search_scores import takes_weights
 from svmqp._exceptions import InputError
 from svmqp._threadsafe import silenced
 
 ACCURACY = "accuracy"
 R2 = "r2"
+#: R² rewards the mean, so a quantile is judged by the like share of its own loss.
+D2_PINBALL = "d2_pinball"
 #: These judge only the later of two classes.
 ONE_SIDED = ("f1", "precision", "recall", "jaccard", "average_precision")
 
 
+def default_metric(svm: Any) -> str:
+    if is_classifier(svm):
+        return ACCURACY
+    return R2 if getattr(svm, "quantile", MEDIAN) == MEDIAN else D2_PINBALL
+
+
+def _scorer(metric: str, svm: Any) -> Any:
+    if metric == D2_PINBALL:
+        return make_scorer(d2_pinball_score, alpha=getattr(svm, "quantile", MEDIAN))
+    return get_scorer(metric)
+
+
 def check_name(metric: str) -> None:
-    names = get_scorer_names()
+    names = [*get_scorer_names(), D2_PINBALL]
     if metric in names:
         return
     alike = get_close_matches(metric, names, cutoff=0.5)
@@ -41,7 +57,7 @@ def check_suits(metric: str, classes: int) -> None:
     toy = RidgeClassifier() if classes else Ridge()
     try:
         with silenced(Warning):
-            get_scorer(metric)(toy.fit(X, y), X, y)
+            _scorer(metric, toy)(toy.fit(X, y), X, y)
     except (AttributeError, IndexError, ValueError) as error:
         kind = f"the labels or the scores of {classes} classes" if classes else "a regression"
         others = "balanced_accuracy or f1_macro" if classes else f"{R2} or neg_mean_absolute_error"
@@ -67,7 +83,7 @@ def fold_scores(
 
 
 def _score(metric: str, model: Any, X: Any, y: np.ndarray, sample_weight: Any) -> float:
-    scorer = get_scorer(metric)
+    scorer = _scorer(metric, model[-1])
     params = {}
     if sample_weight is not None and takes_weights(scorer):
         params["sample_weight"] = sample_weight

@@ -56,6 +56,9 @@ class SVR(BaseRegressor):
         As in ``SVM``.
     constraints : list of Bounds and LinearConstraint, optional
         SciPy's, on the weights w of the linear kernel.
+    quantile : float
+        A target above the fit costs 2·quantile times its slack's penalty, and one below it
+        2·(1 − quantile) times. With ``epsilon=0`` the fit then estimates this quantile of y.
 
     Attributes
     ----------
@@ -90,6 +93,7 @@ class SVR(BaseRegressor):
         form: str = "auto",
         time_limit: float | None = None,
         constraints: Sequence[Any] | None = None,
+        quantile: float = 0.5,
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -107,6 +111,7 @@ class SVR(BaseRegressor):
         self.form = form
         self.time_limit = time_limit
         self.constraints = constraints
+        self.quantile = quantile
 
 
 @public

@@ -16,7 +16,7 @@ from svmqp._driver.summary import PairSummary, Summary
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import KernelLike
 from svmqp._penalties.penalties import PenaltyLike, resolve_penalty
-from svmqp._problem.tasks import TASKS
+from svmqp._problem.tasks import MEDIAN, TASKS
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.registry import SolverLike, is_auto, resolve_solver
 from svmqp._validation import flag, number, whole
@@ -38,6 +38,7 @@ class Settings:
     C: float = 1.0
     nu: float | None = None
     epsilon: float = 0.1
+    quantile: float = MEDIAN
     fit_intercept: bool = True
     #: None if any intercept is free, as in LIBSVM. A number states LIBLINEAR's problem, whose
     #: intercept is the weight of a constant feature of this value. 0 is that problem without one.
@@ -110,6 +111,7 @@ class Settings:
             epsilon=float(self.epsilon) if has_epsilon else None,
             fit_intercept=bool(self.fit_intercept),
             constraints=0 if mu is None else mu.shape[1],
+            quantile=float(self.quantile),
         )
 
 

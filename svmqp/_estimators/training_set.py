@@ -86,6 +86,7 @@ class TrainingSet:
             sample_weight=self._weights_in(number, rows),
             task=settings.task,
             epsilon=settings.epsilon,
+            quantile=settings.quantile,
             nu=settings.nu,
             fit_intercept=settings.has_free_intercept,
             constraints=settings.constraints,

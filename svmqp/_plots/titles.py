@@ -10,7 +10,7 @@ from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
 from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
 from svmqp._plots.canvas import literal
-from svmqp._problem.tasks import TASKS
+from svmqp._problem.tasks import MEDIAN, TASKS
 
 
 def formula(penalty: Penalty) -> str:
@@ -44,6 +44,8 @@ def title_of(fitted: Any, record: FittedModel) -> str:
         terms.append(rf"$\delta$ = {pair.delta:.3g}")
     if record.task.has_targets:
         terms.append(rf"$\varepsilon$ = {half_width(summary):.3g}")
+    if summary.quantile != MEDIAN:
+        terms.append(f"quantile {summary.quantile:g}")
     if not summary.fit_intercept:
         terms.append("$b$ = 0")
     if summary.constraints:

@@ -21,7 +21,7 @@ from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
 from svmqp._problem.constraints import Constraints, constraints_on
 from svmqp._problem.inputs import checked_C, checked_rows, checked_weights, take_rows
-from svmqp._problem.tasks import TASKS, checked_nu
+from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
 from svmqp._rounding import two_sum
 from svmqp._validation import choice
 
@@ -58,6 +58,9 @@ class Problem:
     fit_intercept : bool
     constraints : list of scipy.optimize.Bounds and LinearConstraint, optional
         On w, for the linear kernel.
+    quantile : float
+        In a regression without ``nu``, the slack of a target above the fit has 2·quantile times
+        its row's weight, and that of one below it 2·(1 − quantile) times.
 
     Attributes
     ----------
@@ -77,6 +80,7 @@ class Problem:
     task: str
     nu: float | None
     epsilon: float | None
+    quantile: float = MEDIAN
     fit_intercept: bool
     constraints: Constraints | None
     rows: np.ndarray
@@ -113,6 +117,7 @@ class Problem:
         nu: float | None = None,
         fit_intercept: bool = True,
         constraints: Any = None,
+        quantile: float = MEDIAN,
         _copy: bool = True,
     ) -> None:
         penalty, C, nu = resolve_penalty(penalty), checked_C(C), checked_nu(nu)
@@ -131,6 +136,7 @@ class Problem:
         self._set(**vars(stated), task=task, nu=nu, fit_intercept=bool(fit_intercept), C=C)
         self._set(_X=X, rows=rows, given_rows=len(s), kernel=kernel, constraints=constraints)
         self._set(_total_weight=nu and math.fsum(s))
+        self._weigh_sides(checked_quantile(quantile))
         self._set(penalty=self._suited(penalty))
         self._set(gram=checked_gram(X, kernel, self.is_balanced))
 
@@ -185,9 +191,22 @@ class Problem:
             f"penalty={self.penalty.name!r}, C={self.C:g}{nu}, kernel={self.kernel})"
         )
 
+    def _weigh_sides(self, quantile: float) -> None:
+        above, below = TASKS[self.task].side_weights(quantile)
+        if above == below:
+            return
+        if self.nu is not None:
+            raise InputError("quantile cannot be combined with nu. Use epsilon in place of nu.")
+        weights = self.weights * np.where(self.y > 0, above, below)
+        if not weights.all():
+            raise InputError(f"At quantile={quantile:g} the weights underflow. Move it from 0.")
+        self._set(quantile=quantile, weights=weights)
+
     def _suited(self, penalty: Penalty) -> Penalty:
         if self.nu is not None and not penalty.takes_nu:
             raise InputError(f"nu is defined for the L1 penalty alone, and not for {penalty.name}.")
+        if self.quantile != MEDIAN:  # A row's two slacks differ in weight, so each counts as a row.
+            return penalty.on_rows(self.weights, 1)
         return penalty.on_rows(self.weights[: self.n // self.copies], self.copies)
 
     def replace(self, *, penalty: PenaltyLike | None = None, C: float | None = None) -> Problem:
@@ -322,7 +341,7 @@ class Problem:
         return self._with(nu=None, epsilon=0.0)
 
     def on_rows(self, rows: np.ndarray, weights: np.ndarray) -> Problem:
-        """Some rows, with weights of the same total, and a cache of their own."""
+        """Some rows, with new weights for their constraints, and a cache of their own."""
         X, kept = self.X[rows], np.add.outer(np.arange(self.copies) * self.gram.n, rows).ravel()
         gram = checked_gram(X, self.kernel, self.is_balanced)
         return self._with(
@@ -330,7 +349,7 @@ class Problem:
             gram=gram.with_cache(self.gram.cache.cache_bytes),
             rows=self.rows[rows],
             y=self.y[kept],
-            weights=np.tile(weights, self.copies),
+            weights=weights,
             margins=self.margins[kept],
             margin_rounding=np.broadcast_to(self.margin_rounding, self.n)[kept],
             targets=None if self.targets is None else self.targets[rows],

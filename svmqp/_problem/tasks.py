@@ -8,6 +8,9 @@
     one_class        one for each row, y = +1     0         1      b        C ν S
 
 S is the total weight of the rows, and t their targets. Without an intercept there is no b.
+
+Each constraint has its row's weight s, but for a quantile q of a regression. The side y = +1, whose
+slack is that of a target above the fit, then has the weights 2 q s, and the other 2 (1 − q) s.
 """
 
 from __future__ import annotations
@@ -25,6 +28,8 @@ from svmqp._problem.inputs import checked_labels, checked_targets, weighted_clas
 from svmqp._rounding import EPS, two_sum
 from svmqp._validation import number
 
+#: The quantile at which both sides of a regression weigh the same.
+MEDIAN = 0.5
 # A one-class score within this share of ρ is on the boundary. It is far above the rounding of a
 # score, so that any program agrees on those rows, and far below what a fit's tolerance resolves.
 _ON_BOUNDARY = 1e-9
@@ -67,6 +72,12 @@ class Task(ABC):
     @abstractmethod
     def labels(self, scores: np.ndarray, classes: Any, threshold: float) -> np.ndarray:
         """Predictions, from a score for each row, or from a column of votes for each class."""
+
+    def side_weights(self, quantile: float) -> tuple[float, float]:
+        """What multiplies the weights of the constraints with y = +1, and of those with y = −1."""
+        if quantile != MEDIAN:
+            raise InputError(f"quantile is for task='regression', not {self.name!r}. Leave it out.")
+        return 1.0, 1.0
 
     def threshold(self, intercept: np.ndarray) -> float:
         """The score above which a model of one binary problem gives the positive label."""
@@ -125,6 +136,9 @@ class Regression(Task):
     def labels(self, scores: np.ndarray, classes: Any, threshold: float) -> np.ndarray:
         return scores
 
+    def side_weights(self, quantile: float) -> tuple[float, float]:
+        return 2 * quantile, 2 * (1 - quantile)
+
 
 class OneClass(Task):
     name = "one_class"
@@ -157,6 +171,13 @@ def checked_nu(nu: float | None) -> float | None:
     share = number("nu", nu)
     if not 0 < share <= 1:
         raise InputError(f"nu is a share of the rows, and must be above 0 and at most 1, not {nu}.")
+    return share
+
+
+def checked_quantile(quantile: float) -> float:
+    share = number("quantile", quantile)
+    if not 0 < share < 1:
+        raise InputError(f"quantile must lie strictly between 0 and 1, as 0.9 does, not {share:g}.")
     return share
 
 

@@ -13,7 +13,7 @@ from svmqp._driver.progress import Watcher
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.calibration import UNCERTIFIED_FOLDS, calibrate
 from svmqp._estimators.fitting import fit_model
-from svmqp._estimators.metrics import ACCURACY, ONE_SIDED, R2, check_suits
+from svmqp._estimators.metrics import ACCURACY, ONE_SIDED, R2, check_suits, default_metric
 from svmqp._estimators.scaling import can_shift, learn_scaling
 from svmqp._estimators.selection import (
     Examples,
@@ -67,7 +67,7 @@ def train(data: Dataset, svms: Sequence[BaseSVM], plan: Plan, progress: Progress
     if plan.scale and not can_shift(rows.X):
         notices.append("The features are divided but not shifted, to keep them sparse.")
     if plan.folds is not None:
-        metric = plan.metric or (ACCURACY if data.classes else R2)
+        metric = plan.metric or default_metric(svms[0])
         check_suits(metric, len(data.classes))
         selection = cross_validate(svms, rows, plan.folds, metric, plan.jobs, progress)
         notices += _search_notices(selection, rows)

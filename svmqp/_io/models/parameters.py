@@ -30,7 +30,7 @@ ESTIMATORS = {
 }
 SETTINGS = schema.Settings.__annotations__.keys()
 #: The last version whose files may lack each setting, which then has its default.
-ABSENT_UNTIL = {"fit_intercept": 1, "multi_class": 1, "probability": 2, "random_state": 2}
+ABSENT_UNTIL = {"fit_intercept": 1, "multi_class": 1, "probability": 2, "random_state": 2, "quantile": 2}
 
 
 def constraints_of(svm: BaseSVM) -> list[Any]:
@@ -45,7 +45,7 @@ def stored_parameters(svm: BaseSVM) -> dict[str, Any]:
     present = checked_constraints(constraints, svm.n_features_in_) if constraints else None
     if (len(present.h) if present else 0) != summary.constraints:
         raise InputError("The constraints were changed after the fit. Fit again before saving.")
-    fitted = {key: getattr(summary, key) for key in ("nu", "epsilon", "fit_intercept")}
+    fitted = {key: getattr(summary, key) for key in ("nu", "epsilon", "quantile", "fit_intercept")}
     if (layout := SVCLayout.of(svm)).count > 2:
         fitted["multi_class"] = "ovr" if layout.one_against_rest else "ovo"
     is_unbounded = summary.penalty == "hard" and getattr(svm, "C", None) == math.inf

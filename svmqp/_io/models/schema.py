@@ -77,6 +77,7 @@ class Settings(TypedDict, total=False):
     multi_class: Scheme
     nu: NotNegative
     epsilon: NotNegative
+    quantile: Annotated[float, Meta(gt=0, lt=1)]
     max_iter: int
     shrinking: bool | int
     probability: bool | str
