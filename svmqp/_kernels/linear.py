@@ -21,7 +21,7 @@ from svmqp._kernels.kernel import (
     read_only,
     squared_lengths,
 )
-from svmqp._kernels.predict import Precision
+from svmqp._kernels.predict import Precision, scores
 from svmqp._resources import even_slices, parallel_map, slices
 from svmqp._rounding import LONG_UNIT, UNIT
 
@@ -251,12 +251,18 @@ class LinearGram(Gram):
     def evaluate(self, coefficients: np.ndarray, precision: int = Precision.FAST) -> Expansion:
         """An explicit w, with scores on the centred rows."""
         w, norm = coefficients, float(coefficients @ coefficients)
+        norm_error = (np.count_nonzero(w) + 1) * UNIT * norm
         # A rounding for each term, one for the centring of the row, and one to spare.
-        error = (self.dots.terms + 2) * UNIT * self.magnitudes(w)
-        return Expansion(w, self.scores(w), error, norm, (np.count_nonzero(w) + 1) * UNIT * norm)
+        roundings = (self.dots.terms + 2) * self.magnitudes(w)
+        if precision == Precision.FAST or self.centre.any():
+            return Expansion(w, self.scores(w), UNIT * roundings, norm, norm_error)
+        # With no intercept, far rows cannot be centred, and the terms of their scores cancel.
+        sums = scores(LinearKernel(), self.Z, None, w, 0.0, Precision.CAREFUL)
+        error = LONG_UNIT * roundings + UNIT * np.abs(sums)
+        return Expansion(w, sums, error, norm, norm_error, precision)
 
     def scaled(self, expansion: Expansion, factor: float) -> Expansion:
-        return self.evaluate(expansion.coefficients * factor)
+        return self.evaluate(expansion.coefficients * factor, expansion.precision)
 
     def magnitudes(self, w: np.ndarray) -> np.ndarray:
         """At least |z|·|w|. Hölder's bound is tight where Cauchy's is loose, and the reverse."""
