@@ -51,10 +51,15 @@ def _on_all_rows(problem: Problem, smaller: Merged, proof: Proof, tol: float) ->
     return whole.best_with(prove_adjusted(problem, point, tol))
 
 
+def has_few_monomials(problem: Problem) -> bool:
+    """Whether it is a polynomial problem that is quicker to solve as a linear one."""
+    return problem.kernel.monomial_count(problem.d) <= min(_FEW_MONOMIALS, problem.gram.n / 2)
+
+
 def _polynomial(search: Search[Origin], problem: Problem, limits: Limits) -> tuple[Proof, Origin]:
     """Few monomials make a quicker solve. More are the remedy when Σ β K rounds too much."""
     found = []
-    few = problem.kernel.monomial_count(problem.d) <= min(_FEW_MONOMIALS, problem.gram.n / 2)
+    few = has_few_monomials(problem)
     for by_monomials in (few, not few):
         if not by_monomials:
             found.append(search(problem, limits))

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmqp._certificate.certificate import prove_adjusted
 from svmqp._certificate.point import Point
+from svmqp._kernels.linear import LinearGram, far_centre
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores, memory_shortage
 from svmqp._solvers.contract import (
@@ -28,6 +29,8 @@ from svmqp._solvers.interior.systems import ConstrainedSystem, System, TallSyste
 # Going this far below tol costs a step or two, and lets the polish see the active set.
 _HEADROOM = 50
 _PATIENCE = 4
+# A change of basis makes two dense copies of X, so it is kept to data of this size.
+_MOST_ROTATED_ENTRIES = 2e7
 
 
 class Interior:
@@ -58,7 +61,7 @@ class Interior:
             linear = problem.linear
             if form == "dual":
                 attempt = _with_any_F(problem, form, limits)
-            elif linear and (linear.d <= linear.n or problem.constraints):
+            elif linear and _keeps_its_columns(problem, linear):
                 attempt = screened(lambda part, own: _with_any_F(part, form, own), problem, limits)
             else:
                 restated = on_row_space(problem) if linear else on_factor(problem)
@@ -66,6 +69,21 @@ class Interior:
                 attempt = screened(lambda part, own: _with_any_F(part, form, own), *inner)
                 return replace(attempt, point=attempt.point and restated.back(attempt.point))
             return replace(attempt, point=attempt.point and with_callers_b(problem, attempt.point))
+
+
+def _keeps_its_columns(problem: Problem, linear: LinearGram) -> bool:
+    """Whether the system in the features needs no change of basis first.
+
+    With no intercept, columns far from zero cannot be centred, and several of them are nearly
+    parallel. A basis of the rows' span gathers what they share into one column.
+    """
+    if problem.constraints:
+        return True
+    if linear.d > linear.n:
+        return False
+    if problem.is_balanced or linear.n * linear.d > _MOST_ROTATED_ENTRIES:
+        return True
+    return np.count_nonzero(far_centre(linear.Z)) < 2
 
 
 def _with_any_F(problem: Problem, form: str, limits: Limits) -> Attempt:
