@@ -19,6 +19,6 @@ def prove_model_alone(problem: Problem, lam: np.ndarray, tol: float) -> Proof:
     lower = floor_of(problem)
     if problem.is_homogeneous:
         # The optimum is −½‖w‖², and ‖w‖ ≤ Σλ·max ‖x‖. Leaving out the ½ covers all rounding.
-        lower = -float(problem.r[-1] * problem.gram.lengths.max()) ** 2
+        lower = -(float(problem.r[-1] * problem.gram.lengths.max()) ** 2)
     bound = Bound(lower, lam, problem.C)
     return Proof(problem, point, model, upper_bound(problem, model), bound, tol)

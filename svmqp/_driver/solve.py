@@ -19,15 +19,18 @@ from svmqp._driver.diagnosis import diagnosis_of, failure_advice
 from svmqp._driver.far_targets import with_centred_targets
 from svmqp._driver.progress import Printer, Watcher, reporter
 from svmqp._driver.routes import Route, routes
+from svmqp._driver.sampling import affordable_rows, on_sample
 from svmqp._driver.simplify import simplified
 from svmqp._driver.solution import Solution, Status, solution_of
 from svmqp._driver.tightening import tightened
 from svmqp._driver.vanishing import is_hopeless, refuse_equal_means, refuse_vanished
 from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, setting
+from svmqp._problem.constraints import refuse_contradictory
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores
 from svmqp._solvers.ascent.loading import sparing_first_fits
 from svmqp._solvers.ascent.small import SmallSmo, is_small
+from svmqp._solvers.budget import within_budget
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.polish import polished
 from svmqp._solvers.registry import SolverLike, is_auto
@@ -172,7 +175,11 @@ def run_routes(
     """``solve`` on checked settings, and without the warning."""
     search = partial(_quickest_first, solver=solver, form=form, watcher=watcher, polish=polish)
     with cores.held():
-        if polish:
+        count = affordable_rows(problem, limits)
+        if count is not None:
+            best, winner = on_sample(search, problem, count, limits)
+            limits = limits.within(0)  # The time limit is the cause, even if some of it is left.
+        elif polish:
             best, winner = with_centred_targets(search, problem, limits)
         else:
             best, winner = search(problem, limits)
@@ -199,7 +206,9 @@ def _quickest_first(
             return result.proof, result
         if result.attempt.claim == Claim.LIMIT:
             limits = replace(limits, start=result.attempt.point)
-    if is_auto(solver) and form == "auto" and problem.is_native:
+    if is_auto(solver):
+        search = partial(within_budget, search)
+    if is_auto(solver) and form == "auto" and (problem.is_native or problem.has_budget):
         return simplified(search, problem, limits)
     return search(problem, limits)
 
@@ -242,9 +251,8 @@ def _search(
             break
         if route.hands_over:
             limits = replace(limits, start=result.attempt.point)
-        if hard and route is ways[0] and not (best and best.upper < math.inf):
-            lam = best.bound.lam if best else np.zeros(problem.n)
-            refuse_inseparable(problem, lam, limits.seconds_left())
+        if route is ways[0] and not (best and best.upper < math.inf):
+            _refuse_infeasible(problem, best, limits)
     if best is None and limits.seconds_left() > 0 and winner.attempt.claim != Claim.LIMIT:
         raise _failure(problem, winner, solver)
     if best is None or (best.gap > limits.tol and polish and problem.nu is None):
@@ -252,6 +260,15 @@ def _search(
         nothing = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
         best = nothing if best is None else nothing.best_with(best)
     return best, winner
+
+
+def _refuse_infeasible(problem: Problem, best: Proof | None, limits: Limits) -> None:
+    """A solver has found no feasible model, so look hard for proof that there is none."""
+    if problem.constraints:
+        refuse_contradictory(problem.constraints, limits.seconds_left())
+    if problem.penalty.hard:
+        lam = best.bound.lam if best else np.zeros(problem.n)
+        refuse_inseparable(problem, lam, limits.seconds_left())
 
 
 def _without_solving(problem: Problem, limits: Limits) -> Proof | None:
