@@ -23,6 +23,8 @@ _SMALL_KERNEL, _SMALL_LINEAR, _LARGEST_FALLBACK = 300, 400, 2000
 _LONG = 6000
 # The cheap method's pace is judged once it has done this share of Newton's work.
 _TRIAL_SHARE = 0.08
+# A set-up that is expected to pass the time limit by no more than this is still tried.
+_GRACE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,22 @@ def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
         reason = reasons[-1] if is_auto(solver) and not problem.is_native else reasons[0]
         raise UnsupportedProblem.refused_by(label, str(reason), _other_solvers(problem))
     return [route for route, reason in zip(wanted, reasons, strict=True) if not reason]
+
+
+def in_time(problem: Problem, ways: list[Route], seconds: float) -> list[Route]:
+    """Without the routes through cvxpy that would pass the time limit before a first step."""
+    setups = [
+        way.solver.setup_seconds(problem) if isinstance(way.solver, CvxpySolver) else 0.0
+        for way in ways
+    ]
+    allowed = max(seconds, 0.0) + _GRACE_SECONDS
+    if min(setups) > allowed:
+        reason = (
+            f"cvxpy would take about {min(setups):.2g} s to set it up, and cannot be stopped sooner"
+        )
+        cure = f"Raise {setting('time_limit')}, or use fewer rows. {problem.penalty.size_advice()}"
+        raise UnsupportedProblem.refused_by(ways[0].name, reason, cure.rstrip())
+    return [way for way, setup in zip(ways, setups, strict=True) if setup <= allowed]
 
 
 def _primal_size(problem: Problem) -> int:

@@ -18,7 +18,7 @@ from svmqp._certificate.point import Point, checked_point
 from svmqp._driver.diagnosis import diagnosis_of, failure_advice
 from svmqp._driver.far_targets import with_centred_targets
 from svmqp._driver.progress import Printer, Watcher, reporter
-from svmqp._driver.routes import Route, routes
+from svmqp._driver.routes import Route, in_time, routes
 from svmqp._driver.sampling import affordable_rows, on_sample
 from svmqp._driver.simplify import simplified
 from svmqp._driver.solution import Solution, Status, solution_of
@@ -234,8 +234,8 @@ def _search(
     polish: bool,
 ) -> tuple[Proof, _Result]:
     """The best proof from the routes in turn, and the route that did best."""
-    ways, hard = routes(problem, solver, form), problem.penalty.hard
-    if hard:
+    ways = in_time(problem, routes(problem, solver, form), limits.seconds_left())
+    if problem.penalty.hard:
         refuse_inseparable(problem, None, limits.seconds_left())
     best, winner = _without_solving(problem, limits), _Result(ways[0], Attempt(None))
     for route in ways if best is None else ():

@@ -10,7 +10,7 @@ import inspect
 import math
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,13 +18,16 @@ import numpy as np
 
 from svmqp._exceptions import InputError
 from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
-from svmqp._penalties.cutting_planes import line_above
+from svmqp._penalties.cutting_planes import TangentSearch
 from svmqp._penalties.functions import OWN, PROBES
 from svmqp._penalties.outer import label_of, subscript
 from svmqp._penalties.terms import Term, scaled_conjugate
-from svmqp._penalties.traced import Traced
+from svmqp._penalties.traced import TRACED_ROUNDINGS, Traced
 from svmqp._pickles import public
 from svmqp._rounding import UNIT
+
+# A λ that was clipped to a line, and then divided by C, passes it by far less than this factor.
+_SAME_LINE = 1.000001
 
 
 @public
@@ -60,6 +63,10 @@ class ConvexPenalty(Penalty):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ConvexPenalty) and (self.name, self.P) == (other.name, other.P)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """What was cached is made again."""
+        vars(self).update({each.name: state[each.name] for each in fields(self)})
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -113,7 +120,7 @@ class ConvexPenalty(Penalty):
 
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
         cost = C * self._traced.value(self._by_row(xi))
-        return cost + (np.count_nonzero(xi) + 16) * UNIT * abs(cost)
+        return cost + (np.count_nonzero(xi) + TRACED_ROUNDINGS) * UNIT * abs(cost)
 
     def baseline(self, C: float) -> float:
         return C * self._traced.value(np.zeros(len(self.weights)))
@@ -155,13 +162,12 @@ class ConvexPenalty(Penalty):
     ) -> tuple[np.ndarray, float]:
         """g and c with C·P ≥ gᵀξ − c everywhere, which touch near ``xi``, with g ≥ λ if it can."""
         wanted, near = lam.reshape(self.copies, -1).max(axis=0) / C, self._by_row(xi)
-        last = vars(self).get("_last")  # The bound needs the very tangent that λ was clipped to.
-        if not (last and np.array_equal(last[0], near) and (wanted <= last[1] * 1.000001).all()):
-            last = vars(self)["_last"] = (
-                near,
-                *line_above(self._traced.value, self._gradient, wanted, near),
-            )
-        return C * np.tile(last[1], self.copies), C * last[2]
+        # The bound needs the very line that λ was clipped to, so the last one is kept.
+        last_near, line = vars(self).get("_last", (None, None))
+        if not (np.array_equal(last_near, near) and (wanted <= line.g * _SAME_LINE).all()):
+            line = TangentSearch(self._traced.value, self._gradient, wanted, near).best()
+            vars(self)["_last"] = near, line
+        return C * np.tile(line.g, self.copies), C * line.c
 
     def stored(self, rows: int) -> dict[str, Any]:
         weights, slacks = np.ones(rows), np.arange(1, rows + 1) / rows

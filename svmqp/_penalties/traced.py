@@ -10,11 +10,15 @@ from typing import Any
 import numpy as np
 
 from svmqp._exceptions import InputError
+from svmqp._rounding import LIBRARY_ROUNDINGS
 
 # A cvxpy expression is evaluated by assigning to its variable, which threads must not interleave.
 _EVALUATION = threading.Lock()
 #: Slopes at zero are taken here, since some atoms have none at the edge of their domain.
 NEAR_ZERO = 1e-100
+#: Beyond one for each term of a sum, a user's expression is trusted to this many roundings: enough
+#: for three library functions in a row, and the arithmetic between them.
+TRACED_ROUNDINGS = 4 * LIBRARY_ROUNDINGS
 
 
 def traced_expression(function: Callable[[Any], Any], variable: Any, name: str, of: str) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
@@ -18,13 +18,15 @@ from svmqp._solvers.conditioning import conditioned
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.cvxpy_calls import attempts, flattened
 from svmqp._solvers.delta import search_delta
-from svmqp._solvers.scales import first_delta
+from svmqp._solvers.scales import first_delta, margin_unit
 from svmqp._threadsafe import silenced
 
 # A solver that resumes cheaply goes this far below tol, so that its two forms agree to tol too.
 _HEADROOM = 4
 # cvxpy rounds an exponent to a fraction with at most this denominator.
 _LARGEST_DENOMINATOR = 1024
+# Nanoseconds for cvxpy to compile, and a solver to order, each entry of the program's matrix.
+_SETUP_WORK_PER_ENTRY = 1000
 
 
 @cache
@@ -34,11 +36,20 @@ def installed() -> frozenset[str]:
     return frozenset(name.lower() for name in cp.installed_solvers())
 
 
+def _capped_delta(problem: Problem) -> float:
+    return min(first_delta(problem), 1.0)
+
+
+def _hard_margin_scale(problem: Problem) -> float:
+    """The size of λ when no row needs slack."""
+    return margin_unit(problem) / (float(problem.gram.diagonal.mean()) or 1.0)
+
+
 @dataclass(frozen=True)
 class CvxpySolver:
     backend: Backend
-    #: Scale the objective by δ when δ is large too. It cures some problems and spoils others.
-    full_scaling: bool = False
+    #: Gives the size of λ, by which the objective is divided. No one guess suits every problem.
+    scaling: Callable[[Problem], float] = _capped_delta
     searches: bool = False
 
     @property
@@ -53,8 +64,17 @@ class CvxpySolver:
         """Other ways to put the problem to this same solver."""
         ways = [self, replace(self, searches=True)] if problem.penalty.moves_delta else [self]
         if first_delta(problem) > 1:
-            ways += [replace(way, full_scaling=True) for way in ways]
+            ways += [replace(way, scaling=first_delta) for way in ways]
+        # Other penalties have the native solvers to fall back on.
+        if not problem.is_native and _hard_margin_scale(problem) < _capped_delta(problem) / 1e3:
+            ways.append(replace(self, scaling=_hard_margin_scale))
         return ways[1:]
+
+    def setup_seconds(self, problem: Problem) -> float:
+        """About how long it runs before it has any answer, or can read a clock."""
+        from svmqp._formulations.parts import matrix_entries
+
+        return 1e-9 * (_SETUP_WORK_PER_ENTRY * matrix_entries(problem) + _step_work(problem))
 
     def refusal(self, problem: Problem, form: str) -> str | None:
         from svmqp._formulations.parts import too_large
@@ -76,8 +96,7 @@ class CvxpySolver:
         if self.searches and problem.penalty.moves_delta:
             return self._search(problem, form, limits)
         began = time.perf_counter()
-        scale = 1.0 if problem.penalty.hard else first_delta(problem)
-        scale = scale if self.full_scaling else min(scale, 1.0)
+        scale = 1.0 if problem.penalty.hard else self.scaling(problem)
         restated = conditioned(problem, form, scale)
         declared = self._declare(restated.problem, form)
         if not is_declarable_for(self.name, declared.program):
