@@ -16,22 +16,27 @@ from svmqp._audit.penalty_claims import Hints, exact_penalty, trusted_about
 from svmqp._audit.training_data import TrainingRows
 from svmqp._certificate.verify.bounds import Claim, Constraints, slacks
 from svmqp._certificate.verify.products import FORMULAS, ExactKernel, rationals
-from svmqp._estimators.training_set import liblinear_weights, with_bias
 from svmqp._exceptions import InputError
 from svmqp._io.models.fitted import Fitted
+from svmqp._model.fitted_model import FittedModel
 from svmqp._model.svc_layout import REST, SVCLayout
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.inputs import checked_C
-from svmqp._problem.tasks import MEDIAN, checked_nu, checked_quantile
+from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
 
-_SAME_NU = 1e-12  # Relative.
-_MOST_STRETCH = 1.02  # A fit may lengthen β by up to a hundredth, to lift rows out of the margin.
+#: Relative. The largest feasible ν is a quotient of sums of weights, and the user's float for it
+#: can be too large by the rounding of those sums. This allows for some thousands of roundings.
+_SAME_NU = 1e-12
+#: A fit may lengthen β by up to a hundredth, to lift rows out of the margin. Multipliers that are
+#: less than twice that above their bound are scaled back. Any choice gives a true bound.
+_MOST_STRETCH = 1.02
 
 
 def trusted(terms: Any) -> tuple[str, ...]:
     """What cannot be proven about a problem with this ``kernel`` and ``penalty``."""
-    kernel, penalty, notes = terms.kernel, terms.penalty, []
+    kernel = terms.kernel
+    notes = []
     if kernel.is_callable:
         notes.append("the values that your kernel function returns")
     if not kernel.has_formula:
@@ -41,17 +46,18 @@ def trusted(terms: Any) -> tuple[str, ...]:
     bias = getattr(terms, "bias", None)
     if bias and math.frexp(bias)[0] != 0.5:  # Only a power of two divides every float exactly.
         notes.append("that the last bit of intercept_ / intercept_scaling does not matter")
-    return (*notes, *trusted_about(penalty))
+    return (*notes, *trusted_about(terms.penalty))
 
 
 def solution_claim(solution: Any) -> Claim:
-    problem, count = solution.problem, len(solution.problem.rows)
-    # The offset of a one-class problem is its ρ.
-    b, rho = (0.0, solution.b) if problem.task == "one_class" else (solution.b, solution.rho or 0.0)
+    problem = solution.problem
+    b, rho = solution.b, solution.rho or 0.0
+    if not TASKS[problem.task].is_two_sided:  # Its one offset is ρ.
+        b, rho = 0.0, solution.b
     claim = _claim(
         problem,
         problem.X,
-        problem.y[:count] if problem.targets is None else problem.targets,
+        problem.y if problem.targets is None else problem.targets,
         problem.weights,
         has_w=solution.w is not None,
         coefficients=solution.beta if solution.w is None else solution.w,
@@ -82,33 +88,24 @@ def terms_of(fitted: Fitted) -> Any:
 def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator[Claim]:
     """A claim for each binary problem."""
     model = fitted.model
-    all_rows = with_bias(data.X, fitted.bias)
-    sign = model.layout.sign
+    all_rows = _with_constant_column(data.X, terms.bias) if terms.bias else data.X
     for number, (_, positive) in enumerate(model.layout.pairs):
         rows = model.layout.members(number, data.codes)
-        own, coefficients = model.beta(number)
-        beta = np.bincount(data.support[own], coefficients, len(data.codes))[rows]
-        weights = data.weights
-        if fitted.bias is not None:
-            weights = liblinear_weights(
-                model.layout, number, data.codes, weights, data.sample_weight
-            )
         X = all_rows
         if len(rows) < len(data.codes):
             X = X[np.ix_(rows, rows)] if terms.kernel.is_precomputed else X[rows]
-        s = weights[rows]
+        s = data.weights[rows]
         if data.targets is None:
             labels = np.where(data.codes[rows] == positive, 1, -1)
         else:
             labels = data.targets[rows]
             s = np.concatenate([s * (2 * terms.quantile), s * (2 * (1 - terms.quantile))])
-        w = None if model.coef is None else sign * model.coef[number]
-        if w is not None and not terms.kernel.is_linear and np.isnan(w).all():
-            w = None  # This problem predicts from β, and not from the monomials.
-        b = -sign * float(model.intercept[number])
-        if fitted.bias and w is not None:  # The intercept is one more weight.
-            w = np.append(w, -b / fitted.bias)
-            b = 0.0
+        if terms.bias is not None and model.layout.one_against_rest:
+            # LIBLINEAR leaves the rest at a class weight of 1.
+            s = np.where(labels > 0, s, data.sample_weight[rows])
+        own, coefficients = model.beta(number)
+        beta = np.bincount(data.support[own], coefficients, len(data.codes))[rows]
+        w, b = _w_and_b(model, terms, number)
         claim = _claim(
             terms,
             X,
@@ -122,24 +119,44 @@ def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator
         yield _as_fitted(claim, fitted.estimator, terms, number)
 
 
+def _with_constant_column(X: Any, value: float) -> Any:
+    column = np.full((X.shape[0], 1), value)
+    return sp.hstack([X, column], format="csr") if sp.issparse(X) else np.hstack([X, column])
+
+
+def _w_and_b(model: FittedModel, terms: Any, number: int) -> tuple[np.ndarray | None, float]:
+    """w is None where the problem predicts from β."""
+    b = -model.layout.sign * float(model.intercept[number])
+    if model.coef is None:
+        return None, b
+    w = model.layout.sign * model.coef[number]
+    if not terms.kernel.is_linear and np.isnan(w).all():
+        return None, b
+    if terms.bias:  # The intercept is the weight of the constant column.
+        return np.append(w, -b / terms.bias), 0.0
+    return w, b
+
+
 def _as_fitted(claim: Claim, svm: Any, terms: Any, number: int) -> Claim:
     """An estimator keeps β where a solution has λ, and leaves ρ implied."""
+    task = TASKS[terms.task]
     lam = np.maximum(claim.y * np.resize(claim.lam, len(claim.y)), 0)
     delta = terms.C if svm is None else svm.summary().pairs[number].delta
-    if terms.task == "one_class":
+    if not task.is_two_sided:
         claim = replace(claim, b=0.0, rho=claim.b)
-    elif terms.nu and terms.task == "regression":
+    elif terms.nu and task.has_targets:
         claim = replace(claim, rho=None)
     elif terms.nu:  # It has divided everything by ρ.
         claim = replace(claim, rho=1.0, rescale=True)
         lam *= float(claim.r or 0) / (lam.sum() or 1)
-    elif terms.penalty.boxed and delta and 1 < (lam / claim.s).max() / delta < _MOST_STRETCH:
-        lam *= delta / (lam / claim.s).max()
+    elif terms.penalty.boxed and delta:
+        largest = (lam / claim.s).max()
+        if 1 < largest / delta < _MOST_STRETCH:
+            lam *= delta / largest
     claim = replace(claim, lam=lam)
     if terms.constraints:
-        claim = _with_constraints(
-            claim, terms.constraints, None if svm.mu_ is None else svm.mu_[number]
-        )
+        mu = None if svm.mu_ is None else svm.mu_[number]
+        claim = _with_constraints(claim, terms.constraints, mu)
     # If a row's two slacks differ in weight, each counts as a row.
     count = claim.X.shape[0] if terms.quantile == MEDIAN else len(claim.y)
     penalty = terms.penalty.on_rows(claim.s[:count], len(claim.y) // count)
@@ -160,22 +177,30 @@ def _claim(terms: Any, X: Any, labels: np.ndarray, s: np.ndarray, **model: Any) 
     """
     if not all(np.isfinite(values).all() for values in model.values()):
         raise InputError("The model's coefficients hold NaN or infinity. Fit it again.")
-    r = terms.nu and rationals(terms.nu) * rationals(terms.C) * rationals(s[: len(labels)]).sum()
-    if terms.task == "regression":
+    task = TASKS[terms.task]
+    if task.has_targets:
         y = np.repeat([1, -1], len(labels))
         m = y * np.tile(rationals(labels), 2) - rationals(0 if terms.nu else terms.epsilon)
     else:
-        y, m = labels.astype(int), np.full(len(s), fmpq(0 if terms.nu else 1))
-    if terms.nu and terms.task == "classification":
-        # As a float, the largest feasible ν may be a rounding too large.
-        most = 2 * rationals(terms.C) * min(rationals(s[y == side]).sum() for side in (-1, 1))
-        if r > most * rationals(1 + _SAME_NU):
-            raise InputError("These are not the model's weights: with them, its nu is infeasible.")
-        r = min(r, most)
-    has_intercept = bool(terms.fit_intercept) and terms.task != "one_class"
-    if not has_intercept and terms.task != "one_class" and model["b"]:
+        y = labels.astype(int)
+        m = np.full(len(y), fmpq(0 if terms.nu else 1))
+    r = None
+    if terms.nu:
+        r = rationals(terms.nu) * rationals(terms.C) * rationals(s[: len(labels)]).sum()
+        if task.has_classes:
+            r = _feasible_total(r, terms.C, y, s)
+    if task.is_two_sided and not terms.fit_intercept and model["b"]:
         raise InputError("The model has an intercept, although fit_intercept is False.")
+    has_intercept = task.is_two_sided and bool(terms.fit_intercept)
     return Claim(X, _kernel(terms.kernel, X), y, m, s, r, has_intercept, None, **model)
+
+
+def _feasible_total(r: fmpq, C: float, y: np.ndarray, s: np.ndarray) -> fmpq:
+    """Each class's multipliers add up to r/2, which the smaller class must be able to hold."""
+    most = 2 * rationals(C) * min(rationals(s[y == side]).sum() for side in (-1, 1))
+    if r > most * rationals(1 + _SAME_NU):
+        raise InputError("These are not the model's weights: with them, its nu is infeasible.")
+    return min(r, most)
 
 
 def _with_constraints(claim: Claim, given: Any, mu: np.ndarray | None) -> Claim:

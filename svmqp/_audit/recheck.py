@@ -58,7 +58,7 @@ def recheck_rigorously(
     fitted: Fitted, rows: TrainingRows, tol: float, show: Callable[[float], None]
 ) -> Recheck:
     """As ``recheck``, by the second judge, and from the model's own multipliers alone."""
-    if fitted.bias is not None and fitted.estimator is None:
+    if fitted.settings.bias is not None and fitted.estimator is None:
         raise InputError(
             "--rigorous takes its lower bound from the model's multipliers, and LIBLINEAR's file "
             "holds none. Leave out --rigorous."

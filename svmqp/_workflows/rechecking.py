@@ -120,7 +120,7 @@ def _stated_numbers(path: object, fitted: Fitted, stated: StatedSettings) -> dic
                 raise InputError(f"{path}: this model takes no {flag}. Leave out {flag}.")
         elif name in _THEIR_FLAGS:
             if value is None:
-                program = "svm-train" if fitted.bias is None else "train"
+                program = "svm-train" if fitted.settings.bias is None else "train"
                 theirs, default = _THEIR_FLAGS[name]
                 raise InputError(
                     f"{path}: the model file does not hold {name}. Give {program}'s {theirs} as "
@@ -150,7 +150,7 @@ def _with_features_of(data: Dataset, fitted: Fitted) -> Fitted:
     """Another program's model, with its features numbered as the data's columns are."""
     model, layout = fitted.model, data.layout
     assert model.n_features is not None
-    if fitted.bias is not None:  # LIBLINEAR's file says how many features there were.
+    if fitted.settings.bias is not None:  # LIBLINEAR's file says how many features there were.
         width = model.n_features - 1
         if layout.width != width:
             raise other_data(f"it has {layout.width} features, and the model {width}")
@@ -186,6 +186,6 @@ def _problem_text(fitted: Fitted) -> str:
     else:
         settings = fitted.settings
         terms = settings.summary(resolve_penalty(settings.penalty).name, "", (), None).terms
-    if fitted.bias is not None:
+    if fitted.settings.bias is not None:
         terms += ", no free intercept"
     return f"{terms}, kernel {fitted.model.kernel}"

@@ -38,9 +38,6 @@ class Fitted:
     #: Where its problem differs from the textbook's.
     notes: tuple[str, ...] = ()
 
-    #: LIBLINEAR's intercept is the weight of a constant feature. This is that feature's value, or 0
-    #: if there is none. It is None for any other program's model.
-    bias: float | None = None
     #: How many rows scikit-learn's LIBSVM was given. It numbers its support vectors after it has
     #: dropped those of zero weight.
     given_rows: int | None = None

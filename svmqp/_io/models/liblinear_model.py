@@ -53,7 +53,6 @@ def read_liblinear_model(path: str | os.PathLike[str]) -> Fitted:
         settings=Settings(task=task_name, penalty=penalty, multi_class="ovr", bias=max(bias, 0.0)),
         name="LIBLINEAR's model",
         notes=(_PENALISED_BIAS,) if bias >= 0 else (),
-        bias=max(bias, 0.0),
         unstated=("C", "class_weight") if task.has_classes else ("C", "epsilon"),
     )
 

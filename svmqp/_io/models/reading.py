@@ -80,7 +80,6 @@ def _read_ours(svm: BaseSVM) -> Fitted:
     return Fitted(
         model=record_of(svm),
         settings=settings,
-        bias=settings.bias,
         name=f"svmqp's {type(svm).__name__}",
         estimator=svm,
         class_weight=getattr(svm, "class_weight_", None),
@@ -90,6 +89,8 @@ def _read_ours(svm: BaseSVM) -> Fitted:
 
 def _read_pipeline(pipeline: Pipeline) -> Fitted:
     _refuse_overrides(pipeline, ("fit", *_PREDICTING))
+    if not pipeline.steps or isinstance(pipeline.steps[-1][1], str):
+        raise InputError("The Pipeline does not end in an SVM. Add one as its last step.")
     *front, (_, last) = pipeline.steps
     inner = read_fitted(last)
     steps = tuple(step for _, each in front for step in _flattened(each))
@@ -134,7 +135,7 @@ def _not_understood(thing: Any) -> InputError:
         return InputError(NOT_FITTED)
     return InputError(
         "The model must be a fitted SVM of svmqp's or scikit-learn's: bare, at the end of a "
-        f"Pipeline, or as a search's best estimator, and not {type(thing).__name__}. If that wraps "
-        "an SVM, pass the SVM, and for probabilities fit it with probability=True. To store any "
-        "other model, use joblib or skops."
+        f"Pipeline, or as a search's best estimator, and not {type(thing).__name__}. To check an "
+        "SVM inside it, pass that with the data that it saw. For probabilities, fit the SVM with "
+        "probability=True. To store any other model, use joblib or skops."
     )

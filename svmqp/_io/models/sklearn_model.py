@@ -108,7 +108,6 @@ def _read_liblinear(estimator: Any) -> Fitted:
         name=f"sklearn's {name}",
         feature_names=tuple(getattr(estimator, "feature_names_in_", ())),
         notes=(note,),
-        bias=bias,
     )
 
 

@@ -83,6 +83,7 @@ def test_all_four_take_the_same_things(tmp_path, model):
         (ReversedPipeline([("svm", SVC())]), "ReversedPipeline has a predict"),
         (ReversedSearch(SVC(), {"C": [1]}, cv=2), "ReversedSearch has a predict"),
         (GridSearchCV(SVC(), {"C": [1]}, cv=2, refit=False), "refit=True"),
+        (make_pipeline(StandardScaler(), "passthrough"), "does not end in an SVM"),
         (CalibratedClassifierCV(SVC(), cv=2), "probability=True"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
