@@ -85,21 +85,31 @@ def bench(
     if quick and suite is not None:
         raise InputError("--quick is a suite of its own. Give either it or --suite.")
     suite = "quick" if quick else suite
-    reading = {"scale": scale, "label": label, "drop": drop, "categorical": categorical}
-    reading |= {
-        "missing": missing != "error" and missing,
-        "encoding": encoding != "utf-8" and encoding,
+    reading = {
+        "scale": scale,
+        "label": label,
+        "drop": drop,
+        "categorical": categorical,
+        "missing": None if missing == "error" else missing,
+        "encoding": None if encoding == "utf-8" else encoding,
         "sheet": sheet,
         "missing_as": missing_as,
     }
     entries = _entries(data or [], {name: value for name, value in reading.items() if value})
-    given: dict[str, Any] = {"solvers": solver, "forms": form, "C": C, "kernels": kernel}
-    given |= {
+    given: dict[str, Any] = {
+        "solvers": solver,
+        "forms": form,
+        "C": C,
+        "kernels": kernel,
         "penalties": penalties_from_text(penalty or [], F=F, sigma=sigma, loss=loss) or None,
         "tol": tol,
+        "repeats": repeats,
+        "time_limit": time_limit,
+        "memory_limit": memory_limit,
+        "threads": threads,
+        "seed": seed,
+        "trace": trace,
     }
-    given |= {"repeats": repeats, "time_limit": time_limit, "memory_limit": memory_limit}
-    given |= {"threads": threads, "seed": seed, "trace": trace}
     try:
         if report_only:
             result = report_on(out, given | {"suite": suite, "data": entries})

@@ -19,13 +19,18 @@ from svmqp._text import aligned, printable
 from svmqp._workflows.training import Training
 
 SCALINGS = {"standard": "to mean 0 and variance 1", "range": "to [-1, 1]"}
-MOST_WEIGHTS, MOST_WEIGHTS_A_PAIR, MOST_PAIRS, MOST_RECALLS = 10, 3, 10, 6
+# How much the report lists, so that it fits on one screen.
+MOST_WEIGHTS = 10
+MOST_WEIGHTS_A_PAIR = 3
+MOST_PAIRS = 10
+MOST_RECALLS = 6
 #: Relative to the largest. An interior point stops a little short of a bound of 0.
 NO_WEIGHT = 1e-5
 
 
 def as_text(data: Dataset, training: Training, saved: Path | None) -> str:
-    model, closing = training.model, []
+    model = training.model
+    closing = []
     if model.scaling:
         closing.append(f"The features are scaled {SCALINGS[model.scaling.kind]}.")
     if model.calibration:
@@ -85,7 +90,8 @@ def _largest_weights(model: FileModel, problem: int) -> dict[str, float] | None:
         return None
     if svm.summary().pairs[problem].is_constant:
         return {}
-    w, names = SVCLayout.of(svm).sign * dense(svm.coef_[[problem]])[0], layout.feature_names
+    w = SVCLayout.of(svm).sign * dense(svm.coef_[[problem]])[0]
+    names = layout.feature_names
     sizes = np.abs(w)
     kept = np.flatnonzero(sizes > NO_WEIGHT * sizes.max())
     order = kept[np.argsort(-sizes[kept], kind="stable")[:MOST_WEIGHTS]].tolist()
@@ -99,7 +105,8 @@ def _weights_table(model: FileModel) -> str:
         return ""
     title = f"Largest weights, on the features {'as scaled' if model.scaling else 'in their units'}"
     if len(pairs) == 1:
-        title += f"; a positive one favours {pairs[0].classes[1]}" if pairs[0].classes else ""
+        if pairs[0].classes:
+            title += f"; a positive one favours {pairs[0].classes[1]}"
         return f"{title}\n{aligned([(name, f'{w:+.4g}') for name, w in found[0].items()])}"
     rows = []
     for pair, weights in zip(pairs, found, strict=False):
@@ -128,7 +135,8 @@ def _selection_dict(selection: Selection, classes: tuple[str, ...]) -> dict[str,
 
 
 def _selection_table(selection: Selection, data: Dataset) -> str:
-    best, settings = selection.best, [trial.settings() for trial in selection.trials]
+    best = selection.best
+    settings = [trial.settings() for trial in selection.trials]
     names = [name for name in settings[0] if any(each[name] is not None for each in settings)]
     shown = []
     if selection.uneven:
@@ -151,7 +159,9 @@ def _selection_table(selection: Selection, data: Dataset) -> str:
 
 
 def setting_text(value: str | float | None) -> str:
-    return "-" if value is None else value if isinstance(value, str) else f"{value:g}"
+    if value is None:
+        return "-"
+    return value if isinstance(value, str) else f"{value:g}"
 
 
 def _figures(trial: Candidate, metric: str, recalled: list[int]) -> list[str]:

@@ -25,7 +25,9 @@ def solvers(as_json: options.Json = False) -> None:
     columns = [name for name in rows[0] if name != "installed"]
     print(aligned([columns, *([str(row[name]) for name in columns] for row in rows)]))
     print(f"\n{_LEGEND}")
-    if absent := [str(row["solver"]) for row in rows if not row["installed"]]:
+    absent = [str(row["solver"]) for row in rows if not row["installed"]]
+    if absent:
         print(f"Not installed: {', '.join(absent)}. Install with pip, by that name.")
-    if others := other_installed():
+    others = other_installed()
+    if others:
         print(f"Also installed for cvxpy, and usable by name: {', '.join(others)}.")

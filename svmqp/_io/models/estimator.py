@@ -1,17 +1,14 @@
-"""A fitted estimator as plain data and arrays, and back."""
+"""The fitted estimator in a model file."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import Any
 
-import msgspec
 import numpy as np
 from sklearn.base import is_classifier
 
 from svmqp._estimators.attributes import (
-    record_of,
     set_counts,
     set_multipliers,
     set_record,
@@ -19,63 +16,28 @@ from svmqp._estimators.attributes import (
 )
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.settings import settings_of
-from svmqp._exceptions import InputError
 from svmqp._io.models import schema, terms
 from svmqp._io.models.archive import Stored
 from svmqp._io.models.matrices import (
     constraints_from_arrays,
-    constraints_to_arrays,
     matrix_from_arrays,
-    matrix_to_arrays,
 )
 from svmqp._io.models.parameters import (
-    constraints_of,
     estimator_from_file,
-    stored_parameters,
 )
-from svmqp._io.models.proofs import pair_from_file, stored_pair
+from svmqp._io.models.proofs import pair_from_file
 from svmqp._kernels.kernel import Kernel
 from svmqp._kernels.predict import Precision
 from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.tasks import TASKS
 
-PLAIN_ARRAYS = ("support", "n_support", "dual_coef", "intercept", "coef", "precision")
-
-
-def svm_to_document(svm: BaseSVM) -> schema.Document:
-    names, vectors = getattr(svm, "feature_names_in_", None), svm.support_vectors_
-    return schema.Document(
-        **stored_parameters(svm),
-        kernel=terms.stored_kernel(svm.kernel_, vectors),
-        classes=_stored_classes(svm.classes_) if is_classifier(svm) else None,
-        features=int(svm.n_features_in_) if hasattr(svm, "n_features_in_") else None,
-        feature_names=None if names is None else list(map(str, names)),
-        objects=_stored_objects(vectors) if vectors.dtype.hasobject else None,
-        pairs=list(map(stored_pair, svm.summary().pairs)),
-        layout=None,
-        scaling=None,
-    )
-
-
-def svm_to_arrays(svm: BaseSVM) -> dict[str, np.ndarray]:
-    fitted = record_of(svm)
-    arrays = {name: getattr(fitted, name) for name in PLAIN_ARRAYS}
-    arrays |= {"delta": svm.delta_, "mu": svm.mu_}
-    if settings_of(svm).reports_iterations:
-        arrays["iterations"] = np.full(len(fitted.intercept), svm.n_iter_)
-        arrays["shape"] = np.array(svm.shape_fit_)
-    if is_classifier(svm):
-        arrays["class_weight"] = np.asarray(svm.class_weight_, dtype=float)
-    if not fitted.vectors.dtype.hasobject:
-        arrays |= matrix_to_arrays("vectors", fitted.vectors)
-    arrays |= constraints_to_arrays(constraints_of(svm))
-    return {name: array for name, array in arrays.items() if array is not None}
-
 
 def svm_from_file(file: Stored, F: Any, function: Callable[[Any, Any], Any] | None) -> BaseSVM:
     """Rebuild the estimator, checking every shape that a prediction relies on."""
-    document, svm, layout = file.document, estimator_from_file(file, F), SVCLayout(1)
+    document = file.document
+    svm = estimator_from_file(file, F)
+    layout = SVCLayout(1)
     file.require(is_classifier(svm) == (document.classes is not None), "classes")
     if document.classes:
         svm.classes_ = _classes(file, document.classes)
@@ -169,7 +131,8 @@ def _coef(file: Stored, kernel: Kernel, count: int) -> np.ndarray | None:
 
 
 def _vectors(file: Stored, support: np.ndarray) -> Any:
-    document, width = file.document, file.document.features or 0
+    document = file.document
+    width = document.features or 0
     kind = terms.stored_kernel_class(file)
     if kind.is_callable and "vectors_data" not in file.arrays:
         vectors = file.arrays.get("vectors")  # Its rows are of any kind.
@@ -181,32 +144,6 @@ def _vectors(file: Stored, support: np.ndarray) -> Any:
         file.require((support < width).all(), "support")
         return file.array("vectors", 0, 0)
     return matrix_from_arrays(file, "vectors", (len(support), width))
-
-
-def _stored_objects(vectors: np.ndarray) -> list[Any]:
-    """A callable kernel's support vectors, if JSON gives them back as they are."""
-    objects = vectors.tolist()
-    try:
-        same = vectors.ndim == 1 and json.loads(json.dumps(objects, allow_nan=False)) == objects
-    except (TypeError, ValueError):
-        same = False
-    if not same:
-        raise InputError(
-            "A model file holds rows that are numbers, text, or lists and dicts of those, and "
-            "this kernel's rows are other objects. Use pickle, or give the kernel the rows' ids."
-        )
-    return objects
-
-
-def _stored_classes(classes: np.ndarray) -> schema.Classes:
-    kind = "str" if classes.dtype.kind == "U" else classes.dtype.name
-    values = (classes.astype(str) if classes.dtype.kind == "M" else classes).tolist()
-    values = [value.item() if isinstance(value, np.generic) else value for value in values]
-    try:
-        return msgspec.convert({"type": kind, "values": values}, schema.Classes)
-    except msgspec.ValidationError as error:
-        cause = f"Labels of type {kind} cannot be saved"
-        raise InputError(f"{cause}. Fit with text or numbers.") from error
 
 
 def _classes(file: Stored, stored: schema.Classes) -> np.ndarray:

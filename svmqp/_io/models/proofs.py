@@ -20,12 +20,14 @@ COUNTS = ("rows", "on_margin", "inside", "misclassified", "positives")
 
 def stored_pair(pair: PairSummary) -> schema.Pair:
     proof = pair.certificate
-    residuals = _taken(proof.residuals, schema.Residuals.__struct_fields__, storable)
+    residuals = _taken(proof.residuals, schema.StoredResiduals.__struct_fields__, storable)
     return schema.Pair(
         classes=pair.classes,
-        **_taken(pair, WORDS, str) | _taken(pair, COUNTS, int) | _taken(pair, FIGURES, storable),
+        **_taken(pair, WORDS, str),
+        **_taken(pair, COUNTS, int),
+        **_taken(pair, FIGURES, storable),
         **_taken(proof, BOUNDS, storable),
-        residuals=schema.Residuals(**residuals),
+        residuals=schema.StoredResiduals(**residuals),
         b_low=storable(pair.b_interval[0]),
         b_high=storable(pair.b_interval[1]),
         history=[f"{step} {float(gap)!r}" for step, gap in pair.history],
@@ -34,14 +36,16 @@ def stored_pair(pair: PairSummary) -> schema.Pair:
 
 def pair_from_file(file: Stored, pair: schema.Pair) -> PairSummary:
     has_classes = file.document.classes is not None
-    file.require(len(pair.classes) == 2 * has_classes, "classes")
+    file.require(len(pair.classes) == (2 if has_classes else 0), "classes")
     file.require(has_classes or pair.positives is None, "positives")
     with file.judging("history"):
         history = tuple((int(step), float(gap)) for step, gap in map(str.split, pair.history))
     residuals = Residuals(**{key: float(value) for key, value in asdict(pair.residuals).items()})
     return PairSummary(
         classes=pair.classes,
-        **_taken(pair, WORDS, str) | _taken(pair, COUNTS, int) | _taken(pair, FIGURES, float),
+        **_taken(pair, WORDS, str),
+        **_taken(pair, COUNTS, int),
+        **_taken(pair, FIGURES, float),
         certificate=Certificate(**_taken(pair, BOUNDS, float), residuals=residuals),
         b_interval=(float(pair.b_low), float(pair.b_high)),
         history=history,

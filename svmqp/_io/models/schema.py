@@ -87,7 +87,7 @@ class Settings(TypedDict, total=False):
     dual: bool | str
 
 
-class Residuals(Struct):
+class StoredResiduals(Struct):
     stationarity: Bound
     primal_feasibility: Bound
     dual_feasibility: Bound
@@ -106,7 +106,7 @@ class Pair(Struct, omit_defaults=True):
     dual: Bound
     gap: Bound
     relative_gap: Bound
-    residuals: Residuals
+    residuals: StoredResiduals
     margin: Positive | Literal["inf"]
     delta: Bound | None
     b: Bound
@@ -121,7 +121,7 @@ class Pair(Struct, omit_defaults=True):
     positives: Count | None = None
 
 
-class Scaling(Struct):
+class StoredScaling(Struct):
     kind: Literal["standard", "range", "scalers"]
 
 
@@ -148,4 +148,4 @@ class Document(Struct, kw_only=True):
     objects: list[Any] | None = None
     pairs: list[Pair]
     layout: dict[str, Any] | None  # ``Layout`` is its schema.
-    scaling: Scaling | None
+    scaling: StoredScaling | None

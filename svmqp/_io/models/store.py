@@ -7,16 +7,14 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from sklearn.pipeline import Pipeline
 
 from svmqp._estimators.base import BaseSVM
-from svmqp._io.models import schema
 from svmqp._io.models.archive import read_archive, write_archive
-from svmqp._io.models.estimator import svm_to_arrays, svm_to_document
 from svmqp._io.models.loading import restored
 from svmqp._io.models.model import FileModel
 from svmqp._io.models.reading import read_fitted, require_ours
+from svmqp._io.models.saving import arrays_of, document_of
 from svmqp._io.models.scalers import SINGLE_PRECISION, scales_in_float32, with_steps_folded
 
 _STORE_WHOLE = "To store it whole, use joblib or skops."
@@ -42,21 +40,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     given = read_fitted(model)
     svm = require_ours(given, "save", _STORE_WHOLE)
     fitted = with_steps_folded(given, _STORE_WHOLE)
-    document = svm_to_document(svm)
-    arrays = svm_to_arrays(svm)
-    document.feature_names = list(fitted.feature_names) or None
-    if fitted.layout is not None:
-        document.layout = fitted.layout.to_json()
-    scaling, calibration, radii = fitted.model.scaling, fitted.model.calibration, fitted.model.radii
-    if scaling is not None:
-        document.scaling = schema.Scaling(scaling.kind)  # type: ignore[arg-type]
-        arrays |= {"centre": scaling.centre, "spread": scaling.spread}
-    if calibration is not None:
-        arrays["calibration"] = np.array([calibration.slope, calibration.offset])
-    if radii is not None:
-        arrays["radii"] = np.array([radii.weights, radii.offset])
-        arrays["radii_centre"] = np.empty(0) if radii.centre is None else radii.centre
-    write_archive(path, document, arrays)
+    write_archive(path, document_of(fitted, svm), arrays_of(fitted.model, svm))
     if scales_in_float32(given):
         warnings.warn(SINGLE_PRECISION, stacklevel=2)
 
