@@ -54,21 +54,23 @@ class KernelCache:
 
     @cached_property
     def columns(self) -> Columns:
-        """Whole columns, in half of the cache."""
-        columns = Columns(self.gram, None, self._half())
+        """Whole columns. They have all of the cache until a solver asks for ``spare``."""
+        columns = Columns(self.gram, None, self._space(self.cache_bytes))
         if self.gram.n < _SMALLEST_CACHED:  # Only columns that a solver asks to keep repay it.
             columns.keeping_cost = math.inf
         return columns
 
     @cached_property
     def spare(self) -> np.ndarray:
-        """The other half, for a solver's own columns on fewer rows."""
-        return self._half()
+        """Half of the cache, for a solver's own columns on fewer rows."""
+        half = self.cache_bytes / 2
+        if self.columns.space.nbytes <= half:
+            return self._space(half)
+        return self.columns.give_up(len(self.columns.space) // 2)
 
-    def _half(self) -> np.ndarray:
+    def _space(self, most_bytes: float) -> np.ndarray:
         """Memory is taken only as it is written."""
-        wanted = min(self.cache_bytes / 2, 8 * self.gram.n**2)
-        return np.empty(int(affordable(wanted) / 8))
+        return np.empty(int(affordable(min(most_bytes, 8 * self.gram.n**2)) / 8))
 
     def product(self, beta: np.ndarray) -> Product:
         start = self._nearest(beta)

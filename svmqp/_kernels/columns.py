@@ -62,6 +62,16 @@ class Columns:
         other.spent, other.clock = self.spent, 1
         return other
 
+    def give_up(self, entries: int) -> np.ndarray:
+        """The end of this cache's space, for another use. The columns that it held are dropped."""
+        self.space, given = np.split(self.space, [len(self.space) - entries])
+        lines = min(len(self.space) // self.height, len(self.owners))
+        dropped = self.owners[lines:]
+        self.slots[dropped[dropped >= 0]] = -1
+        self.store, self.owners = self.store[:lines], self.owners[:lines]
+        self.last_used = self.last_used[:lines]
+        return given
+
     def times(self, columns: np.ndarray, beta: np.ndarray) -> np.ndarray:
         """K[rows, columns] @ beta, for distinct columns. With no cache, beta may be a matrix."""
         held = self.slots[columns] >= 0
