@@ -63,7 +63,9 @@ def steps() -> Iterator[Timed]:
 
     def pairs() -> None:
         loss = problem.penalty.loss.for_steps
-        taken = pair_steps(K, y, y.copy(), np.zeros(size), low, high, costs, *loss, 0.0, count, size)
+        taken = pair_steps(
+            K, y, y.copy(), np.zeros(size), low, high, costs, *loss, 0.0, count, size
+        )
         assert taken == count
 
     def face() -> None:

@@ -18,6 +18,10 @@ EXPONENTIAL, POWER, DIFFERENCE_TERM = 1.0, 3.0, 0.5
 GIVEN_ENTRY, SHARED_ENTRY, CALLED_ENTRY = 1.0, 0.6, 20.0
 #: Storing an entry in the cache, where the first write to fresh memory is slow, and reading it.
 KEEPING, READING = 25.0, 0.4
+#: Picking an entry from a cached column, and copying one across the diagonal.
+GATHERING, MIRRORING = 2.5, 8.0
+#: Z w and Zᵀβ together: each entry of dense rows, each of sparse rows, and each column.
+DENSE_PRODUCT_ENTRY, SPARSE_PRODUCT_ENTRY, PRODUCT_COLUMN = 1.0, 3.0, 10.0
 #: Work below this does not repay waking another thread.
 LEAST_SHARED_WORK = 2e5
 
@@ -32,8 +36,22 @@ COMPILED_ROUND, COMPILED_ROUND_ROW = 2e3, 20.0
 FACE_FACTOR, FACE_ENTRY, FACE_SOLVE = 1 / 40, 6.0, 1.0
 #: A sweep of ``coordinate``, each of its rows, and each stored entry of those.
 SWEEP, SWEEP_ROW, SWEEP_ENTRY = 2e4, 30, 3
+#: Its system in m free multipliers takes m³ times this, since many of them meet a bound.
+SWEEP_FACE_FACTOR = 0.1
 #: The bookkeeping in a step of ``newton``, and that for each of its rows.
 NEWTON_STEP, NEWTON_ROW = 5e5, 100
+#: Its system of size m takes m³ times the first to factor, and m² times the second to form.
+NEWTON_FACTOR, NEWTON_ENTRY = 1 / 120, 8.0
+
+# Whole solves, against which a cheaper method's pace is judged.
+
+#: ``newton`` on linear data: a fixed part, and its usual number of products with the rows.
+LINEAR_NEWTON, LINEAR_NEWTON_PRODUCTS = 3e7, 300
+#: ``newton`` on a kernel: its usual steps, the conjugate gradient steps in a system too large to
+#: factor, and the most for an entry of a free row's column, which is cached if it is dearer.
+NEWTON_STEPS, NEWTON_GRADIENT_STEPS, NEWTON_COLUMN_ENTRY = 14, 30, 3.0
+#: Its systems hold this many times the rows that are now free, and this many more.
+NEWTON_SIZE_GROWTH, NEWTON_LEAST_SIZE = 1.1, 30
 #: What the other routes take on a small problem: a fixed part, and a part for each entry of K.
 #: The compiled ``smo`` hands over once it has spent as much.
 OTHER_ROUTES, OTHER_ROUTES_ENTRY = 1e7, 100.0

@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from svmqp import _costs
 from svmqp._resources import even_slices, parallel_map, slices
 
 if TYPE_CHECKING:
     from svmqp._kernels.gram import Gram
 
-# Nanoseconds an entry. Keeping one is dear because the first write to fresh memory is slow.
-KEEPING_COST, READING_COST = 25.0, 0.4
-# Below this many nanoseconds, waking another thread costs more than it saves.
-_SHARED_WORK = 2e5
 _TILE_COLUMNS = 384
 # A tile that is computed only to be kept should stay in the CPU's cache until it is.
 _KEPT_ENTRIES = 2**15
@@ -43,7 +40,7 @@ class Columns:
         self.last_used, self.clock = np.zeros(lines, dtype=int), 0
         self.spent = np.zeros(gram.n)
         #: A column is kept once this many nanoseconds an entry have been spent on it.
-        self.keeping_cost = KEEPING_COST
+        self.keeping_cost = _costs.KEEPING
         #: An estimate of the nanoseconds spent so far, which is the same on every run.
         self.work = 0.0
 
@@ -99,10 +96,12 @@ class Columns:
                 self.gram.accumulate(chunk, side, factors, sums, store, slots, part.start)
                 result[part] += sums
 
-        work = self.height * (len(columns) * self.gram.entry_cost + len(old_slots) * READING_COST)
+        work = self.height * (len(columns) * self.gram.entry_cost + len(old_slots) * _costs.READING)
         self.work += work
         parallel_map(
-            fill, list(zip(self.parts, self.sides, strict=True)), worth_it=work > _SHARED_WORK
+            fill,
+            list(zip(self.parts, self.sides, strict=True)),
+            worth_it=work > _costs.LEAST_SHARED_WORK,
         )
         kept = new_slots >= 0
         self.slots[columns[kept]], self.owners[new_slots[kept]] = new_slots[kept], columns[kept]
@@ -120,7 +119,9 @@ class Columns:
 
         work = self.height * len(columns) * self.gram.entry_cost
         self.work += work
-        parallel_map(fill, list(zip(self.parts, self.sides, strict=True)), work > _SHARED_WORK)
+        parallel_map(
+            fill, list(zip(self.parts, self.sides, strict=True)), work > _costs.LEAST_SHARED_WORK
+        )
         self.clock += 1
         self.slots[columns], self.owners[slots], self.last_used[slots] = slots, columns, self.clock
 
@@ -136,11 +137,13 @@ class Columns:
         slots = self.slots[index]
         missing = np.flatnonzero(slots < 0)
         # Reading scattered entries is no quicker than computing cheap ones.
-        if len(missing) > 0.7 * len(index) or self.gram.entry_cost < 2.5:
+        if len(missing) > 0.7 * len(index) or self.gram.entry_cost < _costs.GATHERING:
             self.work += len(index) ** 2 * self.gram.entry_cost
             side = self.gram.side(index)
             # Given one array twice, NumPy computes a triangle and mirrors it, which is slow too.
-            return self.gram.tile(side, side if self.gram.entry_cost > 8 else self.gram.side(index))
+            return self.gram.tile(
+                side, side if self.gram.entry_cost > _costs.MIRRORING else self.gram.side(index)
+            )
         K = np.empty((len(index), len(index)))
         gather(self.store, slots, positions, K)
         if len(missing):

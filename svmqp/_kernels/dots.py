@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
+from svmqp import _costs
 from svmqp._kernels.kernel import Matrix, dense, dots, most_terms, read_only
 
 #: On fewer rows, compiled loops do not repay the import of numba.
@@ -13,8 +14,6 @@ COMPILED_ROWS = 1000
 _MOSTLY_FILLED = 0.3
 # The compiled loop spreads rows into a dense panel, which past this width leaves the CPU's cache.
 _WIDEST_PANEL = 1000
-# Nanoseconds for an inner product, and for each of its terms in each of the three ways.
-_PRODUCT_COST, _DENSE_TERM_COST, _PANEL_TERM_COST, _SPARSE_TERM_COST = 0.3, 0.045, 0.1, 1.0
 
 
 def triple(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -36,11 +35,11 @@ class Dots:
         self.by_panel = not self.as_dense and d <= _WIDEST_PANEL and n >= COMPILED_ROWS
         self.terms = most_terms(X)
         if self.as_dense:
-            terms_cost = _DENSE_TERM_COST * d
+            terms_cost = _costs.DENSE_TERM * d
         else:
-            terms_cost = X.nnz / n * (_PANEL_TERM_COST if self.by_panel else _SPARSE_TERM_COST)
+            terms_cost = X.nnz / n * (_costs.PANEL_TERM if self.by_panel else _costs.SPARSE_TERM)
         #: Roughly the nanoseconds for one product.
-        self.cost = _PRODUCT_COST + terms_cost
+        self.cost = _costs.PRODUCT + terms_cost
 
     def side(self, index: np.ndarray | slice) -> Matrix:
         return read_only(dense(self.X[index])) if self.as_dense else self.X[index]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp import _costs
 from svmqp._exceptions import InputError
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.kernel import Kernel, Matrix, as_given, dense
@@ -92,7 +93,7 @@ class PrecomputedKernel(Kernel):
 class StoredGram(Gram):
     """The caller's own matrix."""
 
-    entry_cost = 1.0
+    entry_cost = _costs.GIVEN_ENTRY
     kernel = PrecomputedKernel()
 
     def __init__(self, K: Matrix) -> None:

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
+from svmqp import _costs
 from svmqp._kernels.cache import KernelCache
 from svmqp._kernels.kernel import DIAGONAL_BLOCK, Kernel, read_only
 from svmqp._kernels.predict import Precision, kernel_sums, summation_error
@@ -62,7 +63,7 @@ class Gram(ABC):
     #: The precisions that are worth trying.
     precisions: tuple[Precision, ...] = (Precision.FAST, Precision.CAREFUL)
     #: Roughly the nanoseconds that one entry takes.
-    entry_cost = 20.0
+    entry_cost = _costs.CALLED_ENTRY
     _cache: KernelCache | None = None
 
     @abstractmethod

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import row_norms
 
+from svmqp import _costs
 from svmqp._exceptions import InputError
 from svmqp._kernels.dots import Dots
 from svmqp._kernels.gram import Gram
@@ -125,7 +126,7 @@ class PolynomialGram(Gram):
         self.n, self.X, self.kernel = X.shape[0], X, kernel
         self.dots = Dots(X)
         self.entry_error = kernel.entry_error(X)
-        self.entry_cost = 3 + self.dots.cost
+        self.entry_cost = _costs.POWER + self.dots.cost
         # Computed now, so that a kernel that overflows is refused before any solver starts.
         self.diagonal = read_only(kernel.polynomial(row_norms(X, squared=True)))
 

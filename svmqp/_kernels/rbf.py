@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import row_norms
 
+from svmqp import _costs
 from svmqp._kernels.columns import COMPILED_SUM
 from svmqp._kernels.dots import COMPILED_ROWS, Dots, triple
 from svmqp._kernels.gaussian import (
@@ -114,11 +115,11 @@ class RbfGram(Gram):
         self.subtracts = narrow and (lossy or self.n**2 * X.shape[1] < _SMALL_WORK)
         if self.subtracts:
             self.dots = Dots(X)
-            self.entry_cost = 1 + X.shape[1] / 2
+            self.entry_cost = _costs.EXPONENTIAL + _costs.DIFFERENCE_TERM * X.shape[1]
             self.entry_error = gaussian_error(self.dots.terms)
         else:
             self.dots = Dots(Z)
-            self.entry_cost = 1 + self.dots.cost
+            self.entry_cost = _costs.EXPONENTIAL + self.dots.cost
             self.entry_error = gaussian_error(self.dots.terms, self.exponents)
         if self.n**2 * (self.dots.terms + _EXPONENTIAL_TERMS) <= _EXTENDED_WORK:
             self.precisions = tuple(Precision)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import eigvalsh
 from scipy.linalg.lapack import dpotrf
 
+from svmqp import _costs
 from svmqp._exceptions import InputError
 from svmqp._kernels.gram import Expansion, Gram
 from svmqp._kernels.kernel import Kernel, Matrix, read_only
@@ -51,7 +52,7 @@ class AnchoredGram(Gram):
     precisions = (Precision.FAST,)
 
     def __init__(self, inner: Gram) -> None:
-        self.n, self.inner, self.entry_cost = inner.n, inner, inner.entry_cost + 1
+        self.n, self.inner, self.entry_cost = inner.n, inner, inner.entry_cost + _costs.GIVEN_ENTRY
         self.anchor = read_only(inner.block(np.arange(self.n), np.zeros(1, dtype=int))[:, 0])
         # An entry is made of four of the given ones. Its three subtractions round results of at
         # most twice the product of the ``lengths``.

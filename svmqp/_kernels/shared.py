@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from svmqp import _costs
 from svmqp._kernels.columns import COMPILED_SUM
 from svmqp._kernels.dots import COMPILED_ROWS
 from svmqp._kernels.gram import Gram
@@ -19,7 +20,7 @@ class SharedGram(Gram):
     and ``own`` still answers for what prediction computes.
     """
 
-    entry_cost = 0.6
+    entry_cost = _costs.SHARED_ENTRY
 
     def __init__(self, own: Gram, K: np.ndarray, error: np.ndarray, rows: np.ndarray) -> None:
         self.own, self.K, self.rows = own, K, rows

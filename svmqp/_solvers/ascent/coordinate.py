@@ -16,6 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from svmqp import _costs
 from svmqp._certificate.point import Point
 from svmqp._kernels.dots import triple
 from svmqp._problem.problem import Problem
@@ -26,8 +27,6 @@ from svmqp._solvers.scales import first_offsets
 
 # The weight of the augmented term, as a share of a row's mean ‖x‖².
 _STIFFNESS = 0.01
-# Nanoseconds.
-_SWEEP_COST, _ROW_COST, _ENTRY_COST = 2e4, 30, 3
 # A solve on the free multipliers waits until the sweeps have cost this many times as much.
 _SWEEP_WORK_PER_SOLVE, _MOST_FREE = 20, 1000
 
@@ -64,7 +63,7 @@ class _Sweeps:
         stiffness = _STIFFNESS * float(self.linear.diagonal.mean()) or 1.0
         self.least_stiffness = stiffness * self.balances
         self.stiffness = self.least_stiffness
-        self.row_cost = _ROW_COST + _ENTRY_COST * len(self.rows[0]) / self.linear.n
+        self.row_cost = _costs.SWEEP_ROW + _costs.SWEEP_ENTRY * len(self.rows[0]) / self.linear.n
         self.random = np.random.default_rng(0)
         self.b, self.violation, self.work = float(first_offsets(dual.problem).sum()), math.inf, 0.0
 
@@ -87,7 +86,7 @@ class _Sweeps:
             if self._solved_face(order, w, self.work - last_solve):
                 last_solve = self.work
             self.random.shuffle(order)
-            self.work += _SWEEP_COST + len(order) * self.row_cost
+            self.work += _costs.SWEEP + len(order) * self.row_cost
             staying, worst, imbalance = coordinate_steps(
                 self.rows,
                 order,
@@ -121,7 +120,9 @@ class _Sweeps:
         if not dual.loss.is_hinge or work_spent < _SWEEP_WORK_PER_SOLVE * self.sweep_cost():
             return False
         free = order[dual.free(order)]
-        cost = _SWEEP_COST + len(free) ** 2 * (linear.entry_cost + len(free) / 10)
+        cost = _costs.SWEEP + len(free) ** 2 * (
+            linear.entry_cost + len(free) * _costs.SWEEP_FACE_FACTOR
+        )
         if not 0 < len(free) <= _MOST_FREE or work_spent < _SWEEP_WORK_PER_SOLVE * cost:
             return False
         from svmqp._solvers.ascent.face import face_steps

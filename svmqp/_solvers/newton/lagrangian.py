@@ -17,6 +17,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import brentq
 
+from svmqp import _costs
 from svmqp._penalties.power_loss import HINGE
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Limits
@@ -26,8 +27,6 @@ from svmqp._solvers.newton.proximal import Proximal
 from svmqp._solvers.newton.systems import Free
 
 _MOST_STEPS, _SMALLEST_SHRUNK = 40, 500
-# Nanoseconds for a step's bookkeeping, and for each of its rows.
-_STEP_COST, _ROW_COST = 5e5, 100
 # A round ends when the Newton decrement is this share of the centre's move, both squared.
 _FORCING = 0.1
 # Rows are kept within this many times the usual move of a shortfall in the last round.
@@ -163,7 +162,7 @@ class Lagrangian:
             free = Free(J, D[J], A, _ridge(A, usual_tau), r - lam @ B, enough, self.seconds_left)
             self.offsets_are_loose = bool(free.ridge.any())
             step = model.direction(y * lam, free)
-            model.work += _STEP_COST + _ROW_COST * len(rows)
+            model.work += _costs.NEWTON_STEP + _costs.NEWTON_ROW * len(rows)
             change = B @ step.offsets - y * step.scores
             slope = step.slope - float(free.imbalance @ step.offsets)
             if not math.isfinite(slope + step.norm):

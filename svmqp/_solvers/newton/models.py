@@ -11,7 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg.blas import dtrsm
 
-from svmqp._kernels.columns import KEEPING_COST, Columns
+from svmqp import _costs
+from svmqp._kernels.columns import Columns
 from svmqp._kernels.dots import COMPILED_ROWS
 from svmqp._kernels.given import StoredGram
 from svmqp._kernels.kernel import Matrix, dense
@@ -108,7 +109,7 @@ class KernelModel(Model):
         self.rows, self.index = rows, rows % self.gram.n
         distinct, self.places = np.unique(self.index, return_inverse=True)
         # Dear columns are best computed once, whole, and read from the cache.
-        dear = self.gram.entry_cost > KEEPING_COST and len(self.cache.columns.owners) > len(rows)
+        dear = self.gram.entry_cost > _costs.KEEPING and len(self.cache.columns.owners) > len(rows)
         if dear or len(distinct) == self.gram.n:
             self.columns, self.places = self.cache.columns, self.index
         else:
@@ -152,7 +153,7 @@ class KernelModel(Model):
             )
             return u, offsets
         self.work += factor_cost(len(J))
-        cached = gram.entry_cost > KEEPING_COST / 3 and gram.n >= COMPILED_ROWS
+        cached = gram.entry_cost > _costs.KEEPING / 3 and gram.n >= COMPILED_ROWS
         K = self.columns.square(self.places[J]) if cached else gram.square(index)
         return factor_by_rows(free, R, K)
 
@@ -164,7 +165,7 @@ class KernelModel(Model):
         if not len(factor.pivots):
             return np.zeros((len(rows), 1))
         K = self.gram.block(rows, sample[factor.pivots])
-        self.work += K.size * rank / 20
+        self.work += K.size * rank * _costs.DENSE_TERM
         return dtrsm(1.0, factor.features[factor.pivots], K.T, lower=1, overwrite_b=1).T
 
 
@@ -282,7 +283,8 @@ def _raw_columns(linear: LinearGram) -> np.ndarray:
 
 def product_cost(Z: LinearGram) -> float:
     """Nanoseconds for Z w and Zᵀβ."""
-    return Z.Z.size * (3.0 if Z.sparse else 1.0) + 10 * Z.d
+    entry = _costs.SPARSE_PRODUCT_ENTRY if Z.sparse else _costs.DENSE_PRODUCT_ENTRY
+    return Z.Z.size * entry + _costs.PRODUCT_COLUMN * Z.d
 
 
 def scaled_columns(Z: LinearGram, factors: np.ndarray) -> LinearGram:

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from svmqp import _costs
 from svmqp._certificate.certificate import prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
@@ -30,7 +31,7 @@ from svmqp._solvers.newton.systems import factor_cost
 
 # From λ = 0 every row is free at first, so a larger kernel problem needs a better start.
 _LARGEST_COLD = 600
-_MOST_ROUNDS, _MOST_LAST_ROUNDS, _USUAL_STEPS = 50, 4, 14
+_MOST_ROUNDS, _MOST_LAST_ROUNDS = 50, 4
 # The first τ of a cold start is at most this over K(x, x). That of a kernel's warm start frees rows
 # within one over this of the margin.
 _COLD_STIFFNESS, _SHARPNESS = 1e3, 30.0
@@ -81,10 +82,16 @@ class Newton:
 def expected_work(problem: Problem, free: int) -> float:
     """Roughly the nanoseconds of a solve, if this many rows are free."""
     if problem.linear:
-        return 3e7 + 300 * product_cost(problem.linear)
-    size, entry = 1.1 * free + 30, problem.gram.entry_cost
-    system = factor_cost(size) if size <= largest_system(problem) else 30 * size**2 * entry
-    return _USUAL_STEPS * (1e6 + system + problem.gram.n * size * min(entry, 3))
+        products = _costs.LINEAR_NEWTON_PRODUCTS * product_cost(problem.linear)
+        return _costs.LINEAR_NEWTON + products
+    size = _costs.NEWTON_SIZE_GROWTH * free + _costs.NEWTON_LEAST_SIZE
+    entry = problem.gram.entry_cost
+    if size <= largest_system(problem):
+        system = factor_cost(size)
+    else:
+        system = _costs.NEWTON_GRADIENT_STEPS * size**2 * entry
+    columns = problem.gram.n * size * min(entry, _costs.NEWTON_COLUMN_ENTRY)
+    return _costs.NEWTON_STEPS * (2 * _costs.NEWTON_STEP + system + columns)
 
 
 class _Rounds:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svmqp import _costs
 from svmqp._kernels.linear import LinearGram
 from svmqp._solvers.interior.systems import Cholesky
 
@@ -41,7 +42,7 @@ class Free:
 
 def factor_cost(size: float) -> float:
     """Nanoseconds to form and factor a system."""
-    return size**3 / 120 + 8 * size**2
+    return _costs.NEWTON_FACTOR * size**3 + _costs.NEWTON_ENTRY * size**2
 
 
 def factor_by_rows(free: Free, R: np.ndarray, K: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
