@@ -3,8 +3,8 @@
     python -m benchmarks.costs
 
 The first table sets the model's nanoseconds beside measured ones. A machine may be faster or slower
-throughout, so it is the spread of the last column that matters. The second times the solvers on each
-side of each threshold. Everything runs on one thread, and is timed by CPU time.
+throughout, so it is the spread of the last column that matters. The second times the solvers on
+each side of each threshold. Everything runs on one thread, and is timed by CPU time.
 """
 
 from __future__ import annotations
