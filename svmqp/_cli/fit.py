@@ -148,7 +148,11 @@ def fit(
     with about(None):
         kind, limits = fit_settings.task_of(task), fit_settings.parsed_bounds(bounds)
         optional: dict[str, Any] = {"class_weight": class_weight or None, "constraints": limits}
-        optional |= {"fit_intercept": False if no_intercept else None, "multi_class": multi_class, "quantile": quantile}
+        optional |= {
+            "fit_intercept": False if no_intercept else None,
+            "multi_class": multi_class,
+            "quantile": quantile,
+        }
         numbers = {"C": C, "nu": nu, "epsilon": epsilon, "sigma": sigma, "top_k": top_k}
         lists = fit_settings.lists_to_try(penalty, F, loss, gamma, **numbers)
         svms = fit_settings.models_to_try(kind, fixed, optional, lists)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds
 
-from svmqp._problem.tasks import MEDIAN, checked_quantile
 from svmqp._driver.solve import limits_of
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import candidates, estimator_for
@@ -22,7 +21,7 @@ from svmqp._io.writing import check_distinct, check_writable
 from svmqp._kernels.registry import kernel_class, kernels_with, resolve_kernel
 from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
 from svmqp._problem.inputs import checked_C
-from svmqp._problem.tasks import TASKS, checked_nu
+from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import is_auto, resolve_solver
 from svmqp._validation import choice, number, whole

@@ -208,29 +208,28 @@ def _count(mask: np.ndarray) -> Any:
 
 
 def record_of_solution(solution: Solution) -> FittedModel:
-    """The model that a solution predicts with. A ν-classifier's is divided by ρ."""
+    """The model that a solution predicts with. A ν-classifier's is divided by ρ.
+
+    It is made for each prediction, so it takes no more than that needs: its one problem's vectors
+    are not sorted by class, and a model with an explicit w has none.
+    """
     problem, task = solution.problem, TASKS[solution.problem.task]
+    X, kernel = problem.X, problem.kernel
     unit = solution._unit if task.has_classes else 1.0
-    support = solution.support
-    n_support = np.array([len(support)])
-    if task.has_classes:
-        positive = problem.y[support] > 0
-        support = np.concatenate([support[~positive], support[positive]])
-        n_support = np.bincount(positive, minlength=2)
-    n_features = problem.d if problem.X.ndim == 2 else None
-    if problem.kernel.is_precomputed:
-        vectors, n_features = np.empty((0, 0)), problem.given_rows
-    else:
-        vectors = problem.X[support]
+    support = solution.support if solution.w is None else np.zeros(0, dtype=int)
+    n_features = problem.d if X.ndim == 2 else None
+    if kernel.is_precomputed:
+        n_features = problem.given_rows
+    needs_vectors = solution.w is None and not kernel.is_precomputed
     intercept = np.array([-solution.b / unit])
     return FittedModel(
         task=task,
-        kernel=problem.kernel,
-        layout=SVCLayout(len(n_support)),
+        kernel=kernel,
+        layout=SVCLayout(1),
         support=problem.rows[support],
-        vectors=vectors,
-        n_support=n_support,
-        dual_coef=solution.beta[None, support] / unit,
+        vectors=X[support] if needs_vectors else np.empty((0, 0)),
+        n_support=np.array([len(support)]),
+        dual_coef=solution.beta[support][None] / unit,
         coef=None if solution.w is None else solution.w[None] / unit,
         intercept=intercept,
         precision=np.array([solution.precision]),

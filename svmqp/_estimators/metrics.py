@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.linear_model import Ridge, RidgeClassifier
-from sklearn.metrics import d2_pinball_score, make_scorer, get_scorer, get_scorer_names
+from sklearn.metrics import d2_pinball_score, get_scorer, get_scorer_names, make_scorer
 
-from svmqp._problem.tasks import MEDIAN
 from svmqp._estimators.search_scores import takes_weights
 from svmqp._exceptions import InputError
+from svmqp._problem.tasks import MEDIAN
 from svmqp._threadsafe import silenced
 
 ACCURACY = "accuracy"

@@ -20,6 +20,7 @@ from svmqp._model.calibration import Calibration
 from svmqp._model.radii import Radii
 from svmqp._model.scaling import Scaling
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._problem.inputs import checked_rows
 from svmqp._problem.tasks import Task
 
 NO_CALIBRATION = (
@@ -69,7 +70,7 @@ class FittedModel:
     def scores(self, X: Matrix) -> np.ndarray:
         """Shape (rows, problems). X has passed ``checked_rows``, and is not yet scaled."""
         if self.scaling is not None:
-            X = self.scaling.apply(X)
+            X = checked_rows(self.scaling.apply(X), self.kernel)
         if self.coef is None:
             return self._kernel_scores(X, np.ones(len(self.intercept), dtype=bool))
         return self._explicit_scores(X, self.coef)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from svmqp._driver.solution import Solution
 from svmqp._driver.summary import Summary, depends_on_C
 from svmqp._exceptions import InputError
@@ -33,7 +35,7 @@ def penalty_of(model: Any) -> str:
     return formula(penalty) if penalty.name == name else penalty_named(name)
 
 
-def title_of(fitted: Any, record: FittedModel) -> str:
+def title_of(fitted: Any, record: FittedModel, support: np.ndarray) -> str:
     """Two lines: the problem, and what came of it."""
     summary: Summary = fitted.summary()
     pair, kernel = summary.worst, record.kernel
@@ -51,7 +53,7 @@ def title_of(fitted: Any, record: FittedModel) -> str:
     if summary.constraints:
         terms.append(r"$Gw \geq h$")
     terms += kernel.title_terms(kernel.gamma, kernel.degree)
-    outcome = f"{len(record.support)} support vectors, gap {pair.certificate.relative_gap:.0e}"
+    outcome = f"{len(support)} support vectors, gap {pair.certificate.relative_gap:.0e}"
     return f"{', '.join(terms)}\n{outcome}"
 
 

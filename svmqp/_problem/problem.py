@@ -341,15 +341,16 @@ class Problem:
         return self._with(nu=None, epsilon=0.0)
 
     def on_rows(self, rows: np.ndarray, weights: np.ndarray) -> Problem:
-        """Some rows, with new weights for their constraints, and a cache of their own."""
-        X, kept = self.X[rows], np.add.outer(np.arange(self.copies) * self.gram.n, rows).ravel()
+        """Some rows, with a cache of their own. ``weights`` follow the rows, or the constraints."""
+        X = self.X[rows]
+        kept = np.concatenate([rows + side * self.gram.n for side in range(self.copies)])
         gram = checked_gram(X, self.kernel, self.is_balanced)
         return self._with(
             _X=X,
             gram=gram.with_cache(self.gram.cache.cache_bytes),
             rows=self.rows[rows],
             y=self.y[kept],
-            weights=weights,
+            weights=np.resize(weights, len(kept)),
             margins=self.margins[kept],
             margin_rounding=np.broadcast_to(self.margin_rounding, self.n)[kept],
             targets=None if self.targets is None else self.targets[rows],
@@ -376,6 +377,10 @@ class Problem:
             return self.on_features(sp.diags_array(self.y) @ self.linear.Z[rows], **parts)
         signed = SignedGram(gram, rows, self.y).with_cache(gram.cache.cache_bytes)
         return self._with(gram=signed, copies=1, rows=self.rows[rows], **parts)
+
+    def stacked(self, gram: Gram, y: np.ndarray, s: np.ndarray, margins: np.ndarray) -> Problem:
+        """Many classifiers with this penalty, one on each line. Released; see ``ProblemStack``."""
+        return self._with(gram=gram, y=y, weights=s, margins=margins, fit_intercept=True)
 
     def writable_copy(self) -> Problem:
         """A problem that shares no array with this one, for a solver that is not ours."""

@@ -66,7 +66,9 @@ def merged(problem: Problem, rows: Repeats) -> Merged | None:
     repeats = repeats_of(np.column_stack([rows.group, labels]))
     if repeats is None:
         return None
-    weights = np.concatenate([repeats.sums(side) for side in np.split(problem.weights, problem.copies)])
+    weights = np.concatenate(
+        [repeats.sums(side) for side in np.split(problem.weights, problem.copies)]
+    )
     return Merged(problem, problem.on_rows(repeats.first, weights), repeats)
 
 

@@ -13,7 +13,7 @@ from svmqp._driver.progress import Watcher
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.calibration import UNCERTIFIED_FOLDS, calibrate
 from svmqp._estimators.fitting import fit_model
-from svmqp._estimators.metrics import ACCURACY, ONE_SIDED, R2, check_suits, default_metric
+from svmqp._estimators.metrics import ACCURACY, ONE_SIDED, check_suits, default_metric
 from svmqp._estimators.scaling import can_shift, learn_scaling
 from svmqp._estimators.selection import (
     Examples,

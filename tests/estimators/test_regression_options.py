@@ -1,14 +1,26 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from scipy.optimize import Bounds, LinearConstraint
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import Bounds, LinearConstraint
 from sklearn.metrics import d2_pinball_score, make_scorer
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
+from svmqp import (
+    SVR,
+    Convex,
+    InputError,
+    PathSearchCV,
+    Problem,
+    TopK,
+    audit,
+    load,
+    save,
+    solve,
+    verify,
+)
 from tests.io.models.commands import Shell
-from svmqp import Convex, PathSearchCV, Problem, TopK, solve, SVR, InputError, audit, load, save, verify
 
 random = np.random.default_rng(0)
 X = random.normal(size=(60, 3))
@@ -75,7 +87,11 @@ def test_both_judges_bound_the_optimum_that_plain_cvxpy_finds(penalty, cost):
     optimum = cp.Problem(cp.Minimize(objective), tube).solve("CLARABEL")
     model = SVR(kernel="linear", penalty=penalty, C=0.3, quantile=0.8).fit(X, TARGETS)
     solution = solve(Problem(X, TARGETS, penalty, 0.3, task="regression", quantile=0.8))
-    for proof in (model.certificate_, verify(model, X, TARGETS), verify(solution, X, TARGETS, np.ones(60))):
+    for proof in (
+        model.certificate_,
+        verify(model, X, TARGETS),
+        verify(solution, X, TARGETS, np.ones(60)),
+    ):
         assert (float(proof.dual), float(proof.primal)) == pytest.approx([optimum] * 2, rel=3e-6)
 
 

@@ -30,7 +30,13 @@ ESTIMATORS = {
 }
 SETTINGS = schema.Settings.__annotations__.keys()
 #: The last version whose files may lack each setting, which then has its default.
-ABSENT_UNTIL = {"fit_intercept": 1, "multi_class": 1, "probability": 2, "random_state": 2, "quantile": 2}
+ABSENT_UNTIL = {
+    "fit_intercept": 1,
+    "multi_class": 1,
+    "probability": 2,
+    "random_state": 2,
+    "quantile": 2,
+}
 
 
 def constraints_of(svm: BaseSVM) -> list[Any]:
