@@ -52,11 +52,11 @@ def public(cls: Class) -> Class:
 
 
 def upgraded_state(state: dict[str, Any]) -> dict[str, Any]:
-    """An ``SVM``'s attributes under today's names, with defaults for newer parameters."""
+    """An ``SVM``'s attributes under today's names."""
     state = {name: value for name, value in state.items() if name != "certificates_"}
     if "_kernel" in state:
         state["kernel_"] = state.pop("_kernel")
-    return {"fit_intercept": True, "constraints": None, "multi_class": "ovo"} | state
+    return state
 
 
 def register_old_modules() -> None:

@@ -54,7 +54,9 @@ def models_to_try(
     given = {name: value for name, value in optional.items() if value is not None}
     for name in [*given, *(name for name, values in lists.items() if values)]:
         if not hasattr(base, name):
-            model = f"--task {task}" + " with --nu" * (task != "one_class" and bool(lists["nu"]))
+            model = f"--task {task}"
+            if lists["nu"] and TASKS[task].is_two_sided:
+                model += " with --nu"
             raise InputError(f"{model} takes no {FLAGS[name]}. Leave that out.")
     _check_fixed_settings(base.set_params(**given))
     if lists["gamma"] and "gamma" not in kernel_class(base.kernel).settings:
@@ -84,9 +86,9 @@ def lists_to_try(
 
 def check_plan(plan: Plan, task: str, count: int) -> None:
     """``count`` is the number of candidates."""
-    if plan.probability and task != "classification":
+    if plan.probability and not TASKS[task].has_classes:
         raise InputError(f"--task {task} has no classes to give probabilities to. Leave that out.")
-    if task == "one_class" and (plan.folds is not None or count > 1):
+    if not TASKS[task].is_two_sided and (plan.folds is not None or count > 1):
         raise InputError(
             "--task one_class has no labels for --cv to score by. Give one --nu and one --gamma."
         )

@@ -15,6 +15,7 @@ from svmqp._certificate.point import Point
 from svmqp._driver.simplify import Origin, Search
 from svmqp._driver.tightening import tightened
 from svmqp._problem.problem import Problem
+from svmqp._problem.restatements import with_level, with_targets
 from svmqp._solvers.contract import Limits
 
 # Targets are far if their middle is this many times their range. Any figure above 1 makes the
@@ -33,7 +34,7 @@ def with_centred_targets(
     level = _far_level(problem)
     if problem.targets is None or not level:
         return search(problem, limits)
-    centred = problem.with_targets(problem.targets - level)
+    centred = with_targets(problem, problem.targets - level)
     own = limits.through(lambda point: _with_b_moved(point, -level))
     if limits.start is not None:
         own = replace(own, start=_with_b_moved(limits.start, level))
@@ -64,7 +65,7 @@ def _with_b_moved(point: Point, change: float) -> Point:
 def _at_level(proof: Proof, level: float, centred: Problem | None = None) -> Proof:
     """The same answer, judged on the true targets. ``centred`` replaces the proof's own margins."""
     problem = proof.problem if centred is None else proof.problem.with_margins(centred.margins)
-    return prove_adjusted(problem.with_level(level), _point_of(proof, 1.0), proof.tol)
+    return prove_adjusted(with_level(problem, level), _point_of(proof, 1.0), proof.tol)
 
 
 def _point_of(proof: Proof, factor: float) -> Point:

@@ -163,7 +163,7 @@ def until_settled(
 
 def _on_own_range(problem: Problem, solver: SolverLike, limits: Limits) -> list[Outcome]:
     penalty = problem.penalty
-    if problem.nu is not None and problem.task != "regression":
+    if problem.is_homogeneous:
         raise InputError("With nu, C only scales the answer, so it has no range. Vary nu instead.")
     if not penalty.moves_delta:
         return until_settled(problem, _STEPS, solver, limits)

@@ -24,6 +24,9 @@ from svmqp._solvers.scales import margin_unit
 
 # A slack below this is rounding or the solver's tolerance: the row is on the margin.
 ON_MARGIN = 1e-6
+# A row whose multiplier is below its bound counts as on the margin with a slack up to this, which
+# is about what a gap of 1e-6 allows, since a score is within the square root of the gap.
+_NEAR_MARGIN = 1e-3
 
 
 @public
@@ -132,10 +135,11 @@ class Solution:
     @property
     def _row_slacks(self) -> np.ndarray:
         """Each row's slack, in units of the margin."""
-        xi, unit = self.xi, as_column(self._unit)
+        xi = self.xi
+        unit = as_column(self._unit)
         if self.problem.penalty.boxed and self.gamma is not None:
             # A multiplier below its bound puts its row on the margin, whatever slack tol allows.
-            xi = np.where((self.gamma > ON_MARGIN * self.lam) & (xi < 1e-3 * unit), 0.0, xi)
+            xi = np.where((self.gamma > ON_MARGIN * self.lam) & (xi < _NEAR_MARGIN * unit), 0.0, xi)
         return self.problem.fold(xi) / unit
 
     @property
@@ -176,7 +180,8 @@ class Solution:
 def pair_summary(solution: Solution) -> PairSummary:
     """What is kept of a solution. For a stack of problems, each figure is an array of theirs."""
     problem, has_classes = solution.problem, TASKS[solution.problem.task].has_classes
-    is_support, slacks = solution.beta != 0, solution._row_slacks
+    is_support = solution.beta != 0
+    slacks = solution._row_slacks
     on_margin = is_support & (slacks <= ON_MARGIN)
     misclassified = is_support & (slacks >= 1) & has_classes
     signed_scores = solution.margins
@@ -245,14 +250,17 @@ def kinds_of(xi: np.ndarray) -> np.ndarray:
 
 def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -> Solution:
     """``origin`` has the fields that say who found the answer. Each array is a new one."""
-    model, lam, delta = proof.model, proof.bound.lam.copy(), proof.bound.delta
-    coefficients, linear = model.coefficients.copy(), proof.problem.linear
+    model = proof.model
+    lam, delta = proof.bound.lam.copy(), proof.bound.delta
+    coefficients = model.coefficients.copy()
+    linear = proof.problem.linear
     gamma = None
     if delta is not None:
         # The multiplier of ξ ≥ 0 is what λ leaves of the loss's slope there, which may be zero.
         corner = problem.penalty.loss.slopes(np.zeros(1))
         gamma = np.maximum(delta * corner * problem.weights - lam, 0)
-    has_rho, level = len(problem.r) == 2, proof.problem.level
+    has_rho = len(problem.r) == 2
+    level = proof.problem.level
     width = 2 * model.rho if has_rho and TASKS[problem.task].has_classes else 2.0
     with np.errstate(divide="ignore", invalid="ignore"):
         length = np.sqrt(model.expansion.norm)

@@ -43,7 +43,6 @@ class Calibrated:
 
 def calibrate(
     data: TrainingSet,
-    sample_weight: np.ndarray,
     *,
     limits: Limits | None = None,
     folds: int | None = None,
@@ -55,12 +54,12 @@ def calibrate(
     The folds share ``limits``, or without them each has the settings' own. ``features`` gives all
     of X as it would be encoded and scaled if only the given rows were known.
     """
-    splits = _splits(data, sample_weight, folds)
+    splits = _splits(data, folds)
     scores = np.zeros((len(data.codes), len(data.layout.pairs)))
     certified = True
     for done, (train, test) in enumerate(splits):
         X = data.X if features is None else features(train)
-        part = _training_part(data, X, sample_weight, train)
+        part = _training_part(data, X, train)
         if limits is None:
             own_limits = data.settings.limits()
         else:
@@ -71,7 +70,7 @@ def calibrate(
         scores[test] = assembled(part, fits).scores(held_out)
         if progress:
             progress(done + 1, len(splits), f"calibration, fit {done + 1} of {len(splits)}")
-    return Calibrated(_sigmoids(data, scores, sample_weight), certified)
+    return Calibrated(_sigmoids(data, scores), certified)
 
 
 def shuffler(random_state: Any) -> np.random.RandomState:
@@ -84,7 +83,7 @@ def shuffler(random_state: Any) -> np.random.RandomState:
         ) from error
 
 
-def _splits(data: TrainingSet, sample_weight: np.ndarray, count: int | None) -> list[Split]:
+def _splits(data: TrainingSet, count: int | None) -> list[Split]:
     """The rows to fit and to score. A class's only row is in every fit, which must know it."""
     from sklearn.model_selection import StratifiedKFold
 
@@ -98,16 +97,14 @@ def _splits(data: TrainingSet, sample_weight: np.ndarray, count: int | None) -> 
         splitter = StratifiedKFold(count, shuffle=True, random_state=random)
         with silenced(UserWarning):  # Of classes with fewer rows than there are folds.
             tests = [used[test] for _, test in splitter.split(used, codes)]
-    weighted = np.flatnonzero(sample_weight)
+    weighted = np.flatnonzero(data.sample_weight)
     only_rows = used[sizes[codes] == 1]
     return [(np.setdiff1d(weighted, np.setdiff1d(test, only_rows)), test) for test in tests]
 
 
-def _training_part(
-    data: TrainingSet, X: Matrix, sample_weight: np.ndarray, train: np.ndarray
-) -> TrainingSet:
+def _training_part(data: TrainingSet, X: Matrix, train: np.ndarray) -> TrainingSet:
     rows = take_rows(X, train, data.kernel)
-    part = training_set(data.settings, rows, data.y[train], sample_weight[train], data.names)
+    part = training_set(data.settings, rows, data.y[train], data.sample_weight[train], data.names)
     if part.settings.nu is None:
         return part
     # A ν that the whole data allows may be too large for a fold, whose classes are less even.
@@ -118,8 +115,8 @@ def _training_part(
     return replace(part, settings=replace(part.settings, nu=nu))
 
 
-def _sigmoids(data: TrainingSet, scores: np.ndarray, weights: np.ndarray) -> Calibration:
-    layout, codes = data.layout, data.codes
+def _sigmoids(data: TrainingSet, scores: np.ndarray) -> Calibration:
+    layout, codes, weights = data.layout, data.codes, data.sample_weight
     favoured = layout.pairs[:, 0 if layout.shares_lines else 1]
     lines = []
     for problem, code in enumerate(favoured):
@@ -136,6 +133,7 @@ def _sigmoid(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> t
     target = np.where(positive, (above + 1) / (above + 2), 1 / (below + 2))
     centre, spread = scores.mean(), scores.std() or 1.0
     # A target between 0 and 1 is the row twice, once in each class.
+    # The large C switches the regularisation off, and the targets keep the slope finite.
     fit = LogisticRegression(C=1e12, tol=1e-9, max_iter=1000).fit(
         np.tile((scores - centre) / spread, 2)[:, None],
         np.repeat([0, 1], len(scores)),

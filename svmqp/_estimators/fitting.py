@@ -20,7 +20,6 @@ from svmqp._estimators.subproblems import Fits, Hooks
 from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
-from svmqp._problem.inputs import checked_weights
 from svmqp._problem.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ def fit_model(
     fits = solve_with_reuse(data, limits, hooks or Hooks(Printer() if settings.verbose else None))
     record = assembled(data, fits)
     if settings.probability:
-        calibrated = calibrate(data, checked_weights(sample_weight, len(data.y)), limits=limits)
+        calibrated = calibrate(data, limits=limits)
         record = replace(record, calibration=calibrated.calibration)
         if not calibrated.certified and not fits.warning:
             warn_uncertified(UNCERTIFIED_FOLDS, stacklevel=5)

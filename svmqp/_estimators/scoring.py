@@ -1,4 +1,4 @@
-"""A fitted model's scores on new rows, at the precision that each certificate allows for."""
+"""Checks around an estimator's scores: of the rows that it is given, and of its ``dual_coef_``."""
 
 from __future__ import annotations
 
@@ -36,7 +36,8 @@ def dual_coef_warning(model: BaseSVM, rows: int) -> str | None:
     With few monomials for its rows, the problem is a linear one, and w is its ordinary model.
     """
     vectors, kernel = model.support_vectors_, model.kernel_
-    if (w := model.monomial_coef_) is None or 2 * w.shape[1] <= rows or not vectors.shape[0]:
+    w = model.monomial_coef_
+    if w is None or 2 * w.shape[1] <= rows or not vectors.shape[0]:
         return None
     lengths = np.sqrt(kernel.polynomial_bound(row_norms(vectors, squared=True)))
     rounding = UNIT * lengths.max() * (abs(model.dual_coef_) @ lengths).max()

@@ -28,7 +28,7 @@ class Scaling:
 
     def apply(self, X: Matrix) -> Matrix:
         """Scale a copy of X. It stays sparse only if there is no shift."""
-        # What overflows is refused by the model's own check of its rows.
+        # What overflows is refused by the check of the scaled rows.
         with np.errstate(over="ignore"):
             if not sp.issparse(X) or self.centre.any():
                 return (dense(X) - self.centre) / self.spread

@@ -19,8 +19,6 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._kernels.kernel import dense
-
 #: In a pair, stands for every class but the other one.
 REST, REST_NAME = -1, "the rest"
 
@@ -70,16 +68,6 @@ class SVCLayout:
         first, second = self.pairs[problem].T
         return np.where(codes == first, second - 1, first)
 
-    def beta(self, model: Any, problem: int) -> tuple[np.ndarray, np.ndarray]:
-        """The problem's positions among the support vectors, and its β on them. Some may be 0."""
-        codes = vector_classes(model)
-        own = self.members(problem, codes)
-        return own, self.sign * dense(model.dual_coef_)[self.line(problem, codes[own]), own]
-
-    def b(self, model: Any) -> np.ndarray:
-        """Each problem's b."""
-        return -self.sign * np.asarray(model.intercept_)
-
     def join(self, sums: np.ndarray) -> np.ndarray:
         """Add each pair's two halves. ``sums[i, line]`` is over class i's vectors on that line."""
         first, second = self.pairs.T
@@ -115,11 +103,6 @@ def versus(sides: tuple[str, ...]) -> str:
     if sides and sides[0] == REST_NAME:
         sides = sides[::-1]
     return " vs ".join(sides)
-
-
-def vector_classes(model: Any) -> np.ndarray:
-    """Each support vector's class number."""
-    return np.repeat(np.arange(len(model.n_support_)), model.n_support_)
 
 
 @cache

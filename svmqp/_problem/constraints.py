@@ -15,6 +15,7 @@ from svmqp._exceptions import InputError, setting
 from svmqp._kernels.kernel import Kernel, Matrix, read_only
 from svmqp._rounding import UNIT
 
+# Each round of a projection solves a system. A w that needs more is too far out to be worth them.
 _MOST_PROJECTIONS = 20
 # Pivots times entries: about half a second of the simplex method. Larger sets of constraints are
 # checked for a contradiction only after a solver has failed to meet them.
@@ -45,6 +46,14 @@ class Constraints:
     def _squares(self) -> Matrix:
         return self.G.power(2)
 
+    @cached_property
+    def _rounding(self) -> np.ndarray:
+        """The error in each h_k − G_k w, as a share of the sum of its terms' sizes.
+
+        A sum of m products rounds m times, the subtraction once, and one more covers second order.
+        """
+        return (np.diff(self.G.indptr) + 2) * UNIT
+
     def compliance(self, curvature: np.ndarray) -> np.ndarray:
         """How far a multiplier of one moves its own G_k w, against this diagonal Hessian."""
         moved = self._squares @ (1 / curvature)
@@ -70,11 +79,10 @@ class Constraints:
         """
         terms = abs(self.G) @ np.abs(w) + np.abs(self.h)
         shortfall = np.clip(self.h - self.G @ w, 0, self.tolerance(float(np.linalg.norm(w))))
-        rounding = (np.diff(self.G.indptr) + 2) * UNIT
-        return 2 * shortfall + (self.TOLERANCE + rounding) * terms
+        return 2 * shortfall + (self.TOLERANCE + self._rounding) * terms
 
     def are_met(self, w: np.ndarray) -> bool:
-        rounding = (np.diff(self.G.indptr) + 2) * UNIT * (abs(self.G) @ np.abs(w) + np.abs(self.h))
+        rounding = self._rounding * (abs(self.G) @ np.abs(w) + np.abs(self.h))
         shortfall = (self.h - self.G @ w + rounding) - self.tolerance(float(np.linalg.norm(w)))
         return bool((shortfall[: self.general] <= 0).all() and (w == self.clipped(w)).all())
 
@@ -126,7 +134,9 @@ def checked_constraints(given: Any, d: int) -> Constraints | None:
     """From SciPy's ``Bounds`` and ``LinearConstraint``s on a w of d entries."""
     lower, upper = np.full(d, -np.inf), np.full(d, np.inf)
     rows, sides = [sp.csr_array((0, d))], [np.zeros(0)]
-    for each in given if isinstance(given, list | tuple) else [given]:
+    if not isinstance(given, list | tuple):
+        given = [given]
+    for each in given:
         if isinstance(each, Bounds):
             low, high = _limits(each, d)
             lower, upper = np.maximum(lower, low), np.minimum(upper, high)

@@ -15,6 +15,7 @@ from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
 from svmqp._kernels.registry import is_precomputed
 from svmqp._validation import number
 
+# A product of three such values, as in C·s·ξ, is still below the largest float64.
 _LARGEST_VALUE = 1e100
 
 
@@ -28,41 +29,51 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
             f"kernel must be a name or a function, not {type(kernel).__name__}. For a matrix of "
             "kernel values, use kernel='precomputed' and pass the matrix as X."
         )
-    if getattr(kernel, "function", kernel if callable(kernel) else None):
+    is_callable = kernel.is_callable if isinstance(kernel, Kernel) else callable(kernel)
+    if is_callable:
         items = _as_items(X)
         if items is not None:
             return items
+    X = _as_table(X)
+    # Entries of K are already products of two values.
+    _refuse_extremes(X, _LARGEST_VALUE**2 if is_precomputed(kernel) else _LARGEST_VALUE)
+    return X
+
+
+def _as_table(X: Any) -> Matrix:
     if type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size:
-        X = np.ascontiguousarray(X, np.float64)  # check_array takes longer than scoring a row.
-    else:
-        _refuse_dates(X)
-        try:
-            X = check_array(
-                X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite=False
-            )
-        except ValueError as error:
-            raise InputError(f"X must be a table of numbers. {error}") from error
+        return np.ascontiguousarray(X, np.float64)  # check_array takes longer than scoring a row.
+    _refuse_dates(X)
+    try:
+        X = check_array(
+            X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite=False
+        )
+    except ValueError as error:
+        raise InputError(f"X must be a table of numbers. {error}") from error
     if sp.issparse(X):
         X = sp.csr_array(X)
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-    # Entries of K are already products of two values.
-    largest = _LARGEST_VALUE ** (2 if is_precomputed(kernel) else 1)
-    values = X.data if sp.issparse(X) else X.ravel()
-    if values.size and not (-largest < values.min() and values.max() < largest):
-        first = int(np.argmin(np.abs(values) < largest))
-        row, column = (
-            (np.searchsorted(X.indptr, first, side="right") - 1, X.indices[first])
-            if sp.issparse(X)
-            else divmod(first, X.shape[1])
-        )
-        place = f"at row {row}, column {column} (counting from 0)"
-        if np.isfinite(values[first]):
-            raise InputError(f"X holds {values[first]:g} {place}, which would overflow. Scale it.")
-        found = "NaN" if np.isnan(values[first]) else "infinity"
-        raise InputError(f"X contains {found} {place}. Impute it, or drop the row.")
     return X
+
+
+def _refuse_extremes(X: Matrix, largest: float) -> None:
+    """Name the first entry that is NaN, infinite or too large."""
+    values = X.data if sp.issparse(X) else X.ravel()
+    if not values.size or (-largest < values.min() and values.max() < largest):
+        return
+    first = int(np.argmin(np.abs(values) < largest))
+    if sp.issparse(X):
+        row = int(np.searchsorted(X.indptr, first, side="right")) - 1
+        column = X.indices[first]
+    else:
+        row, column = divmod(first, X.shape[1])
+    place = f"at row {row}, column {column} (counting from 0)"
+    if np.isfinite(values[first]):
+        raise InputError(f"X holds {values[first]:g} {place}, which would overflow. Scale it.")
+    found = "NaN" if np.isnan(values[first]) else "infinity"
+    raise InputError(f"X contains {found} {place}. Impute it, or drop the row.")
 
 
 def _refuse_dates(X: Any) -> None:
@@ -132,10 +143,11 @@ def checked_labels(y: Any, n: int, warn: bool = False) -> np.ndarray:
     if y.dtype.kind in "fO":
         from pandas import isna
 
-        if (missing := isna(y)).any():
+        missing = isna(y)
+        if missing.any():
             raise InputError(f"y contains NaN or None at row {missing.argmax()}. Drop that row.")
-    if y.dtype.kind == "f" and (endless := np.isinf(y)).any():
-        raise InputError(f"y contains infinity at row {endless.argmax()}. Drop that row.")
+    if y.dtype.kind == "f" and np.isinf(y).any():
+        raise InputError(f"y contains infinity at row {np.isinf(y).argmax()}. Drop that row.")
     return y
 
 

@@ -16,15 +16,14 @@ from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, read_only
 from svmqp._kernels.linear import LinearGram, LinearKernel
 from svmqp._kernels.registry import resolve_kernel
 from svmqp._kernels.semidefinite import checked_gram
-from svmqp._kernels.signed import SignedGram
 from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
 from svmqp._problem.constraints import Constraints, constraints_on
 from svmqp._problem.inputs import checked_C, checked_rows, checked_weights, take_rows
 from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
-from svmqp._rounding import two_sum
 from svmqp._validation import choice
 
+# The cached properties, which a changed problem must work out afresh.
 _DERIVED = ("B", "r", "groups", "baseline")
 
 
@@ -98,7 +97,7 @@ class Problem:
     #: What has been taken off a regression's targets, and so must be added to every score.
     level: float = 0.0
     _X: Matrix
-    _total_weight: float
+    _total_weight: float  # Only r reads it, so a problem without ν has none.
 
     def __init__(
         self,
@@ -120,7 +119,9 @@ class Problem:
         quantile: float = MEDIAN,
         _copy: bool = True,
     ) -> None:
-        penalty, C, nu = resolve_penalty(penalty), checked_C(C), checked_nu(nu)
+        penalty = resolve_penalty(penalty)
+        C = checked_C(C)
+        nu = checked_nu(nu)
         X = checked_rows(X, kernel)
         s = checked_weights(sample_weight, X.shape[0])
         stated = TASKS[choice("task", task, TASKS)].margins(y, s, epsilon, nu)
@@ -128,14 +129,15 @@ class Problem:
             raise InputError(f"fit_intercept must be True or False, not {fit_intercept!r}.")
         if nu is not None and not fit_intercept:
             raise InputError("A problem with nu always has its offsets. Leave out fit_intercept.")
-        kernel, rows = resolve_kernel(kernel, gamma, degree, coef0, X, s), np.flatnonzero(s)
+        kernel = resolve_kernel(kernel, gamma, degree, coef0, X, s)
         if constraints is not None:
             constraints = constraints_on(constraints, X.shape[-1], kernel, nu)
+        rows = np.flatnonzero(s)
         kept = take_rows(X, rows, kernel)
         X = read_only(kept.copy(), owned=True) if _copy else read_only(kept)
         self._set(**vars(stated), task=task, nu=nu, fit_intercept=bool(fit_intercept), C=C)
         self._set(_X=X, rows=rows, given_rows=len(s), kernel=kernel, constraints=constraints)
-        self._set(_total_weight=nu and math.fsum(s))
+        self._set(_total_weight=None if nu is None else math.fsum(s))
         self._weigh_sides(checked_quantile(quantile))
         self._set(penalty=self._suited(penalty))
         self._set(gram=checked_gram(X, kernel, self.is_balanced))
@@ -247,7 +249,10 @@ class Problem:
 
     @cached_property
     def r(self) -> np.ndarray:
-        r = np.zeros(self.fit_intercept + (self.nu is not None and TASKS[self.task].is_two_sided))
+        offsets = 1 if self.fit_intercept else 0
+        if self.nu is not None and TASKS[self.task].is_two_sided:
+            offsets += 1
+        r = np.zeros(offsets)
         if self.nu is not None:
             r[-1] = self.C * self.nu * self._total_weight
         return read_only(r)
@@ -327,15 +332,6 @@ class Problem:
     def with_margins(self, margins: np.ndarray) -> Problem:
         return self._with(margins=margins)
 
-    def with_targets(self, targets: np.ndarray) -> Problem:
-        """A regression with other targets, one for each of its rows."""
-        margins, lost = two_sum(self.y * self.unfold(targets), -(self.epsilon or 0.0))
-        return self._with(targets=targets, margins=margins, margin_rounding=np.abs(lost))
-
-    def with_level(self, level: float) -> Problem:
-        """The regression whose targets are these plus ``level``, for the certificate alone."""
-        return self._with(level=level)
-
     def without_tube(self) -> Problem:
         """ν-SVR with ε held at zero."""
         return self._with(nu=None, epsilon=0.0)
@@ -362,21 +358,6 @@ class Problem:
             parts = {"copies": 1, "rows": np.arange(Z.shape[0]), "margin_rounding": 0.0} | parts
         gram = LinearGram(Z, np.zeros(Z.shape[1]))
         return self._with(_X=gram.Z, kernel=LinearKernel(), gram=gram, **parts)
-
-    def with_budget(self, k: float) -> Problem:
-        """This L1 problem under Σλ = C k: the ν form, with the wanted margins left as they are."""
-        total = math.fsum(self.weights) / self.copies
-        return self._with(nu=k / total, _total_weight=total, spends_budget=True)
-
-    def on_signed_rows(self) -> Problem:
-        """A problem with no intercept as one class of the vectors y·x, for a solver's own use."""
-        rows, gram = np.arange(self.n) % self.gram.n, self.gram
-        parts: dict[str, Any] = {"task": "one_class", "fit_intercept": True, "y": np.ones(self.n)}
-        parts |= {"classes": None, "targets": None, "epsilon": None}
-        if self.linear:
-            return self.on_features(sp.diags_array(self.y) @ self.linear.Z[rows], **parts)
-        signed = SignedGram(gram, rows, self.y).with_cache(gram.cache.cache_bytes)
-        return self._with(gram=signed, copies=1, rows=self.rows[rows], **parts)
 
     def stacked(self, gram: Gram, y: np.ndarray, s: np.ndarray, margins: np.ndarray) -> Problem:
         """Many classifiers with this penalty, one on each line. Released; see ``ProblemStack``."""

@@ -16,6 +16,7 @@ from typing import TypeVar
 from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
+from svmqp._problem.restatements import on_signed_rows, with_budget
 from svmqp._rounding import TINY
 from svmqp._solvers.contract import Attempt, Limits, Solver, name_of
 from svmqp._solvers.features import Restated
@@ -96,13 +97,13 @@ def _point_of(proof: Proof) -> Point:
 def _spending_all(l1: Problem, k: float) -> Restated:
     """L1 under Σλ = C k."""
     if l1.fit_intercept:
-        return Restated(l1.with_budget(k), _without_offsets)
+        return Restated(with_budget(l1, k), _without_offsets)
 
     def back(point: Point) -> Point:
         beta = None if point.beta is None else l1.fold(l1.y * point.beta)
         return replace(_without_offsets(point), beta=beta)
 
-    return Restated(l1.on_signed_rows().with_budget(k), back)
+    return Restated(with_budget(on_signed_rows(l1), k), back)
 
 
 def _without_offsets(point: Point) -> Point:

@@ -35,6 +35,7 @@ from svmqp._kernels.kernel import Matrix, dense
 from svmqp._kernels.registry import is_precomputed, kernel_class
 from svmqp._model.calibration import Calibration
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._problem.tasks import TASKS
 
 #: A search by accuracy gets a notice if another candidate's mean recall is higher by this much.
 BETTER_RECALL = 0.05
@@ -87,7 +88,9 @@ def train(data: Dataset, svms: Sequence[BaseSVM], plan: Plan, progress: Progress
 def _examples(data: Dataset, svm: BaseSVM, plan: Plan) -> Examples:
     X, classes = _features(data, svm, plan.scale), data.classes
     weights = np.ones(X.shape[0]) if data.weights is None else data.weights
-    y = data.y if data.layout.task == "regression" and data.y is not None else np.ones(len(weights))
+    y = np.ones(len(weights))
+    if TASKS[data.layout.task].has_targets and data.y is not None:
+        y = data.y
     if classes:
         y = class_codes(data)
         _check_classes(data, np.bincount(y, weights > 0), plan.probability)
@@ -115,9 +118,7 @@ def _calibration(
     svm: BaseSVM, rows: Examples, plan: Plan, progress: Progress, notices: list[str]
 ) -> Calibration:
     data = training_set(settings_of(svm), rows.X, rows.y, rows.weights, rows.classes)
-    calibrated = calibrate(
-        data, rows.weights, folds=plan.folds, features=rows.features, progress=progress
-    )
+    calibrated = calibrate(data, folds=plan.folds, features=rows.features, progress=progress)
     if not calibrated.certified:
         notices.append(UNCERTIFIED_FOLDS)
     return calibrated.calibration

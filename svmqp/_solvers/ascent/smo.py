@@ -15,6 +15,7 @@ import numpy as np
 from svmqp._certificate.point import Point
 from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
+from svmqp._problem.tasks import TASKS
 from svmqp._rounding import EPS
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import GivesWay, Progress, ascend
@@ -81,7 +82,7 @@ def rough_start(problem: Problem, limits: Limits) -> Point | None:
     """A rough solution at a δ low enough to be easy. It shows which rows will rest on a bound."""
     if problem.penalty.hard:
         easy = problem.replace(penalty="l1", C=_easy_delta(problem))
-    elif problem.nu is None or problem.task == "regression":
+    elif problem.nu is None or TASKS[problem.task].has_targets:
         easy = problem.with_delta(min(_easy_delta(problem), first_delta(problem, share=0.1)))
     else:
         easy = problem
