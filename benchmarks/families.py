@@ -290,21 +290,30 @@ def many_classes(random: Generator) -> Arguments:
     return _with_estimator(random, with_kernel(random, arguments, (0.3, 0.4, 0.15, 0.08, 0.07)))
 
 
-def _with_estimator(random: Generator, arguments: Arguments) -> Arguments:
+def estimator_of(arguments: Arguments) -> Any:
+    """The estimator for this task, with those of the arguments that it takes."""
     task = arguments.get("task", "classification")
     if "nu" in arguments:
         name = {"classification": "NuSVC", "regression": "NuSVR"}.get(task, "OneClassSVM")
     else:
         name = "SVR" if task == "regression" else "SVM"
-    model = getattr(svmqp, name)()
+    return _with_settings(getattr(svmqp, name)(), arguments)
+
+
+def _with_settings(model: Any, settings: Arguments) -> Any:
+    known = model.get_params()
+    return model.set_params(**{key: value for key, value in settings.items() if key in known})
+
+
+def _with_estimator(random: Generator, arguments: Arguments) -> Arguments:
+    model = estimator_of(arguments)
+    name = type(model).__name__
     more = {"multi_class": random.choice(["ovo", "ovo", "ovr"]), "decision_function_shape": "ovo"}
     if more["multi_class"] == "ovr" and name == "SVM":
         more["decision_function_shape"] = "ovr"
     if random.random() < 0.2 and name == "SVM":
         more["class_weight"] = "balanced"
-    known = model.get_params()
-    model.set_params(**{key: value for key, value in (arguments | more).items() if key in known})
-    return arguments | {"estimator": model}
+    return arguments | {"estimator": _with_settings(model, more)}
 
 
 #: Each family, and its number of problems in a whole sweep.

@@ -1,7 +1,8 @@
 """Seeded, awkward problems: how many are certified, and does any fit crash, hang or claim too much?
 
 Each fit, certified or not, is held to ``verify``, and each refusal to an exact proof that no model
-exists. The families take turns, so a run that is stopped still prints a fair table.
+exists. The ``score_bounds`` of a loose and a tight fit must meet. The families take turns, so a run
+that is stopped still prints a fair table.
 
 python -m benchmarks.sweep [--family NAME ...] [--share 0.25 | --seeds 3 17] [--jobs 1]
 """
@@ -23,6 +24,7 @@ import svmqp
 from benchmarks.existence import has_no_model, overflows
 from benchmarks.false_bounds import TOL, Fitted, false_bounds, fit_estimator, fit_problem
 from benchmarks.families import FAMILIES, Arguments, case
+from benchmarks.intervals import Intervals, compare_intervals
 
 #: A fit that needs more CPU seconds than this falls short, whatever its time limit.
 TIME_LIMIT = 5.0
@@ -55,6 +57,7 @@ class Trial:
     outcome: Verdict
     detail: str
     routes: tuple[str, ...]  # One for each binary problem.
+    intervals: Intervals | None  # None if there was no model.
     fit_cpu_seconds: float
     cpu_seconds: float  # Of the fit and its check.
 
@@ -87,10 +90,16 @@ def trial(family: str, seed: int, solver: str = "auto", time_limit: float = TIME
     elif outcome == Verdict.WARNED and seconds > time_limit:
         outcome = Verdict.SLOW
 
+    intervals = compare_intervals(arguments) if parts else None
+    if intervals == Intervals.APART:
+        outcome, detail = Verdict.FALSE, "the intervals of a loose and a tight fit do not meet"
+
     kernel = arguments["kernel"] if isinstance(arguments["kernel"], str) else "callable"
     routes = tuple(part.route for part in parts)
     cpu_seconds = time.process_time() - cpu_began
-    return Trial(family, seed, kernel, outcome, detail, routes, fit_cpu_seconds, cpu_seconds)
+    return Trial(
+        family, seed, kernel, outcome, detail, routes, intervals, fit_cpu_seconds, cpu_seconds
+    )
 
 
 def _judge_refusal(arguments: Arguments) -> Verdict:
@@ -128,14 +137,17 @@ def report(trials: list[Trial]) -> None:
     for each in sorted(trials, key=lambda each: (list(FAMILIES).index(each.family), each.seed)):
         kind = "linear" if each.kernel == "linear" else "kernels"
         groups[f"general, {kind}" if each.family == "general" else each.family].append(each)
-    print("\n| family | problems | certified or rightly refused | outcomes | routes | CPU s |")
-    print("|---|---|---|---|---|---|")
+    print("\n| family | problems | certified or rightly refused | outcomes | routes ", end="")
+    print("| intervals | CPU s |")
+    print("|---" * 7 + "|")
     for name, group in groups.items():
         outcomes = Counter(map(_counted_as, group))
         share = sum(outcomes[success] for success in SUCCESSES) / len(group)
         routes = Counter(route for each in group for route in each.routes)
         cpu = sum(each.cpu_seconds for each in group)
-        cells = name, len(group), f"{share:.1%}", _listed(outcomes), _listed(routes), f"{cpu:.0f}"
+        intervals = Counter(each.intervals for each in group if each.intervals)
+        counts = map(_listed, (outcomes, routes, intervals))
+        cells = name, len(group), f"{share:.1%}", *counts, f"{cpu:.0f}"
         print("|", " | ".join(map(str, cells)), "|")
     print()
     for name, group in groups.items():

@@ -33,9 +33,12 @@ from svmqp._penalties.tangent import FUNCTION_ROUNDING
 from svmqp._problem.problem import Problem
 from svmqp._rounding import SHORTEST, SPARE, TINY, UNIT
 
-# The first guess, as a multiple of the mean drift. It must pass 1 where all drifts are equal. A
-# larger one widens every interval, and a smaller one needs a second test more often.
-_FIRST_GUESS = 1.25
+# The first guess is this multiple of the largest drift, which nearly always passes the test. Where
+# a few rows are far longer than the rest, this multiple of the mean is tried instead. Larger
+# multiples widen every interval, and smaller ones need a second test more often.
+_OVER_LARGEST, _OVER_MEAN = 1.125, 3.0
+# The two ends, +D and −D, along a first axis.
+_ENDS = np.array([1.0, -1.0])
 # Doubling this often takes the least positive float past the largest.
 _MOST_TESTS = 2100
 
@@ -78,47 +81,50 @@ def _offset_radius(proof: Proof, drift: np.ndarray) -> np.ndarray:
     # The shortfall is rounded as it is formed, and again as the offset's move is added to it.
     rounding = (model.margin_error + problem.margin_rounding + 2 * UNIT * distance) * SPARE
     drift = problem.unfold(drift) + rounding
+    largest = drift.max(axis=-1)
+    excess = np.minimum(_OVER_LARGEST * largest, _OVER_MEAN / problem.n * drift.sum(axis=-1))
     # Where the loss is piecewise linear, a whole interval of offsets may be the best.
     low, high = model.b_interval
     half_width = (high - low) / 2
-    excess = _FIRST_GUESS / problem.n * drift.sum(axis=-1) + TINY
     for _ in range(_MOST_TESTS):
         move = half_width + excess
-        failed = ~_holds_optimum(problem, shortfall, move[..., None] - drift) & (move < np.inf)
-        if not failed.any():
+        holds = _holds_optimum(problem, shortfall, move[..., None] - drift)
+        if (holds | ~np.isfinite(move)).all():
             return np.fmin(move * SPARE, np.inf)
-        wider = 2 * excess
+        wider = 2 * excess + TINY
         if problem.penalty.boxed or problem.penalty.hard:
             # Once the move is past every drift, the slope cannot change before the next kink.
             kinks = np.where(distance + drift > move[..., None], distance + drift, np.inf)
-            next_kink = _FIRST_GUESS * kinks.min(axis=-1) - half_width
-            wider = np.where(excess > drift.max(axis=-1), np.maximum(wider, next_kink), wider)
-        excess = np.where(failed, wider, excess)
+            past_kink = _OVER_LARGEST * kinks.min(axis=-1) - half_width
+            wider = np.where(excess > largest, np.maximum(wider, past_kink), wider)
+        excess = np.where(holds, excess, wider)
     raise AssertionError("The move has overflowed by now.")
 
 
-def _holds_optimum(problem: Problem, shortfall: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """Whether the objective surely rises with each offset at +D, and falls with it at −D.
+def _holds_optimum(problem: Problem, shortfall: np.ndarray, moves: np.ndarray) -> Any:
+    """Whether the objective surely rises as each offset moves on from +D, and from −D.
 
-    ``moves`` is D less each constraint's drift. The first axis below is for the two ends.
+    ``moves`` is D less each constraint's drift.
     """
-    y = problem.y
-    change = y * moves
-    slacks = np.array([shortfall + change, shortfall - change])
+    # At each end, +1 for a slack that grows as the offset moves outwards, and −1 if it shrinks.
+    signs = np.multiply.outer(_ENDS, problem.y)
+    slacks = shortfall + signs * moves
     is_short = slacks > 0
     if problem.penalty.hard:  # An offset that breaks a constraint is past the optimum's.
-        return (is_short[0] & (y > 0)).any(axis=-1) & (is_short[1] & (y < 0)).any(axis=-1)
+        return (is_short & (signs > 0)).any(axis=-1).all(axis=0)
     slopes, underflow = is_short, 0.0
     if not problem.penalty.boxed:
         slopes = problem.penalty.loss.slopes(np.maximum(slacks, 0)) * is_short
         # A slope may underflow, and so may its product with the weight.
         underflow = TINY * (problem.weights.sum(axis=-1) + problem.n)
-    # The slopes' own rounding, one for each term of the sum, and 4 for total/C and the difference.
-    share = FUNCTION_ROUNDING + (problem.n + 4) * UNIT
-    holds = np.True_
+    # Every term counts against the test by this share of its size: the slopes' own rounding, one
+    # for each term of the sum, 2 for the factors here, and 6 for total/C and its allowance.
+    share = FUNCTION_ROUNDING + (problem.n + 8) * UNIT
+    terms = slopes * problem.weights * (signs - share)
+    holds = True
     for mask, total in problem.groups:
-        s, wanted = problem.weights * mask, total / problem.C
-        slope = np.vecdot(slopes, s * y) - wanted
-        error = share * (np.vecdot(slopes, s) + abs(wanted)) + underflow
-        holds = holds & (slope[0] > error[0]) & (slope[1] < -error[1])
+        wanted = total / problem.C
+        allowance = share * abs(wanted) + underflow
+        upwards, downwards = np.vecdot(terms, mask)
+        holds = holds & (upwards > wanted + allowance) & (downwards > allowance - wanted)
     return holds

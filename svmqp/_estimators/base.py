@@ -22,6 +22,7 @@ from svmqp._estimators.scoring import checked_input, dual_coef_warning
 from svmqp._estimators.settings import wants_probabilities
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
+from svmqp._kernels.registry import is_precomputed
 from svmqp._model.calibration import Calibration
 from svmqp._model.radii import Radii
 from svmqp._model.score_bounds import score_bounds
@@ -64,7 +65,7 @@ class BaseSVM(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.pairwise = is_precomputed(self.kernel)
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:

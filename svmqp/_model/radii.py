@@ -34,15 +34,22 @@ class Radii:
     divides_by_rho: bool = False
 
     def without_constant_column(self, value: float) -> Radii:
-        """For a model whose intercept is the weight of one more column, which holds this value."""
+        """For a model whose intercept is the weight of one more column, which holds this value.
+
+        ``SPARE`` covers the rounding of that product, since the gap's own allowance keeps a radius
+        above 1e-8·‖w‖.
+        """
         return replace(self, offset=self.weights * abs(value))
 
 
 def distances_from(centre: np.ndarray, X: Matrix) -> np.ndarray:
     """‖x − centre‖ for each row, or a little more. ``SPARE`` covers the rounding that is left."""
     if not sp.issparse(X):
-        blocks = slices(X.shape[0], max(_BLOCK_ENTRIES // X.shape[1], 1))
-        return np.sqrt(np.concatenate([squared_lengths(X[rows] - centre) for rows in blocks]))
+        squares = np.empty(X.shape[0])
+        for rows in slices(X.shape[0], _BLOCK_ENTRIES // X.shape[1] + 1):
+            differences = X[rows] - centre
+            squares[rows] = np.vecdot(differences, differences)
+        return np.sqrt(squares)
     sizes = squared_lengths(X) + centre @ centre
     # Three inner products of up to d terms, whose sizes add up to at most twice ``sizes``, and
     # three more sums.

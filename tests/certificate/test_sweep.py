@@ -9,6 +9,7 @@ from benchmarks import sweep
 from benchmarks.existence import has_no_model
 from benchmarks.false_bounds import BATCH, false_bounds, fit_problem
 from benchmarks.families import FAMILIES, case
+from benchmarks.intervals import Intervals, compare_intervals
 from benchmarks.sweep import Verdict, trial
 from svmqp._certificate.verify.bounds import enclose
 from tests.cases import needs_long_double
@@ -79,6 +80,15 @@ def test_the_sweep_sees_each_kind_of_false_claim():
         assert words in next(false_bounds(false))
     false = replace(fitted, scores=lambda X: fitted.scores(X) / (1 + (len(X) == 1)))
     assert "single rows" in next(false_bounds(false))
+
+
+def test_the_sweep_sees_intervals_that_are_too_narrow(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y = X[:, 0] + np.sin(9 * X[:, 1]) > 0
+    arguments = {"X": X, "y": y, "sample_weight": None, "kernel": "rbf", "solver": "interior"}
+    assert compare_intervals(arguments) == Intervals.MEET
+    monkeypatch.setattr("svmqp._estimators.subproblems.radii_of", lambda *given: (0.0, 0.0))
+    assert compare_intervals(arguments) == Intervals.APART
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import warnings
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
+from unittest import mock
 
 import cvxpy as cp
 import numpy as np
@@ -35,7 +36,11 @@ WEIGHTS = RANDOM.uniform(0.5, 2, 90)
 
 
 def loose_fit(model, y, tol, rows=X, **arguments):
-    with warnings.catch_warnings(action="ignore"):
+    """The polish would make most of these fits exact, and so would the first choice of auto."""
+    if tol >= 1e-2 and "solver" in model.get_params() and getattr(model, "penalty", "l1") == "l1":
+        model = clone(model).set_params(solver="interior")
+    unpolished = mock.patch("svmqp._driver.solve.polished", lambda proof, *rest: proof)
+    with warnings.catch_warnings(action="ignore"), unpolished:
         return clone(model).set_params(tol=tol).fit(rows, y, **arguments)
 
 
@@ -114,6 +119,11 @@ OTHER_MODELS = {
         lambda xi: WEIGHTS @ cp.pos(xi - 0.3),
         {},
     ),
+    "quantile": (
+        SVR(kernel="linear", quantile=0.8),
+        lambda xi: np.append(1.6 * WEIGHTS, 0.4 * WEIGHTS) @ xi,
+        {"y": TARGETS},
+    ),
 }
 
 
@@ -127,6 +137,21 @@ def test_the_optimum_of_a_plain_program_is_inside(name):
         low, high = fitted.score_bounds(NEW)
         assert_inside((low, high), best, 1e-5)
     assert (high - low).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "y"), [("LinearSVC", SIGNS), ("LinearSVC", CLASSES), ("LinearSVR", TARGETS)]
+)
+def test_liblinears_optimum_is_inside(name, y, tmp_path):
+    arguments = {"intercept_scaling": 3.0, "max_iter": 10**6}
+    best = scores_of(getattr(svm, name)(**arguments, tol=1e-10).fit(X, y))
+    for tol in (0.1, 1e-10):
+        model = loose_fit(getattr(svmqp, name)(**arguments), y, tol)
+        low, high = model.score_bounds(NEW)
+        assert_inside((low, high), best, 1e-6)
+    assert (high - low).max() < 0.01
+    svmqp.save(model, tmp_path / "model")
+    assert np.array_equal(svmqp.load(tmp_path / "model").score_bounds(NEW), (low, high))
 
 
 def test_each_class_against_the_rest_is_bounded():
@@ -260,7 +285,7 @@ def test_the_command_writes_the_bounds_and_counts_open_labels(y, flags, problems
     np.savetxt(tmp_path / "rows.csv", np.column_stack([X, y]), "%.6g", ",")
     shell(f"fit rows.csv {flags} --scale --tol 1e-10 -o tight")
     tight = shell("predict tight rows.csv --bounds")
-    if problems != 6:  # One of those pairs has a whole interval of best intercepts.
+    if problems != 4:  # Against the rest, both middle classes have w = 0, and so they tie.
         assert "All 90 labels are final" in tight.err
     model = svmqp.load(tmp_path / "tight")
     rows = model.read(tmp_path / "rows.csv")
