@@ -14,7 +14,7 @@ X, y = clusters(classes=3)
 FRAME = pd.DataFrame(X, columns=["p", "q", "r"])
 #: Each file's class, and the parameters in it that earlier versions could not hold.
 SAMPLES = {
-    "loss": ("SVM", {"penalty": General(Power(1), loss=Huber(0.5))}),
+    "loss": ("SVM", {"penalty": General(Power(1.0), loss=Huber(0.5))}),
     "quantile": ("SVR", {"quantile": 0.9}),
     "linear_svc": ("LinearSVC", {"loss": "hinge", "intercept_scaling": 2}),
     "linear_svr": ("LinearSVR", {"loss": "squared_epsilon_insensitive", "dual": False}),
@@ -43,7 +43,7 @@ def assert_answers_as_then(name, model, rows):
 def test_a_saved_estimator_still_answers_and_proves(name):
     model, (kind, parameters) = load(VERSION_3 / f"{name}.svmqp"), SAMPLES[name]
     assert type(model).__name__ == kind
-    assert {key: model.get_params()[key] for key in parameters} == parameters
+    assert repr({key: model.get_params()[key] for key in parameters}) == repr(parameters)
     rows = FRAME if name == "pipeline" else X
     assert_answers_as_then(name, model, rows[:4])
     assert verify(model, rows, y).relative_gap <= 1e-6
