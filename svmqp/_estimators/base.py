@@ -113,7 +113,8 @@ class BaseSVM(BaseEstimator):
 
     def _fit_and_warn(self, X: Any, y: Any, sample_weight: Any) -> Self:
         fits = fit_model(self, X, y, sample_weight)
-        if warning := fits.warning or dual_coef_warning(self, fits.beta.shape[1]):
+        warning = fits.warning or dual_coef_warning(self, fits.beta.shape[1])
+        if warning:
             warn_uncertified(warning)
         return self
 
