@@ -19,9 +19,10 @@ def tightened(proof: Proof, limits: Limits) -> Problem | None:
     problem, total = proof.problem, float(proof.bound.lam.sum())
     if proof.gap <= limits.tol or limits.seconds_left() <= 0:
         return None
-    if problem.is_scalable or problem.nu is not None or not total:
+    free_slack = problem.penalty.free_slack  # It moves the margin that rescaling aims at.
+    if (problem.is_scalable and not free_slack) or problem.nu is not None or not total:
         return None
     rise = _SHARE_OF_TOL * limits.tol * (proof.bound.value - problem.baseline) / total
-    if problem.slacks(proof.model.margins).max() < rise:
+    if problem.slacks(proof.model.margins).max() < free_slack + rise:
         return problem.with_margins(problem.margins + rise)
     return None

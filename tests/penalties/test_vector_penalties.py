@@ -17,6 +17,7 @@ from svmqp import (
     solve,
 )
 from svmqp._penalties.penalties import resolve_penalty
+from svmqp._solvers.conditioning import conditioned
 from tests.cases import assert_same_optimum
 from tests.reference import blobs
 
@@ -150,3 +151,44 @@ def test_the_tangent_at_tied_slacks_touches_a_fractional_sum_of_the_largest():
     g, c = penalty.tangent(ones * 1.5 / 4, ones, 1.0, ones)
     assert c >= 0  # P(0) = 0
     assert g @ ones - c == pytest.approx(1.5)
+
+
+def test_sum_squares_along_an_axis_is_the_plain_sum_of_squares():
+    def by_lines(xi):
+        return cp.sum(cp.sum_squares(cp.reshape(xi, (10, 3), order="C"), axis=1))
+
+    proof = solve(Problem(X, y, Convex(by_lines))).certificate
+    best = solve(Problem(X, y, "squared_hinge")).certificate.primal
+    assert proof.relative_gap <= 1e-6 and proof.primal == pytest.approx(best, rel=2e-6)
+
+
+def test_a_smooth_P_loses_nothing_to_first_order_by_a_rough_slack():
+    penalty = resolve_penalty(Convex(cp.log_sum_exp)).on_rows(np.ones(30), 1)
+    xi = np.linspace(0.5, 2, 30)
+    lam = np.exp(xi) / np.exp(xi).sum()
+    g, c = penalty.tangent(lam, np.ones(30), 1.0, xi + 1e-4 * np.sin(np.arange(30)))
+    assert np.maximum(lam - g, 0).sum() < 1e-7 and c == pytest.approx(lam @ np.log(lam), abs=1e-7)
+
+
+def test_slacks_that_are_only_rounding_do_not_hide_the_kink_at_zero():
+    penalty = resolve_penalty(Convex(cp.max)).on_rows(np.ones(4), 1)
+    lam = np.array([0.1, 0.2, 0.3, 0.0])
+    g, c = penalty.tangent(lam, np.ones(4), 1.0, np.array([9e-14, 2e-14, 5e-14, 0]))
+    assert (g >= lam * (1 - 1e-9)).all() and c < 1e-20
+
+
+def test_a_fit_that_is_too_large_says_why_and_shows_the_way():
+    rows = np.random.default_rng(0).normal(size=(200_000, 2))
+    penalty = Convex(lambda xi: cp.sum_squares(xi))
+    with pytest.raises(UnsupportedProblem, match=r"memory.*General\(loss="):
+        solve(Problem(rows, rows[:, 0] > 0, penalty, kernel="rbf"))
+    with pytest.raises(UnsupportedProblem, match=r"time_limit.*General\(loss="):
+        solve(Problem(rows[:1500], rows[:1500, 0] > 0, penalty, kernel="rbf"), time_limit=1)
+
+
+def test_dense_rows_that_are_mostly_zeros_reach_cvxpy_as_sparse_ones():
+    rows = np.column_stack([np.eye(30), 5 + X[:, 0]])
+    problem = Problem(rows, y, Convex(cp.sum_squares))
+    assert conditioned(problem, "primal", 1.0).problem.X.nnz == 60
+    best = solve(problem.replace(penalty="squared_hinge"))
+    assert solve(problem, polish=False).b == pytest.approx(best.b, abs=1e-5)

@@ -111,7 +111,7 @@ class Multipliers:
     def total_slack(self, margins: np.ndarray) -> float:
         """u, without the slack that rows have only because the solve is unfinished."""
         loss = self.loss
-        paying = np.abs(self.beta) > _NEARLY * self.cost * loss.slopes(np.zeros(1))
+        paying = np.abs(self.beta) > _NEARLY * self.cost * loss.corner
         shortfalls = (self.problem.margins - margins)[paying]
         if not loss.is_power:
             return loss.total(np.maximum(shortfalls, 0), self.problem.weights[paying])
