@@ -146,7 +146,12 @@ class Penalty(ABC):
 
     def cones_needed(self, form: str) -> str | None:
         """Why a solver of QPs cannot take this form, even through a search on δ."""
-        return None
+        import cvxpy as cp
+
+        write = self.primal_term if form == "primal" else self.dual_term
+        term = write(cp.Variable(2, nonneg=True), np.ones(2), 1.0, False)
+        is_qp = cp.Problem(cp.Minimize(term.expression), term.constraints).is_qp()
+        return None if is_qp else f"and this {form} needs cones"
 
     @property
     def exponents(self) -> tuple[float, ...]:

@@ -1,4 +1,4 @@
-"""General(loss=): held to the same loss in plain cvxpy, and to the powers that have closed forms."""
+"""General(loss=): held to the same loss in plain cvxpy, and to the closed forms of powers."""
 
 import pickle
 
@@ -158,7 +158,7 @@ def test_what_is_no_loss_is_refused(penalty, words):
 
 def test_the_interior_point_refuses_by_name_and_auto_still_has_a_primal():
     problem = Problem(X, y, General(loss=Huber(0.3)))
-    with pytest.raises(svmqp.UnsupportedProblem, match="These can: .*newton"):
+    with pytest.raises(svmqp.UnsupportedProblem, match=r"These can: .*newton"):
         solve(problem, "interior")
     assert solve(problem, form="primal").status == "certified"
 
@@ -176,6 +176,7 @@ def test_a_built_in_loss_is_saved_and_spelled(tmp_path):
     assert "loss must be power:P" in shell.refusal("fit rows.csv --loss hinge")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("F", "again"), [(None, kinked), (own_F, (own_F, kinked))])
 def test_an_own_loss_is_recognised_after_loading(F, again, tmp_path):
     model, path = SVM(General(F, loss=kinked), C=0.1).fit(X, y), tmp_path / "model"
