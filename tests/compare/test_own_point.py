@@ -130,3 +130,8 @@ def test_a_crash_is_not_called_falling_short():
 
     verdict = compared(Crashes()).verdict
     assert "gave no answer: mine (RuntimeError: no licence)" in verdict and "short" not in verdict
+
+
+def test_interior_claims_no_intercept_that_it_has_not_proven():
+    runs = compare(Problem(X[:100], y[:100], C=1e6), ["interior"]).runs
+    assert [(run.status, run.false_claim) for run in runs] == [("certified", None)] * 2

@@ -167,6 +167,7 @@ SCALED_TARGETS = TransformedTargetRegressor(SVR(gamma=0.1), transformer=Standard
         (Reweighted(gamma=0.1), "C", sp.csr_array(X), y),
         (Reweighted(kernel=partial(rbf_kernel, gamma=0.1)), "C", X, y),
         (SVM(constraints=[Bounds(0, np.inf)]), "C", X, y),
+        (SVR(quantile=0.8), "C", X, targets),
         (SVC(probability=True, random_state=0), "C", X, y),
     ],
 )

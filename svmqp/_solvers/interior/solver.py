@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmqp._certificate.certificate import prove_adjusted
+from svmqp._certificate.certificate import prove_adjusted, prove_as_given
 from svmqp._certificate.point import Point
 from svmqp._kernels.linear import LinearGram, far_centre
 from svmqp._problem.problem import Problem
@@ -58,17 +58,37 @@ class Interior:
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         limits = replace(limits, start=None)  # Only a start that screening has centred helps.
         with cores.held():
-            linear = problem.linear
-            if form == "dual":
-                attempt = _with_any_F(problem, form, limits)
-            elif linear and _keeps_its_columns(problem, linear):
-                attempt = screened(lambda part, own: _with_any_F(part, form, own), problem, limits)
-            else:
-                restated = on_row_space(problem) if linear else on_factor(problem)
-                inner = restated.problem, limits.through(restated.back)
-                attempt = screened(lambda part, own: _with_any_F(part, form, own), *inner)
-                return replace(attempt, point=attempt.point and restated.back(attempt.point))
-            return replace(attempt, point=attempt.point and with_callers_b(problem, attempt.point))
+            attempt = _in_callers_terms(problem, form, limits)
+            return _without_unproven_offsets(problem, attempt, limits.tol)
+
+
+def _in_callers_terms(problem: Problem, form: str, limits: Limits) -> Attempt:
+    linear = problem.linear
+    if form == "dual":
+        attempt = _with_any_F(problem, form, limits)
+    elif linear and _keeps_its_columns(problem, linear):
+        attempt = screened(lambda part, own: _with_any_F(part, form, own), problem, limits)
+    else:
+        restated = on_row_space(problem) if linear else on_factor(problem)
+        inner = restated.problem, limits.through(restated.back)
+        attempt = screened(lambda part, own: _with_any_F(part, form, own), *inner)
+        return replace(attempt, point=attempt.point and restated.back(attempt.point))
+    return replace(attempt, point=attempt.point and with_callers_b(problem, attempt.point))
+
+
+def _without_unproven_offsets(problem: Problem, attempt: Attempt, tol: float) -> Attempt:
+    """Leave the offsets out if "optimal" was proven only for the best ones, and not for these.
+
+    The two differ only where a unit of slack costs more than the whole objective, as at a huge C.
+    """
+    point = attempt.point
+    if attempt.claim != Claim.OPTIMAL or point is None or point.b is None:
+        return attempt
+    if (point.delta or 0.0) <= abs(attempt.reported or 0.0):
+        return attempt
+    if prove_as_given(problem, point, tol).gap <= tol:
+        return attempt
+    return replace(attempt, point=replace(point, b=None, rho=None))
 
 
 def _keeps_its_columns(problem: Problem, linear: LinearGram) -> bool:
