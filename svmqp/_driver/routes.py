@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 import copy
-import math
 from dataclasses import dataclass, replace
 
+from svmqp import _costs
 from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.outer_loop import Progress
+from svmqp._solvers.ascent.small import SmallSmo, is_small
 from svmqp._solvers.ascent.smo import Smo
 from svmqp._solvers.contract import FORMS, Attempt, Limits, Solver, name_of
 from svmqp._solvers.newton.solver import expected_work
 from svmqp._solvers.registry import SOLVERS, SolverLike, is_auto, resolve_solver
 from svmqp._solvers.through_cvxpy import CvxpySolver
 from svmqp._validation import choice
-
-# Sizes of the interior point's system: n for a kernel, and the smaller of n and d otherwise.
-_SMALL_KERNEL, _SMALL_LINEAR, _LARGEST_FALLBACK = 300, 400, 2000
-# From this many rows, Newton's method is the quicker on any loss but the hinge.
-_LONG = 6000
-# The cheap method's pace is judged once it has done this share of Newton's work.
-_TRIAL_SHARE = 0.08
-# A set-up that is expected to pass the time limit by no more than this is still tried.
-_GRACE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -33,6 +25,8 @@ class Route:
     form: str
     #: An uncertified answer is only the next route's start.
     hands_over: bool = False
+    #: False if its answers have true zeros and the last digits, so that one proof is enough.
+    needs_polish: bool = True
 
     @property
     def name(self) -> str:
@@ -55,6 +49,13 @@ class _OnCopies:
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         own = replace(limits, options=dict(limits.options), start=copy.deepcopy(limits.start))
         return self.solver.run(problem.writable_copy(), form, own)
+
+
+def first_route(problem: Problem, solver: SolverLike, form: str, limits: Limits) -> Route | None:
+    """What ``auto`` tries on a small problem as it stands, since even simplifying would cost more."""
+    if is_auto(solver) and form in ("auto", "dual") and is_small(problem, limits):
+        return Route(SmallSmo(), "dual", hands_over=True, needs_polish=False)
+    return None
 
 
 def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
@@ -117,41 +118,56 @@ def _other_solvers(problem: Problem) -> str:
 def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
     if not problem.is_native:
         return _through_cvxpy(problem, forms)
-    native = _constrained(problem, forms) if problem.constraints else _free(problem, forms)
+    if problem.constraints:
+        native = _constrained(problem, forms)
+    else:
+        native = _unconstrained(problem, forms)
     if problem.penalty.loss.is_power:
         return native
     # ``interior`` refuses other losses, so cvxpy is the second chance, and the only primal.
-    is_small = problem.gram.n <= (_LONG if problem.linear else _SMALL_KERNEL)
-    if is_small or "dual" not in forms:
+    most_rows = _costs.LONG_DATA if problem.linear else _costs.SMALL_KERNEL_SYSTEM
+    if problem.gram.n <= most_rows or "dual" not in forms:
         return native + _through_cvxpy(problem, forms)
     return native
 
 
-def _free(problem: Problem, forms: list[str]) -> list[Route]:
-    """``interior`` on a small system. Otherwise the cheap method, and ``newton`` from its point."""
-    linear, newton = problem.linear, [Route(SOLVERS["newton"], "dual")] * ("dual" in forms)
-    size = min(_primal_size(problem) if "primal" in forms else math.inf, problem.gram.n)
-    # The interior point's other form is a second chance, if that system is not large either.
-    sure = (
-        forms
-        if max(problem.gram.n, problem.width * bool(linear)) <= _LARGEST_FALLBACK
-        else forms[:1]
-    )
-    interior = [Route(SOLVERS["interior"], form) for form in sure]
+def _unconstrained(problem: Problem, forms: list[str]) -> list[Route]:
+    """``interior`` on a small system. Otherwise a cheap method, and ``newton`` from its point."""
+    interior = _interior_routes(problem, forms)
+    if "dual" not in forms:
+        return interior
+    newton, size = Route(SOLVERS["newton"], "dual"), problem.gram.n
+    if "primal" in forms:
+        size = min(_primal_size(problem), size)
+    last_resort = interior if size <= _costs.LARGEST_INTERIOR_SYSTEM else []
+    if not problem.linear:
+        if size <= _costs.SMALL_KERNEL_SYSTEM:
+            return [*interior, newton]
+        return [Route(Smo(_newton_wins), "dual", hands_over=True), newton, *last_resort]
     # A budget's ν form starts from L1's solution, of which only newton makes use.
-    long_and_spent = linear and problem.spends_budget and problem.n > _SMALL_KERNEL
-    long_and_smooth = linear and problem.n > _LONG and not problem.penalty.loss.is_hinge
-    if long_and_spent and newton:
-        return newton + interior * (size <= _LARGEST_FALLBACK)
-    if not newton or (size <= (_SMALL_LINEAR if linear else _SMALL_KERNEL) and not long_and_smooth):
-        return interior + newton
-    if not linear:
-        cheap = [Route(Smo(_newton_wins), "dual", hands_over=True)]
-    elif size < linear.n and (linear.dots.as_dense or size <= _SMALL_LINEAR):
-        cheap = []
-    else:
-        cheap = [Route(Coordinate(_newton_wins), "dual", hands_over=True)]
-    return cheap + newton + interior * (size <= _LARGEST_FALLBACK)
+    if problem.spends_budget and problem.n > _costs.SMALL_KERNEL_SYSTEM:
+        return [newton, *last_resort]
+    is_small_system = size <= _costs.SMALL_LINEAR_SYSTEM
+    if is_small_system and not _is_too_long_for_interior(problem):
+        return [*interior, newton]
+    if size < problem.linear.n and (problem.linear.dots.as_dense or is_small_system):
+        return [newton, *last_resort]
+    return [Route(Coordinate(_newton_wins), "dual", hands_over=True), newton, *last_resort]
+
+
+def _interior_routes(problem: Problem, forms: list[str]) -> list[Route]:
+    """The other form is a second chance, if its system is not large either."""
+    width = problem.width if problem.linear else 0
+    if max(problem.gram.n, width) > _costs.LARGEST_INTERIOR_SYSTEM:
+        forms = forms[:1]
+    return [Route(SOLVERS["interior"], form) for form in forms]
+
+
+def _is_too_long_for_interior(problem: Problem) -> bool:
+    """Whether ``newton`` is the quicker on linear data, though the system is small."""
+    if problem.n <= _costs.LONG_DATA:
+        return False
+    return not problem.penalty.loss.is_hinge
 
 
 def _through_cvxpy(problem: Problem, forms: list[str]) -> list[Route]:
@@ -162,9 +178,9 @@ def _through_cvxpy(problem: Problem, forms: list[str]) -> list[Route]:
 def _constrained(problem: Problem, forms: list[str]) -> list[Route]:
     """Only ``newton``, and ``interior`` with a system in the features, take constraints on w."""
     newton, interior = Route(SOLVERS["newton"], "dual"), Route(SOLVERS["interior"], "primal")
-    if problem.width <= _SMALL_LINEAR and problem.n <= _LONG:
+    if problem.width <= _costs.SMALL_LINEAR_SYSTEM and problem.n <= _costs.LONG_DATA:
         native = [interior, newton]
-    elif problem.width <= _LARGEST_FALLBACK:
+    elif problem.width <= _costs.LARGEST_INTERIOR_SYSTEM:
         native = [newton, interior]
     else:
         native = [newton]
@@ -174,5 +190,5 @@ def _constrained(problem: Problem, forms: list[str]) -> list[Route]:
 def _newton_wins(problem: Problem, progress: Progress) -> bool:
     """Whether the rest of the way, at the pace so far, is more work than all of ``newton``'s."""
     newton = expected_work(problem, progress.free)
-    tried = progress.settled and progress.work > _TRIAL_SHARE * newton
+    tried = progress.settled and progress.work > _costs.TRIAL_SHARE * newton
     return tried and progress.work * (1 - progress.done) > newton * progress.done

@@ -29,7 +29,6 @@ from svmqp._problem.constraints import refuse_contradictory
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores
 from svmqp._solvers.ascent.loading import sparing_first_fits
-from svmqp._solvers.ascent.small import SmallSmo, is_small
 from svmqp._solvers.budget import within_budget
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.polish import polished
@@ -197,8 +196,9 @@ def _quickest_first(
     search = partial(_search, solver=solver, form=form, watcher=watcher, polish=polish)
     if problem.linear:
         refuse_equal_means(problem)
-    if is_auto(solver) and form in ("auto", "dual") and polish and is_small(problem, limits):
-        result = _run_small(problem, limits, watcher)
+    first = first_route(problem, solver, form, limits) if polish else None
+    if first is not None:
+        result = _run(problem, first, limits, watcher, polish)
         if result.proof and (result.proof.gap <= limits.tol or limits.seconds_left() <= 0):
             return result.proof, result
         has_monomials = problem.kernel.monomial_count(problem.d) < math.inf
@@ -211,18 +211,6 @@ def _quickest_first(
     if is_auto(solver) and form == "auto" and (problem.is_native or problem.has_budget):
         return simplified(search, problem, limits)
     return search(problem, limits)
-
-
-def _run_small(problem: Problem, limits: Limits, watcher: Watcher | None) -> _Result:
-    """The first try at a small problem. Its answer needs no polish, so one proof is enough."""
-    route, steps = Route(SmallSmo(), "dual"), list[tuple[int, float]]()
-    reporting = replace(limits, report=reporter(route.name, steps, watcher))
-    attempt, _, proof = judged(problem, route, reporting, adjust=False)
-    if proof and proof.gap > limits.tol:
-        proof = with_best_scale(proof)
-    if proof and watcher:
-        watcher(route.name, -1, proof.gap)
-    return _Result(route, attempt, tuple(steps), proof, proof)
 
 
 def _search(
@@ -289,14 +277,16 @@ def _run(
     reporting = replace(limits, report=reporter(route.name, steps, watcher))
 
     def answer(posed: Problem) -> tuple[Attempt, Proof | None, Proof | None]:
-        attempt, _, own = judged(posed, route, reporting, polish)
+        attempt, _, own = judged(posed, route, reporting, polish and route.needs_polish)
+        if own and own.gap > limits.tol and not route.needs_polish:
+            own = with_best_scale(own)
         definite = getattr(route.solver, "true_zeros", False)
-        if not (own and polish) or (route.hands_over and own.gap > limits.tol):
+        if not (own and polish and route.needs_polish) or (route.hands_over and own.gap > limits.tol):
             return attempt, own, own
         return attempt, own, polished(own, limits, definite)
 
     attempt, own, proof = answer(problem)
-    tighter = tightened(proof, limits) if proof and polish else None
+    tighter = tightened(proof, limits) if proof and polish and route.needs_polish else None
     if proof and tighter:
         _, _, inner = answer(tighter)
         if inner:
