@@ -18,6 +18,9 @@ from svmqp._solvers.registry import SOLVERS, SolverLike, is_auto, resolve_solver
 from svmqp._solvers.through_cvxpy import CvxpySolver
 from svmqp._validation import choice
 
+# A set-up that is expected to pass the time limit by no more than this is still tried.
+_GRACE_SECONDS = 0.5
+
 
 @dataclass(frozen=True)
 class Route:
@@ -52,7 +55,7 @@ class _OnCopies:
 
 
 def first_route(problem: Problem, solver: SolverLike, form: str, limits: Limits) -> Route | None:
-    """What ``auto`` tries on a small problem as it stands, since even simplifying would cost more."""
+    """What ``auto`` tries on a small problem as it stands, since simplifying it costs more."""
     if is_auto(solver) and form in ("auto", "dual") and is_small(problem, limits):
         return Route(SmallSmo(), "dual", hands_over=True, needs_polish=False)
     return None
@@ -118,10 +121,8 @@ def _other_solvers(problem: Problem) -> str:
 def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
     if not problem.is_native:
         return _through_cvxpy(problem, forms)
-    if problem.constraints:
-        native = _constrained(problem, forms)
-    else:
-        native = _unconstrained(problem, forms)
+    rule = _constrained if problem.constraints else _unconstrained
+    native = rule(problem, forms)
     if problem.penalty.loss.is_power:
         return native
     # ``interior`` refuses other losses, so cvxpy is the second chance, and the only primal.

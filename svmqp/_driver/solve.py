@@ -18,7 +18,7 @@ from svmqp._certificate.point import Point, checked_point
 from svmqp._driver.diagnosis import diagnosis_of, failure_advice
 from svmqp._driver.far_targets import with_centred_targets
 from svmqp._driver.progress import Printer, Watcher, reporter
-from svmqp._driver.routes import Route, in_time, routes
+from svmqp._driver.routes import Route, first_route, in_time, routes
 from svmqp._driver.sampling import affordable_rows, on_sample
 from svmqp._driver.simplify import simplified
 from svmqp._driver.solution import Solution, Status, solution_of
@@ -281,7 +281,9 @@ def _run(
         if own and own.gap > limits.tol and not route.needs_polish:
             own = with_best_scale(own)
         definite = getattr(route.solver, "true_zeros", False)
-        if not (own and polish and route.needs_polish) or (route.hands_over and own.gap > limits.tol):
+        if not (own and polish and route.needs_polish) or (
+            route.hands_over and own.gap > limits.tol
+        ):
             return attempt, own, own
         return attempt, own, polished(own, limits, definite)
 

@@ -60,12 +60,15 @@ class _Sweeps:
         self.dual, self.linear = dual, dual.problem.linear
         self.rows = triple(sp.csr_array(self.linear.Z))
         self.balances = dual.problem.fit_intercept
-        stiffness = _STIFFNESS * float(self.linear.diagonal.mean()) or 1.0
-        self.least_stiffness = stiffness * self.balances
+        self.least_stiffness = 0.0
+        if self.balances:
+            self.least_stiffness = _STIFFNESS * float(self.linear.diagonal.mean()) or 1.0
         self.stiffness = self.least_stiffness
         self.row_cost = _costs.SWEEP_ROW + _costs.SWEEP_ENTRY * len(self.rows[0]) / self.linear.n
         self.random = np.random.default_rng(0)
-        self.b, self.violation, self.work = float(first_offsets(dual.problem).sum()), math.inf, 0.0
+        self.b = float(first_offsets(dual.problem).sum())
+        self.violation = math.inf
+        self.work = 0.0
 
     def sweep_cost(self) -> float:
         return self.linear.n * self.row_cost
@@ -87,6 +90,7 @@ class _Sweeps:
                 last_solve = self.work
             self.random.shuffle(order)
             self.work += _costs.SWEEP + len(order) * self.row_cost
+            far = self.violation * dual.unit
             staying, worst, imbalance = coordinate_steps(
                 self.rows,
                 order,
@@ -97,12 +101,14 @@ class _Sweeps:
                 self.b,
                 self.stiffness,
                 float(dual.beta.sum()),
-                far := self.violation * dual.unit,
+                far,
             )
             if staying < len(order):
                 low, high = max(low, self.b - far), min(high, self.b + far)
             self.b -= self.stiffness * imbalance
-            relative_imbalance = self.balances * abs(imbalance) / (np.abs(dual.beta).sum() or 1.0)
+            relative_imbalance = 0.0
+            if self.balances:
+                relative_imbalance = abs(imbalance) / (np.abs(dual.beta).sum() or 1.0)
             self.violation = max(worst / dual.unit, relative_imbalance)
             order = order[:staying]
             if not low <= self.b <= high:

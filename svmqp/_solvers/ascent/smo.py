@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svmqp import _costs
 from svmqp._certificate.point import Point
 from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
@@ -22,13 +23,17 @@ from svmqp._solvers.ascent.outer_loop import GivesWay, Progress, ascend
 from svmqp._solvers.contract import Attempt, Claim, Limits, native_refusal
 from svmqp._solvers.scales import first_delta, margin_unit
 
+# A larger working set needs fewer rounds, but each of its pair steps looks at all of it.
 _WORKING_SET = 512
-# A working set is left once its violation has fallen to this share.
-_INNER_SHARE = 0.03
-# Nanoseconds for a round, and for each row of a pair step.
-_ROUND_COST, _STEP_COST = 1e5, 1.0
-# A rough start has this δ·K(x, x).
-_EASY_DELTA = 50
+# A working set is left once its violation has fallen to this share, or after this many steps for
+# each multiplier. A set that holds every multiplier has no other to wait for, and takes more.
+_INNER_SHARE, _STEPS_IN_PART, _STEPS_IN_WHOLE = 0.03, 30, 200
+# Rows are set aside once at most this share is left. Moving the cache would not repay fewer.
+_SHRUNK_SHARE = 0.7
+# Where most rows are free, a column is used about this many times as often, and is kept sooner.
+_FREE_REUSE = 6
+# A rough start has this δ·K(x, x), and this gap. It pays if the true δ is _STEEP times as large.
+_EASY_DELTA, _ROUGH_TOL, _STEEP = 50, 0.01, 8
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,9 @@ class Smo:
             attempt = _without_tube(problem, limits, self.gives_way)
             if attempt is not None:
                 return attempt
-        steep = problem.nu is None and _easy_delta(problem) < first_delta(problem, share=0.1) / 8
+        steep = (
+            problem.nu is None and _easy_delta(problem) < first_delta(problem, share=0.1) / _STEEP
+        )
         if self.gives_way and steep and limits.start is None:
             limits = replace(limits, start=rough_start(problem, limits))
         return ascend(problem, _Decomposition, limits, self.gives_way)
@@ -90,7 +97,7 @@ def rough_start(problem: Problem, limits: Limits) -> Point | None:
     def enough(problem: Problem, progress: Progress) -> bool:
         return progress.settled or progress.done > 0.5
 
-    return ascend(easy, _Decomposition, limits.for_subproblem(0.01), enough).point
+    return ascend(easy, _Decomposition, limits.for_subproblem(_ROUGH_TOL), enough).point
 
 
 def _easy_delta(problem: Problem) -> float:
@@ -142,6 +149,8 @@ class _Decomposition:
             if self._shrunk(self.problem.fold((rising >= bottom) | (falling <= top)), earlier):
                 kept = kept[:0]
                 continue
+            if self.part is self.dual and self.gram.n > _WORKING_SET:
+                self._expect_reuse()
             chosen = _working_set(rising, falling, top, bottom, kept)
             if not self._improved(chosen, gradient, accuracy):
                 return
@@ -152,11 +161,9 @@ class _Decomposition:
     def _extremes(self, rising: np.ndarray, falling: np.ndarray) -> tuple[float, float]:
         """The worst gradient in each direction. With two offsets, each sign's are centred first."""
         offsets = len(self.problem.r)
-        for side in (self.part.y > 0, self.part.y < 0) if offsets == 2 else ():
-            ends = np.array([rising[side].max(initial=-np.inf), falling[side].min(initial=np.inf)])
-            middle = ends[np.isfinite(ends)].mean() if np.isfinite(ends).any() else 0.0
-            rising[side] -= middle
-            falling[side] -= middle
+        if offsets == 2:
+            _centre(rising, falling, self.part.y > 0)
+            _centre(rising, falling, self.part.y < 0)
         if offsets == 0:
             return max(rising.max(), 0.0), min(falling.min(), 0.0)
         return rising.max(), falling.min()
@@ -165,7 +172,8 @@ class _Decomposition:
         from svmqp._solvers.ascent.steps import pair_steps
 
         part, rows, height = self.part, self.columns.rows, self.columns.height
-        split, whole = len(chosen), len(chosen) == len(part.beta)
+        split = len(chosen)
+        whole = len(chosen) == len(part.beta)
         if len(self.problem.r) == 2:
             chosen = chosen[np.argsort(-part.y[chosen], kind="stable")]
             split = int((part.y[chosen] > 0).sum()) or split
@@ -179,11 +187,12 @@ class _Decomposition:
             lines = list(map(np.append, lines, (0.0, 0.0, 0.0, -np.inf, np.inf, np.inf)))
         y, slopes, beta, low, high, cost = lines
         wanted = max(accuracy / 2, 0 if whole else _INNER_SHARE * self.violation) * self.dual.unit
-        most = (200 if whole else 30) * len(chosen)
+        most = (_STEPS_IN_WHOLE if whole else _STEPS_IN_PART) * len(chosen)
         steps = pair_steps(
             K, y, slopes, beta, low, high, cost, *part.loss.for_steps, wanted, most, split
         )
-        self.other_work += _ROUND_COST + _STEP_COST * steps * (len(chosen) + 50)
+        step_work = _costs.PAIR_STEP + _costs.PAIR_STEP_ROW * len(chosen)
+        self.other_work += _costs.SMO_ROUND + steps * step_work
         beta = beta[: len(chosen)]
         change = np.bincount(chosen % height, beta - part.beta[chosen], height)
         # Steps below the rounding of the largest β can go round in a circle.
@@ -199,12 +208,12 @@ class _Decomposition:
     def _shrunk(self, active: np.ndarray, earlier: Columns) -> bool:
         """Keep to the active rows, if they are few enough to repay the move."""
         count, rows = np.count_nonzero(active), self.columns.rows
-        if count > 0.7 * len(active) or len(active) <= _WORKING_SET:
+        if count > _SHRUNK_SHARE * len(active) or len(active) <= _WORKING_SET:
             return False
         positions = np.flatnonzero(active)
         if rows is not None:
             columns = self.columns.narrowed(positions)
-        elif self.gram.entry_cost > self.columns.keeping_cost and len(self.columns.owners) > count:
+        elif self.gram.entry_cost > _costs.KEEPING and len(self.columns.owners) > count:
             return False  # Dear columns are best computed once, whole, and read from the cache.
         elif earlier.rows is not None and np.count_nonzero(active[earlier.rows]) == count:
             columns = earlier.narrowed(np.flatnonzero(active[earlier.rows]))
@@ -214,15 +223,29 @@ class _Decomposition:
         kept = np.flatnonzero(self.problem.unfold(active))
         self.part, self.numbers = self.part.on(kept), self.numbers[kept]
         self.scores = self.scores[positions]
-        # Once most rows are free, little will be set aside, and their columns will be used often.
-        if self.part.free(slice(None)).sum() > count / 2 and len(columns.owners) > count / 2:
-            columns.keeping_cost /= 6
+        self._expect_reuse()
         return True
+
+    def _expect_reuse(self) -> None:
+        """Once most rows are free, little will be set aside, and their columns are used often."""
+        columns = self.columns
+        half = columns.height / 2
+        if len(columns.owners) > half and self.part.free(slice(None)).sum() > half:
+            columns.keeping_cost = _costs.KEEPING / _FREE_REUSE
 
     def _use(self, columns: Columns) -> None:
         if self.columns.rows is not None:
             self.other_work += self.columns.work
         self.columns = columns
+
+
+def _centre(rising: np.ndarray, falling: np.ndarray, group: np.ndarray) -> None:
+    """Take a group's own offset from its gradients, in place."""
+    ends = np.array([rising[group].max(initial=-np.inf), falling[group].min(initial=np.inf)])
+    ends = ends[np.isfinite(ends)]
+    if len(ends):
+        rising[group] -= ends.mean()
+        falling[group] -= ends.mean()
 
 
 def _working_set(
