@@ -68,7 +68,7 @@ LARGEST_BATCHED_CLASS, LARGEST_BATCHED_LINEAR_CLASS = 1024, 256
 SMALL_KERNEL_SYSTEM, SMALL_LINEAR_SYSTEM = 300, 400
 #: The largest system on which ``interior`` is the last resort.
 LARGEST_INTERIOR_SYSTEM = 2000
-#: From this many rows of linear data, ``newton`` is the quicker but for the hinge alone.
+#: From this many rows of linear data, ``newton`` is the quicker but for the hinge on dense rows.
 LONG_DATA = 6000
 #: The pace of ``smo`` or ``coordinate`` is judged once it has done this share of ``newton``'s work.
 TRIAL_SHARE = 0.08

@@ -168,7 +168,11 @@ def _is_too_long_for_interior(problem: Problem) -> bool:
     """Whether ``newton`` is the quicker on linear data, though the system is small."""
     if problem.n <= _costs.LONG_DATA:
         return False
-    return not problem.penalty.loss.is_hinge
+    if not problem.penalty.loss.is_hinge:
+        return True
+    # Each step of interior sums a matrix over thousands of rows, which BLAS does fast if dense.
+    is_plain_l1 = problem.penalty.boxed and not problem.penalty.moves_delta and problem.nu is None
+    return is_plain_l1 and problem.linear is not None and not problem.linear.dots.as_dense
 
 
 def _through_cvxpy(problem: Problem, forms: list[str]) -> list[Route]:

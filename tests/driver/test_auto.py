@@ -22,7 +22,8 @@ def order(n, d, kernel, form="auto"):
     [
         (100, 5, "linear", ["interior primal", "interior dual", "newton dual"]),
         (50, 1000, "linear", ["interior dual", "interior primal", "newton dual"]),
-        (100_000, 50, "linear", ["interior primal", "newton dual"]),
+        (100_000, 50, "linear", ["newton dual", "interior primal"]),
+        (5000, 50, "linear", ["interior primal", "newton dual"]),
         (50, 100_000, "linear", ["interior dual", "newton dual"]),
         (20_000, 1000, "linear", ["coordinate dual", "newton dual", "interior primal"]),
         (20_000, 50_000, "linear", ["coordinate dual", "newton dual"]),
