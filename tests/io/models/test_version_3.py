@@ -16,7 +16,7 @@ FRAME = pd.DataFrame(X, columns=["p", "q", "r"])
 SAMPLES = {
     "loss": ("SVM", {"penalty": General(Power(1.0), loss=Huber(0.5))}),
     "quantile": ("SVR", {"quantile": 0.9}),
-    "linear_svc": ("LinearSVC", {"loss": "hinge", "intercept_scaling": 2}),
+    "linear_svc": ("LinearSVC", {"loss": "hinge", "intercept_scaling": 2.0}),
     "linear_svr": ("LinearSVR", {"loss": "squared_epsilon_insensitive", "dual": False}),
     "probability": ("SVM", {"probability": True, "random_state": 3}),
     "pipeline": ("Pipeline", {"svm__probability": True}),
