@@ -141,20 +141,31 @@ def fit(
     """
     from svmqp import read, save
     from svmqp._cli import fit_report, fit_settings
-    from svmqp._workflows.training import Plan, class_weights, train
+    from svmqp._workflows.training import Plan, train
 
-    fixed = {"kernel": kernel, "degree": degree, "coef0": coef0, "solver": solver, "form": form}
-    fixed |= {"tol": tol, "time_limit": time_limit, "cache_size": cache_size}
+    fixed = {
+        "kernel": kernel,
+        "degree": degree,
+        "coef0": coef0,
+        "solver": solver,
+        "form": form,
+        "tol": tol,
+        "time_limit": time_limit,
+        "cache_size": cache_size,
+    }
     with about(None):
-        kind, limits = fit_settings.task_of(task), fit_settings.parsed_bounds(bounds)
-        optional: dict[str, Any] = {"class_weight": class_weight or None, "constraints": limits}
-        optional |= {
+        kind = fit_settings.task_of(task)
+        limits = fit_settings.parsed_bounds(bounds)
+        optional = {
+            "class_weight": class_weight or None,
+            "constraints": limits,
             "fit_intercept": False if no_intercept else None,
             "multi_class": multi_class,
             "quantile": quantile,
         }
-        numbers = {"C": C, "nu": nu, "epsilon": epsilon, "sigma": sigma, "top_k": top_k}
-        lists = fit_settings.lists_to_try(penalty, F, loss, gamma, **numbers)
+        lists = fit_settings.lists_to_try(
+            penalty, F, loss, gamma, C=C, nu=nu, epsilon=epsilon, sigma=sigma, top_k=top_k
+        )
         svms = fit_settings.models_to_try(kind, fixed, optional, lists)
         plan = Plan(fit_settings.scaling(scale, scale_range), cv, metric, probability, jobs)
         fit_settings.check_plan(plan, kind, len(svms))
@@ -176,11 +187,7 @@ def fit(
     if output is None:
         notify("The model will not be saved. To keep it, add -o MODEL.")
     with about(data), clean_stdout(), progress_bar() as show:
-        # These two name classes and columns, which only the data can resolve.
-        named: dict[str, Any] = (
-            {"constraints": fit_settings.bounds_on(rows, limits)} if limits else {}
-        )
-        named |= {"class_weight": class_weights(class_weight, rows.classes)} if class_weight else {}
+        named = fit_settings.resolved_on(rows, limits, class_weight)
         training = train(rows, [svm.set_params(**named) for svm in svms], plan, show)
     notify(*training.notices)
     if output:

@@ -25,7 +25,7 @@ from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import is_auto, resolve_solver
 from svmqp._validation import choice, number, whole
-from svmqp._workflows.training import Plan
+from svmqp._workflows.training import Plan, class_weights
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 Texts = Sequence[str] | None
@@ -71,8 +71,9 @@ def lists_to_try(
 ) -> dict[str, list[Any]]:
     found = {name: _numbers(name, texts) for name, texts in numbers.items()}
     gammas = map(gamma_from_text, _values(gamma))
-    if negative := [value for value in found["epsilon"] if not 0 <= value < math.inf]:
-        raise InputError(f"--epsilon must be finite and not negative, not {negative[0]:g}.")
+    for value in found["epsilon"]:
+        if not 0 <= value < math.inf:
+            raise InputError(f"--epsilon must be finite and not negative, not {value:g}.")
     return {
         "penalty": penalties_from_text(
             _values(penalty), F=F, sigma=found["sigma"], loss=_values(loss), top_k=found["top_k"]
@@ -110,7 +111,9 @@ def check_plan(plan: Plan, task: str, count: int) -> None:
 def scaling(standard: bool, to_range: bool) -> str | None:
     if standard and to_range:
         raise InputError("--scale and --scale-range are two ways to scale. Choose one.")
-    return "standard" if standard else "range" if to_range else None
+    if standard:
+        return "standard"
+    return "range" if to_range else None
 
 
 def parsed_bounds(texts: Texts) -> list[tuple[str, float, float]] | None:
@@ -119,9 +122,9 @@ def parsed_bounds(texts: Texts) -> list[tuple[str, float, float]] | None:
     for text in texts or ():
         name, _, ends = text.rpartition("=")
         try:
-            low, high = (
-                float(e or s) for e, s in zip(ends.split(":"), ("-inf", "inf"), strict=True)
-            )
+            low_text, high_text = ends.split(":")
+            low = float(low_text or "-inf")
+            high = float(high_text or "inf")
         except ValueError:
             low = high = math.nan
         if not (low <= high and low < math.inf and high > -math.inf):
@@ -133,20 +136,36 @@ def parsed_bounds(texts: Texts) -> list[tuple[str, float, float]] | None:
     return found or None
 
 
-def bounds_on(data: Dataset, parsed: list[tuple[str, float, float]]) -> list[Bounds]:
+def resolved_on(
+    data: Dataset, bounds: list[tuple[str, float, float]] | None, class_weight: Texts
+) -> dict[str, Any]:
+    """The settings that name columns and classes, which only the data can resolve."""
+    settings: dict[str, Any] = {}
+    if bounds:
+        settings["constraints"] = [_bounds_on(data, bounds)]
+    if class_weight:
+        settings["class_weight"] = class_weights(class_weight, data.classes)
+    return settings
+
+
+def _bounds_on(data: Dataset, parsed: list[tuple[str, float, float]]) -> Bounds:
     """A named column's bounds replace those for all. A text column's hold for each category."""
     names = np.array(data.feature_names, dtype=object)
     columns = [column.name for column in data.layout.features for _ in range(column.width)]
-    owners, ends = (
-        np.array(columns or names, dtype=object),
-        np.tile([-np.inf, np.inf], (len(names), 1)),
-    )
-    for name, low, high in sorted(parsed, key=lambda each: bool(each[0])):
-        if not (chosen := (names == name) | (owners == name) | (not name)).any():
+    owners = np.array(columns or names, dtype=object)
+    ends = np.tile([-np.inf, np.inf], (len(names), 1))
+    for name, low, high in parsed:
+        if not name:
+            ends[:] = low, high
+    for name, low, high in parsed:
+        if not name:
+            continue
+        chosen = (names == name) | (owners == name)
+        if not chosen.any():
             known = listed(map(quoted, names), 30)
             raise InputError(f"--bounds names {name!r}, but the features are {known}.")
         ends[chosen] = low, high
-    return [Bounds(*ends.T)]
+    return Bounds(*ends.T)
 
 
 def check_targets(data: Path, model: Path | None, plot: Path | None) -> None:

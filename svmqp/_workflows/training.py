@@ -64,7 +64,9 @@ class Training:
 
 def train(data: Dataset, svms: Sequence[BaseSVM], plan: Plan, progress: Progress) -> Training:
     """Fit the only candidate, or the best on the folds. Class weights go by class number."""
-    rows, selection, notices = _examples(data, svms[0], plan), None, []
+    rows = _examples(data, svms[0], plan)
+    selection = None
+    notices = []
     if plan.scale and not can_shift(rows.X):
         notices.append("The features are divided but not shifted, to keep them sparse.")
     if plan.folds is not None:
@@ -77,7 +79,8 @@ def train(data: Dataset, svms: Sequence[BaseSVM], plan: Plan, progress: Progress
         svm.set_params(n_jobs=plan.jobs)
     scaling = learn_scaling(rows.X, plan.scale) if plan.scale else None
     warning = _fit(svm, scaling.apply(rows.X) if scaling else rows.X, rows, progress)
-    if notice := svm.summary().notice:
+    notice = svm.summary().notice
+    if notice:
         notices.append(notice)
     calibration = _calibration(svm, rows, plan, progress, notices) if plan.probability else None
     serials = serial_numbers(data) if is_precomputed(svm.kernel) else ()
@@ -86,7 +89,8 @@ def train(data: Dataset, svms: Sequence[BaseSVM], plan: Plan, progress: Progress
 
 
 def _examples(data: Dataset, svm: BaseSVM, plan: Plan) -> Examples:
-    X, classes = _features(data, svm, plan.scale), data.classes
+    X = _features(data, svm, plan.scale)
+    classes = data.classes
     weights = np.ones(X.shape[0]) if data.weights is None else data.weights
     y = np.ones(len(weights))
     if TASKS[data.layout.task].has_targets and data.y is not None:
@@ -126,8 +130,10 @@ def _calibration(
 
 def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, float] | str | None:
     """Weights by class number, from "balanced" or from texts such as "yes=3"."""
-    if list(texts) in ([], ["balanced"]):
-        return texts[0] if texts else None
+    if not texts:
+        return None
+    if list(texts) == ["balanced"]:
+        return "balanced"
     weights = dict.fromkeys(range(len(classes)), 1.0)
     for text in texts:
         label, _, value = text.rpartition("=")
@@ -140,7 +146,8 @@ def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, f
                 "--class-weight takes 'balanced' alone, or LABEL=WEIGHT with a positive weight, "
                 f"such as {classes[-1]}=3; not {text!r}."
             )
-        if (name := class_named(label, classes)) is None:
+        name = class_named(label, classes)
+        if name is None:
             known = listed(map(quoted, classes), 30)
             raise InputError(f"--class-weight names {label!r}, but the classes are {known}.")
         weights[classes.index(name)] = weight
@@ -149,11 +156,12 @@ def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, f
 
 def serial_numbers(data: Dataset) -> tuple[int, ...]:
     """LIBSVM starts a precomputed kernel's rows with "0:i", where i is the row's own column."""
-    X, (rows, width) = data.X, data.X.shape
+    rows, width = data.X.shape
     if data.layout.format is not Format.LIBSVM or data.layout.base or width <= rows:
         return ()
-    serials = dense(X[:, [0]]).ravel()
-    if not (valid := np.isin(serials, np.arange(1, width))).all():
+    serials = dense(data.X[:, [0]]).ravel()
+    valid = np.isin(serials, np.arange(1, width))
+    if not valid.all():
         raise InputError(
             f"Index 0 must give each row's own column, from 1 to {width - 1}, but row "
             f"{valid.argmin() + 1} has {serials[valid.argmin()]:g}. Correct it."
@@ -164,7 +172,8 @@ def serial_numbers(data: Dataset) -> tuple[int, ...]:
 def without_serial_numbers(data: Dataset) -> Matrix:
     """A precomputed kernel, with a column for each row, in the rows' order."""
     X, rows = data.X, data.X.shape[0]
-    if serials := serial_numbers(data):
+    serials = serial_numbers(data)
+    if serials:
         X = X[:, list(serials)]
     if X.shape[1] != rows:
         raise InputError(
@@ -183,7 +192,8 @@ def _features(data: Dataset, svm: BaseSVM, scale: str | None) -> Matrix:
 
 
 def _problems(svm: BaseSVM, classes: int) -> int:
-    return len(SVCLayout(classes or 1, classes > 2 and settings_of(svm).multi_class == "ovr").pairs)
+    against_rest = classes > 2 and settings_of(svm).multi_class == "ovr"
+    return len(SVCLayout(max(classes, 1), against_rest).pairs)
 
 
 def _check_size(problems: int, classes: int, width: int) -> None:
@@ -213,41 +223,46 @@ def _watcher(progress: Progress, pairs: int, tol: float) -> Watcher:
         closed = math.log(max(gap, tol)) / math.log(tol) if gap < 1 else 0.0
         place = f"pair {done + 1} of {pairs}, " if pairs > 1 else ""
         progress(done + closed, pairs, f"{place}{solver}, gap {gap:.0e}")
-        done = min(done + (iteration < 0 and gap <= tol), pairs - 1)
+        has_finished = iteration < 0 and gap <= tol
+        if has_finished and done < pairs - 1:
+            done += 1
 
     return watch
 
 
 def _search_notices(selection: Selection, rows: Examples) -> list[str]:
-    notices, best = [], selection.best
+    notices = []
     if any((trial.relative_gap or 0) > trial.svm.tol for trial in selection.trials):
         notices.append(f"Some folds were not certified, so their {selection.metric} may be off.")
     if not rows.classes:
         return notices
     sizes = np.bincount(rows.y, rows.weights > 0)
-    if small := [quoted(rows.classes[code]) for code in np.flatnonzero(sizes < selection.folds)]:
+    small = [quoted(rows.classes[code]) for code in np.flatnonzero(sizes < selection.folds)]
+    if small:
         notices.append(f"Some folds test no row of these small classes: {listed(small)}.")
-    if (
-        selection.uneven
-        and selection.metric in ONE_SIDED
-        and sizes.argmax() == 1
-        and len(sizes) == 2
-    ):
-        notices.append(
-            f"{selection.metric} judges only the later class, {quoted(rows.classes[1])}, which is "
+    if selection.uneven:
+        notices += _notices_on_uneven_classes(selection, rows.classes, sizes)
+    return notices
+
+
+def _notices_on_uneven_classes(
+    selection: Selection, classes: tuple[str, ...], sizes: np.ndarray
+) -> list[str]:
+    """Say when the metric has let the search neglect a rare class."""
+    if selection.metric in ONE_SIDED and len(sizes) == 2 and sizes.argmax() == 1:
+        return [
+            f"{selection.metric} judges only the later class, {quoted(classes[1])}, which is "
             "the larger. f1_macro and balanced_accuracy judge both."
-        )
+        ]
+    best = selection.best
     means = [np.mean(trial.recalls) for trial in selection.trials if trial.recalls]
     passed_over = max(means) > np.mean(best.recalls) + BETTER_RECALL
-    if (
-        selection.uneven
-        and selection.metric == ACCURACY
-        and (passed_over or min(best.recalls) < 0.5)
-    ):
+    misses_most = min(best.recalls) < 0.5
+    if selection.metric == ACCURACY and (passed_over or misses_most):
         worst = int(np.argmin(best.recalls))
         cure = "" if settings_of(best.svm).class_weight else ", and --class-weight balanced"
-        notices.append(
+        return [
             f"The classes are uneven, and the most accurate model finds {best.recalls[worst]:.0%} "
-            f"of {quoted(rows.classes[worst])}. Try --metric balanced_accuracy{cure}."
-        )
-    return notices
+            f"of {quoted(classes[worst])}. Try --metric balanced_accuracy{cure}."
+        ]
+    return []

@@ -28,7 +28,7 @@ from svmqp._validation import listed
 ESTIMATORS = {
     kind.__name__: kind for kind in (SVM, SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR)
 }
-SETTINGS = schema.Settings.__annotations__.keys()
+SETTINGS = schema.StoredSettings.__annotations__.keys()
 #: The last version whose files may lack each setting, which then has its default.
 ABSENT_UNTIL = {
     "fit_intercept": 1,
@@ -47,12 +47,14 @@ def constraints_of(svm: BaseSVM) -> list[Any]:
 def stored_parameters(svm: BaseSVM) -> dict[str, Any]:
     """Where the fit has a record of a parameter, that is stored, and not a later change."""
     name = next(name for name, kind in ESTIMATORS.items() if isinstance(svm, kind))
-    summary, constraints = svm.summary(), constraints_of(svm)
+    summary = svm.summary()
+    constraints = constraints_of(svm)
     present = checked_constraints(constraints, svm.n_features_in_) if constraints else None
     if (len(present.h) if present else 0) != summary.constraints:
         raise InputError("The constraints were changed after the fit. Fit again before saving.")
     fitted = {key: getattr(summary, key) for key in ("nu", "epsilon", "quantile", "fit_intercept")}
-    if (layout := SVCLayout.of(svm)).count > 2:
+    layout = SVCLayout.of(svm)
+    if layout.count > 2:
         fitted["multi_class"] = "ovr" if layout.one_against_rest else "ovo"
     is_unbounded = summary.penalty == "hard" and getattr(svm, "C", None) == math.inf
     return {
@@ -66,9 +68,11 @@ def stored_parameters(svm: BaseSVM) -> dict[str, Any]:
 
 def estimator_from_file(file: Stored, F: Any) -> BaseSVM:
     """Unfitted, and without its kernel and its constraints."""
-    document, svm = file.document, ESTIMATORS[file.document.estimator]()
-    names, given = svm.get_params().keys(), dict[str, Any](document.settings)
-    absent = names & SETTINGS - given.keys()
+    document = file.document
+    svm = ESTIMATORS[document.estimator]()
+    names = svm.get_params().keys()
+    given: dict[str, Any] = dict(document.settings)
+    absent = (names & SETTINGS) - given.keys()
     file.require(all(file.version <= ABSENT_UNTIL.get(name, 0) for name in absent), "settings")
     if isinstance(given.get("class_weight"), list):
         given["class_weight"] = dict(given["class_weight"])
@@ -98,13 +102,15 @@ def _stored_settings(
 ) -> dict[str, Any]:
     """The others matter only to a later fit, so one that JSON cannot hold becomes its default."""
     settings = {}
-    for key in (key for key in SETTINGS if key in defaults):
+    for key in SETTINGS:
+        if key not in defaults:
+            continue
         value = fitted.get(key, getattr(svm, key, defaults[key]))
         if key == "class_weight" and isinstance(value, Mapping):
             value = list(value.items())
         try:
             value = json.loads(json.dumps(value, default=np.generic.item, allow_nan=False))
-            msgspec.convert({key: value}, schema.Settings)
+            msgspec.convert({key: value}, schema.StoredSettings)
         except (TypeError, ValueError, msgspec.ValidationError):
             value = defaults[key]
         settings[key] = value

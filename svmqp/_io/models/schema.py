@@ -56,7 +56,7 @@ class Classes(Struct):
     values: Annotated[list[str | bool | int | float], Meta(min_length=2)]
 
 
-class Settings(TypedDict, total=False):
+class StoredSettings(TypedDict, total=False):
     """The parameters that are stored as they were given. A file has those of its class."""
 
     gamma: str | int | float
@@ -140,7 +140,7 @@ class Document(Struct, kw_only=True):
     penalty: StoredPenalty
     C: Positive | Literal["inf"]
     constraints: Count = 0
-    settings: Settings
+    settings: StoredSettings
     kernel: StoredKernel
     classes: Classes | None
     features: Size | None
