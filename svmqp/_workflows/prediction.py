@@ -213,7 +213,8 @@ def _read_for_arrays(
     source.limit(width, limits.MAX_INDEX, "features in a model for files", "Use it in Python.")
     bare = Layout(Format.LIBSVM, width, classes, task=task)
     layout = _numeric_table(bare, names) if width <= limits.MAX_COLUMNS else bare
-    if (table := read_table(source, encoding, sheet, layout)) is None:
+    table = read_table(source, encoding, sheet, layout)
+    if table is None:
         if not indexed:
             return read_libsvm(source, bare, task, any_base=True)
         data = read_libsvm(source, replace(bare, width=width + 1, base=0), task)
