@@ -1,4 +1,8 @@
-"""The certificate: both bounds, their gap, and the KKT residuals."""
+"""The certificate: both bounds for one point, and their gap.
+
+``_prove`` is the whole of it: score the model, repair λ, and take the two bounds. The rest of this
+file decides how precisely to do that, and whether a multiple of the model does better.
+"""
 
 from __future__ import annotations
 
@@ -10,12 +14,17 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._certificate.lower import Bound, feasible, floor_of, lower_bound, with_closed_tube
+from svmqp._certificate import residuals
+from svmqp._certificate.lower import Bound, floor_of, lower_bound
+from svmqp._certificate.model import ScoredModel, model_of, multiple_of
 from svmqp._certificate.point import Point, checked_point
-from svmqp._certificate.upper import Model, model_of, multiple_of, rescaled, upper_bound
+from svmqp._certificate.repair import feasible, with_closed_tube
+from svmqp._certificate.rescaling import rescaled
+from svmqp._certificate.upper import upper_bound
 from svmqp._kernels.predict import Precision
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
+from svmqp._problem.tasks import TASKS
 from svmqp._rounding import UNIT, unwrapped
 
 # Below this gap a model is left as it is.
@@ -28,6 +37,11 @@ _PRECISIONS = (
     (Precision.CAREFUL, Precision.CAREFUL),
     (Precision.EXTENDED, Precision.EXTENDED),
 )
+# Rounding is blamed for a gap once it makes up this share of it. A smaller share would spend more
+# precise proofs on points that are simply unfinished.
+_BLAMED_SHARE = 1 / 10
+# A certified model predicts in plain float64 if that adds less than this to its gap.
+_HARMLESS = 1e-10
 
 
 @public
@@ -85,7 +99,7 @@ class Proof:
 
     problem: Problem
     point: Point
-    model: Model
+    model: ScoredModel
     upper: float
     bound: Bound
     #: The gap that is wanted, and the step of ``_PRECISIONS`` that it has called for.
@@ -106,6 +120,7 @@ class Proof:
         """About how much of the relative gap is allowance for rounding."""
         problem, model, lam = self.problem, self.model, self.bound.lam
         with np.errstate(over="ignore", invalid="ignore"):
+            # The upper bound as it would be if the margins were exact.
             bare = upper_bound(problem, replace(model, margin_error=np.zeros(problem.n)))
             if self.upper == math.inf:
                 return 1.0 if bare < math.inf else 0.0
@@ -121,24 +136,30 @@ class Proof:
 
     def limited_by_rounding(self, tol: float) -> bool:
         """Whether the allowance for rounding explains much of the gap, or alone exceeds ``tol``."""
-        return self.rounding > min(self.gap / 10, tol)
+        return self.rounding > min(_BLAMED_SHARE * self.gap, tol)
 
     def best_with(self, other: Proof) -> Proof:
         """The better model of the two with the better dual point."""
-        upper = min(self, other, key=Proof._badness)
-        lower = self if self.bound.value > other.bound.value else other
-        return replace(lower, model=upper.model, upper=upper.upper)
+        primal = min(self, other, key=Proof._model_rank)
+        dual = self if self.bound.value > other.bound.value else other
+        return replace(dual, model=primal.model, upper=primal.upper)
 
-    def _badness(self) -> tuple[float, float]:
+    def _model_rank(self) -> tuple[float, float]:
         """Of two models that break a hard constraint, the better gets fewer rows badly wrong."""
         problem, margins = self.problem, self.model.margins
-        if problem.task == "classification":
+        if TASKS[problem.task].has_classes:
             return self.upper, float(problem.weights @ (margins <= 0))
         return self.upper, problem.total_slack(margins)
 
     def certificate(self) -> Certificate:
-        lower = self.bound.value
-        return Certificate(self.upper, lower, self.upper - lower, self.gap, _residuals(self))
+        problem, model, bound = self.problem, self.model, self.bound
+        kkt = Residuals(
+            stationarity=residuals.stationarity(problem, model, bound),
+            primal_feasibility=residuals.primal_feasibility(problem, model),
+            dual_feasibility=residuals.dual_feasibility(self.point.lam, bound.lam),
+            complementarity=residuals.complementarity(problem, model, bound, self.upper),
+        )
+        return Certificate(self.upper, bound.value, self.upper - bound.value, self.gap, kkt)
 
 
 def relative_gap(problem: Problem, upper: Any, lower: Any) -> Any:
@@ -151,7 +172,8 @@ def relative_gap(problem: Problem, upper: Any, lower: Any) -> Any:
 
 
 def _scale(problem: Problem, upper: float, lower: float) -> float:
-    if floor_of(problem) == -math.inf:
+    """What the gap is a share of."""
+    if floor_of(problem) == -math.inf:  # The optimum is negative.
         return unwrapped(np.maximum(abs(upper), abs(lower)))
     return upper - problem.baseline
 
@@ -214,27 +236,34 @@ def _prove(problem: Problem, point: Point, tol: float, step: int) -> Proof:
     with np.errstate(over="ignore", invalid="ignore"):
         model = model_of(problem, point, precision, prediction)
         given = np.zeros(problem.n) if point.lam is None else point.lam
-        bounded = problem
+        for_dual = problem
         if precision > Precision.FAST:
-            bounded, given = with_closed_tube(problem, given)
-        lam = feasible(bounded, given, problem.slacks(model.margins), point.delta)
-        bound = lower_bound(bounded, lam, point.mu, model, precision)
+            for_dual, given = with_closed_tube(problem, given)
+        lam = feasible(for_dual, given, problem.slacks(model.margins), point.delta)
+        bound = lower_bound(for_dual, lam, point.mu, model, precision)
         return Proof(problem, point, model, upper_bound(problem, model), bound, tol, step)
 
 
 def _precise_enough(first: Proof, adjust: Callable[[Proof], Proof]) -> Proof:
-    proof, tol = adjust(first), first.tol
+    """The adjusted proof, made again at each higher precision while that is likely to help."""
+    proof = adjust(first)
     for step in range(first.step + 1, len(_PRECISIONS)):
         precision, prediction = _PRECISIONS[step]
-        if precision == Precision.FAST:
-            harmless = (tol if proof.gap > tol else max(tol, 1e-9)) / 10
-            wanted = proof.gap > harmless and proof.rounding > harmless  # It is part of the gap.
-        else:
-            wanted = proof.gap > tol and proof.rounding > max(tol / 4, min(proof.gap, 1) / 10)
-        if not wanted or prediction not in proof.problem.gram.precisions:
+        if not _is_worth(proof, precision) or prediction not in proof.problem.gram.precisions:
             break
-        proof = adjust(_prove(proof.problem, proof.point, tol, step))
+        proof = adjust(_prove(proof.problem, proof.point, proof.tol, step))
     return proof
+
+
+def _is_worth(proof: Proof, precision: Precision) -> bool:
+    """Whether rounding matters enough for the next step, whose scores have this precision."""
+    gap, tol = proof.gap, proof.tol
+    if precision == Precision.FAST:  # Only prediction gets slower, so a little is reason enough.
+        harmless = _BLAMED_SHARE * tol
+        if gap <= tol:
+            harmless = max(harmless, _HARMLESS)
+        return gap > harmless and proof.rounding > harmless  # The gap is the cheaper to test.
+    return gap > tol and proof.rounding > max(tol / 4, _BLAMED_SHARE * min(gap, 1))
 
 
 def _rescaled(proof: Proof) -> Proof:
@@ -243,15 +272,20 @@ def _rescaled(proof: Proof) -> Proof:
         return _or_without_w(proof)
     if not problem.is_scalable or (proof.gap <= _SETTLED and not hard):
         return proof
+    # A model that is no longer Σ λ y x is worth having only if it halves the gap. A multiple that
+    # is not expected to gain a third of it is not even scored.
     with np.errstate(over="ignore", invalid="ignore"):
-        model = rescaled(problem, proof.model, (proof.upper - proof.bound.value) / 3)
+        model = rescaled(problem, proof.model, least_gain=(proof.upper - proof.bound.value) / 3)
         if model is proof.model:
             return proof
         upper = upper_bound(problem, model)
-    # A hard margin's bound is for the model scaled exactly, and this one is a little longer.
-    whole = float(model.expansion.norm + model.expansion.norm_error) / 2 * (1 + 4 * UNIT)
-    other = replace(proof, model=model, upper=max(upper, whole) if hard else upper)
-    return other if hard or other.gap < proof.gap / 2 else proof
+    if hard:
+        # That bound is for the model scaled exactly, and this one is a little longer. The sum and
+        # the product round once each, and two more are to spare.
+        own = float(model.expansion.norm + model.expansion.norm_error) / 2 * (1 + 4 * UNIT)
+        return replace(proof, model=model, upper=max(upper, own))
+    other = replace(proof, model=model, upper=upper)
+    return other if other.gap < proof.gap / 2 else proof
 
 
 def _or_without_w(proof: Proof) -> Proof:
@@ -263,43 +297,3 @@ def _or_without_w(proof: Proof) -> Proof:
     model = multiple_of(proof.problem, proof.model, 0.0)
     upper = upper_bound(proof.problem, model)
     return replace(proof, model=model, upper=upper) if upper <= proof.upper else proof
-
-
-def _residuals(proof: Proof) -> Residuals:
-    problem, model, lam = proof.problem, proof.model, proof.bound.lam
-    penalty, beta = problem.penalty, problem.fold(problem.y * lam)
-    if linear := problem.linear:
-        w = linear.combine(beta)
-        if problem.constraints:
-            w = w + problem.constraints.G.T @ proof.bound.mu
-        distance = float(np.linalg.norm(model.coefficients - w))
-    elif np.array_equal(beta, model.coefficients):
-        distance = 0.0
-    else:
-        scores = problem.gram.expand(beta).scores - model.expansion.scores
-        distance = math.sqrt(max((beta - model.coefficients) @ scores, 0.0))
-    xi, given = problem.slacks(model.margins), lam if proof.point.lam is None else proof.point.lam
-    return Residuals(
-        stationarity=_ratio(distance, np.maximum(np.sqrt(model.expansion.norm), distance)),
-        primal_feasibility=float(xi.max()) if penalty.hard else 0.0,
-        dual_feasibility=_ratio(np.abs(lam - given).max(axis=-1), np.abs(given).max(axis=-1)),
-        complementarity=_ratio(_complementarity(problem, model, proof.bound), abs(proof.upper)),
-    )
-
-
-def _complementarity(problem: Problem, model: Model, bound: Bound) -> Any:
-    """Σ λ times each margin's surplus, plus the like term for the slacks."""
-    total = np.vecdot(bound.lam, np.maximum(model.margins - problem.margins, 0))
-    if bound.delta is None:
-        return total
-    xi, costs = problem.slacks(model.margins), bound.delta * problem.weights
-    with np.errstate(over="ignore", invalid="ignore"):
-        return total + problem.penalty.loss.complementarity(xi, bound.lam, costs).sum(axis=-1)
-
-
-def _ratio(part: Any, whole: Any) -> Any:
-    """Zero where the whole is."""
-    if isinstance(whole, np.ndarray):
-        with np.errstate(all="ignore"):
-            return np.where(whole > 0, part / whole, 0.0)
-    return float(part) / float(whole) if whole > 0 else 0.0

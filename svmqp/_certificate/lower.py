@@ -1,7 +1,24 @@
-"""The lower bound: mᵀλ + hᵀμ − ½‖Σ λ y x + Gᵀμ‖² − P*(λ), at a λ that has been made feasible.
+"""The lower bound, and why it holds. Every model is stated as
 
-In float64 the repaired λ is feasible only to rounding. The bound is the value at an exactly
-feasible point beside it: the distance between the two is measured, and counted against the bound.
+    minimise ½‖w‖² + P(ξ) − rᵀc   subject to   y <w, x> − B c + ξ ≥ m,   ξ ≥ 0,   G w ≥ h.
+
+Call multipliers *feasible* if λ ≥ 0, μ ≥ 0 and Bᵀλ = r. Take any such, and put v = Σ λ y x + Gᵀμ.
+Then every (w, c, ξ) that meets the constraints also meets these three inequalities:
+
+    <w, v> − rᵀc + λᵀξ ≥ mᵀλ + hᵀμ      the constraints, times their multipliers and added up
+    ½‖w‖² − <w, v>     ≥ −½‖v‖²         because ‖w − v‖² ≥ 0
+    P(ξ) − λᵀξ         ≥ −P*(λ)         P*(λ) is by definition the largest value of λᵀξ − P(ξ)
+
+The left sides add up to the objective. So the sum of the right sides,
+
+    mᵀλ + hᵀμ − ½‖v‖² − P*(λ),
+
+is below the objective of every model, and so below the optimum. This is weak duality. It asks
+nothing of λ and μ but feasibility, which is why no solver has to be trusted.
+
+Floating point leaves two things to do. Each of the three terms is moved against the bound by its
+worst rounding. And a repaired λ is feasible only to rounding, so the bound is for an exactly
+feasible point beside it, which is never formed: see ``_StepToFeasible``.
 """
 
 from __future__ import annotations
@@ -12,14 +29,21 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._certificate.upper import Model
+from svmqp._certificate.model import R_ROUNDINGS, ScoredModel
 from svmqp._problem.problem import Problem
 from svmqp._rounding import EPS, UNDERFLOW, UNIT, long_dot, unwrapped
 
-# The last sums, and a λ that passes the limits of P* by a few roundings and so is scaled down.
-_LAST_ROUNDINGS = 16
-# Any share that is safely below 1 would do. An open tube has Σ|β| = r to the solver's accuracy.
-_CLOSED_TUBE = 0.999
+# A penalty's conjugate lets λ pass its bound by this many roundings: the 8 that it allows, and 4 in
+# its own test. What it returns is P* at λ scaled down by as much.
+_PAST_BOUND_ROUNDINGS = 12
+# That scaling takes the same share off mᵀλ + hᵀμ, and only shortens v. Then each term is rounded
+# once as its error is added to it, and at most 3 times in the last line's subtractions.
+_LAST_ROUNDINGS = _PAST_BOUND_ROUNDINGS + 1 + 3
+# With ν the sums of λ are fixed, so what is taken off some multipliers to bring them within their
+# bounds must be added to others. And the sums have to reach the exact r, not the stored one.
+_NU_STEP_ROUNDINGS = 2 * _PAST_BOUND_ROUNDINGS + R_ROUNDINGS
+# Covers the rounding of Σλ, by which a step is divided: n·UNIT is below 1% for any n up to 1e13.
+_SUM_ALLOWANCE = 1.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,136 +57,119 @@ class Bound:
     rounding: float = 0.0
 
 
-def feasible(problem: Problem, lam: np.ndarray, xi: np.ndarray, delta: float | None) -> np.ndarray:
-    """λ within the limits of its penalty, and with Bᵀλ = r."""
-    s, C = problem.weights, problem.C
-    lam = problem.penalty.repaired(np.maximum(lam, 0), s, C, xi, delta)
-    if problem.nu and problem.copies == 2 and lam.sum() < _CLOSED_TUBE * problem.r[-1]:
-        lam = _with_both_raised(lam, problem.r[-1], C * s)
-    for mask, total in problem.groups:
-        if total:
-            lam[mask] = _with_sum(lam[mask], abs(total), C * s[mask])
-            continue
-        positive = problem.y > 0
-        totals = float(lam[~positive].sum()), float(lam[positive].sum())
-        if abs(totals[0] - totals[1]) > EPS * sum(totals):
-            # Scaling down the heavier class restores the balance without leaving the box.
-            lam[positive if totals[1] > totals[0] else ~positive] *= min(totals) / max(totals)
-    return lam
+def lower_bound(
+    problem: Problem, lam: np.ndarray, mu: np.ndarray | None, model: ScoredModel, precision: int
+) -> Bound:
+    """The dual's value at a repaired λ and its best δ. The model only gives hints."""
+    step = _StepToFeasible(problem, lam)
+    if problem.linear:
+        mu, norm, norm_error = _linear_norm(problem, lam, mu, step, precision)
+    else:
+        norm, norm_error = _kernel_norm(problem, lam, model, step, precision)
+    gain, gain_error = _gain(problem, lam, mu, model, step)
+    gain = gain - gain_error  # At most mᵀλ + hᵀμ
+    norm = norm + norm_error  # At least ‖v‖²
 
+    if problem.penalty.hard:
+        # P* is zero for every λ, so t·λ is feasible too. It gives t·gain − t²·norm/2, which is
+        # largest at this t. Forming that value takes 6 roundings.
+        t = gain / norm if gain > 0 and norm > UNDERFLOW else 0.0
+        value = t * gain / 2 * (1 - _LAST_ROUNDINGS * UNIT)
+        return Bound(float(value), lam, None, mu, t * (gain_error + t * norm_error / 2))
 
-def with_closed_tube(problem: Problem, lam: np.ndarray) -> tuple[Problem, np.ndarray]:
-    """For ν-SVR whose tube has closed, the problem with ε = 0 and λ for it. Otherwise no change.
-
-    A row's two multipliers enter the dual's value only through their difference β. If Σ|β| is short
-    of r, the optimum has ε = 0, and Σλ = r can be met by raising both multipliers of some rows.
-    They have room for that, since ν ≤ 1. So a bound for the problem with ε = 0 is one for ν-SVR,
-    and it keeps the digits of β that raising the multipliers would take.
-    """
-    if problem.nu is None or problem.targets is None or problem.spends_budget:
-        return problem, lam
-    beta = problem.fold(problem.y * lam)
-    if not np.abs(beta).sum() < _CLOSED_TUBE * problem.r[-1]:
-        return problem, lam
-    return problem.without_tube(), np.maximum(problem.y * problem.unfold(beta), 0)
-
-
-def _with_both_raised(lam: np.ndarray, total: float, ceiling: np.ndarray) -> np.ndarray:
-    """A regression's λ, with its sum raised towards ``total`` and each row's β left as it is."""
-    lack = total - float(lam.sum())
-    room = np.tile(np.minimum(*np.split(ceiling - lam, 2)), 2)
-    return np.minimum(lam + room * (lack / max(room.sum(), lack)), ceiling)
-
-
-def _with_sum(lam: np.ndarray, total: float, ceiling: np.ndarray) -> np.ndarray:
-    """Rows between their bounds make up any difference if they can, so that zeros stay zeros."""
-    excess = float(lam.sum()) - total
-    if abs(excess) <= 4 * EPS * total:
-        return lam
-    room = lam if excess > 0 else ceiling - lam
-    free = room * ((lam > 0) & (lam < ceiling))
-    room = next((each for each in (free, room * (lam > 0)) if each.sum() >= abs(excess)), room)
-    return np.clip(lam - room * (excess / max(room.sum(), abs(excess))), 0, ceiling)
+    xi = problem.slacks(model.margins)
+    conjugate = problem.penalty.conjugate(lam, problem.weights, problem.C, xi)  # At least P*(λ)
+    last_error = _LAST_ROUNDINGS * UNIT * (abs(gain) + norm + abs(conjugate.value))
+    value = gain - norm / 2 - conjugate.value - last_error
+    value = unwrapped(np.fmax(value, floor_of(problem)))
+    return Bound(value, lam, conjugate.delta, mu, gain_error + norm_error / 2)
 
 
 def floor_of(problem: Problem) -> float:
     """A lower bound that needs no solver: λ = 0 proves P(0), and ν-SVR's λ⁺ = λ⁻ proves zero."""
     if problem.is_homogeneous:
         return -math.inf
+    # EPS is two roundings: that of the product C·F(0), and that of this subtraction.
     return problem.baseline - EPS * abs(problem.baseline)
 
 
-def lower_bound(
-    problem: Problem, lam: np.ndarray, mu: np.ndarray | None, model: Model, precision: int
-) -> Bound:
-    """The dual's value at a repaired λ and its best δ. The model only gives hints."""
-    gain, rounding = long_dot(lam, problem.margins)
-    shift = _Shift(problem, lam)
-    rounding += shift.effect(np.abs(problem.margins))
-    rounding += unwrapped(np.sum(lam * problem.margin_rounding, axis=-1))
-    if problem.linear:
-        mu, norm, norm_error = _linear_norm(problem, lam, mu, shift, precision)
-    else:
-        beta, expansion = problem.fold(problem.y * lam), model.expansion
-        if not np.array_equal(beta, expansion.coefficients):
-            expansion = problem.gram.expand(beta, precision)
-        sizes = np.abs(expansion.scores) + expansion.score_error
-        lengths = shift.effect(problem.unfold(problem.gram.lengths))
-        norm = expansion.norm
-        norm_error = expansion.norm_error + 2 * shift.effect(problem.unfold(sizes)) + lengths**2
-    if problem.constraints and mu is not None:
-        room = problem.constraints.room(model.coefficients)
-        more, error = long_dot(mu, problem.constraints.h - room)
-        gain, rounding = gain + more, rounding + error + UNIT * (abs(gain) + abs(more))
-    gain, norm = gain - rounding, norm + norm_error
-    if problem.penalty.hard:
-        # Any multiple of λ is feasible here, and this is the value at the best one.
-        factor = gain / norm if gain > 0 and norm > UNDERFLOW else 0.0
-        value = factor * gain / 2 * (1 - _LAST_ROUNDINGS * UNIT)
-        return Bound(float(value), lam, None, mu, factor * (rounding + factor * norm_error / 2))
-    xi = problem.slacks(model.margins)
-    term = problem.penalty.conjugate(lam, problem.weights, problem.C, xi)
-    last = _LAST_ROUNDINGS * UNIT * (abs(gain) + norm + abs(term.value))
-    value = unwrapped(np.fmax(gain - norm / 2 - term.value - last, floor_of(problem)))
-    return Bound(value, lam, term.delta, mu, rounding + norm_error / 2)
+class _StepToFeasible:
+    """A bound on the step d from λ to an exactly feasible point. Σ|d| is at most ``size``.
 
-
-class _Shift:
-    """The step from λ to an exactly feasible point, whose entries add up to at most ``size``."""
+    Without ν, the step scales the heavier class down by the imbalance |yᵀλ|. That class has at
+    least half of Σλ, so no multiplier moves by more than the share 2·size/Σλ of itself. With ν each
+    group's sum is fixed, and the whole step may fall on any one row.
+    """
 
     def __init__(self, problem: Problem, lam: np.ndarray) -> None:
-        self.lam, self.total = lam, unwrapped(lam.sum(axis=-1))
-        # With r = 0 the heavier class is scaled down. Otherwise any row may have to move.
-        self.proportional = problem.nu is None
-        self.size = UNIT * self.total * ((problem.copies - 1) + (0 if self.proportional else 35))
-        for mask, total in problem.groups:
-            reached, error = long_dot(lam if len(problem.groups) == 1 else lam * mask, problem.y)
-            self.size += 1.01 * (abs(reached - total) + error)
+        self.lam = lam
+        self.total = unwrapped(lam.sum(axis=-1))
+        self.is_proportional = problem.nu is None
+        roundings = 0 if self.is_proportional else _NU_STEP_ROUNDINGS
+        if problem.copies == 2:  # A row's β = λ⁺ − λ⁻ is rounded, which moves v as a step would.
+            roundings += 1
+        self.size = UNIT * self.total * roundings
+        for mask, wanted in problem.groups:
+            in_group = lam if len(problem.groups) == 1 else lam * mask
+            reached, error = long_dot(in_group, problem.y)
+            self.size += _SUM_ALLOWANCE * (abs(reached - wanted) + error)
 
-    def effect(self, sizes: np.ndarray) -> Any:
-        """At least |step|·sizes."""
-        if not self.proportional:
+    def times(self, sizes: np.ndarray) -> Any:
+        """At least Σ |d|·sizes, for sizes that are not negative."""
+        if not self.is_proportional:
             return self.size * unwrapped(sizes.max(axis=-1))
-        return unwrapped(
-            2 * self.size / np.fmax(self.total, UNDERFLOW) * np.vecdot(self.lam, sizes)
-        )
+        share = 2 * self.size / np.fmax(self.total, UNDERFLOW)
+        return unwrapped(share * np.vecdot(self.lam, sizes))
+
+
+def _gain(
+    problem: Problem,
+    lam: np.ndarray,
+    mu: np.ndarray | None,
+    model: ScoredModel,
+    step: _StepToFeasible,
+) -> tuple[Any, Any]:
+    """mᵀλ + hᵀμ, and a bound on the error in that."""
+    gain, error = long_dot(lam, problem.margins)
+    error += step.times(np.abs(problem.margins))
+    error += unwrapped(np.sum(lam * problem.margin_rounding, axis=-1))
+    if problem.constraints and mu is not None:
+        # A model may miss a constraint by a tolerance, so the bound is for relaxed constraints.
+        relaxed = problem.constraints.h - problem.constraints.room(model.coefficients)
+        more, more_error = long_dot(mu, relaxed)
+        error = error + more_error + UNIT * (abs(gain) + abs(more))
+        gain = gain + more
+    return gain, error
+
+
+def _kernel_norm(
+    problem: Problem, lam: np.ndarray, model: ScoredModel, step: _StepToFeasible, precision: int
+) -> tuple[Any, Any]:
+    """‖v‖² = βᵀKβ, and a bound on the error in that."""
+    beta = problem.fold(problem.y * lam)
+    expansion = model.expansion
+    if not np.array_equal(beta, expansion.coefficients):
+        expansion = problem.gram.expand(beta, precision)
+    # The step adds e = Σ d y x to v, and so 2<v, e> + ‖e‖² to its square. <v, x> is a row's score.
+    inner_product = step.times(problem.unfold(np.abs(expansion.scores) + expansion.score_error))
+    length = step.times(problem.unfold(problem.gram.lengths))
+    return expansion.norm, expansion.norm_error + 2 * inner_product + length**2
 
 
 def _linear_norm(
-    problem: Problem, lam: np.ndarray, mu: np.ndarray | None, shift: _Shift, precision: int
+    problem: Problem, lam: np.ndarray, mu: np.ndarray | None, step: _StepToFeasible, precision: int
 ) -> tuple[np.ndarray | None, float, float]:
-    """The best μ, ‖Σ λ y x + Gᵀμ‖², and a bound on the error in that."""
+    """The best μ, ‖v‖², and a bound on the error in that. Each entry of v has its own error."""
     linear, constraints = problem.linear, problem.constraints
     assert linear is not None
-    w, error = linear.bounded_combination(problem.fold(problem.y * lam), precision)
-    error = error + shift.size * linear.column_max
+    v, error = linear.bounded_combination(problem.fold(problem.y * lam), precision)
+    error = error + step.size * linear.column_max
     if constraints:
-        mu = constraints.multipliers(w, mu)
-        error += (constraints.general + 4) * UNIT * (np.abs(w) + abs(constraints.G).T @ mu)
-        w = w + constraints.G.T @ mu
-    norm = float(w @ w)
-    return (
-        mu,
-        norm,
-        float(error @ (2 * np.abs(w) + error)) + (np.count_nonzero(w) + 1) * UNIT * norm,
-    )
+        mu = constraints.multipliers(v, mu)
+        # An entry sums the general rows, its two bounds and v's own, with one rounding to spare.
+        error += (constraints.general + 4) * UNIT * (np.abs(v) + abs(constraints.G).T @ mu)
+        v = v + constraints.G.T @ mu
+    norm = float(v @ v)
+    # (|v| + error)² − v² for each entry, and then the rounding of the sum of squares.
+    norm_error = float(error @ (2 * np.abs(v) + error)) + (np.count_nonzero(v) + 1) * UNIT * norm
+    return mu, norm, norm_error

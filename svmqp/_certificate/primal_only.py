@@ -6,8 +6,9 @@ import numpy as np
 
 from svmqp._certificate.certificate import Proof
 from svmqp._certificate.lower import Bound, floor_of
+from svmqp._certificate.model import model_of
 from svmqp._certificate.point import Point
-from svmqp._certificate.upper import model_of, upper_bound
+from svmqp._certificate.upper import upper_bound
 from svmqp._kernels.predict import Precision
 from svmqp._problem.problem import Problem
 

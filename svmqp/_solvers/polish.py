@@ -12,8 +12,8 @@ from contextlib import suppress
 import numpy as np
 
 from svmqp._certificate.certificate import Proof, prove_adjusted
-from svmqp._certificate.lower import with_closed_tube
 from svmqp._certificate.point import Point
+from svmqp._certificate.repair import with_closed_tube
 from svmqp._penalties.base import Penalty
 from svmqp._resources import memory_shortage
 from svmqp._solvers.active_constraints import ActiveConstraints

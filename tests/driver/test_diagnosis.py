@@ -40,8 +40,8 @@ def test_a_nu_classifier_whose_margin_is_lost_is_told_of_nu_and_not_of_C():
 
 
 def test_a_high_degree_on_scaled_rows_is_not_told_to_scale_them():
-    rows, y = scale(np.random.default_rng(0).normal(size=(60, 2))), np.arange(60) % 2
-    said = warning_of(SVC(kernel="poly", degree=100, solver="interior").fit, rows, y).lower()
+    model = SVC(kernel="poly", degree=100, solver="interior", tol=1e-15)
+    said = warning_of(model.fit, X, Y).lower()
     assert "lower degree" in said
     assert "scale" not in said
 

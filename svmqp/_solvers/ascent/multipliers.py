@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
-from svmqp._certificate.lower import feasible
 from svmqp._certificate.point import Point
+from svmqp._certificate.repair import feasible
 from svmqp._penalties.slope_table import ON_KNOT
 from svmqp._problem.problem import Problem
 from svmqp._solvers.scales import first_delta, margin_unit

@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given, with_best_scale
+from svmqp._certificate.model import ScoredModel
 from svmqp._certificate.point import Point
-from svmqp._certificate.upper import Model
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 from svmqp._solvers.ascent.multipliers import Multipliers
@@ -153,7 +153,7 @@ def _next_accuracy(violation: float, accuracy: float, tol: float, gap: float) ->
     return max(level * share, min(level / 100, tol), _FINEST_ACCURACY)
 
 
-def _steer(dual: Multipliers, steering: DeltaSteering, model: Model) -> float:
+def _steer(dual: Multipliers, steering: DeltaSteering, model: ScoredModel) -> float:
     """Move δ, and return an accuracy that is enough to judge the move."""
     before = delta = dual.delta
     u = dual.total_slack(model.margins)
