@@ -112,7 +112,9 @@ def test_each_result_is_that_of_a_fit_from_nothing(estimator, grid, rows, labels
 def test_any_splits_give_the_fits_of_their_own_rows(seed, Cs, repeats):
     random = np.random.default_rng(seed)
     folds = [(random.choice(72, 50, repeats), random.random(72) < 0.5) for _ in range(2)]
-    agree(RBF, {"C": sorted({round(C, 1) for C in Cs} - {0}) or [1], "gamma": [0.5]}, cv=folds)
+    grid = {"C": sorted({round(C, 1) for C in Cs} - {0}) or [1], "gamma": [0.5]}
+    # Values of C past the hard margin give one model, and rounding must not break their tie.
+    agree(RBF, grid, cv=folds, scoring=lambda *given: round(mean_square(*given), 6))
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.ensemble import BaggingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.feature_selection import SelectFromModel, SelectKBest
+from sklearn.feature_selection import SelectFromModel, SelectKBest, f_regression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV
@@ -103,7 +103,7 @@ STEPS = [
     MinMaxScaler(copy=False),
     FunctionTransformer(halved_in_place),
     PCA(3),
-    SelectKBest(k=3),
+    SelectKBest(f_regression, k=3),
     GaussianRandomProjection(3, random_state=np.random.RandomState(0)),
 ]
 SAMPLERS = [SMOTE(k_neighbors=2, random_state=0), RandomUnderSampler(random_state=0)]
