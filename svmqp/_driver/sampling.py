@@ -1,8 +1,8 @@
 """A ν form with a kernel, under a time limit that is too short even to begin.
 
-A feasible λ is positive on about ν·n rows, so the first step and every lower bound need ν·n² entries
-of K, and cannot stop halfway. If those do not fit in the time, the model is fitted to a sample of
-the rows. It is judged on all of them, and is not certified.
+A feasible λ is positive on about ν·n rows, so the first step and every lower bound need ν·n²
+entries of K, and cannot stop halfway. If those do not fit in the time, the model is fitted to a
+sample of the rows. It is judged on all of them, and is not certified.
 """
 
 from __future__ import annotations

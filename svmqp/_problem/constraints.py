@@ -17,6 +17,9 @@ from svmqp._rounding import UNIT
 
 # Each round of a projection solves a system. A w that needs more is too far out to be worth them.
 _MOST_PROJECTIONS = 20
+# A system of more operations than this is solved only for a w that is within this many tolerances.
+# An earlier iterate then has no upper bound, and no time goes into giving it a poor one.
+_CHEAP_PROJECTION_WORK, _NEARLY_MET = 5e7, 1e6
 # Pivots times entries: about half a second of the simplex method. Larger sets of constraints are
 # checked for a contradiction only after a solver has failed to meet them.
 _QUICK_CHECK_WORK = 2e7
@@ -99,8 +102,12 @@ class Constraints:
             if self.are_met(w) or held.all():
                 break
             broken |= G @ w < h
-            system = G[broken][:, ~held].toarray()
-            w[~held] += np.linalg.lstsq(system, (h - G @ w)[broken])[0]
+            system, shortfall = G[broken][:, ~held], (h - G @ w)[broken]
+            is_dear = math.prod(system.shape) * min(system.shape) > _CHEAP_PROJECTION_WORK
+            allowed = self.tolerance(float(np.linalg.norm(w)))[: self.general][broken]
+            if is_dear and (shortfall > _NEARLY_MET * allowed).any():
+                break
+            w[~held] += np.linalg.lstsq(system.toarray(), shortfall)[0]
         return self.clipped(w)
 
     def multipliers(self, combination: np.ndarray, mu: np.ndarray | None) -> np.ndarray:
