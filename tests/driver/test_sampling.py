@@ -1,0 +1,23 @@
+"""A ν form under a time limit that is too short for its first step."""
+
+import numpy as np
+import pytest
+
+from svmqp import Problem, UncertifiedWarning, solve
+from svmqp._driver import sampling
+
+
+@pytest.mark.parametrize("task", ["one_class", "classification", "regression"])
+def test_the_model_of_a_sample_is_judged_on_every_row(task, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    y = X[:, 0] if task == "regression" else X[:, 0] + X[:, 1] ** 3 > 0
+    problem = Problem(X, y, kernel="rbf", task=task, nu=0.5)
+    best = solve(problem).certificate
+    monkeypatch.setattr(sampling, "_DOUBT", 1e9)
+    monkeypatch.setattr(sampling, "_seconds_per_entry", lambda problem: 1.0)
+    with pytest.warns(UncertifiedWarning, match="time limit"):
+        found = solve(problem, time_limit=1000)
+    assert found.status == "time_limit" and 0 < len(found.support) <= 100
+    assert found.certificate.dual <= best.dual and best.primal < found.certificate.primal < np.inf
+    if task == "classification":
+        assert np.mean(found.predict(X) == y) > 0.85
