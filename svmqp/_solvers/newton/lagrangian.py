@@ -89,19 +89,22 @@ class Lagrangian:
         self.norm = self.model.norm(scores)
 
     def _place_offsets(self) -> None:
-        """Meet each equality in turn, so that the first free rows are those near the margin."""
+        """Meet the equalities exactly, so that the free rows are those near the margin."""
         proximal, problem, v = self.margin_proximal, self.problem, self.v[: self.problem.n]
         span = 2 * float(np.abs(v).max() + np.max(proximal.centre / proximal.tau))
+        moves = np.eye(len(problem.r))
+        if len(moves) == 2:  # b + ρ moves only the rows with y = +1, and b − ρ only the others.
+            moves = np.array([[0.5, 0.5], [0.5, -0.5]])
 
-        def imbalance(shift: float, k: int) -> float:
-            column = problem.B[:, k]
-            return float(column @ proximal.multipliers(v + shift * column) - problem.r[k])
+        def imbalance(shift: float, column: np.ndarray, total: float) -> float:
+            return float(column @ proximal.multipliers(v + shift * column) - total)
 
-        for k in range(len(problem.r)):
-            if imbalance(-span, k) < 0 < imbalance(span, k):
-                shift = brentq(imbalance, -span, span, (k,), 1e-9 * span, disp=False)
-                self.offsets = self.offsets + shift * (np.arange(len(problem.r)) == k)
-                v += shift * problem.B[:, k]  # This is a view of self.v.
+        for move in moves:
+            equality = problem.B @ move, float(problem.r @ move)
+            if imbalance(-span, *equality) < 0 < imbalance(span, *equality):
+                shift = brentq(imbalance, -span, span, equality, 1e-9 * span, disp=False)
+                self.offsets = self.offsets + shift * move
+                v += shift * equality[0]  # This is a view of self.v.
 
     def round(self) -> Iterator[None]:
         """Minimise, yielding after each step. Then move the centre."""
