@@ -21,6 +21,7 @@ from svmqp._solvers.scales import margin_unit
 from svmqp._validation import number
 
 _LEAST_C, _MOST_C = 1e-100, 1e100
+# Each costs a product with K, and the eigenvalue is wanted only to a power of ten.
 _POWER_STEPS = 6
 
 
@@ -60,7 +61,9 @@ def C_for_delta(
     0.25
     """
     require_delta(checked_problem(problem).penalty)
-    delta, limits, F = checked_delta(delta), limits_of(tol), problem.penalty.F
+    delta = checked_delta(delta)
+    limits = limits_of(tol)
+    F = problem.penalty.F
     if F.is_linear:
         return delta / F.max_slope
     plain = with_cache(problem, DEFAULT_CACHE_SIZE).with_delta(delta)
@@ -129,7 +132,8 @@ def least_delta(problem: Problem) -> float:
     def centred(values: np.ndarray) -> np.ndarray:
         return values - np.average(values, weights=s) if problem.fit_intercept else values
 
-    vector, eigenvalue = centred(np.random.default_rng(0).normal(size=len(s))), 0.0
+    vector = centred(np.random.default_rng(0).normal(size=len(s)))
+    eigenvalue = 0.0
     for _ in range(_POWER_STEPS):
         if not vector.any():
             break

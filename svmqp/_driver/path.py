@@ -22,6 +22,7 @@ from svmqp._solvers.registry import SolverLike
 from svmqp._validation import listed
 
 _STEPS = 4  # for each power of ten
+# Powers of ten that a path spans. With a kernel it ends sooner, since a large C is so dear there.
 _LEAST_DECADES, _MOST_KERNEL_DECADES, _MOST_LINEAR_DECADES = 4, 6, 12
 # The relative growth of ‖w‖, over a power of ten of δ, below which a path has ended.
 _SETTLED = 0.01
@@ -123,9 +124,10 @@ def path(
         wanted = [checked_C(C) for C in listed("Cs", Cs)]
         outcomes = list(along(shared, sorted(set(wanted)), solver, limits))
     solved = {each.solution.problem.C: each.solution for each in outcomes}
-    misses = [f"At C={o.solution.problem.C:g}: {o.warning}" for o in outcomes if o.warning]
+    misses = [each for each in outcomes if each.warning]
     if misses:
-        message = f"{len(misses)} of {len(solved)} solutions missed tol. {misses[0]}"
+        first = f"At C={misses[0].solution.problem.C:g}: {misses[0].warning}"
+        message = f"{len(misses)} of {len(solved)} solutions missed tol. {first}"
         warnings.warn(message, UncertifiedWarning, stacklevel=2)
     return Path(tuple(solved[C] for C in wanted))
 
@@ -168,7 +170,8 @@ def _on_own_range(problem: Problem, solver: SolverLike, limits: Limits) -> list[
     if not penalty.moves_delta:
         return until_settled(problem, _STEPS, solver, limits)
     plain = until_settled(problem.with_delta(1.0), _STEPS, solver, limits)
-    Cs = {C for each in plain if math.isfinite(C := matching_C(penalty, each.solution))}
+    matches = [matching_C(penalty, each.solution) for each in plain]
+    Cs = {C for C in matches if math.isfinite(C)}
     if not Cs:
         raise InputError(
             f"The F of {penalty.name} is flat, or too steep, at every total slack that these rows "

@@ -161,6 +161,7 @@ def claim_of(gap: float, iterations: int, limits: Limits) -> Claim:
 
 def iteration_limit(limits: Limits, default: int) -> int:
     """``max_iter``, the one raw option of the native solvers."""
-    if unknown := set(limits.options) - {"max_iter"}:
+    unknown = set(limits.options) - {"max_iter"}
+    if unknown:
         raise InputError(f"The native solvers' only option is 'max_iter', not {min(unknown)!r}.")
     return whole("max_iter", limits.options.get("max_iter", default), least=0)

@@ -9,15 +9,21 @@ from dataclasses import replace
 import numpy as np
 
 from svmqp._certificate.certificate import Proof, prove_as_given, with_best_scale
+from svmqp._certificate.point import Point
 from svmqp._penalties.tangent import find_tangent
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._solvers.scales import first_delta, margin_unit
 
+# In log δ. A longer step saves solves far from the root, but can leap past every usable δ.
 _LONGEST_STEP = math.log(1e4)
-_MOST_SOLVES = 40
-# Until two solves have measured it, u is taken to fall as δ to the minus this power.
-_USUAL_FALL = 0.7
+# δ stays below e to this power, which is about the largest C that a Problem takes.
+_LARGEST_LOG = 230.0
+# A search ends after this many solves, or this many in a row that leave this share of the gap.
+_MOST_SOLVES, _PATIENCE, _IDLE_SHARE = 40, 4, 0.9
+# Until two solves have measured it, u is taken to fall as δ to the minus the first power. If they
+# show no fall, it is taken to be the second.
+_USUAL_FALL, _SLIGHT_FALL = 0.7, 1 / 20
 # A relative difference in δ or λ below this may be the solver's error alone.
 _NOISE = 1e-6
 
@@ -32,60 +38,80 @@ class DeltaSteering:
     def __init__(self, problem: Problem) -> None:
         self.C, self.penalty = problem.C, problem.penalty
         self.last: tuple[float, float] | None = None
-        self.bracket = [-math.inf, math.inf]
+        self.low, self.high = -math.inf, math.inf  # The bracket on log δ.
         self.bisections = 0
         self.vanishes = False
         self.drop = 0.0  # −du/dδ, once u is known to vanish.
 
     def step(self, delta: float, u: float) -> float:
         """The next δ, given the total slack u that this one led to."""
-        here, fall = math.log(delta), _USUAL_FALL
         self.vanishes |= u == 0 and self.penalty.loss.corner > 0
-        if self.last is not None and math.log(self.last[0]) != here:
-            last_delta, last_u = self.last
-            if 0 < u * last_u < math.inf:
-                secant = (math.log(last_u) - math.log(u)) / (here - math.log(last_delta))
-                fall = secant if secant > 0 else 1 / 20
-            drop = (last_u - u) / (delta - last_delta)
-            if self.vanishes and 0 < drop < math.inf and abs(delta / last_delta - 1) > _NOISE:
-                self.drop = drop
-            elif self._excess(delta, u) > self._excess(*self.last) / 2 > 0:
-                self.drop /= 10  # Rough solves gave too steep a line, and δ is creeping down it.
+        fall = _USUAL_FALL
+        if self.last is not None and math.log(self.last[0]) != math.log(delta):
+            fall = _fall_between(*self.last, delta, u)
+            self._measure_drop(*self.last, delta, u)
         self.last = delta, u
-        too_small = self._excess(delta, u) < 0
-        self.bracket[0 if too_small else 1] = here
+        move = math.log(max(self.C * self._next_slope(delta, u, fall) / delta, 1e-300))
+        target = math.log(delta) + min(max(move, -_LONGEST_STEP), _LONGEST_STEP)
+        return math.exp(min(self._bracketed(target, delta, u), _LARGEST_LOG))
+
+    def _measure_drop(self, last_delta: float, last_u: float, delta: float, u: float) -> None:
+        drop = (last_u - u) / (delta - last_delta)
+        if self.vanishes and 0 < drop < math.inf and abs(delta / last_delta - 1) > _NOISE:
+            self.drop = drop
+        elif self._excess(delta, u) > self._excess(last_delta, last_u) / 2 > 0:
+            self.drop /= 10  # Rough solves gave too steep a line, and δ is creeping down it.
+
+    def _next_slope(self, delta: float, u: float, fall: float) -> float:
+        """The δ/C at which the secant meets F′."""
+        F = self.penalty.F
 
         def on_power(other: float) -> float:
-            move = min(
-                max(math.log(max(u / other, 1e-300)) / fall, -2 * _LONGEST_STEP), 2 * _LONGEST_STEP
-            )
-            return delta / self.C * math.exp(move)
+            move = math.log(max(u / other, 1e-300)) / fall
+            return delta / self.C * math.exp(min(max(move, -2 * _LONGEST_STEP), 2 * _LONGEST_STEP))
 
         def on_line(other: float) -> float:
             return max(delta + (u - other) / self.drop, 0.0) / self.C
 
         half = delta / self.C / 2
-        slope = find_tangent(self.penalty.F, on_line, u).slope if self.drop else 0.0
-        if slope < half:  # The line is trusted only nearby. With no slack, halve δ until there is.
-            slope = (
-                find_tangent(self.penalty.F, on_power, u).slope
-                if u > 0
-                else max(half, self.penalty.F.slope(0.0))
-            )
-        move = math.log(max(self.C * slope / delta, 1e-300))
-        target = here + min(max(move, -_LONGEST_STEP), _LONGEST_STEP)
-        low, high = self.bracket
-        if low <= target <= high or not math.isfinite(high - low):
+        if self.drop:
+            slope = find_tangent(F, on_line, u).slope
+            if not slope < half:  # The line is trusted only nearby.
+                return slope
+        if u > 0:
+            return find_tangent(F, on_power, u).slope
+        return max(half, F.slope(0.0))  # With no slack, halve δ until there is some.
+
+    def _bracketed(self, target: float, delta: float, u: float) -> float:
+        """Narrow the bracket with this solve, and keep the log of the next δ inside it."""
+        too_small = self._excess(delta, u) < 0
+        if too_small:
+            self.low = math.log(delta)
+        else:
+            self.high = math.log(delta)
+        if self.low <= target <= self.high or not math.isfinite(self.high - self.low):
             self.bisections = 0
-        elif self.bisections < 2:
+            return target
+        if self.bisections < 2:
             self.bisections += 1
-            target = (low + high) / 2
-        else:  # The far end may come from a rough solve.
-            self.bracket[1 if too_small else 0] = math.inf if too_small else -math.inf
-        return math.exp(min(target, 230.0))
+            return (self.low + self.high) / 2
+        # The far end may come from a rough solve, so it is given up.
+        if too_small:
+            self.high = math.inf
+        else:
+            self.low = -math.inf
+        return target
 
     def _excess(self, delta: float, u: float) -> float:
         return delta - self.C * self.penalty.F.slope(u)
+
+
+def _fall_between(last_delta: float, last_u: float, delta: float, u: float) -> float:
+    """The p for which u falls as δ to the power −p."""
+    if not 0 < u * last_u < math.inf:
+        return _USUAL_FALL
+    secant = (math.log(last_u) - math.log(u)) / (math.log(delta) - math.log(last_delta))
+    return secant if secant > 0 else _SLIGHT_FALL
 
 
 def search_delta(
@@ -94,10 +120,12 @@ def search_delta(
     """Solve for any F with a solver that knows only F(u) = u."""
     steering, delta = DeltaSteering(problem), first_delta(problem, share=0.25)
     best: tuple[Proof, Attempt] | None = None
-    iterations, setup, idle, unit = 0, 0.0, 0, margin_unit(problem)
+    iterations = idle = 0
+    setup = 0.0
     for _ in range(_MOST_SOLVES):
         attempt = run(problem.with_delta(delta), form, replace(limits, tol=limits.tol / 10))
-        iterations, setup = iterations + (attempt.iterations or 0), setup + attempt.setup_seconds
+        iterations += attempt.iterations or 0
+        setup += attempt.setup_seconds
         if attempt.point is None:
             break
         point = replace(attempt.point, delta=delta)
@@ -106,21 +134,16 @@ def search_delta(
         u = problem.total_slack(plain.model.margins)
         # Far from the root the gap stays near one, and then only a failed solve is a bad sign.
         travelling = proof.gap > 0.5 and attempt.claim == Claim.OPTIMAL
-        idle = 0 if best is None or proof.gap < 0.9 * best[0].gap or travelling else idle + 1
+        improved = best is None or proof.gap < _IDLE_SHARE * best[0].gap
+        idle = 0 if improved or travelling else idle + 1
         if best is None or (proof.gap, proof.upper) <= (best[0].gap, best[0].upper):
             reported = _reported(problem, form, attempt.reported, delta, u)
             best = proof, replace(attempt, point=point, reported=reported)
-        patience = 1 if proof.gap < 0.1 and proof.limited_by_rounding(limits.tol) else 4
+        patience = 1 if proof.gap < 0.1 and proof.limited_by_rounding(limits.tol) else _PATIENCE
         if proof.gap <= limits.tol / 100 or idle >= patience or limits.seconds_left() <= 0:
             break
-        largest = float(np.max(point.lam / problem.weights))
-        corner = problem.penalty.loss.corner
-        largest /= corner or 1.0
-        if corner and largest < (1 - _NOISE) * delta and u < _NOISE * unit:
-            u = 0.0  # Only a row at its bound has slack.
-        if u == 0:  # Every δ down to the largest λ/s gives this same model.
-            delta = min(delta, largest or delta)
-        delta, previous = steering.step(delta, u), delta
+        previous, u = _least_with_same_model(problem, point, delta, u)
+        delta = steering.step(previous, u)
         if math.isclose(delta, previous, rel_tol=1e-12):
             break
     if best is not None:
@@ -131,6 +154,19 @@ def search_delta(
     return replace(attempt, iterations=iterations, setup_seconds=setup)
 
 
+def _least_with_same_model(
+    problem: Problem, point: Point, delta: float, u: float
+) -> tuple[float, float]:
+    """δ and u. With no slack, every δ down to the largest λ/s gives this same model."""
+    corner = problem.penalty.loss.corner
+    largest = float(np.max(point.lam / problem.weights)) / (corner or 1.0)
+    if corner and largest < (1 - _NOISE) * delta and u < _NOISE * margin_unit(problem):
+        u = 0.0  # Only a row at its bound has slack.
+    if u == 0:
+        delta = min(delta, largest or delta)
+    return delta, u
+
+
 def _reported(
     problem: Problem, form: str, plain: float | None, delta: float, u: float
 ) -> float | None:
@@ -139,7 +175,5 @@ def _reported(
         return None
     if form == "primal":
         return plain - delta * u + problem.cost(u)
-    return (
-        plain
-        - problem.C * find_tangent(problem.penalty.F, lambda _: delta / problem.C, u).conjugate
-    )
+    tangent = find_tangent(problem.penalty.F, lambda _: delta / problem.C, u)
+    return plain - problem.C * tangent.conjugate

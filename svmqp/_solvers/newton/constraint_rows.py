@@ -76,6 +76,9 @@ class ConstrainedProximal:
         return np.concatenate([part.distance(*own) for part, own in self._parts(v)])
 
 
+AnyProximal = Proximal | ConstrainedProximal
+
+
 class ConstrainedModel(LinearModel):
     """A general constraint joins the rows of Z. A bound only adds to the curvature of one weight.
 

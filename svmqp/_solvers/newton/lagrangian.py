@@ -21,18 +21,33 @@ from svmqp import _costs
 from svmqp._penalties.power_loss import HINGE
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Limits
-from svmqp._solvers.newton.constraint_rows import ConstrainedProximal, ConstraintStiffness
-from svmqp._solvers.newton.models import Model
+from svmqp._solvers.newton.constraint_rows import (
+    AnyProximal,
+    ConstrainedProximal,
+    ConstraintStiffness,
+)
+from svmqp._solvers.newton.line_search import looked_ahead, step_length
+from svmqp._solvers.newton.models import NewtonModel
 from svmqp._solvers.newton.proximal import Proximal
 from svmqp._solvers.newton.systems import Free
 
-_MOST_STEPS, _SMALLEST_SHRUNK = 40, 500
+# A round that takes more steps than this has too large a τ, and is better ended.
+_MOST_STEPS = 40
+# Setting rows aside costs a copy of the rest. It pays from this many rows, if at most this share
+# of them stay.
+_SMALLEST_SHRUNK, _SHRUNK_SHARE = 500, 0.7
+# τ grows by each factor after a round of at most that many steps. A larger τ means fewer rounds,
+# but more steps in each.
+_GROWTH_BY_STEPS = ((2, 30), (4, 10), (10, 5), (math.inf, 2))
+# A step is expected to leave this share of the last decrement, and an iterative solve may leave
+# this share of what is expected. Smaller shares cost products, and larger ones cost steps.
+_EXPECTED_DECREMENT, _SOLVE_SHARE = 0.03, 0.3
+# A whole step is exact if λ(v) misses the step's own multipliers by this share of the decrement.
+_EXACT = 1e-6
 # A round ends when the Newton decrement is this share of the centre's move, both squared.
 _FORCING = 0.1
 # Rows are kept within this many times the usual move of a shortfall in the last round.
 _REACH = 3.0
-
-AnyProximal = Proximal | ConstrainedProximal
 
 
 class Lagrangian:
@@ -44,7 +59,7 @@ class Lagrangian:
     def __init__(
         self,
         problem: Problem,
-        model: Model,
+        model: NewtonModel,
         lam: np.ndarray,
         delta: float,
         tau: float,
@@ -59,12 +74,15 @@ class Lagrangian:
             self.B = np.pad(self.B, ((0, len(h)), (0, 0)))
             self.constraint_stiffness = ConstraintStiffness(problem, self.weights)
         self.centre = self.lam = self.predicted = lam
-        self.offsets, self.seconds_left = np.zeros(len(problem.r)), limits.seconds_left
+        self.offsets = np.zeros(len(problem.r))
+        self.seconds_left = limits.seconds_left
         #: Rows are set aside if their shortfall must move further than this to free them.
         self.reach = math.inf
         self.forcing = _FORCING
         #: The relative gap that would be left if the last round's minimum were exact.
-        self.estimate, self.steps = 1.0, 0
+        self.estimate = 1.0
+        #: The steps that the last round took.
+        self.steps = 0
         #: Whether too few rows were free to fix the offsets. The steps then barely move them.
         self.offsets_are_loose = False
         self._refresh()
@@ -108,9 +126,11 @@ class Lagrangian:
 
     def round(self) -> Iterator[None]:
         """Minimise, yielding after each step. Then move the centre."""
-        proximal, model, before, steps = self.proximal, self.model, self.v, 0
+        proximal, model, before = self.proximal, self.model, self.v
         held = proximal.multipliers(before)
-        near, saved = self._near(proximal, held), (model.coefficients, self.offsets, self.predicted)
+        near = self._near(proximal, held)
+        saved = model.coefficients, self.offsets, self.predicted
+        steps = 0
         while True:
             model.coefficients = model.coefficients.copy()
             for _ in self._minimise(proximal, np.flatnonzero(near), held):
@@ -123,18 +143,19 @@ class Lagrangian:
             if not proximal.size((lam - held) * ~near) > proximal.size((lam - self.centre) * near):
                 break
             # Too many rows were wrongly set aside, so the round is done again with them.
-            (model.coefficients, self.offsets, self.predicted), self.v = saved, before
+            model.coefficients, self.offsets, self.predicted = saved
+            self.v = before
             self.reach *= 3
             near |= (lam != held) | (proximal.distance(before) < self.reach)
-        self.centre, self.estimate, n = lam, self._estimate(lam), self.problem.n
-        self.reach = _REACH * float(np.sqrt(np.mean((self.v - before)[:n][near[:n]] ** 2)))
+        self.estimate = self._estimate(lam)
+        self.centre = lam
+        moves = (self.v - before)[: self.problem.n][near[: self.problem.n]]
+        self.reach = _REACH * float(np.sqrt(np.mean(moves**2)))
         self.steps = steps
 
     def stiffen(self) -> None:
         """Raise τ, the more so the fewer steps the last round took."""
-        self.tau *= (
-            30 if self.steps <= 2 else 10 if self.steps <= 4 else 5 if self.steps <= 10 else 2
-        )
+        self.tau *= next(growth for most, growth in _GROWTH_BY_STEPS if self.steps <= most)
 
     def _near(self, proximal: AnyProximal, lam: np.ndarray) -> np.ndarray:
         """The rows that may leave their bounds. The last set stays, unless a new one pays."""
@@ -142,9 +163,9 @@ class Lagrangian:
         near |= self.model.unsettled(self.y * lam)
         count, last = np.count_nonzero(near), self.model.rows
         too_few = np.count_nonzero(near[: self.problem.n]) < 2
-        if count > 0.7 * len(near) or len(near) < _SMALLEST_SHRUNK or too_few:
+        if count > _SHRUNK_SHARE * len(near) or len(near) < _SMALLEST_SHRUNK or too_few:
             near[:] = True
-        elif count > 0.7 * len(last) and np.count_nonzero(near[last]) == count:
+        elif count > _SHRUNK_SHARE * len(last) and np.count_nonzero(near[last]) == count:
             near[last] = True
         return near
 
@@ -152,15 +173,17 @@ class Lagrangian:
         """Newton steps on ``rows``, while the others' multipliers stay at ``held``."""
         problem, model, proximal = self.problem, self.model, whole.on(rows)
         y, B, v, lam = self.y[rows], self.B[rows], self.v[rows], held[rows]
-        r, predicted = problem.r - held @ self.B + lam @ B, self.predicted[rows]
+        r = problem.r - held @ self.B + lam @ B  # What is left for these rows to balance.
         model.keep_to(rows, self.y * held, self.y * self.lam)
         usual_tau = self.tau * float(self.weights[rows[rows < problem.n]].mean())
+        predicted = self.predicted[rows]
         self.lam, self.predicted = held.copy(), held.copy()
-        slope, moved = 0.0, self.forcing * proximal.size(lam - proximal.centre)
+        slope = 0.0
+        wanted_decrement = self.forcing * proximal.size(lam - proximal.centre)
         for _ in range(_MOST_STEPS):
-            # An iterative solve need only be well within the decrement that is expected.
-            enough = 0.3 * max(moved, -0.03 * slope)
-            J = np.flatnonzero(D := proximal.slopes(v, lam, predicted))
+            enough = _SOLVE_SHARE * max(wanted_decrement, -_EXPECTED_DECREMENT * slope)
+            D = proximal.slopes(v, lam, predicted)
+            J = np.flatnonzero(D)
             A = B[J] * y[J, None]
             free = Free(J, D[J], A, _ridge(A, usual_tau), r - lam @ B, enough, self.seconds_left)
             self.offsets_are_loose = bool(free.ridge.any())
@@ -170,33 +193,37 @@ class Lagrangian:
             slope = step.slope - float(free.imbalance @ step.offsets)
             if not math.isfinite(slope + step.norm):
                 raise np.linalg.LinAlgError("The Newton step is not finite.")
-            # An exact direction that does not descend is all rounding, and does no harm.
-            length = 1.0 - model.iterates
             if slope < 0:
-                length = _step_length(proximal, v, lam, change, slope, step.norm)
+                length = step_length(proximal, v, lam, change, slope, step.norm)
+            else:  # An exact direction that does not descend is all rounding, and does no harm.
+                length = 0.0 if model.iterates else 1.0
             model.advance(length)
-            v, self.offsets = v + length * change, self.offsets + length * step.offsets
+            v = v + length * change
+            self.offsets = self.offsets + length * step.offsets
             lam = proximal.multipliers(v)
-            self.lam[rows] = target = np.clip(y * model.target, 0, proximal.ceiling)
+            target = np.clip(y * model.target, 0, proximal.ceiling)
             predicted = target - (1 - length) * (target - predicted)
             if length < 1:
-                predicted = np.where(
-                    predicted == lam, _ahead(proximal, v, lam, change, length), predicted
-                )
-            self.predicted[rows], moved = (
-                predicted,
-                self.forcing * proximal.size(lam - proximal.centre),
-            )
+                ahead = looked_ahead(proximal, v, lam, change, length)
+                predicted = np.where(predicted == lam, ahead, predicted)
+            self.lam[rows], self.predicted[rows] = target, predicted
+            wanted_decrement = self.forcing * proximal.size(lam - proximal.centre)
             yield
-            exact = length == 1 and proximal.size(lam - y * model.target) < 1e-6 * -slope
-            if max(-slope, enough * model.iterates) <= moved or (exact and not model.iterates):
+            if model.iterates:
+                is_done = max(-slope, enough) <= wanted_decrement
+            else:
+                is_exact = length == 1 and proximal.size(lam - y * model.target) < _EXACT * -slope
+                is_done = is_exact or -slope <= wanted_decrement
+            if is_done:
                 return
 
     def _estimate(self, lam: np.ndarray) -> float:
         problem, proximal = self.problem, self.margin_proximal
-        (v, violations), (lam, mu) = np.split(self.v, [problem.n]), np.split(lam, [problem.n])
+        v, violations = np.split(self.v, [problem.n])
+        lam, mu = np.split(lam, [problem.n])
         if problem.penalty.hard:
-            left, whole = (lam @ np.abs(v) + lam.sum() * max(v.max(), 0.0)), self.norm / 2
+            left = lam @ np.abs(v) + lam.sum() * max(v.max(), 0.0)
+            whole = self.norm / 2
         else:
             cost = proximal.loss.total(np.maximum(v, 0), proximal.cost)
             left = proximal.complementarity(v, lam)
@@ -208,34 +235,3 @@ class Lagrangian:
 def _ridge(A: np.ndarray, tau: float) -> np.ndarray:
     """If too few rows are free to fix the offsets, a ridge stands in for one more."""
     return np.full(A.shape[1], 0.0 if np.linalg.det(A.T @ A) > 0.5 else tau)
-
-
-def _step_length(
-    proximal: AnyProximal,
-    v: np.ndarray,
-    lam: np.ndarray,
-    change: np.ndarray,
-    slope: float,
-    curvature: float,
-) -> float:
-    """The t in [0, 1] at which slope + t·curvature + changeᵀ(λ(v + t·change) − λ) is zero."""
-
-    def derivative(t: float) -> float:
-        if t in known:
-            return known[t]
-        return slope + t * curvature + float(change @ (proximal.multipliers(v + t * change) - lam))
-
-    known = {0.0: slope}
-    known[1.0] = derivative(1.0)
-    # A whole step is worth a slight overshoot, because it leaves true zeros.
-    if not known[1.0] > -0.3 * slope:
-        return 1.0
-    return float(brentq(derivative, 0, 1, xtol=1e-300, rtol=0.03, disp=False))
-
-
-def _ahead(
-    proximal: AnyProximal, v: np.ndarray, lam: np.ndarray, change: np.ndarray, length: float
-) -> np.ndarray:
-    """λ, moved towards its value on a longer step. That frees at once the rows that blocked one."""
-    further = min(6 * length + 0.05, 1) - length
-    return lam + 0.2 * (proximal.multipliers(v + further * change) - lam)

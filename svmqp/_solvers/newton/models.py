@@ -29,7 +29,10 @@ from svmqp._solvers.newton.systems import (
 
 # A system of this size is always factored, and with so few features it is the one by features.
 _SMALL_SYSTEM, _FEW_FEATURES = 500, 100
-_MOST_RAW_COLUMNS, _LARGEST_RANK = 40, 700
+# A column is raw if it is this many times those that follow, and each raw one adds an unknown.
+_RAW_RATIO, _MOST_RAW_COLUMNS = 10, 40
+# The rank of a preconditioner. A higher one saves products, and costs its square to form.
+_LARGEST_RANK = 700
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,7 @@ class Direction:
     slope: float
 
 
-class Model(ABC):
+class NewtonModel(ABC):
     """``coefficients`` is w, or a β for each constraint. Other vectors follow ``rows``."""
 
     #: The β at the end of the last direction.
@@ -86,7 +89,7 @@ def largest_system(problem: Problem) -> float:
     return max(math.sqrt(problem.gram.cache.cache_bytes / 4 / 16), _SMALL_SYSTEM)
 
 
-class KernelModel(Model):
+class KernelModel(NewtonModel):
     """``ahead`` holds K·(target − β), so that a step costs only the columns that change."""
 
     def __init__(self, problem: Problem, beta: np.ndarray) -> None:
@@ -169,7 +172,7 @@ class KernelModel(Model):
         return dtrsm(1.0, factor.features[factor.pivots], K.T, lower=1, overwrite_b=1).T
 
 
-class LinearModel(Model):
+class LinearModel(NewtonModel):
     """Raw columns, far longer than the rest, would swamp K. They join the offsets, with a ridge."""
 
     def __init__(self, problem: Problem, w: np.ndarray) -> None:
@@ -189,7 +192,8 @@ class LinearModel(Model):
         return False
 
     def keep_to(self, rows: np.ndarray, beta: np.ndarray, last: np.ndarray) -> None:
-        self.target, aside = last[rows], beta.copy()
+        self.target = last[rows]
+        aside = beta.copy()
         aside[rows] = 0.0
         aside = aside[: self.problem.n]
         self.fixed = self.linear.combine(self.problem.fold(aside)) if aside.any() else 0.0
@@ -198,7 +202,8 @@ class LinearModel(Model):
         self.rows, self.Z = rows, self._gathered(rows)
         self.raw_values = np.empty((self.Z.n, 0))
         if len(self.raw):
-            self.raw_values, kept = dense(self.Z.Z[:, self.raw]), np.ones(self.linear.d)
+            self.raw_values = dense(self.Z.Z[:, self.raw])
+            kept = np.ones(self.linear.d)
             kept[self.raw] = 0.0
             self.Z = scaled_columns(self.Z, kept)
 
@@ -210,21 +215,24 @@ class LinearModel(Model):
     def direction(self, beta: np.ndarray, free: Free) -> Direction:
         k, J, raw = len(free.ridge), free.rows, self.raw
         g = self.fixed + self.Z.combine(beta) - self.coefficients
-        raw_g, g[raw] = g[raw] + beta @ self.raw_values, 0.0
+        raw_g = g[raw] + beta @ self.raw_values
+        g[raw] = 0.0
         free = replace(
             free,
             A=np.hstack([free.A, -self.raw_values[J]]),
             ridge=np.append(free.ridge, self.curvature[raw]),
             imbalance=np.append(free.imbalance, raw_g),
         )
-        lag, self.target = (self.target - beta)[J], beta.copy()
+        lag = (self.target - beta)[J]
+        self.target = beta.copy()
         if len(J):
             Z = self.Z if len(J) == self.Z.n else self.Z.subset(J)
             self.change, offsets, u = self._solve(Z, free, g, lag)
             self.target[J] += u
         else:
             self.change, offsets = g / self.curvature, free.imbalance / free.ridge
-        self.change[raw], g[raw] = offsets[k:], raw_g
+        self.change[raw] = offsets[k:]
+        g[raw] = raw_g
         scores = self.Z.scores(self.change) + self.raw_values @ offsets[k:]
         self.work += product_cost(self.Z)
         return Direction(scores, offsets[:k], self.change @ self.change, -g @ self.change)
@@ -236,11 +244,13 @@ class LinearModel(Model):
         self, Z: LinearGram, free: Free, g: np.ndarray, lag: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Δw, Δc and u, by whichever way would have been the cheapest the last time."""
-        by_rows, size = Z.d > max(Z.n, _FEW_FEATURES), min(Z.n, Z.d)
+        by_rows = Z.d > max(Z.n, _FEW_FEATURES)
+        size = min(Z.n, Z.d)
         forming = size * Z.n * Z.entry_cost / 2
         if not (by_rows or Z.dots.as_dense):
             forming = Z.Z.nnz**2 / Z.n
-        by_factor, by_products = factor_cost(size) + forming, 3 * self.products * product_cost(Z)
+        by_factor = factor_cost(size) + forming
+        by_products = 3 * self.products * product_cost(Z)  # Inexact steps are more numerous.
         self.iterates = size > self.largest or (size > _SMALL_SYSTEM and by_factor > by_products)
         if by_rows:
             # Starting from the last target spares the work that was done for it.
@@ -278,7 +288,7 @@ def _raw_columns(linear: LinearGram) -> np.ndarray:
     if linear.d <= _FEW_FEATURES:
         return np.empty(0, dtype=int)
     order = np.argsort(-linear.column_max)[: _MOST_RAW_COLUMNS + 1]
-    return order[:-1][linear.column_max[order[:-1]] > 10 * linear.column_max[order[-1]]]
+    return order[:-1][linear.column_max[order[:-1]] > _RAW_RATIO * linear.column_max[order[-1]]]
 
 
 def product_cost(Z: LinearGram) -> float:

@@ -23,7 +23,7 @@ from svmqp._solvers.newton.lagrangian import Lagrangian
 from svmqp._solvers.newton.models import (
     KernelModel,
     LinearModel,
-    Model,
+    NewtonModel,
     largest_system,
     product_cost,
 )
@@ -31,11 +31,23 @@ from svmqp._solvers.newton.systems import factor_cost
 
 # From λ = 0 every row is free at first, so a larger kernel problem needs a better start.
 _LARGEST_COLD = 600
+# It gives up after this many rounds, or this many whose own estimate the proof did not bear out.
 _MOST_ROUNDS, _MOST_LAST_ROUNDS = 50, 4
+# However large its own estimate is, the gap is proved after this many rounds.
+_ROUNDS_BETWEEN_CHECKS = 8
 # The first τ of a cold start is at most this over K(x, x). That of a kernel's warm start frees rows
 # within one over this of the margin.
 _COLD_STIFFNESS, _SHARPNESS = 1e3, 30.0
-_SOFT_GROWTH, _SOFT_TOL = 300, 0.01
+# A loss of at least this order has no corner to smooth, so it starts this much stiffer.
+_SMOOTH_ORDER, _SMOOTH_STIFFENING = 1.5, 100
+# A linear start is proved to this gap, and is dropped if its gap is above the second.
+_START_TOL, _USELESS_GAP = 0.1, 0.9
+# On the way to a hard margin, C grows by this factor and each solve is to this gap. A multiplier
+# within this share of its bound marks a row with slack.
+_SOFT_GROWTH, _SOFT_TOL, _NEARLY = 300, 0.01, 0.95
+# τ stops growing this far below tol, since more would only magnify rounding. When the proof
+# disagrees with the estimate, each round is minimised this much more exactly.
+_FINE_ENOUGH, _TIGHTENING = 30, 30
 
 
 class Newton:
@@ -53,9 +65,9 @@ class Newton:
             start = None
         if problem.linear and start is not None:
             # An explicit w that is far off, as after a stall on raw columns, is worse than none.
-            proof = prove_adjusted(problem, start, 0.1)
+            proof = prove_adjusted(problem, start, _START_TOL)
             start = replace(start, w=proof.model.coefficients, mu=proof.bound.mu)
-            if not proof.gap < 0.9:
+            if not proof.gap < _USELESS_GAP:
                 start = None
             sharpness = max(proof.gap, limits.tol) ** -0.5
         elif not problem.linear and problem.penalty.hard and problem.n > _LARGEST_COLD:
@@ -69,10 +81,9 @@ class Newton:
         """Raise L1's C until no row has slack. Rows on its bound stay out of the Newton system."""
         start = rough_start(problem, limits)
         largest = 1 / EPS / float(problem.weights @ problem.unfold(problem.gram.diagonal) or 1.0)
-        while (
-            start and start.delta and start.delta < min(largest, 1e90) and limits.seconds_left() > 0
-        ):
-            if not (start.lam > 0.95 * start.delta * problem.weights).any():
+        largest = min(largest, 1e90)  # The next C must stay within what a Problem takes.
+        while start and start.delta and start.delta < largest and limits.seconds_left() > 0:
+            if not (start.lam > _NEARLY * start.delta * problem.weights).any():
                 break
             soft = problem.replace(penalty="l1", C=start.delta * _SOFT_GROWTH)
             start = self.run(soft, "dual", limits.for_subproblem(_SOFT_TOL, start)).point
@@ -98,10 +109,11 @@ class _Rounds:
     """The first τ of a warm start is ``sharpness`` times the largest λ, for a unit of margin."""
 
     def __init__(self, dual: Multipliers, start: Point, sharpness: float, limits: Limits) -> None:
-        self.dual, self.limits, self.tol, problem = dual, limits, limits.tol, dual.problem
-        self.model: Model
-        if linear := problem.linear:
-            w = np.zeros(linear.d) if start.w is None else start.w.copy()
+        self.dual, self.limits, self.tol = dual, limits, limits.tol
+        problem = dual.problem
+        self.model: NewtonModel
+        if problem.linear:
+            w = np.zeros(problem.width) if start.w is None else start.w.copy()
             self.model = (ConstrainedModel if problem.constraints else LinearModel)(problem, w)
             if start.w is None:  # With ν, even a cold start has multipliers.
                 sharpness = 0.0
@@ -111,7 +123,9 @@ class _Rounds:
         self.mu = np.zeros(len(problem.constraints.h) if problem.constraints else 0)
         if start.mu is not None:
             self.mu = start.mu
-        self.violation, self.steps, self.stalled = math.inf, 0, False
+        self.violation = math.inf
+        self.steps = 0
+        self.stalled = False
         self._begin(self._first_stiffness(sharpness))
 
     def _first_stiffness(self, sharpness: float) -> float:
@@ -119,8 +133,8 @@ class _Rounds:
         weights = 1.0 if problem.penalty.hard else problem.weights
         size = float(np.mean(weights * problem.unfold(problem.gram.diagonal))) or 1.0
         cold = dual.delta * dual.loss.usual_value(dual.unit) / dual.unit**2
-        if dual.loss.order(dual.unit) >= 1.5:  # Such a loss has no corner to smooth.
-            cold *= 100
+        if dual.loss.order(dual.unit) >= _SMOOTH_ORDER:
+            cold *= _SMOOTH_STIFFENING
         cold = min(_COLD_STIFFNESS / size, cold)
         return max(cold, sharpness * float(np.max(np.abs(dual.beta) / weights)) / dual.unit)
 
@@ -128,7 +142,8 @@ class _Rounds:
         dual = self.dual
         lam = np.append(np.abs(dual.beta), self.mu)
         self.lagrangian = Lagrangian(dual.problem, self.model, lam, dual.delta, tau, self.limits)
-        self.round, self.rounds_done, self.last_rounds = self.lagrangian.round(), 0, 0
+        self.round = self.lagrangian.round()
+        self.rounds_done = self.last_rounds = 0
 
     @property
     def work(self) -> float:
@@ -150,11 +165,12 @@ class _Rounds:
 
     def rounds(self, accuracy: float) -> Iterator[None]:
         self._follow_delta()
-        dual, lagrangian, goal = self.dual, self.lagrangian, self.tol / 2
+        dual, lagrangian = self.dual, self.lagrangian
+        goal = self.tol / 2
         if dual.problem.penalty.moves_delta:
             goal = max(goal, GAP_PER_VIOLATION * accuracy / 10)
         if lagrangian.estimate <= self.tol / 2:  # The proof disagreed, so the minimum was inexact.
-            lagrangian.forcing /= 30
+            lagrangian.forcing /= _TIGHTENING
             self.last_rounds += 1
         while not self.stalled:
             try:
@@ -166,12 +182,13 @@ class _Rounds:
             except np.linalg.LinAlgError:
                 self.stalled = True
                 return
-            if lagrangian.estimate > self.tol / 30:
+            if lagrangian.estimate > self.tol / _FINE_ENOUGH:
                 lagrangian.stiffen()
-            self.round, self.rounds_done = lagrangian.round(), self.rounds_done + 1
+            self.round = lagrangian.round()
+            self.rounds_done += 1
             self.violation = max(lagrangian.estimate, 1e-300) / GAP_PER_VIOLATION
             self.stalled = self.rounds_done >= _MOST_ROUNDS or self.last_rounds >= _MOST_LAST_ROUNDS
-            if lagrangian.estimate <= goal or self.rounds_done % 8 == 0:
+            if lagrangian.estimate <= goal or self.rounds_done % _ROUNDS_BETWEEN_CHECKS == 0:
                 return
 
     def _follow_delta(self) -> None:
@@ -183,9 +200,9 @@ class _Rounds:
         before = float(last.lam[: dual.problem.n].sum())
         if before > 0:  # The constraints push back against the rows, so μ follows λ.
             self.mu = self.mu * (float(np.abs(dual.beta).sum()) / before)
+        sharpness = 1.0
         if not dual.problem.linear:
             self.model.coefficients = dual.beta.copy()
-        sharpness = (1 if dual.problem.linear else _SHARPNESS) / max(
-            min(abs(math.log(ratio)), 1), 1e-9
-        )
+            sharpness = _SHARPNESS
+        sharpness /= float(np.clip(abs(math.log(ratio)), 1e-9, 1))  # A small move frees few rows.
         self._begin(min(last.tau * max(ratio, 1), self._first_stiffness(sharpness)))
