@@ -233,5 +233,8 @@ class Lagrangian:
 
 
 def _ridge(A: np.ndarray, tau: float) -> np.ndarray:
-    """If too few rows are free to fix the offsets, a ridge stands in for one more."""
-    return np.full(A.shape[1], 0.0 if np.linalg.det(A.T @ A) > 0.5 else tau)
+    """A ridge on as many offsets as the free rows leave open. Each stands in for one more row."""
+    ridge = np.full(A.shape[1], tau)
+    if A.size:  # AᵀA holds whole numbers, so its rank is plain to see.
+        ridge[: np.linalg.matrix_rank(A.T @ A, tol=0.1)] = 0.0
+    return ridge
