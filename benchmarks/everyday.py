@@ -3,8 +3,8 @@
     python -m benchmarks.everyday [--data FOLDER] [--only SVC NuSVR ...] [--match iris] [--all]
 
 The data are scikit-learn's bundled sets, and with ``--data`` also samples of the public files. A
-ratio is scikit-learn's CPU time over svmqp's, whose fits include their certificates. A fit is *slow*
-if it takes over three times scikit-learn's time plus 50 ms. ``--all`` prints every fit.
+ratio is scikit-learn's CPU time over svmqp's, whose fits include their certificates. A fit is
+*slow* if it takes over three times scikit-learn's time plus 50 ms. ``--all`` prints every fit.
 """
 
 from __future__ import annotations

@@ -46,14 +46,17 @@ class PolynomialKernel(Kernel):
         return [f"degree {degree}"]
 
     def polynomial(self, dots: np.ndarray) -> np.ndarray:
+        if self.degree == 0:
+            return np.ones_like(dots, dtype=np.result_type(dots, float))
         with np.errstate(over="ignore", invalid="ignore"):
-            base = self.gamma * dots + self.coef0
-            values = np.ones_like(base)
-            for bit in f"{self.degree:b}":  # Repeated squaring is many times faster than pow.
-                values *= values
+            base = self.gamma * dots
+            base += self.coef0
+            values = base
+            for bit in f"{self.degree:b}"[1:]:  # Repeated squaring is many times faster than pow.
+                values = values * values
                 if bit == "1":
                     values *= base
-        if not (np.abs(values) < _LARGEST_ENTRY).all():
+        if not np.abs(values).max(initial=0) < _LARGEST_ENTRY:
             raise InputError(
                 f"The kernel {self} overflows float64 on this data. "
                 "Scale the features, or lower gamma or the degree."
