@@ -21,7 +21,7 @@ from svmqp._certificate.point import Point
 from svmqp._kernels.dots import triple
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
-from svmqp._solvers.ascent.outer_loop import GivesWay, ascend
+from svmqp._solvers.ascent.outer_loop import StoppingRule, ascend
 from svmqp._solvers.contract import Attempt, Limits, native_refusal
 from svmqp._solvers.scales import first_offsets
 
@@ -33,9 +33,9 @@ _SWEEP_WORK_PER_SOLVE, _MOST_FREE = 20, 1000
 
 @dataclass(frozen=True)
 class Coordinate:
-    """With ``gives_way``, it stops as soon as another solver would be quicker."""
+    """With a ``stopping_rule``, it stops as soon as another solver would be quicker."""
 
-    gives_way: GivesWay | None = None
+    stopping_rule: StoppingRule | None = None
     name = "coordinate"
     true_zeros = True
 
@@ -49,7 +49,7 @@ class Coordinate:
         return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
-        return ascend(problem, _Sweeps, limits, self.gives_way)
+        return ascend(problem, _Sweeps, limits, self.stopping_rule)
 
 
 class _Sweeps:

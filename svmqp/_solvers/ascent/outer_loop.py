@@ -22,6 +22,10 @@ from svmqp._solvers.delta import DeltaSteering
 _ROUGH_ACCURACY, _FIRST_ACCURACY, _FINEST_ACCURACY = 0.5, 3e-3, 1e-15
 # Work is in estimated nanoseconds, so that every run stops at the same point.
 _WORK_BETWEEN_CHECKS = 2e9
+# A solve has stalled if its gap does not halve in this work, plus the second for each multiplier.
+_STALLED_WORK, _STALLED_WORK_PER_ROW = 5e8, 2e5
+# While δ is still moving, the violation is asked to fall by at most this factor between checks.
+_MOST_GAIN = 300
 # From λ = 0, an easy problem is solved in about this many sweeps' work.
 _SETTLING_SWEEPS = 5
 #: The relative gap is about this share of the violation.
@@ -59,88 +63,123 @@ class Progress(NamedTuple):
 
 
 #: Whether a method should stop, and leave its point to another.
-GivesWay = Callable[[Problem, Progress], bool]
+StoppingRule = Callable[[Problem, Progress], bool]
 
 
 def ascend(
     problem: Problem,
     build: Callable[[Multipliers], Method],
     limits: Limits,
-    gives_way: GivesWay | None = None,
+    stopping_rule: StoppingRule | None = None,
 ) -> Attempt:
-    most, iteration = iteration_limit(limits, 10**9), 0
     with cores.held(), np.errstate(all="ignore"):
         dual = Multipliers(problem, limits.start)
-        method, steering = build(dual), DeltaSteering(problem)
+        method = build(dual)
+        run = _RoundCounter(method, limits, _Pace(dual, limits, stopping_rule))
+        steering, stall = DeltaSteering(problem), _StallTest(problem.n)
+        moves_delta = problem.penalty.moves_delta
+        accuracy = _ROUGH_ACCURACY if moves_delta else max(_FIRST_ACCURACY, limits.tol)
         best: tuple[Proof, Point] | None = None
-        patience, fixed_delta = _Patience(problem.n), not problem.penalty.moves_delta
-        accuracy = max(_FIRST_ACCURACY, limits.tol) if fixed_delta else _ROUGH_ACCURACY
-        gap_per_violation, pace = GAP_PER_VIOLATION, _Pace(dual, limits, gives_way)
         while True:
-            between = max(min(_WORK_BETWEEN_CHECKS, patience.span), 2 * method.sweep_cost())
-            next_check = method.work + between
-            finished = iteration < most and limits.seconds_left() > 0
-            for _ in method.rounds(accuracy) if finished else ():
-                iteration += 1
-                limits.record(iteration, method.point)
-                pace.watch(method)
-                spent = pace.leaves or iteration >= most or limits.seconds_left() <= 0
-                if spent or method.work > next_check:
-                    finished = False
-                    break
-                if iteration % (1 + iteration // 50) == 0:  # Keeps a long run's history short.
-                    limits.report(iteration, min(gap_per_violation * method.violation, 1.0))
+            between = max(min(_WORK_BETWEEN_CHECKS, stall.span), 2 * method.sweep_cost())
+            finished = run.advance(accuracy, method.work + between)
             point = method.point()
-            # δ is steered by the model as it is. Otherwise, rescaling first can spare long sums.
-            plain = None if fixed_delta else prove_as_given(problem, point, limits.tol)
-            proof = with_best_scale(plain) if plain else prove_adjusted(problem, point, limits.tol)
-            limits.report(iteration, min(proof.gap, 1.0))
-            if 0 < method.violation < math.inf:
-                gap_per_violation = min(proof.gap / method.violation, 1.0)
+            if moves_delta:  # δ is steered by the model as it is.
+                plain = prove_as_given(problem, point, limits.tol)
+                proof = with_best_scale(plain)
+            else:  # Rescaling first can spare long sums.
+                proof = prove_adjusted(problem, point, limits.tol)
+            run.report(proof.gap)
             if best is None or not proof.gap > best[0].gap:
                 best = proof, point
-            spent = pace.leaves or method.stalled or iteration >= most or limits.seconds_left() <= 0
-            if proof.gap <= limits.tol or spent or patience.lost(proof.gap, method):
+            if proof.gap <= limits.tol or run.must_stop() or method.stalled:
+                break
+            if stall.has_stalled(proof.gap, method):
                 break
             if GAP_PER_VIOLATION * method.violation < limits.tol < proof.gap / 2 < proof.rounding:
                 break  # The method has converged, and most of the gap is allowance for rounding.
             if finished:
                 accuracy = _next_accuracy(method.violation, accuracy, limits.tol, proof.gap)
-                if plain:
+                if moves_delta:
                     enough = _steer(dual, steering, plain.model)
-                    accuracy = max(accuracy, enough, min(method.violation, 1) / 300)
+                    accuracy = max(accuracy, enough, min(method.violation, 1) / _MOST_GAIN)
     proof, point = best
-    return Attempt(point, claim_of(proof.gap, iteration, limits), proof.bound.value, iteration)
+    claim = claim_of(proof.gap, run.iteration, limits)
+    return Attempt(point, claim, proof.bound.value, run.iteration)
+
+
+class _RoundCounter:
+    """Counts a method's rounds, reports them, and holds them to the limits."""
+
+    def __init__(self, method: Method, limits: Limits, pace: _Pace) -> None:
+        self.method, self.limits, self.pace = method, limits, pace
+        self.iteration = 0
+        self.most_iterations = iteration_limit(limits, 10**9)
+        self.gap_per_violation = GAP_PER_VIOLATION
+
+    def must_stop(self) -> bool:
+        is_spent = self.iteration >= self.most_iterations or self.limits.seconds_left() <= 0
+        return is_spent or self.pace.should_stop
+
+    def advance(self, accuracy: float, most_work: float) -> bool:
+        """Take rounds, and say whether they ended because the accuracy was reached."""
+        method, limits = self.method, self.limits
+        if self.must_stop():
+            return False
+        for _ in method.rounds(accuracy):
+            self.iteration += 1
+            limits.record(self.iteration, method.point)
+            self.pace.watch(method)
+            if self.must_stop() or method.work > most_work:
+                return False
+            if self.iteration % (1 + self.iteration // 50) == 0:  # Keeps a long history short.
+                limits.report(self.iteration, min(self.gap_per_violation * method.violation, 1.0))
+        return True
+
+    def report(self, gap: float) -> None:
+        """Report a proven gap, which also scales the estimates that follow it."""
+        self.limits.report(self.iteration, min(gap, 1.0))
+        if 0 < self.method.violation < math.inf:
+            self.gap_per_violation = min(gap / self.method.violation, 1.0)
 
 
 class _Pace:
-    """Asks ``gives_way`` each time that the work has grown by a fifth."""
+    """Asks the stopping rule each time that the work has grown by a fifth."""
 
-    def __init__(self, dual: Multipliers, limits: Limits, gives_way: GivesWay | None) -> None:
-        self.dual, self.gives_way, self.leaves = dual, gives_way, False
-        self.work, self.asked, self.support = 0.0, 0.0, np.count_nonzero(dual.beta)
+    def __init__(
+        self, dual: Multipliers, limits: Limits, stopping_rule: StoppingRule | None
+    ) -> None:
+        self.dual, self.stopping_rule = dual, stopping_rule
+        self.should_stop = False
+        self.work = 0.0
+        #: The work, and the count of support vectors, when the rule was last asked.
+        self.asked, self.support = 0.0, np.count_nonzero(dual.beta)
+        #: The δ that is being solved for, and the work that went into earlier ones.
         self.delta, self.earlier = dual.delta, 0.0
         self.sweeps = _SETTLING_SWEEPS if limits.start is None else 1
         # The violation is two at λ = 0, and its logarithm falls about evenly with the work.
         self.digits = math.log(min(limits.tol / GAP_PER_VIOLATION, 1) / 2)
 
     def watch(self, method: Method) -> None:
-        work, self.work = self.work, method.work  # A round's violation is the one it started from.
+        work = self.work  # A round's violation is the one that it started from.
+        self.work = method.work
         if not 0.9 * self.delta <= self.dual.delta <= 1.1 * self.delta:  # This is a new problem.
-            self.delta, self.earlier, self.asked = self.dual.delta, work, 0.0
+            self.delta, self.earlier = self.dual.delta, work
+            self.asked = 0.0
         work -= self.earlier
-        if self.gives_way is None or work <= 1.2 * self.asked:
+        if self.stopping_rule is None or work <= 1.2 * self.asked:
             return
         dual, support = self.dual, np.count_nonzero(self.dual.beta)
         settled = support < 1.05 * self.support and work > self.sweeps * method.sweep_cost()
-        done = max(float(np.log(method.violation / 2)) / self.digits, 0.0)
-        free, total = dual.free(slice(None)).sum(), np.abs(dual.problem.fold(dual.beta)).sum()
-        progress = Progress(work, done, int(free), bool(settled), float(total))
-        self.asked, self.support, self.leaves = (
-            work,
-            support,
-            self.gives_way(dual.problem, progress),
+        progress = Progress(
+            work=work,
+            done=max(float(np.log(method.violation / 2)) / self.digits, 0.0),
+            free=int(dual.free(slice(None)).sum()),
+            settled=bool(settled),
+            total=float(np.abs(dual.problem.fold(dual.beta)).sum()),
         )
+        self.asked, self.support = work, support
+        self.should_stop = self.stopping_rule(dual.problem, progress)
 
 
 def _next_accuracy(violation: float, accuracy: float, tol: float, gap: float) -> float:
@@ -163,14 +202,14 @@ def _steer(dual: Multipliers, steering: DeltaSteering, model: ScoredModel) -> fl
     return min(math.log(dual.delta / before) ** 2 / 2, _ROUGH_ACCURACY)
 
 
-class _Patience:
-    """Runs out when the gap has not halved in much work, or in many checks."""
+class _StallTest:
+    """A solve has stalled when its gap has not halved in much work, or in many checks."""
 
     def __init__(self, n: int) -> None:
-        self.span = 5e8 + 2e5 * n
+        self.span = _STALLED_WORK + _STALLED_WORK_PER_ROW * n
         self.gap, self.work, self.checks = math.inf, 0.0, 0
 
-    def lost(self, gap: float, method: Method) -> bool:
+    def has_stalled(self, gap: float, method: Method) -> bool:
         self.checks += 1
         if gap < self.gap / 2:
             self.gap, self.work, self.checks = gap, method.work, 0

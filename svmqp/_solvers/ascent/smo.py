@@ -19,7 +19,7 @@ from svmqp._problem.problem import Problem
 from svmqp._problem.tasks import TASKS
 from svmqp._rounding import EPS
 from svmqp._solvers.ascent.multipliers import Multipliers
-from svmqp._solvers.ascent.outer_loop import GivesWay, Progress, ascend
+from svmqp._solvers.ascent.outer_loop import Progress, StoppingRule, ascend
 from svmqp._solvers.contract import Attempt, Claim, Limits, native_refusal
 from svmqp._solvers.scales import first_delta, margin_unit
 
@@ -38,9 +38,9 @@ _EASY_DELTA, _ROUGH_TOL, _STEEP = 50, 0.01, 8
 
 @dataclass(frozen=True)
 class Smo:
-    """With ``gives_way``, it stops as soon as another solver would be quicker."""
+    """With a ``stopping_rule``, it stops as soon as another solver would be quicker."""
 
-    gives_way: GivesWay | None = None
+    stopping_rule: StoppingRule | None = None
     name = "smo"
     true_zeros = True
 
@@ -51,15 +51,15 @@ class Smo:
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         if tube_may_close(problem):
-            attempt = _without_tube(problem, limits, self.gives_way)
+            attempt = _without_tube(problem, limits, self.stopping_rule)
             if attempt is not None:
                 return attempt
         steep = (
             problem.nu is None and _easy_delta(problem) < first_delta(problem, share=0.1) / _STEEP
         )
-        if self.gives_way and steep and limits.start is None:
+        if self.stopping_rule and steep and limits.start is None:
             limits = replace(limits, start=rough_start(problem, limits))
-        return ascend(problem, _Decomposition, limits, self.gives_way)
+        return ascend(problem, _Decomposition, limits, self.stopping_rule)
 
 
 def tube_may_close(problem: Problem) -> bool:
@@ -67,7 +67,9 @@ def tube_may_close(problem: Problem) -> bool:
     return problem.nu is not None and problem.copies == 2 and _easy_delta(problem) < problem.C
 
 
-def _without_tube(problem: Problem, limits: Limits, gives_way: GivesWay | None) -> Attempt | None:
+def _without_tube(
+    problem: Problem, limits: Limits, stopping_rule: StoppingRule | None
+) -> Attempt | None:
     """ν-SVR's answer as that for ε = 0, or None as soon as that needs a Σ|β| above r.
 
     With ν, the multipliers that the model does not need must cancel in pairs, and pair steps are
@@ -76,13 +78,15 @@ def _without_tube(problem: Problem, limits: Limits, gives_way: GivesWay | None) 
     most = float(problem.r[-1])
 
     def stops(closed: Problem, progress: Progress) -> bool:
-        return progress.total > most or (gives_way is not None and gives_way(closed, progress))
+        return progress.total > most or (
+            stopping_rule is not None and stopping_rule(closed, progress)
+        )
 
     attempt = ascend(problem.without_tube(), _Decomposition, replace(limits, start=None), stops)
     assert attempt.point is not None
     if np.abs(problem.fold(problem.y * attempt.point.lam)).sum() > most:
         return None
-    return attempt if attempt.claim == Claim.OPTIMAL or gives_way else None
+    return attempt if attempt.claim == Claim.OPTIMAL or stopping_rule else None
 
 
 def rough_start(problem: Problem, limits: Limits) -> Point | None:
