@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -152,11 +153,19 @@ class Solution:
 
     def decision_function(self, X: Any) -> np.ndarray:
         """f(x) for each row. With a precomputed kernel, X is K(new rows, the caller's rows)."""
-        return record_of_solution(self).decision_function(self._checked(X))
+        return self._record.decision_function(self._checked(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Labels; targets for a regression; or for one class, −1 outside and otherwise +1."""
-        return record_of_solution(self).predict(self._checked(X))
+        return self._record.predict(self._checked(X))
+
+    @cached_property
+    def _record(self) -> FittedModel:
+        """Kept, because gathering the support vectors takes longer than scoring a row."""
+        return record_of_solution(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_record"}
 
     def _checked(self, X: Any) -> Matrix:
         problem = self.problem
@@ -215,8 +224,8 @@ def _count(mask: np.ndarray) -> Any:
 def record_of_solution(solution: Solution) -> FittedModel:
     """The model that a solution predicts with. A ν-classifier's is divided by ρ.
 
-    It is made for each prediction, so it takes no more than that needs: its one problem's vectors
-    are not sorted by class, and a model with an explicit w has none.
+    It takes no more than a prediction needs: its one problem's vectors are not sorted by class,
+    and a model with an explicit w has none.
     """
     problem, task = solution.problem, TASKS[solution.problem.task]
     X, kernel = problem.X, problem.kernel

@@ -70,9 +70,9 @@ def test_a_nu_that_only_the_whole_data_allows_gets_probabilities():
 
 
 def test_folds_that_fall_short_warn(monkeypatch):
-    solve_all = calibration.solve_all
+    solve = calibration.solve_with_reuse
     monkeypatch.setattr(
-        calibration, "solve_all", lambda *job: replace(solve_all(*job), warning="short")
+        calibration, "solve_with_reuse", lambda *job: replace(solve(*job), warning="short")
     )
     with pytest.warns(UncertifiedWarning, match="folds"):
         SVC(probability=True).fit(X, TWO)
