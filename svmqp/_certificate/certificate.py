@@ -295,5 +295,10 @@ def _or_without_w(proof: Proof) -> Proof:
     proportion to its length, so its proof would need twice the digits.
     """
     model = multiple_of(proof.problem, proof.model, 0.0)
-    upper = upper_bound(proof.problem, model)
-    return replace(proof, model=model, upper=upper) if upper <= proof.upper else proof
+    other = replace(proof, model=model, upper=upper_bound(proof.problem, model))
+    if other.upper > proof.upper:
+        return proof
+    # Where rounding is all that holds the model back, more precise sums will prove it.
+    if other.gap > proof.tol and proof.limited_by_rounding(proof.tol):
+        return proof
+    return other
