@@ -16,7 +16,7 @@ from benchmarks.families import Arguments
 from benchmarks.own_penalties import LOSSES, own_F, own_F_penalty, own_loss_penalty, own_P_penalty
 from svmqp._audit.claims import estimator_claims, solution_claim, terms_of
 from svmqp._audit.training_data import training_rows
-from svmqp._certificate.verify.bounds import Claim, above, enclose, objective
+from svmqp._certificate.verify.bounds import ModelClaim, above, enclose, objective
 from svmqp._certificate.verify.products import balls
 from svmqp._estimators import subproblems
 from svmqp._io.models.reading import read_fitted
@@ -29,7 +29,7 @@ BATCH = "batch"
 class Fitted:
     """One binary problem of a fit: what it claims, and how it scores rows of the data."""
 
-    claim: Claim
+    claim: ModelClaim
     certificate: svmqp.Certificate
     X: Any
     scores: Callable[[Any], np.ndarray]
@@ -129,14 +129,14 @@ def false_bounds(fitted: Fitted) -> Iterator[str]:
             yield f"claims the objective {claimed.primal!r}, and the scores of {how} give {seen!r}"
 
 
-def _decisions(claim: Claim, scores: np.ndarray) -> np.ndarray:
+def _decisions(claim: ModelClaim, scores: np.ndarray) -> np.ndarray:
     """<w, x> − b, from scores that one class has lowered by ρ, and ν-SVC has divided by it."""
     if claim.r is None or len(claim.y) > len(scores):
         return scores
     return scores * arb(claim.rho) if claim.has_intercept else scores + arb(claim.rho)
 
 
-def _in_closed_form(claim: Claim, arguments: Arguments, delta: float) -> Claim:
+def _in_closed_form(claim: ModelClaim, arguments: Arguments, delta: float) -> ModelClaim:
     given, C = arguments["penalty"], arguments["C"]
     if getattr(given, "F", None) is own_F:
         return replace(claim, penalty=partial(own_F_penalty, claim, float(given.sigma), C, delta))

@@ -15,7 +15,7 @@ from flint import arb, fmpq
 from scipy.optimize import brentq
 
 import svmqp
-from svmqp._certificate.verify.bounds import Claim, above
+from svmqp._certificate.verify.bounds import ModelClaim, above
 from svmqp._certificate.verify.penalties import (
     FUNCTIONS,
     ExactFunction,
@@ -32,7 +32,7 @@ def own_F(u: Any) -> Any:
     return u + 0.1 * u**2
 
 
-def own_F_penalty(claim: Claim, sigma: float, C: float, delta: float) -> ExactPenalty:
+def own_F_penalty(claim: ModelClaim, sigma: float, C: float, delta: float) -> ExactPenalty:
     k = rationals(0.1)
     F = ExactFunction(lambda u: u + u * u * k, lambda t: arb((t - 1) ** 2 / 4 / k), least=1)
     return general(F, power_loss(sigma), C, claim.s, delta)
@@ -78,7 +78,7 @@ LOSSES: dict[Callable[[Any], Any], ExactFunction] = {
 }
 
 
-def own_loss_penalty(claim: Claim, given: Any, C: float, delta: float) -> ExactPenalty:
+def own_loss_penalty(claim: ModelClaim, given: Any, C: float, delta: float) -> ExactPenalty:
     F = given.F or svmqp.Power(1)
     exact = FUNCTIONS[type(F).__name__.lower()](*F.get_params().values())
     return general(exact, loss_of(LOSSES[given.loss]), C, claim.s, delta)
@@ -124,7 +124,7 @@ CONVEX: dict[Callable[[Any], Any], ClosedForm] = {
 }
 
 
-def own_P_penalty(claim: Claim, P: Callable[[Any], Any], C: float) -> ExactPenalty:
+def own_P_penalty(claim: ModelClaim, P: Callable[[Any], Any], C: float) -> ExactPenalty:
     """In regression P sees the sum of a row's two slacks, so P* sees the larger multiplier."""
     form, shape = CONVEX[P], (-1, claim.X.shape[0])
     g = form.slope(rationals(claim.lam.reshape(shape).max(axis=0)) / rationals(C))

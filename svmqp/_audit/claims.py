@@ -14,7 +14,7 @@ from flint import fmpq
 
 from svmqp._audit.penalty_claims import Hints, exact_penalty, trusted_about
 from svmqp._audit.training_data import TrainingRows
-from svmqp._certificate.verify.bounds import Claim, Constraints, slacks
+from svmqp._certificate.verify.bounds import ExactConstraints, ModelClaim, slacks
 from svmqp._certificate.verify.products import FORMULAS, ExactKernel, rationals
 from svmqp._exceptions import InputError
 from svmqp._io.models.fitted import Fitted
@@ -49,7 +49,7 @@ def trusted(terms: Any) -> tuple[str, ...]:
     return (*notes, *trusted_about(terms.penalty))
 
 
-def solution_claim(solution: Any) -> Claim:
+def solution_claim(solution: Any) -> ModelClaim:
     problem = solution.problem
     b, rho = solution.b, solution.rho or 0.0
     if not TASKS[problem.task].is_two_sided:  # Its one offset is ρ.
@@ -85,7 +85,7 @@ def terms_of(fitted: Fitted) -> Any:
     )
 
 
-def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator[Claim]:
+def estimator_claims(fitted: Fitted, terms: Any, data: TrainingRows) -> Iterator[ModelClaim]:
     """A claim for each binary problem."""
     model = fitted.model
     all_rows = _with_constant_column(data.X, terms.bias) if terms.bias else data.X
@@ -137,7 +137,7 @@ def _w_and_b(model: FittedModel, terms: Any, number: int) -> tuple[np.ndarray | 
     return w, b
 
 
-def _as_fitted(claim: Claim, svm: Any, terms: Any, number: int) -> Claim:
+def _as_fitted(claim: ModelClaim, svm: Any, terms: Any, number: int) -> ModelClaim:
     """An estimator keeps β where a solution has λ, and leaves ρ implied."""
     task = TASKS[terms.task]
     lam = np.maximum(claim.y * np.resize(claim.lam, len(claim.y)), 0)
@@ -170,7 +170,7 @@ def problem_classes(layout: SVCLayout, labels: Sequence[Any]) -> list[tuple[Any,
     return [tuple(labels[code] for code in pair if code != REST) for pair in layout.pairs]
 
 
-def _claim(terms: Any, X: Any, labels: np.ndarray, s: np.ndarray, **model: Any) -> Claim:
+def _claim(terms: Any, X: Any, labels: np.ndarray, s: np.ndarray, **model: Any) -> ModelClaim:
     """The problem in the shared form, with nothing rounded.
 
     ``labels`` are ±1 or the targets, one for each row, and ``s`` has a weight for each constraint.
@@ -192,7 +192,7 @@ def _claim(terms: Any, X: Any, labels: np.ndarray, s: np.ndarray, **model: Any) 
     if task.is_two_sided and not terms.fit_intercept and model["b"]:
         raise InputError("The model has an intercept, although fit_intercept is False.")
     has_intercept = task.is_two_sided and bool(terms.fit_intercept)
-    return Claim(X, _kernel(terms.kernel, X), y, m, s, r, has_intercept, None, **model)
+    return ModelClaim(X, _kernel(terms.kernel, X), y, m, s, r, has_intercept, None, **model)
 
 
 def _feasible_total(r: fmpq, C: float, y: np.ndarray, s: np.ndarray) -> fmpq:
@@ -203,17 +203,17 @@ def _feasible_total(r: fmpq, C: float, y: np.ndarray, s: np.ndarray) -> fmpq:
     return min(r, most)
 
 
-def _with_constraints(claim: Claim, given: Any, mu: np.ndarray | None) -> Claim:
+def _with_constraints(claim: ModelClaim, given: Any, mu: np.ndarray | None) -> ModelClaim:
     if given is None:
         return claim
     # Without multipliers for these very constraints, zeros still give a true bound.
     mu = mu if mu is not None and len(mu) == len(given.h) else np.zeros(len(given.h))
-    return replace(claim, constraints=Constraints(given.G, given.h, given.TOLERANCE, mu))
+    return replace(claim, constraints=ExactConstraints(given.G, given.h, given.TOLERANCE, mu))
 
 
 def _with_penalty(
-    claim: Claim, penalty: Any, C: float, delta: float | None, xi: Callable[[], np.ndarray]
-) -> Claim:
+    claim: ModelClaim, penalty: Any, C: float, delta: float | None, xi: Callable[[], np.ndarray]
+) -> ModelClaim:
     known = float(delta) if delta and math.isfinite(delta) else 0.0
     hints = Hints(np.maximum(claim.lam, 0), known, xi)
     return replace(claim, penalty=exact_penalty(penalty, C, claim.s, hints))

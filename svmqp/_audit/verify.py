@@ -13,7 +13,7 @@ from typing import Any
 
 from svmqp._audit import claims
 from svmqp._audit.training_data import TrainingRows, check_solution_data, training_rows
-from svmqp._certificate.verify.bounds import Claim, enclose
+from svmqp._certificate.verify.bounds import ModelClaim, enclose
 from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
 from svmqp._io.models.fitted import Fitted
@@ -144,7 +144,7 @@ def _verify_solution(solution: Solution, show: Callable[[float], None]) -> Verif
 
 
 def _judged(
-    parts: Iterable[Claim],
+    parts: Iterable[ModelClaim],
     classes: Sequence[tuple[Any, ...]],
     trusted: tuple[str, ...],
     show: Callable[[float], None],

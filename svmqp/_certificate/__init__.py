@@ -11,7 +11,7 @@ Each allowance for rounding is a count of roundings, in the sense of ``svmqp._ro
 
 ``intercept``, ``rescaling`` and ``alignment`` only propose better models, and ``residuals`` only
 describes a point, so a fault in them could widen a gap but could not make a bound false. ``hulls``
-shows that a hard margin cannot hold, and ``radii`` how far the optimum is from a model. ``primal_only``
-serves a ν form that has run out of time. ``verify`` computes both bounds again in ball arithmetic,
-and shares no code with the rest.
+shows that a hard margin cannot hold, and ``radii`` how far the optimum is from a model.
+``primal_only`` serves a ν form that has run out of time. ``verify`` computes both bounds again in
+ball arithmetic, and shares no code with the rest.
 """

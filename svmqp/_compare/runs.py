@@ -19,11 +19,11 @@ from svmqp._certificate.hulls import refuse_inseparable
 from svmqp._compare.entries import SolverConfig
 from svmqp._compare.supplied import completed, intercept_fault, sentences
 from svmqp._compare.traces import Recorder, Trace
+from svmqp._driver.one_route import judged
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.solution import Status
 from svmqp._driver.solve import (
     DEFAULT_CACHE_SIZE,
-    judged,
     limits_of,
     run_routes,
     status_of,

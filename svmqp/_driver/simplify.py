@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from svmqp._certificate.certificate import Proof, prove_adjusted
@@ -33,17 +34,21 @@ def simplified(search: Search[Origin], problem: Problem, limits: Limits) -> tupl
         problem = problem.with_gram(problem.gram.with_cache(problem.gram.cache.cache_bytes, rows))
     if smaller is None:
         return _polynomial(search, problem, limits)
-    own = replace(limits.through(smaller.back), start=limits.start and smaller.forth(limits.start))
+    own = limits.through(smaller.back)
+    if limits.start is not None:
+        own = replace(own, start=smaller.forth(limits.start))
     proof, origin = _polynomial(search, smaller.problem, own)
     return _on_all_rows(problem, smaller, proof, limits.tol), origin
 
 
 def _on_all_rows(problem: Problem, smaller: Merged, proof: Proof, tol: float) -> Proof:
+    """The answer for the merged rows, proved on the rows that they stand for."""
     point = Point(lam=proof.bound.lam, delta=proof.bound.delta, mu=proof.bound.mu)
-    if proof.problem.linear and (explicit := problem if problem.linear else on_monomials(problem)):
-        return prove_adjusted(
-            explicit, smaller.back(replace(point, w=proof.model.coefficients)), tol
-        )
+    if proof.problem.linear:
+        explicit = problem if problem.linear else on_monomials(problem)
+        if explicit is not None:
+            with_w = replace(point, w=proof.model.coefficients)
+            return prove_adjusted(explicit, smaller.back(with_w), tol)
     whole = prove_adjusted(problem, smaller.back(point), tol)
     if whole.gap <= tol or proof.problem.linear:
         return whole
@@ -58,18 +63,31 @@ def has_few_monomials(problem: Problem) -> bool:
 
 def _polynomial(search: Search[Origin], problem: Problem, limits: Limits) -> tuple[Proof, Origin]:
     """Few monomials make a quicker solve. More are the remedy when Σ β K rounds too much."""
+    ways: list[Callable[[Problem, Limits], tuple[Proof, Origin] | None]]
+    ways = [search, partial(_by_monomials, search)]
+    if has_few_monomials(problem):
+        ways.reverse()
     found = []
-    few = has_few_monomials(problem)
-    for by_monomials in (few, not few):
-        if not by_monomials:
-            found.append(search(problem, limits))
-        elif explicit := on_monomials(problem):
-            own = limits.through(lambda point: Point(lam=point.lam, delta=point.delta))
-            proof, origin = search(explicit, replace(own, start=None))
-            found.append((_as_kernel_model(problem, proof, limits.tol) or proof, origin))
-        if found and (found[-1][0].gap <= limits.tol or limits.seconds_left() <= 0):
+    for way in ways:
+        answer = way(problem, limits)
+        if answer is None:
+            continue
+        found.append(answer)
+        if answer[0].gap <= limits.tol or limits.seconds_left() <= 0:
             break
     return min(found, key=lambda each: (each[0].gap, each[0].upper))
+
+
+def _by_monomials(
+    search: Search[Origin], problem: Problem, limits: Limits
+) -> tuple[Proof, Origin] | None:
+    """None unless the kernel is a polynomial whose monomials can be held."""
+    explicit = on_monomials(problem)
+    if explicit is None:
+        return None
+    own = limits.through(lambda point: Point(lam=point.lam, delta=point.delta))
+    proof, origin = search(explicit, replace(own, start=None))
+    return _as_kernel_model(problem, proof, limits.tol) or proof, origin
 
 
 def _as_kernel_model(problem: Problem, proof: Proof, tol: float) -> Proof | None:

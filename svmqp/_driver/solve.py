@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import math
-import time
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given, with_best_scale
+from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.hulls import refuse_inseparable
-from svmqp._certificate.point import Point, checked_point
+from svmqp._certificate.point import Point
 from svmqp._driver.diagnosis import diagnosis_of, failure_advice
 from svmqp._driver.far_targets import with_centred_targets
-from svmqp._driver.progress import Printer, Watcher, reporter
+from svmqp._driver.one_route import RouteResult, run_route
+from svmqp._driver.progress import Printer, Watcher
 from svmqp._driver.routes import Route, first_route, in_time, routes
 from svmqp._driver.sampling import affordable_rows, on_sample
 from svmqp._driver.simplify import simplified
 from svmqp._driver.solution import Solution, Status, solution_of
-from svmqp._driver.tightening import tightened
 from svmqp._driver.vanishing import is_hopeless, refuse_equal_means, refuse_vanished
 from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, setting
 from svmqp._problem.constraints import refuse_contradictory
@@ -31,7 +30,6 @@ from svmqp._resources import cores
 from svmqp._solvers.ascent.loading import sparing_first_fits
 from svmqp._solvers.budget import within_budget
 from svmqp._solvers.contract import Attempt, Claim, Limits
-from svmqp._solvers.polish import polished
 from svmqp._solvers.registry import SolverLike, is_auto
 from svmqp._validation import number
 
@@ -119,48 +117,10 @@ def with_cache(problem: Problem, cache_size: float) -> Problem:
     return checked_problem(problem).with_gram(problem.gram.with_cache(size))
 
 
-class Judged(NamedTuple):
-    attempt: Attempt
-    seconds: float
-    proof: Proof | None
-
-
-def judged(problem: Problem, route: Route, limits: Limits, adjust: bool = True) -> Judged:
-    """One run, and the proof for the solver's own answer, with the best b if ``adjust``."""
-    began = time.perf_counter()
-    attempt = route.solver.run(problem, route.form, limits)
-    seconds = time.perf_counter() - began
-    if not isinstance(attempt, Attempt):
-        kind = type(attempt).__name__
-        raise InputError(f"Solver {route.name} must return an Attempt(point), but returned {kind}.")
-    if attempt.point is None:
-        return Judged(attempt, seconds, None)
-    try:
-        point = checked_point(problem, attempt.point)
-    except InputError as error:
-        return Judged(replace(attempt, point=None, message=str(error)), seconds, None)
-    prove = prove_adjusted if adjust else prove_as_given
-    return Judged(attempt, seconds, prove(problem, point, limits.tol))
-
-
 def status_of(gap: float, limits: Limits) -> Status:
     if gap <= limits.tol:
         return Status.CERTIFIED
     return Status.TIME_LIMIT if limits.seconds_left() <= 0 else Status.INACCURATE
-
-
-@dataclass(frozen=True, eq=False)
-class _Result:
-    """What one route gave. ``own`` is the proof for the solver's answer, before any polish."""
-
-    route: Route
-    attempt: Attempt
-    history: tuple[tuple[int, float], ...] = ()
-    own: Proof | None = None
-    proof: Proof | None = None
-
-    def rank(self) -> tuple[float, float]:
-        return (self.proof.gap, self.proof.upper) if self.proof else (math.inf, math.nan)
 
 
 def run_routes(
@@ -192,13 +152,14 @@ def _quickest_first(
     form: str,
     watcher: Watcher | None,
     polish: bool,
-) -> tuple[Proof, _Result]:
+) -> tuple[Proof, RouteResult]:
+    """The quick route if there is one, and then the others on the simplest form of the problem."""
     search = partial(_search, solver=solver, form=form, watcher=watcher, polish=polish)
     if problem.linear:
         refuse_equal_means(problem)
     first = first_route(problem, solver, form, limits) if polish else None
     if first is not None:
-        result = _run(problem, first, limits, watcher, polish)
+        result = run_route(problem, first, limits, watcher, polish)
         if result.proof and (result.proof.gap <= limits.tol or limits.seconds_left() <= 0):
             return result.proof, result
         has_monomials = problem.kernel.monomial_count(problem.d) < math.inf
@@ -220,33 +181,46 @@ def _search(
     form: str,
     watcher: Watcher | None,
     polish: bool,
-) -> tuple[Proof, _Result]:
+) -> tuple[Proof, RouteResult]:
     """The best proof from the routes in turn, and the route that did best."""
     ways = in_time(problem, routes(problem, solver, form), limits.seconds_left())
     if problem.penalty.hard:
         refuse_inseparable(problem, None, limits.seconds_left())
-    best, winner = _without_solving(problem, limits), _Result(ways[0], Attempt(None))
-    for route in ways if best is None else ():
-        result = _run(problem, route, limits, watcher, polish)
-        if winner.proof is None or result.rank() < winner.rank():
-            winner = result
-        if proof := result.proof:
-            mixes = polish and proof.gap > limits.tol
-            best = best.best_with(proof) if best and mixes else winner.proof
-        if limits.seconds_left() <= 0 or (best and best.gap <= limits.tol):
-            break
-        if best and is_hopeless(best, limits.tol):
-            break
-        if route.hands_over:
-            limits = replace(limits, start=result.attempt.point)
-        if route is ways[0] and not (best and best.upper < math.inf):
-            _refuse_infeasible(problem, best, limits)
+    winner = RouteResult(ways[0], Attempt(None))
+    best = _without_solving(problem, limits)
+    if best is None:
+        best, winner = _in_turn(problem, ways, limits, watcher, polish)
     if best is None and limits.seconds_left() > 0 and winner.attempt.claim != Claim.LIMIT:
         raise _failure(problem, winner, solver)
     if best is None or (best.gap > limits.tol and polish and problem.nu is None):
         # An early iterate can be worse than no model at all.
         nothing = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
         best = nothing if best is None else nothing.best_with(best)
+    return best, winner
+
+
+def _in_turn(
+    problem: Problem, ways: list[Route], limits: Limits, watcher: Watcher | None, polish: bool
+) -> tuple[Proof | None, RouteResult]:
+    """Run the routes until one is certified, the time is up, or no other could do better."""
+    best = None
+    winner = RouteResult(ways[0], Attempt(None))
+    for route in ways:
+        result = run_route(problem, route, limits, watcher, polish)
+        if result.is_better_than(winner):
+            winner = result
+        if best and result.proof and polish and result.proof.gap > limits.tol:
+            best = best.best_with(result.proof)  # One may have the better model, and one the λ.
+        elif result.proof:
+            best = winner.proof
+        if limits.seconds_left() <= 0:
+            break
+        if best and (best.gap <= limits.tol or is_hopeless(best, limits.tol)):
+            break
+        if route.hands_over:
+            limits = replace(limits, start=result.attempt.point)
+        if route is ways[0] and not (best and best.upper < math.inf):
+            _refuse_infeasible(problem, best, limits)
     return best, winner
 
 
@@ -270,35 +244,7 @@ def _without_solving(problem: Problem, limits: Limits) -> Proof | None:
     return None
 
 
-def _run(
-    problem: Problem, route: Route, limits: Limits, watcher: Watcher | None, polish: bool
-) -> _Result:
-    steps: list[tuple[int, float]] = []
-    reporting = replace(limits, report=reporter(route.name, steps, watcher))
-
-    def answer(posed: Problem) -> tuple[Attempt, Proof | None, Proof | None]:
-        attempt, _, own = judged(posed, route, reporting, polish and route.needs_polish)
-        if own and own.gap > limits.tol and not route.needs_polish:
-            own = with_best_scale(own)
-        definite = getattr(route.solver, "true_zeros", False)
-        if not (own and polish and route.needs_polish) or (
-            route.hands_over and own.gap > limits.tol
-        ):
-            return attempt, own, own
-        return attempt, own, polished(own, limits, definite)
-
-    attempt, own, proof = answer(problem)
-    tighter = tightened(proof, limits) if proof and polish and route.needs_polish else None
-    if proof and tighter:
-        _, _, inner = answer(tighter)
-        if inner:
-            proof = proof.best_with(prove_adjusted(problem, inner.point, limits.tol))
-    if proof and watcher:
-        watcher(route.name, -1, proof.gap)
-    return _Result(route, attempt, tuple(steps), own, proof)
-
-
-def _failure(problem: Problem, result: _Result, solver: SolverLike) -> SolverFailure:
+def _failure(problem: Problem, result: RouteResult, solver: SolverLike) -> SolverFailure:
     attempt = result.attempt
     cure = failure_advice(problem) if is_auto(solver) else f"Use {setting('solver', 'auto')}."
     return SolverFailure(
@@ -307,7 +253,7 @@ def _failure(problem: Problem, result: _Result, solver: SolverLike) -> SolverFai
     )
 
 
-def _outcome(problem: Problem, best: Proof, winner: _Result, limits: Limits) -> Outcome:
+def _outcome(problem: Problem, best: Proof, winner: RouteResult, limits: Limits) -> Outcome:
     route, status = winner.route, status_of(best.gap, limits)
     refuse_vanished(best)
     warning = None

@@ -40,7 +40,7 @@ _TINY_EXPONENT = -4000  # Two to this power is far below the square of any float
 
 
 @dataclass(frozen=True, eq=False)
-class Constraints:
+class ExactConstraints:
     """G w ≥ h, each row relaxed by ``tolerance`` (|h| + ‖G‖ ‖w‖), and its multipliers μ ≥ 0."""
 
     G: Any
@@ -50,7 +50,7 @@ class Constraints:
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class ModelClaim:
     """A problem, a model and multipliers. In regression the constraints run over X twice."""
 
     X: Any
@@ -67,7 +67,7 @@ class Claim:
     lam: np.ndarray
     rho: float | None = 0.0  # None: the model does not say, and the best is used.
     rescale: bool = False  # (w, b, ρ) is known only up to a factor, and the best is used.
-    constraints: Constraints | None = None
+    constraints: ExactConstraints | None = None
 
     @property
     def has_two_copies(self) -> bool:
@@ -100,7 +100,7 @@ def _quiet(share: float) -> None:
     pass
 
 
-def enclose(claim: Claim, jobs: int = 1, show: Callable[[float], None] = _quiet) -> Enclosure:
+def enclose(claim: ModelClaim, jobs: int = 1, show: Callable[[float], None] = _quiet) -> Enclosure:
     """The model's objective rounded up, and a lower bound on the optimum rounded down."""
     for bits in BITS:
         with _precision(bits):
@@ -119,7 +119,7 @@ def enclose(claim: Claim, jobs: int = 1, show: Callable[[float], None] = _quiet)
         return Enclosure(above(upper), _below(lower), gap, norm, bits)
 
 
-def _trivial_bound(claim: Claim, penalty: ExactPenalty | None) -> arb | None:
+def _trivial_bound(claim: ModelClaim, penalty: ExactPenalty | None) -> arb | None:
     """P(0), which is the dual's value at λ = 0, and in ν-SVR where a row's two λ are equal."""
     if claim.r is not None and not claim.has_two_copies:
         return None
@@ -131,7 +131,7 @@ def _are_narrow(*bounds: arb) -> bool:
     return all(bound.rad() <= NARROW * size and not bound.is_nan() for bound in bounds)
 
 
-def objective(claim: Claim, decisions: np.ndarray, norm: arb) -> arb:
+def objective(claim: ModelClaim, decisions: np.ndarray, norm: arb) -> arb:
     """The objective of a model with these values of <w, x> − b on the rows, and ‖w‖² = ``norm``."""
     margins = _margins(claim, decisions)
     if not _meets_constraints(claim, norm, arb(1)):
@@ -152,7 +152,7 @@ def objective(claim: Claim, decisions: np.ndarray, norm: arb) -> arb:
     return norm / 2 + rest
 
 
-def slacks(claim: Claim) -> np.ndarray:
+def slacks(claim: ModelClaim) -> np.ndarray:
     """The model's ξ as floats, for a problem without ρ. No bound rests on them."""
     with _precision(BITS[1]):
         scores, _, _ = _products(claim, rationals(np.zeros(len(claim.y))), 1, _quiet)
@@ -160,12 +160,12 @@ def slacks(claim: Claim) -> np.ndarray:
         return shortfall.astype(float).clip(0)
 
 
-def _margins(claim: Claim, decisions: np.ndarray) -> np.ndarray:
+def _margins(claim: ModelClaim, decisions: np.ndarray) -> np.ndarray:
     """y (<w, x> − b) for each constraint."""
     return claim.y * (np.tile(decisions, 2) if claim.has_two_copies else decisions)
 
 
-def _hard_objective(claim: Claim, margins: np.ndarray, norm: arb) -> arb:
+def _hard_objective(claim: ModelClaim, margins: np.ndarray, norm: arb) -> arb:
     least = reduce(arb.min, margins)
     # Dividing a classifier by its least margin makes it feasible. "Not ≤ 0" lets in a ball that
     # holds zero, whose quotient is NaN and so calls for more bits.
@@ -180,27 +180,27 @@ def _hard_objective(claim: Claim, margins: np.ndarray, norm: arb) -> arb:
     return arb("nan")  # The ball holds zero, and more bits may decide.
 
 
-def _relaxed(given: Constraints, norm: arb) -> np.ndarray:
+def _relaxed(given: ExactConstraints, norm: arb) -> np.ndarray:
     """h, lowered by the tolerance within which a model counts as meeting each constraint."""
     lengths = np.sqrt(squared_lengths(given.G) * norm)
     return balls(given.h) - (balls(np.abs(given.h)) + lengths) * arb(given.tolerance)
 
 
-def _just_met(claim: Claim, given: Constraints, norm: arb) -> np.ndarray:
+def _just_met(claim: ModelClaim, given: ExactConstraints, norm: arb) -> np.ndarray:
     """h, lowered only as far as the model needs, and never by more than the tolerance."""
     reached = times(given.G, balls(claim.coefficients))
     limits = zip(balls(given.h), reached, _relaxed(given, norm), strict=True)
     return np.array([h.min(value).max(least) for h, value, least in limits])
 
 
-def _meets_constraints(claim: Claim, norm: arb, divisor: arb) -> bool:
+def _meets_constraints(claim: ModelClaim, norm: arb, divisor: arb) -> bool:
     given = claim.constraints
     if given is None:
         return True
     return all(times(given.G, balls(claim.coefficients)) / divisor >= _relaxed(given, norm))
 
 
-def feasible(claim: Claim, penalty: ExactPenalty | None) -> np.ndarray:
+def feasible(claim: ModelClaim, penalty: ExactPenalty | None) -> np.ndarray:
     """Rationals near the claim's λ that meet the dual's constraints exactly."""
     box = penalty.box if penalty else None
     budget = penalty.budget if penalty else None
@@ -219,7 +219,9 @@ def feasible(claim: Claim, penalty: ExactPenalty | None) -> np.ndarray:
     return lam
 
 
-def _top_up(claim: Claim, lam: np.ndarray, room: np.ndarray, sides: list, lack: fmpq) -> np.ndarray:
+def _top_up(
+    claim: ModelClaim, lam: np.ndarray, room: np.ndarray, sides: list, lack: fmpq
+) -> np.ndarray:
     """What to add to λ so that each side's sum rises by ``lack``, within each multiplier's room."""
     if claim.has_two_copies:  # Raising both of a row's multipliers leaves w as it is.
         preferred = np.tile(np.minimum(*np.split(room, 2)), 2)
@@ -234,7 +236,7 @@ def _top_up(claim: Claim, lam: np.ndarray, room: np.ndarray, sides: list, lack: 
 
 
 def _products(
-    claim: Claim, lam: np.ndarray, jobs: int, show: Callable[[float], None]
+    claim: ModelClaim, lam: np.ndarray, jobs: int, show: Callable[[float], None]
 ) -> tuple[np.ndarray, arb, arb]:
     """<w, x> for each row, ‖w‖², and ‖Σ λ y x + Gᵀμ‖²."""
     X = claim.X
@@ -254,7 +256,7 @@ def _products(
 
 
 def _dual(
-    claim: Claim, penalty: ExactPenalty | None, lam: np.ndarray, norm: arb, dual_norm: arb
+    claim: ModelClaim, penalty: ExactPenalty | None, lam: np.ndarray, norm: arb, dual_norm: arb
 ) -> arb:
     """The dual's value at a feasible λ."""
     gain = arb(claim.m @ lam)

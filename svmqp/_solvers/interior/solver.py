@@ -28,7 +28,19 @@ from svmqp._solvers.interior.systems import ConstrainedSystem, System, TallSyste
 
 # Going this far below tol costs a step or two, and lets the polish see the active set.
 _HEADROOM = 50
+# It gives up after this many checks in a row that have not halved the gap.
 _PATIENCE = 4
+# A check costs a proof, so none is made until the estimate is within this factor of the target, or
+# below the second figure, where it may never get lower.
+_CHECK_FACTOR, _LEAST_ESTIMATE = 5, 1e-9
+# Below this estimate, each step is refined. That costs one more solve, and keeps the last digits.
+_REFINED_BELOW = 1e-6
+# The default limit on steps is this plus √n. A usual run takes 10 to 60.
+_BASE_STEPS = 150
+# A shorter step makes no progress, and larger variables would overflow when they are multiplied.
+_SHORTEST_STEP, _LARGEST_VARIABLE = 1e-10, 1e140
+# Below this gap δ is about right, so if rounding is what is left, a search for δ cannot help.
+_NEARLY_SOLVED = 0.1
 # A change of basis makes two dense copies of X, so it is kept to data of this size.
 _MOST_ROTATED_ENTRIES = 2e7
 
@@ -111,7 +123,7 @@ def _with_any_F(problem: Problem, form: str, limits: Limits) -> Attempt:
     if attempt.claim != Claim.INACCURATE or not problem.penalty.moves_delta:
         return attempt
     first = attempt.point and prove_adjusted(problem, attempt.point, limits.tol)
-    if first and first.gap < 0.1 and first.limited_by_rounding(limits.tol):
+    if first and first.gap < _NEARLY_SOLVED and first.limited_by_rounding(limits.tol):
         return attempt
     # Newton's method on δ can fail where F has a kink or a wall. The search cannot.
     searched = search_delta(_follow_path, problem, form, limits)
@@ -133,9 +145,11 @@ def _system(problem: Problem, form: str) -> System:
 
 
 def _follow_path(problem: Problem, form: str, limits: Limits) -> Attempt:
-    most = iteration_limit(limits, 150 + math.isqrt(problem.n))
+    most = iteration_limit(limits, _BASE_STEPS + math.isqrt(problem.n))
     target = limits.tol / _HEADROOM
-    best, best_gap, reported, idle, checks = None, math.inf, None, 0, 0
+    best, reported = None, None
+    best_gap = math.inf
+    idle_checks = 0
     with np.errstate(all="ignore"):
         iterate = Iterate(problem, _system(problem, form), limits.start)
         for iteration in range(most + 1):
@@ -144,15 +158,17 @@ def _follow_path(problem: Problem, form: str, limits: Limits) -> Attempt:
             point = _point(iterate)
             limits.record(iteration, point)
             out_of_time = iteration == most or limits.seconds_left() <= 0
-            if estimate <= 5 * target or estimate < 1e-9 or out_of_time:
+            if estimate <= _CHECK_FACTOR * target or estimate < _LEAST_ESTIMATE or out_of_time:
                 proof = prove_adjusted(problem, point, limits.tol)
-                idle, checks = (0 if proof.gap < best_gap / 2 else idle + 1), checks + 1
+                idle_checks = 0 if proof.gap < best_gap / 2 else idle_checks + 1
                 if best is None or proof.gap <= best_gap:
                     best, best_gap = point, proof.gap
                     reported = proof.upper if form == "primal" else proof.bound.value
-                if best_gap <= target or idle >= (1 if best_gap <= limits.tol else _PATIENCE):
+                patience = 1 if best_gap <= limits.tol else _PATIENCE
+                if best_gap <= target or idle_checks >= patience:
                     break
-            if out_of_time or not _advanced(iterate, refine=checks > 0 or estimate < 1e-6):
+            refine = best is not None or estimate < _REFINED_BELOW
+            if out_of_time or not _advanced(iterate, refine):
                 break
     return Attempt(best or point, claim_of(best_gap, iteration, limits), reported, iteration)
 
@@ -163,8 +179,8 @@ def _advanced(iterate: Iterate, refine: bool) -> bool:
     except np.linalg.LinAlgError:
         return False
     # λ runs away when a hard margin does not exist.
-    sane = iterate.complementarity < 1e140 and np.abs(iterate.model).max() < 1e140
-    return bool(length > 1e-10 and sane and iterate.dual[iterate.rows].max() < 1e140)
+    sizes = iterate.complementarity, np.abs(iterate.model).max(), iterate.dual[iterate.rows].max()
+    return length > _SHORTEST_STEP and all(size < _LARGEST_VARIABLE for size in sizes)
 
 
 def _point(iterate: Iterate) -> Point:
