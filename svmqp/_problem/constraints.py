@@ -22,7 +22,7 @@ _MOST_PROJECTIONS = 20
 _CHEAP_PROJECTION_WORK, _NEARLY_MET = 5e7, 1e6
 # Pivots times entries: about half a second of the simplex method. Larger sets of constraints are
 # checked for a contradiction only after a solver has failed to meet them.
-_QUICK_CHECK_WORK = 2e7
+_QUICK_CHECK_WORK = 5e6
 # A multiplier below this share of the largest is the linear program's rounding.
 _NEGLIGIBLE = 1e-14
 
