@@ -24,7 +24,7 @@ from benchmarks import workloads
 from svmqp._estimators import assembly, batches, subproblems
 from svmqp._estimators.training_set import TrainingSet
 
-TOLS = (1e-6, 1e-7, 1e-8, 1e-9, 1e-10, 1e-11)
+TOLS = (1e-6, 1e-8, 1e-9, 1e-10, 1e-11)
 WANTED_SHARE = 0.999
 SMALL_REPEATS = 50
 #: All that a fit does for the bounds.

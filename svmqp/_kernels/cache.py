@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 # The rounding that updates may pile up, in roundings of a score of one, and as a multiple of what a
 # fresh product would have.
 _HARMLESS_ERROR, _ERROR_FACTOR = 3e5, 3
+# On fewer rows, keeping columns unasked would not repay the bookkeeping.
 _SMALLEST_CACHED = 400
+# With fewer changes to β, looking for a multiple of the last product costs more than it saves.
+_FEWEST_RESCALED = 512
+# An update that needs over this share of a fresh product's columns is not worth its rounding.
+_MOST_UPDATED = 0.9
+# A coefficient within this many times EPS of the scaled one is taken for it, and charged as error.
+_SAME_COEFFICIENT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +88,8 @@ class KernelCache:
             return start
         gram = self.gram
         added, share = self._times(columns, change)
-        scores, share = start.scores + added, gram.entry_error + share + UNIT
+        scores = start.scores + added
+        share = gram.entry_error + share + UNIT  # The last is the rounding of the change.
         error = start.error + gram.entry_rounding(share, columns, change) + UNIT * np.abs(scores)
         magnitude = start.magnitude + float(np.abs(change) @ gram.lengths[columns])
         self.last = Product(beta.copy(), scores, error, magnitude)
@@ -104,13 +112,14 @@ class KernelCache:
     def _nearest(self, beta: np.ndarray) -> Product:
         start, lengths = self.last, self.gram.lengths
         terms, changes = np.count_nonzero(beta), np.count_nonzero(beta != start.beta)
-        if changes > max(terms / 2, 512):
+        if changes > max(terms / 2, _FEWEST_RESCALED):
             scaled = self._scaled_towards(beta)
-            if (fewer := np.count_nonzero(beta != scaled.beta)) < changes:
+            fewer = np.count_nonzero(beta != scaled.beta)
+            if fewer < changes:
                 start, changes = scaled, fewer
         allowed = _ERROR_FACTOR * (np.abs(beta) @ lengths) * self._longest + _HARMLESS_ERROR
         inexact = not start.magnitude * self._longest <= allowed  # NaN is inexact too.
-        return self.nothing if inexact or changes > 0.9 * terms else start
+        return self.nothing if inexact or changes > _MOST_UPDATED * terms else start
 
     def _scaled_towards(self, beta: np.ndarray) -> Product:
         """The multiple of the last product that agrees with most of β, as after a move of δ."""
@@ -121,8 +130,8 @@ class KernelCache:
         factor = float(np.median(beta[common] / last.beta[common]))
         scaled = last.beta * factor
         difference = np.abs(beta - scaled)
-        same = difference <= 8 * EPS * np.abs(beta)
-        # What is passed over counts as rounding, as does the scaling.
+        same = difference <= _SAME_COEFFICIENT * EPS * np.abs(beta)
+        # What is passed over counts as rounding, as does the scaling of β and of the scores.
         lengths = self.gram.lengths
         passed = float((difference * same + 2 * UNIT * np.abs(scaled)) @ lengths)
         error, magnitude = last.error * factor + passed * lengths, last.magnitude * factor

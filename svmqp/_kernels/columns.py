@@ -13,9 +13,14 @@ from svmqp._resources import even_slices, parallel_map, slices
 if TYPE_CHECKING:
     from svmqp._kernels.gram import Gram
 
+# A tile's sum runs over this many columns. More would be a little quicker, and round more.
 _TILE_COLUMNS = 384
 # A tile that is computed only to be kept should stay in the CPU's cache until it is.
 _KEPT_ENTRIES = 2**15
+# From this many rows they are split among the cores, in two parts for each so many.
+_SHARED_ROWS, _ROWS_IN_TWO_PARTS = 512, 2048
+# A square is computed afresh if over this share of its columns is not in the cache.
+_MOST_MISSING = 0.7
 #: The longest running sum in a compiled loop over one tile: 24 lines, then 16 such groups.
 COMPILED_SUM = 40
 
@@ -30,7 +35,7 @@ class Columns:
         self.space = np.empty(0) if space is None else space
         self.height = height = gram.n if rows is None else len(rows)
         # The split does not depend on the cores, so neither does the rounding.
-        count = 1 if height < 512 else 2 * math.ceil(height / 2048)
+        count = 1 if height < _SHARED_ROWS else 2 * math.ceil(height / _ROWS_IN_TWO_PARTS)
         self.parts = even_slices(height, count)
         self.sides = [gram.side(part if rows is None else rows[part]) for part in self.parts]
         lines = min(len(self.space) // height, height)
@@ -126,7 +131,11 @@ class Columns:
         self.slots[columns], self.owners[slots], self.last_used[slots] = slots, columns, self.clock
 
     def roundings(self, count: int) -> int:
-        """The most roundings that a term meets in a product with this many columns."""
+        """The most roundings that a term meets in a product with this many columns.
+
+        It meets those of its tile's sum, and one for each tile. The cached columns and the new ones
+        may each end in a short tile, and one rounding is to spare.
+        """
         return min(count, self.gram.longest_sum or _TILE_COLUMNS) + count // _TILE_COLUMNS + 3
 
     def square(self, positions: np.ndarray) -> np.ndarray:
@@ -137,7 +146,7 @@ class Columns:
         slots = self.slots[index]
         missing = np.flatnonzero(slots < 0)
         # Reading scattered entries is no quicker than computing cheap ones.
-        if len(missing) > 0.7 * len(index) or self.gram.entry_cost < _costs.GATHERING:
+        if len(missing) > _MOST_MISSING * len(index) or self.gram.entry_cost < _costs.GATHERING:
             self.work += len(index) ** 2 * self.gram.entry_cost
             side = self.gram.side(index)
             # Given one array twice, NumPy computes a triangle and mirrors it, which is slow too.

@@ -18,6 +18,7 @@ from svmqp._kernels.predict import Precision
 from svmqp._resources import parallel_map
 from svmqp._rounding import UNIT
 
+# A strip should stay near the CPU's cache. Smaller ones cost more calls.
 _STRIP_ENTRIES = 2**18
 
 
@@ -49,7 +50,8 @@ class ClassBlocks:
             while starts[low] < starts[-1]:
                 end = starts[low] + _STRIP_ENTRIES // self.sizes[first]
                 high = max(int(np.searchsorted(starts, end, side="right")) - 1, low + 1)
-                found += [(first, low, high)] * bool(starts[high] > starts[low])
+                if starts[high] > starts[low]:
+                    found.append((first, low, high))
                 low = high
         return found
 
@@ -80,5 +82,6 @@ class StackedGram(Gram):
 
     def expand(self, beta: np.ndarray, precision: int = Precision.FAST) -> Expansion:
         assert np.array_equal(beta, self.beta)
+        # A rounding for each term, and one as the two classes' sums are added.
         error = self.entry_rounding(self.entry_error + (self.n + 1) * UNIT, ..., beta)
         return self._expansion(beta, self.sums, error, Precision.FAST)
