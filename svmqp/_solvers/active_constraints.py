@@ -22,6 +22,7 @@ class ActiveConstraints:
         self.mu, self.active, self._compliance = np.zeros(0), np.zeros(0, dtype=bool), np.zeros(0)
         if not (self.constraints and linear):
             return
+        assert proof.bound.mu is not None
         mean_squares = linear.column_squares(np.full(linear.n, 1 / linear.n))
         self._compliance = self.constraints.compliance(1 + stiffness * mean_squares)
         surplus = self.constraints.G @ proof.model.coefficients - self.constraints.h

@@ -80,10 +80,13 @@ class WithBudget:
             nonlocal iterations
             attempt = self.solver.run(part, form, own)
             iterations += attempt.iterations or 0
-            return attempt.point and prove_adjusted(part, attempt.point, own.tol), attempt
+            if attempt.point is None:
+                return None, attempt
+            return prove_adjusted(part, attempt.point, own.tol), attempt
 
         proof, last = within_budget(solve, problem, limits)
-        return replace(last, point=proof and _point_of(proof), iterations=iterations)
+        point = None if proof is None else _point_of(proof)
+        return replace(last, point=point, iterations=iterations)
 
 
 def _point_of(proof: Proof) -> Point:

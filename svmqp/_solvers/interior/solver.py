@@ -115,7 +115,7 @@ def _keeps_its_columns(problem: Problem, linear: LinearGram) -> bool:
         return False
     if problem.is_balanced or linear.n * linear.d > _MOST_ROTATED_ENTRIES:
         return True
-    return np.count_nonzero(far_centre(linear.Z)) < 2
+    return bool(np.count_nonzero(far_centre(linear.Z)) < 2)
 
 
 def _with_any_F(problem: Problem, form: str, limits: Limits) -> Attempt:
