@@ -26,6 +26,8 @@ _FINEST_TOL = 1e-13
 _WELL_SCALED, _SAMPLED_ENTRIES = 100, 1_000_000
 # An RBF kernel is nearly constant if γ times the mean squared distance of the rows is below this.
 _FLAT_KERNEL = 0.5
+# Relative. The two bounds together allow about this much for the rounding of a constant in P.
+_CONSTANT_ROUNDING = 1e-14
 
 
 def diagnosis_of(proof: Proof, solver: str, attempt: Attempt, limits: Limits) -> str:
@@ -91,6 +93,12 @@ def _numerical_cause(proof: Proof, solver: str, claim: str, tol: float) -> str:
             f"The targets are near {problem.level:.3g}, where float64 rounds the intercept and "
             "each prediction by more than the gap allows. "
             + _one_of(["subtract the targets' mean from them", looser])
+        )
+    if _CONSTANT_ROUNDING * abs(problem.baseline) > tol * (proof.upper - problem.baseline) > 0:
+        return (
+            f"The penalty is {problem.baseline:.3g} even with no slack, and rounding in that "
+            "constant hides the rest. "
+            + _one_of(["subtract the value at zero from your loss, F or P", looser])
         )
     if problem.gram.defect and proof.limited_by_rounding(tol):
         return (

@@ -125,10 +125,12 @@ def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
     native = rule(problem, forms)
     if problem.penalty.loss.is_power:
         return native
-    # ``interior`` refuses other losses, so cvxpy is the second chance, and the only primal.
+    # ``interior`` refuses other losses, so cvxpy has the only primal, and is the second chance.
+    if "dual" not in forms:
+        return _through_cvxpy(problem, forms)
     most_rows = _costs.LONG_DATA if problem.linear else _costs.SMALL_KERNEL_SYSTEM
-    if problem.gram.n <= most_rows or "dual" not in forms:
-        return native + _through_cvxpy(problem, forms)
+    if problem.gram.n <= most_rows:
+        return [*native, Route(SOLVERS["clarabel"], forms[0])]
     return native
 
 

@@ -53,7 +53,7 @@ class Multipliers:
         beta, step = problem.fold(self.y * even), max(gram.n // _SAMPLED_COLUMNS, 1)
         sample = np.random.default_rng(0).permutation(gram.n)[::step]
         scores = gram.cache.columns.times(sample, beta[sample] * step)
-        if problem.task != "regression":
+        if problem.targets is None:
             self.unit = abs(float(beta @ scores)) / float(even.sum()) or 1.0
         lam = np.zeros(problem.n)
         if start is not None and start.lam is not None and start.delta:

@@ -196,8 +196,8 @@ def _steer(dual: Multipliers, steering: DeltaSteering, model: ScoredModel) -> fl
     """Move δ, and return an accuracy that is enough to judge the move."""
     before = delta = dual.delta
     u = dual.total_slack(model.margins)
-    if u == 0 and dual.loss.is_hinge:  # Every δ down to the largest λ/s gives this same model.
-        delta *= float(np.max(np.abs(dual.beta) / dual.cost)) or 1.0
+    if u == 0 and dual.loss.corner:  # The model stays the same until some λ reaches the corner.
+        delta *= float(np.max(np.abs(dual.beta) / dual.cost)) / dual.loss.corner or 1.0
     dual.move(steering.step(delta, u))
     return min(math.log(dual.delta / before) ** 2 / 2, _ROUGH_ACCURACY)
 
