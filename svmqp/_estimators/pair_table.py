@@ -129,5 +129,6 @@ def _on_line(value: Any, line: int) -> Any:
     if isinstance(value, tuple):
         return tuple(_on_line(part, line) for part in value)
     if is_dataclass(value):
-        return type(value)(**{name: _on_line(part, line) for name, part in vars(value).items()})
+        kind: Any = type(value)
+        return kind(**{name: _on_line(part, line) for name, part in vars(value).items()})
     return value

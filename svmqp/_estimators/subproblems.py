@@ -212,18 +212,19 @@ def _weights(
     data: TrainingSet, batched: Coefficients | None, alone: list[Answers]
 ) -> np.ndarray | None:
     """Each problem's w. A batch gives only β, and a problem solved alone may give its own w."""
-    count, given = len(data.layout.pairs), [each for each in alone if each.w is not None]
+    count = len(data.layout.pairs)
+    given = {each.numbers: each.w for each in alone if each.w is not None}
     if data.kernel.is_linear and batched is not None:
         beta = sp.csr_array((batched.values, (batched.problems, batched.rows)), batched.shape)
         w = dense(beta @ data.X)
     elif data.kernel.is_linear:
         w = np.zeros((count, data.X.shape[1]))
     elif given:
-        w = np.full((count, np.size(given[0].w)), np.nan)
+        w = np.full((count, max(map(len, given.values()))), np.nan)
     else:
         return None
-    for each in given:
-        w[each.numbers] = each.w
+    for number, own in given.items():
+        w[number] = own
     return w
 
 

@@ -14,6 +14,7 @@ singular a small ridge makes the step very long, so multipliers leave until it n
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,8 @@ def face_steps(
         for i in range(size):
             if moving[i]:
                 direction[anchors[i]] -= direction[i]
-        length, blocked = 1.0, np.int64(-1)
+        length = 1.0
+        blocked: Any = np.int64(-1)  # With a plain −1, numba would compile ``_remove`` twice.
         for i in range(size):
             room = high[i] - beta[i] if direction[i] > 0 else beta[i] - low[i]
             if room < length * abs(direction[i]):
