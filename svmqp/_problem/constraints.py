@@ -13,7 +13,7 @@ from scipy.optimize import Bounds, LinearConstraint, linprog
 
 from svmqp._exceptions import InputError, setting
 from svmqp._kernels.kernel import Kernel, Matrix, read_only
-from svmqp._rounding import UNIT
+from svmqp._rounding import SHORTEST, TINY, UNIT
 
 # Each round of a projection solves a system. A w that needs more is too far out to be worth them.
 _MOST_PROJECTIONS = 20
@@ -85,7 +85,9 @@ class Constraints:
         return 2 * shortfall + (self.TOLERANCE + self._rounding) * terms
 
     def are_met(self, w: np.ndarray) -> bool:
-        rounding = self._rounding * (abs(self.G) @ np.abs(w) + np.abs(self.h))
+        sizes = abs(self.G)
+        rounding = self._rounding * (sizes @ np.abs(w) + np.abs(self.h))
+        rounding += TINY * (sizes.sign() @ (w != 0))  # Each product may underflow.
         shortfall = (self.h - self.G @ w + rounding) - self.tolerance(float(np.linalg.norm(w)))
         return bool((shortfall[: self.general] <= 0).all() and (w == self.clipped(w)).all())
 
@@ -108,6 +110,8 @@ class Constraints:
             if is_dear and (shortfall > _NEARLY_MET * allowed).any():
                 break
             w[~held] += np.linalg.lstsq(system.toarray(), shortfall)[0]
+            # Where the constraints force a zero, each projection only comes 16 digits nearer.
+            w[np.abs(w) < SHORTEST] = 0.0
         return self.clipped(w)
 
     def multipliers(self, combination: np.ndarray, mu: np.ndarray | None) -> np.ndarray:

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import LinearConstraint
 
-from svmqp import SVR, InputError, Problem, solve, verify
+from svmqp import SVM, SVR, InputError, Problem, solve, verify
 from svmqp._certificate.alignment import aligned
 from svmqp._kernels.exact import exact_scores
 from tests.cases import needs_long_double
@@ -94,3 +95,15 @@ def test_an_array_of_dates_is_not_read_as_nanoseconds():
     months = np.arange("2015-01", "2016-01", dtype="datetime64[M]").astype("datetime64[ns]")
     with pytest.raises(InputError, match="dates"):
         SVR(kernel="linear").fit(months[:, None], np.arange(12.0))
+
+
+@pytest.mark.slow
+def test_constraints_that_force_zero_leave_no_denormal_weight():
+    y = np.arange(60) % 2
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(60, 1))
+        zero = LinearConstraint(1e-6 * random.normal(size=(3, 1)), 0, 0)
+        model = SVM("squared_hinge", constraints=[zero]).fit(X, y)
+        assert model.coef_.item() == 0
+        assert verify(model, X, y).primal == pytest.approx(60)
