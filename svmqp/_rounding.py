@@ -64,7 +64,7 @@ def long_dot(a: np.ndarray, b: np.ndarray) -> tuple[Any, Any]:
     return value, UNIT * abs(value) + (count + 1) * LONG_UNIT * sizes
 
 
-def two_sum(a: np.ndarray, b: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+def two_sum(a: np.ndarray | float, b: np.ndarray | float) -> tuple[Any, Any]:
     """The rounded a + b, and exactly what the rounding lost (Knuth)."""
     total = a + b
     from_b = total - a

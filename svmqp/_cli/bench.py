@@ -33,7 +33,7 @@ def bench(
         list[float] | None, Option("--C", metavar="NUMBER", help="Repeatable. Default: 1.")
     ] = None,
     kernel: Annotated[
-        list[str] | None, Option(metavar="NAME", help="linear, rbf or poly. Repeatable.")
+        list[str] | None, Option(metavar="NAME", help=f"One of {options.KERNEL_NAMES}. Repeatable.")
     ] = None,
     repeats: Annotated[int | None, Option(help="Times to do each run. Default: 1.")] = None,
     tol: Annotated[float | None, Option(help="The relative gap to prove. Default: 1e-6.")] = None,

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 # Help must load no numerical library, so a test holds these names to the registries.
-_KERNEL_NAMES = "linear, rbf, poly"
+KERNEL_NAMES = "linear, rbf, poly"
 _FUNCTIONS = "power:P, exp:SCALE or huber:THRESHOLD"
 PENALTY_HELP = "hard, l1, squared_sum, squared_hinge, or general (see --F, --sigma and --loss)."
 
@@ -24,8 +24,8 @@ F = Annotated[str | None, Option("--F", help=f"The general penalty's F: {_FUNCTI
 LOSS_HELP = f"The general penalty's loss on each slack, in place of a power: {_FUNCTIONS}."
 Loss = Annotated[str | None, Option(help=LOSS_HELP)]
 Sigma = Annotated[float | None, Option(help="The general penalty's power of each slack.")]
-Kernel = Annotated[str, Option(help=f"One of {_KERNEL_NAMES}.")]
-KernelOrMatrix = Annotated[str, Option(help=f"{_KERNEL_NAMES} or precomputed.")]
+Kernel = Annotated[str, Option(help=f"One of {KERNEL_NAMES}.")]
+KernelOrMatrix = Annotated[str, Option(help=f"{KERNEL_NAMES} or precomputed.")]
 Degree = Annotated[int, Option(help="The polynomial kernel's degree.")]
 Coef0 = Annotated[float, Option(help="The polynomial kernel's constant.")]
 ClassWeight = Annotated[

@@ -78,7 +78,7 @@ class PenaltyStudy:
             {
                 "noise": self.noise[at[0]],
                 "penalty": self.penalties[at[1]].name,
-                "sigma": self.penalties[at[1]].sigma,
+                "sigma": self.penalties[at[1]].loss.sigma,
                 "delta": self.deltas[at[2]],
                 "C": np.median(self.Cs[at]),
                 "score": self.scores[at].mean(),

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmqp._estimators.attributes import record_of
@@ -39,7 +38,7 @@ def dual_coef_warning(model: BaseSVM, rows: int) -> str | None:
     w = model.monomial_coef_
     if w is None or 2 * w.shape[1] <= rows or not vectors.shape[0]:
         return None
-    lengths = np.sqrt(kernel.polynomial_bound(row_norms(vectors, squared=True)))
+    lengths = kernel.lengths(vectors)
     rounding = UNIT * lengths.max() * (abs(model.dual_coef_) @ lengths).max()
     if rounding <= np.abs(record_of(model).scores(vectors)).max():
         return None

@@ -62,8 +62,8 @@ class Outer(BaseEstimator, ABC):
         self.check(role)
         other = copy.copy(self)
         for name in self.parameters:
-            vars(other)[name] = number(f"{type(self).__name__}'s {name}", getattr(self, name))
-        vars(other)["_frozen"] = True
+            other.__dict__[name] = number(f"{type(self).__name__}'s {name}", getattr(self, name))
+        other.__dict__["_frozen"] = True
         return other
 
     def __setattr__(self, name: str, value: Any) -> None:

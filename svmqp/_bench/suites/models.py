@@ -53,7 +53,8 @@ def model_name(problem: Problem) -> str:
     words = [_NAMES[problem.task, problem.nu is not None]]
     values = {"nu": problem.nu, "epsilon": problem.epsilon}
     words += [f"{name}={value:.15g}" for name, value in values.items() if value is not None]
-    words += ["no intercept"] * (not problem.fit_intercept)
+    if not problem.fit_intercept:
+        words.append("no intercept")
     if limits := problem.constraints:
         alike = not limits.general and all(len(set(v)) == 1 for v in (limits.lower, limits.upper))
         box = f"w in [{limits.lower[0]:.15g}, {limits.upper[0]:.15g}]"

@@ -226,7 +226,7 @@ def _top_up(
     if claim.has_two_copies:  # Raising both of a row's multipliers leaves w as it is.
         preferred = np.tile(np.minimum(*np.split(room, 2)), 2)
     else:  # Any row but a support vector would cost one more column of the kernel.
-        preferred = np.where(lam > 0, room, fmpq(0))
+        preferred = np.where(lam > 0, room, np.full(len(lam), fmpq(0)))
     added = np.full(len(lam), fmpq(0))
     for side in sides:
         shares = preferred[side] if preferred[side].sum() >= lack else room[side]
