@@ -30,8 +30,8 @@ class SVM(BaseClassifier):
     Parameters
     ----------
     penalty : {"l1", "hard", "squared_sum", "squared_hinge"}, General, TopK or Convex
-        C·Σξ (also called "hinge"), no slack, ½C·(Σξ)², C·Σξ², C·F(Σξ^σ), C times the k largest
-        slacks, or C·P(ξ).
+        C·Σξ (also called "hinge"), no slack, ½C·(Σξ)², C·Σξ², C·F(Σφ(ξ)) for a power or any other
+        loss φ, C times the k largest slacks, or C·P(ξ).
     C : float
     kernel : {"linear", "rbf", "poly", "precomputed"} or callable
     gamma, degree, coef0

@@ -117,7 +117,7 @@ class QP:
         )
 
     def certify(self, x: Any, y: Any = None) -> Certificate:
-        """Prove how near the optimum a solver's answer is, as `compare` would.
+        """Prove how near the optimum a solver's answer is.
 
         The upper bound is always that of the answer's own model, with its best b and scale.
 
