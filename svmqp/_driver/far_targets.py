@@ -6,6 +6,7 @@ solvers get the targets less their level, and the level returns only in the fina
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._driver.simplify import Origin, Search
 from svmqp._driver.tightening import tightened
+from svmqp._exceptions import NotSeparableError, SolverFailure
 from svmqp._problem.problem import Problem
 from svmqp._problem.restatements import with_level, with_targets
 from svmqp._solvers.contract import Limits
@@ -42,8 +44,10 @@ def with_centred_targets(
     proof = _at_level(near_zero, level)
     tighter = tightened(proof, limits)
     if tighter is not None:
-        inner, _ = search(centred.with_margins(tighter.margins), own)
-        proof = min(proof, _at_level(inner, level, centred), key=lambda each: each.gap)
+        # A narrower tube may hold no model, which says nothing about the user's own.
+        with suppress(NotSeparableError, SolverFailure):
+            inner, _ = search(centred.with_margins(tighter.margins), own)
+            proof = min(proof, _at_level(inner, level, centred), key=lambda each: each.gap)
     if near_zero.gap <= limits.tol and problem.gram.n <= _MOST_ROWS:
         proof = _with_kinder_rounding(proof, limits)
     return proof, origin

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint
 
-from svmqp import SVM, SVR, InputError, Problem, solve, verify
+from svmqp import SVM, SVR, InputError, Problem, UncertifiedWarning, solve, verify
 from svmqp._certificate.alignment import aligned
 from svmqp._kernels.exact import exact_scores
 from tests.cases import needs_long_double
@@ -107,3 +107,10 @@ def test_constraints_that_force_zero_leave_no_denormal_weight():
         model = SVM("squared_hinge", constraints=[zero]).fit(X, y)
         assert model.coef_.item() == 0
         assert verify(model, X, y).primal == pytest.approx(60)
+
+
+def test_a_tube_that_just_holds_far_targets_is_not_refused():
+    model = SVR(kernel="linear", C=np.inf, epsilon=0.5, solver="interior")
+    with pytest.warns(UncertifiedWarning):  # It leaves no room for rounding.
+        model.fit([[0.0], [0.0], [1.0], [1.0]], 1e9 + np.array([0, 1, 1, 2]))
+    assert model.predict([[0.0], [1.0]]) - 1e9 == pytest.approx([0.5, 1.5], abs=1e-6)
