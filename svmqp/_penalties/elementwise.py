@@ -80,6 +80,16 @@ class Elementwise:
         same = self.values(slacks)[_BLOCK // 2 :], self.values(others_changed)[: _BLOCK // 2]
         if not np.allclose(*same, rtol=1e-9, atol=1e-14):
             raise _not_elementwise()
+        # A loss such as xi / xi.size would take the block's length for the number of rows.
+        shorter = traced_expression(function, cp.Variable(_BLOCK // 2, nonneg=True), "loss", "xi")
+        with np.errstate(all="ignore"):
+            on_shorter = _value(shorter, slacks[_BLOCK // 2 :])
+        on_shorter = np.where(np.isnan(on_shorter), np.inf, on_shorter)
+        if not np.allclose(on_shorter, same[0], rtol=1e-9, atol=1e-14):
+            raise InputError(
+                "loss must not depend on how many slacks there are. For a mean over the rows, "
+                "divide C by their number."
+            )
 
     def values(self, x: Any) -> Any:
         return _in_blocks(lambda block: _value(self.expression, block), x)

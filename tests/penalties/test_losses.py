@@ -148,6 +148,7 @@ def test_slopes_agree_with_cvxpy_for_each_atom():
         (General(loss=cp.sum_squares), "one number for each slack"),
         (General(loss=cp.cumsum), "one number for each slack"),
         (General(loss=lambda xi: cp.multiply(np.arange(xi.size), xi)), "one number for each"),
+        (General(loss=lambda xi: xi / xi.size), "divide C by their number"),
         (General(Power(2), loss=lambda xi: xi - 1), "Add 1 to the loss"),
     ],
 )
