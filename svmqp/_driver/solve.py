@@ -236,7 +236,11 @@ def _refuse_infeasible(problem: Problem, best: Proof | None, limits: Limits) -> 
 def _without_solving(problem: Problem, limits: Limits) -> Proof | None:
     """w = 0, if its slack costs nothing: the targets fit in the tube, or F is flat that far."""
     penalty = problem.penalty
-    is_flat = penalty.has_delta and penalty.F.slope(float(problem.weights.sum())) == 0
+    # At w = 0 and b = 0, each slack of a classifier is one.
+    is_flat = (
+        penalty.has_delta
+        and penalty.F.slope(penalty.total_slack(np.ones(problem.n), problem.weights)) == 0
+    )
     if problem.targets is not None or is_flat:
         proof = prove_adjusted(problem, Point(lam=np.zeros(problem.n)), limits.tol)
         if proof.gap <= limits.tol or problem.is_scalable:

@@ -215,3 +215,11 @@ def test_a_path_and_a_search_give_what_single_fits_give():
         kind(model, grid, cv=2).fit(X, y) for kind in (svmqp.PathSearchCV, GridSearchCV)
     )
     assert list(ours.cv_results_["mean_test_score"]) == list(theirs.cv_results_["mean_test_score"])
+
+
+def test_a_flat_F_is_solved_where_a_steep_loss_takes_the_total_past_it():
+    def F(u):
+        return cp.pos(u - 1.05 * WEIGHTS.sum())
+
+    problem = Problem(X, y, General(F, loss=LOSSES["exp"][0]), sample_weight=WEIGHTS)
+    assert_encloses(solve(problem, "newton").certificate, optimum("exp", 1.0, F))
