@@ -338,7 +338,7 @@ class Problem:
 
     def on_rows(self, rows: np.ndarray, weights: np.ndarray) -> Problem:
         """Some rows, with a cache of their own. ``weights`` follow the rows, or the constraints."""
-        X = self.X[rows]
+        X = self.X[np.ix_(rows, rows)] if self.kernel.is_precomputed else self.X[rows]
         kept = np.concatenate([rows + side * self.gram.n for side in range(self.copies)])
         gram = checked_gram(X, self.kernel, self.is_balanced)
         return self._with(

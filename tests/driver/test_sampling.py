@@ -21,3 +21,13 @@ def test_the_model_of_a_sample_is_judged_on_every_row(task, monkeypatch):
     assert found.certificate.dual <= best.dual and best.primal < found.certificate.primal < np.inf
     if task == "classification":
         assert np.mean(found.predict(X) == y) > 0.85
+
+
+def test_a_precomputed_kernel_is_sampled_in_rows_and_columns(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    y, K = X[:, 0] > 0, X @ X.T
+    monkeypatch.setattr(sampling, "_DOUBT", 1e9)
+    monkeypatch.setattr(sampling, "_seconds_per_entry", lambda problem: 1.0)
+    with pytest.warns(UncertifiedWarning, match="time limit"):
+        found = solve(Problem(K, y, kernel="precomputed", nu=0.5), "interior", time_limit=1000)
+    assert np.mean(found.predict(K) == y) > 0.85
