@@ -6,6 +6,8 @@ them, and ``record_of`` gathers them for each prediction, which copies nothing t
 
 from __future__ import annotations
 
+import zlib
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -46,6 +48,26 @@ def record_of(svm: BaseSVM) -> FittedModel:
     )
 
 
+def proven_record_of(svm: BaseSVM) -> FittedModel:
+    """``record_of``, without the radii if the numbers that they were proven for were edited."""
+    model = record_of(svm)
+    if model.radii is None or _checksum(model) == svm._checksum:
+        return model
+    return replace(model, radii=None)
+
+
+def _checksum(model: FittedModel) -> int:
+    """Of the coefficients that predict, and the intercepts."""
+    arrays = [model.intercept, model.coef]
+    if not model.kernel.is_linear:
+        arrays.append(model.dual_coef)
+    checksum = 0
+    for array in arrays:
+        if array is not None:  # Adding zero turns −0 into 0, as sparse storage does.
+            checksum = zlib.crc32(np.add(array, 0.0, order="C").data, checksum)
+    return checksum
+
+
 def _check_sizes(svm: BaseSVM) -> None:
     vectors = svm.support_ if svm.kernel_.is_precomputed else svm.support_vectors_
     if not vectors.shape[0] == svm.dual_coef_.shape[1] == svm.n_support_.sum():
@@ -71,6 +93,7 @@ def set_record(svm: BaseSVM, model: FittedModel) -> None:
     svm.precision_ = model.precision.astype(np.int32)
     svm._calibration = model.calibration
     svm._radii = model.radii
+    svm._checksum = _checksum(model)
     if model.classes is not None:
         svm.classes_ = model.classes
     if model.n_features is not None:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
-from svmqp._estimators.attributes import record_of
+from svmqp._estimators.attributes import proven_record_of, record_of
 from svmqp._estimators.calibration import shuffler
 from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.reuse import warn_uncertified
@@ -60,6 +60,7 @@ class BaseSVM(BaseEstimator):
     _coef: np.ndarray | None
     _calibration: Calibration | None = None
     _radii: Radii | None = None
+    _checksum: int  # Of the numbers that the radii were proven for.
     _summary: Summary
 
     def __sklearn_tags__(self) -> Any:
@@ -163,7 +164,7 @@ class BaseSVM(BaseEstimator):
             If no bound can be proven for this model. The message says why.
         """
         rows = checked_input(self, X)
-        return score_bounds(record_of(self), rows).squeezed()
+        return score_bounds(proven_record_of(self), rows).squeezed()
 
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table.

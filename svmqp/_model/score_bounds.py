@@ -61,8 +61,8 @@ def checked_radii(model: FittedModel) -> Radii:
         )
     if radii is None:
         raise _refusal(
-            "it does not say how far its intercept can be from the optimum's, as it comes from "
-            "another program or from an earlier release. Fit it again."
+            "it does not say how far its intercept can be from the optimum's, as it was edited "
+            "after its fit, or comes from another program or an earlier release. Fit it again."
         )
     # Only the user can vouch for a function on rows that no fit has seen.
     if np.isnan(radii.weights).any() or not (kernel.always_semidefinite or kernel.is_callable):

@@ -346,3 +346,13 @@ def test_a_label_is_final_exactly_when_every_corner_of_its_bounds_gives_it(model
     final = are_final(record, ScoreBounds(low, high))
     assert np.array_equal(final, (labels == labels[0]).all(axis=0))
     assert 0.2 < final.mean() < 0.9
+
+
+@pytest.mark.parametrize("name", ["intercept_", "dual_coef_"])
+def test_a_model_that_was_edited_has_no_bounds_even_from_a_file(name, tmp_path):
+    model = SVC(solver="interior").fit(X, SIGNS)
+    getattr(model, name)[...] *= 2
+    svmqp.save(model, tmp_path / "model")
+    for edited in (model, svmqp.load(tmp_path / "model")):
+        with pytest.raises(InputError, match="edited after its fit"):
+            edited.score_bounds(NEW)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
-from svmqp._estimators.attributes import record_of
+from svmqp._estimators.attributes import proven_record_of
 from svmqp._estimators.base import BaseSVM
 from svmqp._io.dataset import Dataset
 from svmqp._io.layout import Layout
@@ -110,7 +110,7 @@ class FileModel:
 def record_of_file_model(model: FileModel) -> FittedModel:
     """The estimator's record, with the file's labels, scaling and calibration."""
     return replace(
-        record_of(model.svm),
+        proven_record_of(model.svm),
         classes=model.classes_ if model.layout.classes else None,
         scaling=model.scaling,
         calibration=model.calibration,

@@ -14,7 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from svmqp._estimators.attributes import record_of
+from svmqp._estimators.attributes import proven_record_of
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.settings import settings_of
 from svmqp._exceptions import InputError
@@ -78,7 +78,7 @@ def _read_ours(svm: BaseSVM) -> Fitted:
     kernel_class(svm.kernel_)  # It refuses a kernel that is not listed.
     settings = settings_of(svm, kernel=svm.kernel_)
     return Fitted(
-        model=record_of(svm),
+        model=proven_record_of(svm),
         settings=settings,
         name=f"svmqp's {type(svm).__name__}",
         estimator=svm,
