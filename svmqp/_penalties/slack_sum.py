@@ -51,7 +51,8 @@ class General(PenaltySettings):
         The power of each slack, at least 1.
     loss : Power, Exp, Huber or callable, optional
         φ, applied to each slack in place of a power. It is convex and increasing on ξ ≥ 0. A
-        callable receives a cvxpy vector, and works on each of its entries.
+        callable receives a cvxpy vector, and works on each of its entries. In regression a row has
+        a slack on each side of the tube, so any φ(0) enters the total twice.
 
     Examples
     --------
