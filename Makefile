@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := build/lowest
 TESTS ?= -m "not slow"
+# The install compiles nothing. Without a cache of bytecode, each process of the tests would
+# compile scikit-learn and cvxpy again, which triples the time of their imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo check docs test lint test-lowest
 
