@@ -29,6 +29,9 @@ from svmqp._solvers.scales import first_offsets
 _STIFFNESS = 0.01
 # A solve on the free multipliers waits until the sweeps have cost this many times as much.
 _SWEEP_WORK_PER_SOLVE, _MOST_FREE = 20, 1000
+# A solve can afford a term this many times stiffer. It then finds b at once, where the sweeps'
+# small corrections would swing around it for thousands of rounds.
+_SOLVE_STIFFNESS = 1e4
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,7 @@ class _Sweeps:
         while True:
             if self._solved_face(order, w, self.work - last_solve):
                 last_solve = self.work
+                order, low, high = np.arange(n), -math.inf, math.inf  # Every score has moved.
             self.random.shuffle(order)
             self.work += _costs.SWEEP + len(order) * self.row_cost
             far = self.violation * dual.unit
@@ -134,13 +138,16 @@ class _Sweeps:
         from svmqp._solvers.ascent.face import face_steps
 
         rows = linear.subset(free % linear.n)
-        gradient = dual.targets[free] - rows.scores(w) + self.b - self.stiffness * dual.beta.sum()
+        stiffness = _SOLVE_STIFFNESS * self.stiffness
+        gradient = dual.targets[free] - rows.scores(w) + self.b - stiffness * dual.beta.sum()
         # The augmented term stands in for the balance, so the anchor is a spare variable.
-        K = np.pad(rows.matrix() + self.stiffness, (0, 1))
+        K = np.pad(rows.matrix() + stiffness, (0, 1))
         beta = np.append(dual.beta[free], 0.0)
         low, high = np.append(dual.low[free], -np.inf), np.append(dual.high[free], np.inf)
         face_steps(K, np.append(gradient, 0.0), beta, low, high, np.full(len(beta), len(free)))
         w += rows.combine(beta[:-1] - dual.beta[free])
         dual.beta[free] = beta[:-1]
+        if dual.free(free).all():  # The step reached the minimum, where this is the right b.
+            self.b -= stiffness * float(dual.beta.sum())
         self.work += cost
         return True
