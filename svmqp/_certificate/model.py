@@ -49,7 +49,7 @@ class ScoredModel:
 
 def model_of(problem: Problem, point: Point, precision: int, prediction: int) -> ScoredModel:
     """Scores are computed at ``precision``, and the model will predict at ``prediction``."""
-    expansion = problem.gram.evaluate(_coefficients(problem, point), precision)
+    expansion = problem.gram.evaluate(coefficients_of(problem, point), precision)
     offsets = len(problem.r)
     b = point.b
     rho = point.rho if offsets == 2 else 0.0
@@ -76,7 +76,7 @@ def is_aligned(problem: Problem, precision: int) -> bool:
     return not problem.constraints and not divides_by_rho(problem)
 
 
-def _coefficients(problem: Problem, point: Point) -> np.ndarray:
+def coefficients_of(problem: Problem, point: Point) -> np.ndarray:
     """w, or β for a kernel, from whichever part the point has."""
     constraints = problem.constraints
     coefficients = point.w

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
+from svmqp._certificate.model import coefficients_of
 from svmqp._certificate.point import Point
 from svmqp._kernels.given import StoredGram
 from svmqp._problem.problem import Problem
@@ -43,8 +44,8 @@ def conditioned(problem: Problem, form: str, scale: float) -> Restated:
         point = replace(point, w=w, lam=lam, delta=delta, mu=_times(point.mu, root))
         if point.b is not None and len(offsets):
             level = offsets[0]
-            if linear and mean is not None:
-                level += mean @ (linear.combine(problem.fold(problem.y * lam)) if w is None else w)
+            if mean is not None:
+                level += mean @ coefficients_of(explicit.problem, point)
             point = replace(point, b=float(point.b + level))
         return explicit.back(point)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
+from svmqp._certificate.model import coefficients_of
 from svmqp._certificate.point import Point
 from svmqp._kernels.kernel import dense
 from svmqp._problem.problem import Problem
@@ -26,11 +27,7 @@ def with_callers_b(problem: Problem, point: Point) -> Point:
     """The point with the b that goes with the caller's rows, in place of the centred ones'."""
     if point.b is None:
         return point
-    coefficients = point.w
-    if coefficients is None:
-        beta = problem.fold(problem.y * point.lam) if point.beta is None else point.beta
-        coefficients = problem.gram.coefficients(beta)
-    return replace(point, b=problem.gram.offset(coefficients, point.b))
+    return replace(point, b=problem.gram.offset(coefficients_of(problem, point), point.b))
 
 
 def on_factor(problem: Problem) -> Restated:

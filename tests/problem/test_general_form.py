@@ -88,8 +88,16 @@ def test_no_point_passes_the_optimum(name, kernel, seed, size):
 def test_compare_and_path_take_every_model(name):
     problem = problem_of(name, "linear")
     runs = compare(problem, ["clarabel", "interior"]).to_dict()["runs"]
-    statuses = ["certified"] * 2 + ["certified" if name in NATIVE else "unsupported"] * 2
+    primal = "certified" if problem.is_native or problem.has_budget else "unsupported"
+    dual = "unsupported" if problem.constraints else primal
+    statuses = ["certified", "certified", primal, dual]
     assert [run["status"] for run in runs] == statuses
     assert runs[0]["form_gap"] <= 1e-6 and runs[0]["w_distance"] <= 1e-3
     for solution in path(problem, [0.1, 0.8, 3], solver="smo" if name in NATIVE else "auto"):
         assert_same_optimum(solution, solve(problem.replace(C=solution.problem.C)))
+
+
+@pytest.mark.parametrize("name", ["signs", "band_and_box", "svr_equality"])
+def test_a_duals_own_intercept_goes_with_the_constraints_share_of_w(name):
+    comparison = compare(problem_of(name, "linear"), ["clarabel"], forms="dual", time_limit=np.inf)
+    assert comparison.runs[0].status == "certified"
