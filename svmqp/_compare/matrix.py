@@ -125,14 +125,25 @@ def _optimum(runs: Sequence[Run], penalty: str) -> str:
     return ""
 
 
+def _only_form(row: Sequence[str]) -> str:
+    """A mark of one form that several cells of a row share. It stands once, beside the name."""
+    taken = [text for text in row if text != "–"]
+    for mark in (" (p)", " (d)"):
+        if len(taken) > 1 and all(mark in text for text in taken):
+            return mark
+    return ""
+
+
 def _matrix(cells: dict[tuple[str, str], str], runs: Sequence[Run], width: int) -> list[str]:
     """A column for each penalty. Those that do not fit go below, in a block of their own."""
     penalties = dict.fromkeys(penalty for penalty, _ in cells)
     solvers = dict.fromkeys(solver for _, solver in cells)
-    names = _column(["", "", *(shortened(name, _LONGEST_SOLVER) for name in solvers), "optimum"])
+    forms = {name: _only_form([cells[penalty, name] for penalty in penalties]) for name in solvers}
+    labels = [shortened(name, _LONGEST_SOLVER) + forms[name] for name in solvers]
+    names = _column(["", "", *labels, "optimum"])
     blocks = [[names]]
     for penalty in penalties:
-        texts = [cells[penalty, solver] for solver in solvers]
+        texts = [cells[penalty, solver].replace(forms[solver], "") for solver in solvers]
         column = _column([*_heading(penalty), *texts, _optimum(runs, penalty)])
         if _width([*blocks[-1], column]) > width:
             blocks.append([names])

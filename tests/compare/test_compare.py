@@ -76,7 +76,7 @@ def test_the_matrix_has_each_solvers_gap_between_its_forms(everything):
     runs = everything.to_dict()["runs"]
     gaps = [run["form_gap"] for run in runs if (run["solver"], run["form"]) == ("piqp", "dual")]
     assert lines["piqp"].split() == ["piqp", "✓", f"{gaps[0]:.0e}", "✓", f"{gaps[1]:.0e}", "–"]
-    assert lines["smo"].count("(d)") == 3
+    assert lines["smo"].startswith("smo (d) ") and lines["smo"].count("✓") == 3
     assert float(lines["optimum"].split()[1]) == pytest.approx(runs[0]["primal"], rel=1e-5)
 
 
