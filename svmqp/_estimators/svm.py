@@ -150,9 +150,10 @@ class SVM(BaseClassifier):
                 "With multi_class='ovr' there are no pairs to score. "
                 "Leave decision_function_shape at 'ovr'."
             )
-        is_default = isinstance(self.gamma, str) and self.gamma == "scale"
+        if isinstance(self.gamma, str) and self.gamma == "scale":
+            return
         kind = kernel_class(self.kernel)
-        if not is_default and "gamma" not in kind.settings:
+        if "gamma" not in kind.settings:
             kernel = "a callable" if kind.is_callable else f"the {kind.name}"
             warnings.warn(
                 f"gamma={self.gamma!r} has no effect with {kernel} kernel. Pass kernel='rbf', or "

@@ -61,17 +61,23 @@ def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
     y, m, B, r = problem.y, problem.margins, problem.B, problem.r
 
     lam = cp.Variable(problem.n, name="lam", nonneg=True)
-    beta, rows = cp.multiply(y, lam), problem.gram.n
-    beta = beta if problem.copies == 1 else beta[:rows] + beta[rows:]
+    beta = cp.multiply(y, lam)
+    if problem.copies == 2:  # A regression has two constraints for each row.
+        beta = beta[: problem.gram.n] + beta[problem.gram.n :]
     conjugate = problem.penalty.dual_term(lam, problem.weights, problem.C, power_cones)
-    objective, mu = m @ lam - conjugate.expression, None
+    objective = m @ lam - conjugate.expression
+    mu = None
     if problem.constraints:
         G, h = problem.constraints.G, problem.constraints.h
         mu = cp.Variable(len(h), name="mu", nonneg=True)
         objective += h @ mu - cp.sum_squares(problem.X.T @ beta + G.T @ mu) / 2
     else:
         objective -= _squared_norm(problem, beta) / 2
-    balance = None if not len(r) else B[:, 0] @ lam == r[0] if len(r) == 1 else B.T @ lam == r
+    balance = None
+    if len(r) == 1:
+        balance = B[:, 0] @ lam == r[0]
+    elif len(r) == 2:
+        balance = B.T @ lam == r
     constraints = conjugate.constraints if balance is None else [balance, *conjugate.constraints]
     return Dual(cp.Problem(cp.Maximize(objective), constraints), lam, conjugate.delta, balance, mu)
 

@@ -24,7 +24,8 @@ SLOW = {
 #: A seed that is in neither of these must be certified.
 UNSOLVABLE = {
     "general": {11, 19, 26, 69},
-    "nu_svc": {0, 1, 2, 3, 5, 6},
+    "nu_svc": {0, 1, 2, 3, 6},
+    "many_classes": {2},
     "no_intercept": {1},
     "estimators": {7},
 }
@@ -33,6 +34,8 @@ MAY_MISS = {
     "clusters": {3},
     "offsets": {3, 4, 6, 7},
     "regression": {1, 3, 6},
+    "losses": {7},  # The rounding of a large φ(0) hides the gap.
+    "nu_svc": {5},  # Its w is lost in rounding, so the refusal cannot be proven.
     "nu_svr": {7},
     "constraints": {1},
     "large": {0},

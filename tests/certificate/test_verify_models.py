@@ -117,7 +117,7 @@ def test_targets_inside_the_tube_are_certified_although_no_slack_has_a_cost():
 
 
 def test_a_nu_model_that_is_exactly_zero_is_refused_and_not_certified():
-    with pytest.raises(InputError, match="at every nu.*w = 0"):
+    with pytest.raises(InputError, match=r"at every nu.*w = 0"):
         solve(Problem(np.full((24, 1), 0.5), y, nu=0.2))
 
 

@@ -92,7 +92,7 @@ def test_quick_takes_flags_and_prints_json(svmqp_here, tmp_path):
     assert status == 0 and keys(printed["runs"]) == keys(records)
     assert {each["status"] for each in records} == {"certified"}
     for each in records:
-        assert (each["format"], each["seed"], each["hardware"]["cores"]) == (2, 0, os.cpu_count())
+        assert (each["format"], each["seed"], each["hardware"]["cores"]) == (3, 0, os.cpu_count())
         assert {"svmqp", "python", "numpy", "cvxpy", "clarabel"} <= set(each["versions"])
     assert json.loads(svmqp_here("bench", "--out", "a/b", "--report-only", "--json").out) == printed
 

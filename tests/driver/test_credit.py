@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from svmqp import Attempt, InputError, Point, Problem, UncertifiedWarning, solve
+from svmqp import Attempt, InputError, NotSeparableError, Point, Problem, UncertifiedWarning, solve
 from tests.family import data, problem_of
 from tests.reference import blobs, breast_cancer
 
@@ -77,6 +77,6 @@ def test_targets_that_fit_in_the_tube_need_no_support_vector(penalty, kernel):
     assert np.array_equal(found.predict(X), np.full(40, 5))
 
 
-def test_a_tube_that_holds_no_model_is_not_certified():
-    with pytest.warns(UncertifiedWarning, match="No model within epsilon was found"):
+def test_a_tube_that_holds_no_model_is_refused():
+    with pytest.raises(NotSeparableError, match="epsilon"):
         solve(problem_of("svr_hard", "linear", epsilon=0.01))

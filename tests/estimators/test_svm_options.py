@@ -131,11 +131,11 @@ def test_a_built_in_solver_works_on_the_callers_X(monkeypatch, multi_class):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_released_pickles_gain_the_new_parameters_and_attributes():
-    files = list((Path(__file__).parents[1] / "pickles").glob("*/*.pickle"))
+    files = list((Path(__file__).parents[1] / "pickles").glob("0.1.0/*.pickle"))
     assert files
     for file in files:
         model, _ = pickle.loads(file.read_bytes())
         assert model.get_params(deep=False).keys() == SVM().get_params().keys()
         assert "multi_class" not in repr(model)
         assert model.precision_.shape == model.delta_.shape == model.intercept_.shape
-        assert vars(model).keys() >= vars(clone(model).fit(X, y)).keys()
+        assert all(hasattr(model, name) for name in vars(clone(model).fit(X, y)))

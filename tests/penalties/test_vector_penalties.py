@@ -102,8 +102,8 @@ def test_a_penalty_that_cannot_honour_weights_says_so():
 
 
 def test_a_native_solver_refuses_by_name_and_points_to_those_that_can():
-    with pytest.raises(UnsupportedProblem, match=r"TopK\(3\).*These can: osqp"):
-        solve(Problem(X, y, TopK(3)), "smo")
+    with pytest.raises(UnsupportedProblem, match=r"Convex.*These can: osqp"):
+        solve(Problem(X, y, Convex(cp.max)), "smo")
 
 
 @pytest.mark.parametrize("F", [cp.max, cp.sum, cp.sum_squares, lambda u: u + cp.norm(u, 2)])

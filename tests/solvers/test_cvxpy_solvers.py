@@ -225,7 +225,8 @@ def test_an_own_solver_plugs_in():
 
 
 def test_a_solver_that_says_optimal_is_not_believed():
-    liar = Own(lambda problem, form, limits: Attempt(Point(w=[9, -9, 9]), "optimal", 0.0))
+    wrong = Point(w=[9, -9, 9], lam=np.ones(PLAIN.n))
+    liar = Own(lambda problem, form, limits: Attempt(wrong, "optimal", 0.0))
     with pytest.warns(UncertifiedWarning, match="called its answer optimal"):
         assert solve(PLAIN, liar).status == "inaccurate"
 

@@ -84,7 +84,7 @@ def test_every_penalty_is_certified_through_working_sets(name):
 @pytest.mark.parametrize("name", ["l1", "squared_sum", "sigma_1.5"])
 @pytest.mark.parametrize("cache_size", [1e-6, 0.5])
 def test_a_tiny_cache_gives_the_same_optimum(name, cache_size, monkeypatch):
-    monkeypatch.setattr("svmqp._kernels.columns.KEEPING_COST", 0.0)
+    monkeypatch.setattr("svmqp._costs.KEEPING", 0.0)
     C = 0.01 if name == "squared_sum" else 3
     problem = Problem(X[:1200], y[:1200], PENALTIES[name][0], C, "rbf", **SHAPE)
     roomy = solve(problem, "smo")

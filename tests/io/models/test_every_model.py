@@ -1,4 +1,5 @@
 import json
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import cvxpy as cp
@@ -59,7 +60,9 @@ def test_everything_comes_back(tmp_path, name, container):
     assert loaded.summary() == model.summary()
     for key, value in vars(model).items():
         assert type(vars(loaded)[key]) is type(value), key
-        if key not in ("penalty", "constraints", "_summary"):
+        if is_dataclass(value) and key != "_summary":
+            np.testing.assert_equal(vars(vars(loaded)[key]), vars(value), key)
+        elif key not in ("penalty", "constraints", "_summary"):
             np.testing.assert_equal(dense(vars(loaded)[key]), dense(value), key)
     refitted = clone(loaded).fit(container(X), y)
     assert refitted.certificates_[0].primal == pytest.approx(model.certificates_[0].primal)
