@@ -60,8 +60,7 @@ class BaseSVM(BaseEstimator):
     _coef: np.ndarray | None
     _calibration: Calibration | None = None
     _radii: Radii | None = None
-    _checksum: int | None = None
-    _checksum: int  # Of the numbers that the radii were proven for.
+    _checksum: int | None = None  # Of the numbers that the radii were proven for.
     _summary: Summary
 
     def __sklearn_tags__(self) -> Any:
