@@ -23,8 +23,12 @@ from svmqp._solvers.ascent.small_loops import (
     extremes,
     improve,
     move,
+    pair_round,
 )
 from svmqp._solvers.ascent.steps import Knots, slack_of
+
+# In margins. At this violation the free multipliers are known, and one system finishes the pair.
+_FIRST_ACCURACY = 1e-3
 
 
 @compiled
@@ -69,6 +73,8 @@ def solve_strip(
         dual = SmallDual(K, slots[:size], table, 2 if nu else 1, sigma, knots, np.zeros(COUNTS))
         if nu:
             move(dual, slots[:size], _first_beta(table, nu))
+        else:  # The pair's K is at hand, so a first round on all of it gathers nothing.
+            pair_round(dual, K, table.copy(), slots[:size], size, _FIRST_ACCURACY)
         # A pair that is left to be solved alone starts again, so it is given up sooner.
         improve(dual, tol, _costs.OTHER_ROUTES / 10 + _costs.OTHER_ROUTES_ENTRY * size**2)
         for k in range(first):

@@ -89,12 +89,8 @@ def improve(dual: SmallDual, tol: float, most_work: float) -> np.ndarray:
         for i in chosen:
             if dual.slots[i % height] < 0:
                 return chosen
-        steps = _pair_round(dual, chosen, split, max(_INNER_SHARE * violation, noise / 2))
-        counts[STEPS] += steps
-        # Gathering a row of the set's K costs about as much as a step.
-        step_work = _costs.PAIR_STEP + _costs.PAIR_STEP_ROW * len(chosen)
-        counts[WORK] += (steps + len(chosen)) * step_work
-        counts[WORK] += _costs.COMPILED_ROUND + _costs.COMPILED_ROUND_ROW * table.shape[1]
+        K, part = _part(dual, chosen)
+        pair_round(dual, K, part, chosen, split, max(_INNER_SHARE * violation, noise / 2))
 
 
 @compiled
@@ -258,8 +254,15 @@ def move(dual: SmallDual, chosen: np.ndarray, beta: np.ndarray) -> None:
 
 
 @compiled
-def _pair_round(dual: SmallDual, chosen: np.ndarray, split: int, accuracy: float) -> int:
-    K, part = _part(dual, chosen)
+def pair_round(
+    dual: SmallDual,
+    K: np.ndarray,
+    part: np.ndarray,
+    chosen: np.ndarray,
+    split: int,
+    accuracy: float,
+) -> None:
+    """Pair steps on the chosen multipliers, given K on them and a copy of their columns."""
     most = _STEPS_PER_MULTIPLIER * len(K) + _FEWEST_STEPS
     y, gradient, beta, low, high = part[Y], part[GRADIENT], part[BETA], part[LOW], part[HIGH]
     if dual.offsets < 2:
@@ -273,7 +276,11 @@ def _pair_round(dual: SmallDual, chosen: np.ndarray, split: int, accuracy: float
         after, _, dual.table[JUMP, i] = slack_of(abs(beta[k]), cost, dual.sigma, dual.knots)
         dual.table[GRADIENT, i] -= y[k] * (after - before)
     move(dual, chosen, beta)
-    return steps
+    dual.counts[STEPS] += steps
+    # Gathering a row of the set's K costs about as much as a step.
+    step_work = _costs.PAIR_STEP + _costs.PAIR_STEP_ROW * len(chosen)
+    dual.counts[WORK] += (steps + len(chosen)) * step_work
+    dual.counts[WORK] += _costs.COMPILED_ROUND + _costs.COMPILED_ROUND_ROW * dual.table.shape[1]
 
 
 @compiled
