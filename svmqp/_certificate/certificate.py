@@ -15,7 +15,12 @@ from typing import Any
 import numpy as np
 
 from svmqp._certificate import residuals
-from svmqp._certificate.lower import Bound, floor_of, lower_bound
+from svmqp._certificate.constant import (
+    bounds_less_constant,
+    is_hidden_by_constant,
+    without_constant,
+)
+from svmqp._certificate.lower import Bound, lower_bound
 from svmqp._certificate.model import ScoredModel, model_of, multiple_of
 from svmqp._certificate.point import Point, checked_point
 from svmqp._certificate.repair import feasible, with_closed_tube
@@ -82,7 +87,8 @@ class Certificate:
         ``primal - dual``.
     relative_gap : float
         ``gap / (primal - P(0))``, or over the larger bound in size where the optimum is negative.
-        It is infinite if the bounds cross.
+        It is infinite if the bounds cross. Where the rounding of a large P(0) would hide it, it
+        comes from bounds that leave P(0) out, and is smaller than that quotient.
     residuals : Residuals
     """
 
@@ -113,7 +119,24 @@ class Proof:
         at_origin = problem.nu is None and not model.coefficients.any() and self.upper < math.inf
         if at_origin and (model.margins - problem.margins >= problem.margin_rounding).all():
             return 0.0
-        return relative_gap(problem, self.upper, self.bound.value)
+        return relative_gap(*self.sharpest_bounds)
+
+    @cached_property
+    def sharpest_bounds(self) -> tuple[Problem, float, float]:
+        """A problem and two bounds that give the relative gap. They leave out a large P(0)."""
+        problem = self.problem
+        is_hidden = is_hidden_by_constant(problem, self.upper, self.tol)
+        plain = without_constant(problem) if is_hidden else None
+        if plain is None:
+            return problem, self.upper, self.bound.value
+        with np.errstate(over="ignore", invalid="ignore"):
+            return plain, *bounds_less_constant(problem, plain, self.model, self.bound)
+
+    @property
+    def above_baseline(self) -> tuple[float, float]:
+        """The upper and the lower bound, each less P(0)."""
+        judged, upper, lower = self.sharpest_bounds
+        return upper - judged.baseline, lower - judged.baseline
 
     @cached_property
     def rounding(self) -> float:
@@ -141,15 +164,16 @@ class Proof:
     def best_with(self, other: Proof) -> Proof:
         """The better model of the two with the better dual point."""
         primal = min(self, other, key=Proof._model_rank)
-        dual = self if self.bound.value > other.bound.value else other
+        dual = self if self.above_baseline[1] > other.above_baseline[1] else other
         return replace(dual, model=primal.model, upper=primal.upper)
 
     def _model_rank(self) -> tuple[float, float]:
         """Of two models that break a hard constraint, the better gets fewer rows badly wrong."""
         problem, margins = self.problem, self.model.margins
+        upper, _ = self.above_baseline
         if TASKS[problem.task].has_classes:
-            return self.upper, float(problem.weights @ (margins <= 0))
-        return self.upper, problem.total_slack(margins)
+            return upper, float(problem.weights @ (margins <= 0))
+        return upper, problem.total_slack(margins)
 
     def certificate(self) -> Certificate:
         problem, model, bound = self.problem, self.model, self.bound
@@ -173,7 +197,7 @@ def relative_gap(problem: Problem, upper: Any, lower: Any) -> Any:
 
 def _scale(problem: Problem, upper: float, lower: float) -> float:
     """What the gap is a share of."""
-    if floor_of(problem) == -math.inf:  # The optimum is negative.
+    if problem.is_homogeneous:  # The optimum is negative.
         return unwrapped(np.maximum(abs(upper), abs(lower)))
     return upper - problem.baseline
 
@@ -275,7 +299,8 @@ def _rescaled(proof: Proof) -> Proof:
     # A model that is no longer Σ λ y x is worth having only if it halves the gap. A multiple that
     # is not expected to gain a third of it is not even scored.
     with np.errstate(over="ignore", invalid="ignore"):
-        model = rescaled(problem, proof.model, least_gain=(proof.upper - proof.bound.value) / 3)
+        judged, above, below = proof.sharpest_bounds
+        model = rescaled(judged, proof.model, least_gain=(above - below) / 3)
         if model is proof.model:
             return proof
         upper = upper_bound(problem, model)

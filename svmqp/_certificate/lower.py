@@ -89,8 +89,12 @@ def floor_of(problem: Problem) -> float:
     """A lower bound that needs no solver: λ = 0 proves P(0), and ν-SVR's λ⁺ = λ⁻ proves zero."""
     if problem.is_homogeneous:
         return -math.inf
-    # EPS is two roundings: that of the product C·F(0), and that of this subtraction.
-    return problem.baseline - EPS * abs(problem.baseline)
+    if not problem.baseline:
+        return 0.0
+    # The penalty's value is rounded up by its worst error, so P(0) may be as far on the other side.
+    # EPS is two roundings, one for each subtraction.
+    above = problem.penalty.value(np.zeros(problem.y.shape), problem.weights, problem.C)
+    return problem.baseline - abs(above - problem.baseline) - EPS * abs(problem.baseline)
 
 
 class _StepToFeasible:

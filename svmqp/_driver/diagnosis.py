@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from svmqp._certificate.certificate import Proof
+from svmqp._certificate.constant import is_hidden_by_constant
 from svmqp._driver.vanishing import is_too_small_to_prove
 from svmqp._exceptions import InputError, setting
 from svmqp._kernels.kernel import dense
@@ -26,8 +27,6 @@ _FINEST_TOL = 1e-13
 _WELL_SCALED, _SAMPLED_ENTRIES = 100, 1_000_000
 # An RBF kernel is nearly constant if γ times the mean squared distance of the rows is below this.
 _FLAT_KERNEL = 0.5
-# Relative. The two bounds together allow about this much for the rounding of a constant in P.
-_CONSTANT_ROUNDING = 1e-14
 
 
 def diagnosis_of(proof: Proof, solver: str, attempt: Attempt, limits: Limits) -> str:
@@ -94,7 +93,7 @@ def _numerical_cause(proof: Proof, solver: str, claim: str, tol: float) -> str:
             "each prediction by more than the gap allows. "
             + _one_of(["subtract the targets' mean from them", looser])
         )
-    if _CONSTANT_ROUNDING * abs(problem.baseline) > tol * (proof.upper - problem.baseline) > 0:
+    if is_hidden_by_constant(problem, proof.upper, tol):
         return (
             f"The penalty is {problem.baseline:.3g} even with no slack, and rounding in that "
             "constant hides the rest. "

@@ -22,7 +22,8 @@ def tightened(proof: Proof, limits: Limits) -> Problem | None:
     free_slack = problem.penalty.free_slack  # It moves the margin that rescaling aims at.
     if (problem.is_scalable and not free_slack) or problem.nu is not None or not total:
         return None
-    rise = _SHARE_OF_TOL * limits.tol * (proof.bound.value - problem.baseline) / total
+    _, lower = proof.above_baseline
+    rise = _SHARE_OF_TOL * limits.tol * lower / total
     if problem.slacks(proof.model.margins).max() < free_slack + rise:
         return problem.with_margins(problem.margins + rise)
     return None

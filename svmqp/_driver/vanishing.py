@@ -60,9 +60,9 @@ def refuse_vanished(proof: Proof) -> None:
     problem = proof.problem
     if not problem.is_homogeneous or proof.upper < 0:
         return
+    refuse_equal_means(problem)
     if abs(proof.bound.value) > _CANCELLED * _squared_size(problem, proof.bound.lam):
         return
-    refuse_equal_means(problem)
     overlap = "the rows surround the origin of the kernel's feature space"
     if TASKS[problem.task].has_classes:
         overlap = "the classes overlap too much for it"

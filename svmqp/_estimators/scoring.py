@@ -20,9 +20,12 @@ def checked_input(model: BaseSVM, X: Any) -> Matrix:
     """X as ``FittedModel`` takes it, if it has the columns that the model was fitted on."""
     if not model.__sklearn_is_fitted__():  # scikit-learn's checks take as long as scoring a row.
         check_is_fitted(model)
-    rows = checked_rows(X, model.kernel_)
     if not hasattr(model, "n_features_in_"):  # The kernel's function judges its own objects.
-        return rows
+        return checked_rows(X, model.kernel_)
+    if hasattr(X, "columns"):  # A wrong name is the cause of any missing values, so it comes first.
+        validate_data(model, X, skip_check_array=True, reset=False)
+        return checked_rows(X, model.kernel_)
+    rows = checked_rows(X, model.kernel_)
     is_bare = type(X) in (np.ndarray, list) and not hasattr(model, "feature_names_in_")
     if not (is_bare and rows.shape[1:] == (model.n_features_in_,)):
         validate_data(model, X if hasattr(X, "shape") else rows, skip_check_array=True, reset=False)

@@ -78,8 +78,8 @@ class ConvexPenalty(Penalty):
     def on_rows(self, s: np.ndarray, copies: int) -> Penalty:
         if (s != 1).any() and not _takes_weights(self.P):
             raise InputError(
-                "Convex(P) cannot honour sample or class weights, since P takes only the slacks. "
-                "Write it as P(xi, weights), such as lambda xi, s: s @ xi, or drop the weights."
+                "Convex(P) cannot honour sample weights, class weights or a quantile, since P "
+                "takes only the slacks. Write it as P(xi, weights), such as lambda xi, s: s @ xi."
             )
         penalty = replace(self, weights=s, copies=copies)
         penalty._check()

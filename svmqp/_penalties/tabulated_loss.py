@@ -118,7 +118,8 @@ class TabulatedLoss(Loss):
         slacks = xi[some] * (1 + LIBRARY_ROUNDINGS * UNIT)
         values = function.value(slacks)
         above = values - self.offset + self._rounding(values)
-        if function.hidden_rounding:  # For a tiny slack, φ(ξ) ≤ ξ φ′(ξ) is the closer bound.
+        if function.hidden_rounding or self.offset:
+            # Terms cancel, so for a tiny slack φ(ξ) ≤ ξ φ′(ξ) is the closer bound.
             above = np.minimum(above, slacks * self.slopes(slacks) * (1 + FUNCTION_ROUNDING))
         found = np.zeros(xi.shape)
         found[some] = above if function.may_be_flat else above + TINY

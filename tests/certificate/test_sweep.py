@@ -34,7 +34,6 @@ MAY_MISS = {
     "clusters": {3},
     "offsets": {3, 4, 6, 7},
     "regression": {1, 3, 6},
-    "losses": {7},  # The rounding of a large φ(0) hides the gap.
     "nu_svc": {5},  # Its w is lost in rounding, so the refusal cannot be proven.
     "nu_svr": {7},
     "constraints": {1},
@@ -68,6 +67,11 @@ def test_no_fit_crashes_claims_too_much_or_loses_its_certificate(family, seed):
 def test_long_sums_certify_fits_whose_float64_sums_round_too_much(seed):
     result = trial("general", seed, time_limit=60)
     assert result.outcome == "certified", result.detail
+
+
+def test_the_trivial_lower_bound_allows_for_the_rounding_of_a_constant():
+    result = trial("losses", 483, time_limit=60)
+    assert result.outcome == Verdict.CERTIFIED, result.detail
 
 
 def test_the_sweep_sees_each_kind_of_false_claim():

@@ -74,6 +74,12 @@ def test_a_solver_that_gives_no_multipliers_is_told_so():
     assert "gave no multipliers" in warning_of(solve, Problem(X, Y), PrimalOnly())
 
 
+def test_equal_rows_are_refused_under_a_polynomial_kernel():
+    rows = np.full((16, 1), 106.83)
+    with pytest.raises(InputError, match="same mean"):
+        solve(Problem(rows, np.arange(16) % 2, kernel="poly", gamma=1, degree=4, coef0=1, nu=0.5))
+
+
 def test_centred_rows_are_not_told_to_raise_nu():
     with pytest.raises(InputError, match=r"at every nu.*'rbf'") as caught:
         OneClassSVM(kernel="linear").fit(X)

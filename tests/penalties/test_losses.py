@@ -223,3 +223,17 @@ def test_a_flat_F_is_solved_where_a_steep_loss_takes_the_total_past_it():
 
     problem = Problem(X, y, General(F, loss=LOSSES["exp"][0]), sample_weight=WEIGHTS)
     assert_encloses(solve(problem, "newton").certificate, optimum("exp", 1.0, F))
+
+
+@pytest.mark.parametrize("F", [None, Power(2), Huber(1.0)])
+@pytest.mark.parametrize("C", [1e3, 1e9])
+def test_a_constant_that_dwarfs_the_objective_does_not_hide_the_gap(F, C):
+    """On separable rows the optimum is the hard margin's, plus the constant."""
+    rows, labels = np.array([[-3e4], [-1e4], [1e4], [2e4]]), [0, 0, 1, 1]
+    penalty = General(F, loss=lambda xi: cp.square(xi + 1))
+    solution = solve(Problem(rows, labels, penalty, C))
+    assert solution.certificate.relative_gap <= 1e-6
+    assert solution.w[0] == pytest.approx(1e-4, rel=1e-6)
+    longer = svmqp.Point(w=1.01 * solution.w, b=solution.b, lam=solution.lam)
+    gap = svmqp.certify(solution.problem, longer).relative_gap
+    assert gap == pytest.approx(1 - 1 / 1.01**2, rel=1e-3)

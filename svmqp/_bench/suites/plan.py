@@ -15,7 +15,6 @@ from svmqp._bench.suites.fingerprint import fingerprint
 from svmqp._bench.suites.models import model_arguments, model_name, penalty_from
 from svmqp._bench.suites.schema import refuse_unknown
 from svmqp._bench.suites.suite import Suite, errors_located
-from svmqp._certificate.lower import floor_of
 from svmqp._compare.entries import SolverConfig, packed, solver_configs, spellings
 from svmqp._driver.solve import limits_of
 from svmqp._exceptions import InputError
@@ -175,7 +174,7 @@ def _problems(
                 penalty=penalty.name,
                 C=None if penalty.hard else C,
                 kernel=kernel,
-                offset=None if floor_of(problem) == -math.inf else problem.baseline,
+                offset=None if problem.is_homogeneous else problem.baseline,
                 model=model_name(base),
             )
             yield case, problem

@@ -108,8 +108,8 @@ def general(
 ) -> ExactPenalty:
     """C F(Σ s φ(ξ)). Any δ gives a true bound, and the model's own a tight one."""
     slope = max(rationals(delta) / rationals(C), F.least)
-    if F.most is not None:
-        slope = min(slope, F.most)
+    if F.most is not None and slope > F.most * (1 - fmpq(1, 2**50)):
+        slope = F.most  # δ is a rounded product, so it may just miss the slope that it stands for.
     costs, weights = rationals(s) * rationals(C) * slope, balls(s)
 
     def value(xi: np.ndarray) -> arb:
