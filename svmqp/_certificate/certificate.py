@@ -32,7 +32,7 @@ from svmqp._problem.problem import Problem, checked_problem
 from svmqp._problem.tasks import TASKS
 from svmqp._rounding import UNIT, unwrapped
 
-# Below this gap a model is left as it is.
+# Below this gap, or below the tolerance, a model is left as it is.
 _SETTLED = 1e-10
 # The precision of the certificate's own scores, and that of prediction. Each step is taken only if
 # rounding is what keeps the gap open. The first costs nothing until the model predicts.
@@ -294,7 +294,7 @@ def _rescaled(proof: Proof) -> Proof:
     problem, hard = proof.problem, proof.problem.penalty.hard
     if problem.spends_budget:
         return _or_without_w(proof)
-    if not problem.is_scalable or (proof.gap <= _SETTLED and not hard):
+    if not problem.is_scalable or (proof.gap <= max(proof.tol, _SETTLED) and not hard):
         return proof
     # A model that is no longer Σ λ y x is worth having only if it halves the gap. A multiple that
     # is not expected to gain a third of it is not even scored.
