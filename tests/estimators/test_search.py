@@ -203,6 +203,7 @@ def test_bad_settings_are_named(estimator, grid, options, words):
         PathSearchCV(estimator, grid, cv=2, **options).fit(X, y)
 
 
+@pytest.mark.filterwarnings("ignore:.*could share no work")
 def test_fits_that_miss_tol_warn_once_and_show_in_the_results(capsys):
     grid = {"tol": [1e-6, 1e-18]}
     with pytest.warns(UncertifiedWarning, match="2 of 4 fits missed tol.*1e-18") as seen:

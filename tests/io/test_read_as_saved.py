@@ -1,6 +1,7 @@
 """Tables as spreadsheets, pandas, Dask and Spark save them give what the clean table gives."""
 
 import io
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -113,6 +114,24 @@ def test_merged_cells_hold_their_value_and_a_merged_title_stays_a_title(read_tex
     book.save(content := io.BytesIO())
     data = read_text(content.getvalue())
     assert (data.X.tolist(), data.y.tolist()) == (X, FRAME.y.tolist())
+
+
+def test_an_opendocument_sheet_is_read(read_text):
+    def cell(value):
+        if isinstance(value, str):
+            kind, inside = 'office:value-type="string"', f"<text:p>{value}</text:p>"
+        else:
+            kind, inside = f'office:value-type="float" office:value="{value}"', ""
+        return f"<table:table-cell {kind}>{inside}</table:table-cell>"
+
+    rows = [["x", "y"], [1.5, "no"], [2.5, "yes"]]
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="one">{body}</table:table>')
+    data = read_text(content.getvalue())
+    assert (data.X.tolist(), data.y.tolist()) == ([[1.5], [2.5]], ["no", "yes"])
 
 
 @pytest.mark.parametrize("codes", [["08001", "03000", "NA"], [8001, 3000, 7]])

@@ -19,7 +19,7 @@ def sheet_as_csv(source: Source, wanted: Key | None) -> Source:
         sheet = _chosen_sheet(source, calamine, wanted)
         rows = sheet.to_python()
         top, left = sheet.start or (0, 0)
-        for first, last in sheet.merged_cell_ranges or ():
+        for first, last in _merged_ranges(sheet, calamine):
             merged_rows = range(first[0] - top, last[0] - top + 1)
             merged_columns = range(first[1] - left, last[1] - left + 1)
             _fill_merged(rows, merged_rows, merged_columns)
@@ -32,16 +32,30 @@ def sheet_as_csv(source: Source, wanted: Key | None) -> Source:
 def _chosen_sheet(source: Source, calamine: Any, wanted: Key | None) -> Any:
     """The sheet that the user names, or else the first visible one with a table."""
     book = calamine.load_workbook(io.BytesIO(source.data))
+
+    def named(name: str) -> Any:
+        try:
+            return book.get_sheet_by_name(name, load_merged_cells=True)
+        except calamine.MergedCellsNotSupported:  # An OpenDocument file.
+            return book.get_sheet_by_name(name, load_merged_cells=False)
+
     if wanted is not None:
-        return book.get_sheet_by_name(find(source, book.sheet_names, wanted, "--sheet", "sheet"))
+        return named(find(source, book.sheet_names, wanted, "--sheet", "sheet"))
     visible = calamine.SheetVisibleEnum.Visible
     names = [each.name for each in book.sheets_metadata if each.visible == visible]
-    tables = (s for s in map(book.get_sheet_by_name, names) if s.height and s.width > 1)
-    sheet = next(tables, None) or book.get_sheet_by_name(names[0])
+    tables = (s for s in map(named, names) if s.height and s.width > 1)
+    sheet = next(tables, None) or named(names[0])
     if others := [quoted(name) for name in names if name != sheet.name]:
         source.notice(f"read sheet {quoted(sheet.name)}. For {listed(others)}, use --sheet.")
         source.place += f", sheet {quoted(sheet.name)} (see --sheet)"
     return sheet
+
+
+def _merged_ranges(sheet: Any, calamine: Any) -> list[Any]:
+    try:
+        return list(sheet.merged_cell_ranges)
+    except calamine.MergedCellsNotSupported:
+        return []
 
 
 def _fill_merged(rows: list[list[Any]], merged_rows: range, merged_columns: range) -> None:
