@@ -104,8 +104,9 @@ def shifted(X: Matrix, centre: np.ndarray) -> Matrix:
     if not centre.any():
         return X
     if sp.issparse(X):
-        offsets = sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(centre[None, :])
-        return (X - offsets).sorted_indices()
+        Z = X - sp.csr_array(centre[None, :])[np.zeros(X.shape[0], dtype=np.int32)]
+        Z.sort_indices()
+        return Z
     return X - centre
 
 
@@ -295,4 +296,6 @@ class LinearGram(Gram):
         return exact_dot(self.centre[far], coefficients[far], b)
 
     def subset(self, rows: np.ndarray) -> LinearGram:
-        return LinearGram(self.Z[rows], np.zeros(self.d))
+        # On narrow rows, take is twice as quick as indexing.
+        chosen = self.Z[rows] if self.sparse else self.Z.take(rows, axis=0)
+        return LinearGram(chosen, np.zeros(self.d))

@@ -38,10 +38,22 @@ def repeats_of(X: Matrix) -> Repeats | None:
         hashes = X @ probe if sp.issparse(X) else np.vecdot(X, probe)
         if np.count_nonzero(np.diff(np.sort(hashes))) >= _MOST_DISTINCT * n:
             return None
-    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    original = first[group]
-    for rows in slices(n, _COMPARED_ROWS):  # A row that shares only its hash stands alone.
-        differ = rows.start + np.flatnonzero((X[rows] != X[original[rows]]).sum(axis=1))
-        original[differ] = differ
-    first, group = np.unique(original, return_inverse=True)
+    original = _first_with_same_hash(hashes)
+    copies = np.flatnonzero(original != np.arange(n))
+    for some in slices(len(copies), _COMPARED_ROWS):
+        rows = copies[some]
+        differ = rows[np.flatnonzero((X[rows] != X[original[rows]]).sum(axis=1))]
+        original[differ] = differ  # A row that shares only its hash stands alone.
+    is_first = original == np.arange(n)
+    first, group = np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[original]
     return Repeats(first, group) if len(first) <= _MOST_DISTINCT * n else None
+
+
+def _first_with_same_hash(hashes: np.ndarray) -> np.ndarray:
+    """For each row, the first row with its hash. ``np.unique`` would need a slower, stable sort."""
+    order = np.argsort(hashes)
+    starts = np.flatnonzero(np.append(True, hashes[order[1:]] != hashes[order[:-1]]))
+    firsts = np.minimum.reduceat(order, starts)
+    original = np.empty_like(order)
+    original[order] = np.repeat(firsts, np.diff(starts, append=len(order)))
+    return original

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import make_classification
 from sklearn.svm import SVC, SVR, OneClassSVM
 
 from svmqp import General, Limits, Point, Problem, UncertifiedWarning, solve
@@ -153,3 +154,14 @@ def test_nu_on_large_raw_columns_starts_from_no_model():
     X, y = scattered(30, 3)
     problem = Problem(X * 1e5, X[:, 0] + y, C=100, task="regression", nu=0.5)
     assert_same_optimum(solve(problem, "newton"), solve(problem, "interior"))
+
+
+def test_a_spare_round_on_linear_data_gains_digits_for_the_score_bounds(monkeypatch):
+    sets = [make_classification(8000, 60, flip_y=0.2, random_state=seed) for seed in range(3)]
+
+    def total_gap():
+        return sum(newton(Problem(*data)).certificate.relative_gap for data in sets)
+
+    with_spare_round = total_gap()
+    monkeypatch.setattr("svmqp._solvers.newton.solver._ENOUGH_DIGITS", 1.0)
+    assert with_spare_round < total_gap() / 2

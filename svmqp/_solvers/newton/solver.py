@@ -48,6 +48,8 @@ _SOFT_GROWTH, _SOFT_TOL, _NEARLY = 300, 0.01, 0.95
 # τ stops growing this far below tol, since more would only magnify rounding. When the proof
 # disagrees with the estimate, each round is minimised this much more exactly.
 _FINE_ENOUGH, _TIGHTENING = 30, 30
+# Below this estimate of the gap, a spare round would settle hardly any more predictions.
+_ENOUGH_DIGITS = 1e-10
 
 
 class Newton:
@@ -126,6 +128,7 @@ class _Rounds:
         self.violation = math.inf
         self.steps = 0
         self.stalled = False
+        self.has_spare_round = not problem.penalty.moves_delta
         self._begin(self._first_stiffness(sharpness))
 
     def _first_stiffness(self, sharpness: float) -> float:
@@ -188,8 +191,21 @@ class _Rounds:
             self.rounds_done += 1
             self.violation = max(lagrangian.estimate, 1e-300) / GAP_PER_VIOLATION
             self.stalled = self.rounds_done >= _MOST_ROUNDS or self.last_rounds >= _MOST_LAST_ROUNDS
-            if lagrangian.estimate <= goal or self.rounds_done % _ROUNDS_BETWEEN_CHECKS == 0:
+            if self.has_spare_round and self._wants_more_digits():
+                self.has_spare_round = False
+                lagrangian.forcing /= _TIGHTENING**2
+            elif lagrangian.estimate <= goal or self.rounds_done % _ROUNDS_BETWEEN_CHECKS == 0:
                 return
+
+    def _wants_more_digits(self) -> bool:
+        """Whether ``tol`` is met, and one more round would narrow the score bounds at little cost.
+
+        Under the hinge a last round has few free rows, so it is cheap on factored linear data.
+        """
+        estimate, dual = self.lagrangian.estimate, self.dual
+        if not _ENOUGH_DIGITS < estimate <= self.tol / 2 or self.limits.is_content_with(estimate):
+            return False
+        return bool(dual.problem.linear) and dual.loss.is_hinge and not self.model.iterates
 
     def _follow_delta(self) -> None:
         """Start again if δ has moved, with a τ that suits the size of the move."""
