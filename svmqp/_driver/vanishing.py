@@ -8,15 +8,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from svmqp._certificate.cancelling import CANCELLED, cancels, squared_size
 from svmqp._certificate.certificate import Proof
 from svmqp._exceptions import ClassesError, setting
 from svmqp._problem.problem import Problem
 from svmqp._problem.tasks import TASKS
 from svmqp._rounding import UNIT
 
-# A sum below this share of its terms' sizes is taken for zero. It is a few thousand roundings,
-# which is as near as a solver comes.
-_CANCELLED = 1e-12
 _NO_MODEL = "the optimum has w = 0 and ρ = 0, to within rounding, and predicts nothing"
 
 
@@ -26,7 +24,7 @@ def is_hopeless(proof: Proof, tol: float) -> bool:
     if not problem.is_homogeneous:
         return False
     if problem.linear:
-        return _cancels(problem, proof.bound.lam)
+        return cancels(problem, proof.bound.lam)
     # Any kernel model with a negative objective has a margin, and is as good as can be shown.
     is_settled = proof.upper < 0 or abs(proof.bound.value) <= 2 * proof.bound.rounding
     return is_settled and is_too_small_to_prove(proof, tol)
@@ -39,12 +37,12 @@ def is_too_small_to_prove(proof: Proof, tol: float) -> bool:
         return False
     # A tol near the rounding of every fit is another cause.
     share = UNIT / max(tol, 1e-8)
-    return abs(proof.bound.value) < share * _squared_size(problem, proof.bound.lam)
+    return abs(proof.bound.value) < share * squared_size(problem, proof.bound.lam)
 
 
 def refuse_equal_means(problem: Problem) -> None:
     """Raise if w = 0 at every ν. With explicit features this is cheap enough to try first."""
-    if not problem.is_homogeneous or not _cancels(problem, _in_proportion_to_weights(problem)):
+    if not problem.is_homogeneous or not cancels(problem, _in_proportion_to_weights(problem)):
         return
     fact = "The rows' mean is the origin"
     if TASKS[problem.task].has_classes:
@@ -61,7 +59,7 @@ def refuse_vanished(proof: Proof) -> None:
     if not problem.is_homogeneous or proof.upper < 0:
         return
     refuse_equal_means(problem)
-    if abs(proof.bound.value) > _CANCELLED * _squared_size(problem, proof.bound.lam):
+    if abs(proof.bound.value) > CANCELLED * squared_size(problem, proof.bound.lam):
         return
     overlap = "the rows surround the origin of the kernel's feature space"
     if TASKS[problem.task].has_classes:
@@ -84,17 +82,3 @@ def _in_proportion_to_weights(problem: Problem) -> np.ndarray:
     for mask, total in problem.groups:
         lam[mask] = abs(total) * problem.weights[mask] / problem.weights[mask].sum()
     return lam
-
-
-def _cancels(problem: Problem, lam: np.ndarray) -> bool:
-    """Whether Σ λ y x is zero but for rounding. Each column is judged by its own size."""
-    beta = problem.y * lam
-    if problem.linear:
-        sizes = lam.sum() * problem.linear.column_max
-        return bool((np.abs(problem.linear.combine(beta)) <= _CANCELLED * sizes).all())
-    return problem.gram.expand(beta).norm <= _CANCELLED * _squared_size(problem, lam)
-
-
-def _squared_size(problem: Problem, lam: np.ndarray) -> float:
-    """What ‖Σ λ y x‖² would be if nothing cancelled."""
-    return float(lam @ problem.gram.lengths) ** 2

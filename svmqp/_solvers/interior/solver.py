@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmqp._certificate.cancelling import cancels
 from svmqp._certificate.certificate import prove_adjusted, prove_as_given
 from svmqp._certificate.point import Point
 from svmqp._kernels.linear import LinearGram, far_centre
@@ -167,10 +168,20 @@ def _follow_path(problem: Problem, form: str, limits: Limits) -> Attempt:
                 patience = 1 if best_gap <= limits.tol else _PATIENCE
                 if best_gap <= target or idle_checks >= patience:
                     break
+            if estimate == 1 and _w_vanishes(problem, point, limits.tol):
+                best = point
+                break
             refine = best is not None or estimate < _REFINED_BELOW
             if out_of_time or not _advanced(iterate, refine):
                 break
     return Attempt(best or point, claim_of(best_gap, iteration, limits), reported, iteration)
+
+
+def _w_vanishes(problem: Problem, point: Point, tol: float) -> bool:
+    """Whether λ shows that the optimum is 0, where the relative gap would stay at 1 for ever."""
+    if not (problem.is_homogeneous and problem.linear and cancels(problem, point.lam)):
+        return False
+    return cancels(problem, prove_adjusted(problem, point, tol).bound.lam)  # This λ is feasible.
 
 
 def _advanced(iterate: Iterate, refine: bool) -> bool:
