@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from abc import ABC
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -33,8 +34,11 @@ _MOVED: dict[str, dict[str, str]] = {
 }
 
 
-class ReleasedPenalty:
-    """A ``problem.penalty`` from when one class stood for them all. It becomes its own class."""
+class ReleasedPenalty(ABC):  # noqa: B024
+    """A ``problem.penalty`` from when one class stood for them all. It becomes its own class.
+
+    Python changes an object's class only to one of the same layout, so it has ``Penalty``'s base.
+    """
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         module = import_module("svmqp._penalties.penalties")

@@ -130,3 +130,12 @@ def test_bad_Cs_are_refused(Cs):
 def test_other_bad_input_is_refused(problem, options, message):
     with pytest.raises(InputError, match=message):
         path(problem, CS, **options)
+
+
+def test_a_path_on_far_targets_is_that_of_near_ones_with_b_moved():
+    rows = np.random.default_rng(0).normal(size=(40, 3))
+    targets = np.round(rows @ [1.0, 2.0, 3.0])
+    near, far = (Problem(rows, targets + level, task="regression") for level in (0, 1e7))
+    for solution, C in zip(path(far, [0.5, 2.0], solver="newton"), [0.5, 2.0], strict=True):
+        expected = solve(near.replace(C=C)).predict(rows)
+        np.testing.assert_allclose(solution.predict(rows) - 1e7, expected, atol=1e-2)

@@ -31,3 +31,10 @@ def test_a_precomputed_kernel_is_sampled_in_rows_and_columns(monkeypatch):
     with pytest.warns(UncertifiedWarning, match="time limit"):
         found = solve(Problem(K, y, kernel="precomputed", nu=0.5), "interior", time_limit=1000)
     assert np.mean(found.predict(K) == y) > 0.85
+
+
+def test_a_kernel_is_timed_and_then_fitted_whole_if_there_is_time(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    problem = Problem(X, X[:, 0] > 0, kernel="rbf", nu=0.5)
+    monkeypatch.setattr(sampling, "_DOUBT", 1e15)
+    assert solve(problem, time_limit=1e5).status == "certified"

@@ -125,3 +125,12 @@ def test_every_run_gives_the_same_bits_on_one_thread_or_two(solver, kernel, name
         runs.append((solution.beta.tobytes(), solution.b, solution.certificate))
     assert runs[0] == runs[1]
     assert runs[0] == runs[2]
+
+
+@pytest.mark.parametrize(("nu", "tube_closes"), [(0.9, True), (1e-4, False)])
+def test_nu_regression_at_a_large_C_is_first_tried_without_a_tube(nu, tube_closes):
+    rows, targets = X[:60], np.sin(X[:60].sum(axis=1))
+    problem = Problem(rows, targets, C=1e3, kernel="rbf", gamma=1.0, task="regression", nu=nu)
+    solution = solve(problem, "smo")
+    assert_same_optimum(solution, solve(problem, "interior"))
+    assert (np.abs(solution.predict(rows) - targets).max() < 1e-4) == tube_closes
