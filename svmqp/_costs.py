@@ -18,8 +18,8 @@ EXPONENTIAL, POWER, DIFFERENCE_TERM = 1.0, 3.0, 0.5
 GIVEN_ENTRY, SHARED_ENTRY, CALLED_ENTRY = 1.0, 0.6, 20.0
 #: Storing an entry in the cache, where the first write to fresh memory is slow, and reading it.
 KEEPING, READING = 25.0, 0.4
-#: Picking a lone entry from a cached column, writing one to a tile, and mirroring one in a tile.
-GATHERING, WRITING, MIRRORING = 6.0, 1.2, 8.0
+#: Picking an entry from a cached column, and copying one across the diagonal.
+GATHERING, MIRRORING = 2.5, 8.0
 #: Z w and Zᵀβ together: each entry of dense rows, each of sparse rows, and each column.
 DENSE_PRODUCT_ENTRY, SPARSE_PRODUCT_ENTRY, PRODUCT_COLUMN = 1.0, 3.0, 10.0
 #: Work below this does not repay waking another thread.

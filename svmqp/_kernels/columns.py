@@ -145,10 +145,8 @@ class Columns:
         index = positions if self.rows is None else self.rows[positions]
         slots = self.slots[index]
         missing = np.flatnonzero(slots < 0)
-        # Picking entries that lie close together costs as much as reading their whole column.
-        gathering = min(_costs.READING * self.height / max(len(index), 1), _costs.GATHERING)
-        computing = self.gram.entry_cost + _costs.WRITING
-        if len(missing) > _MOST_MISSING * len(index) or computing < gathering:
+        # Reading scattered entries is no quicker than computing cheap ones.
+        if len(missing) > _MOST_MISSING * len(index) or self.gram.entry_cost < _costs.GATHERING:
             self.work += len(index) ** 2 * self.gram.entry_cost
             side = self.gram.side(index)
             # Given one array twice, NumPy computes a triangle and mirrors it, which is slow too.
