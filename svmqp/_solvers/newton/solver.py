@@ -200,12 +200,13 @@ class _Rounds:
     def _wants_more_digits(self) -> bool:
         """Whether ``tol`` is met, and one more round would narrow the score bounds at little cost.
 
-        Under the hinge a last round has few free rows, so it is cheap on factored linear data.
+        Under the hinge a last round has few free rows, so it is cheap on narrow linear data.
         """
         estimate, dual = self.lagrangian.estimate, self.dual
         if not _ENOUGH_DIGITS < estimate <= self.tol / 2 or self.limits.is_content_with(estimate):
             return False
-        return bool(dual.problem.linear) and dual.loss.is_hinge and not self.model.iterates
+        is_narrow = dual.problem.linear and dual.problem.width <= _costs.SMALL_LINEAR_SYSTEM
+        return bool(is_narrow) and dual.loss.is_hinge
 
     def _follow_delta(self) -> None:
         """Start again if δ has moved, with a τ that suits the size of the move."""
