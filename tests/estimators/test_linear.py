@@ -15,6 +15,7 @@ from sklearn.model_selection import GridSearchCV
 
 import svmqp
 from svmqp import InputError, LinearSVC, LinearSVR, PathSearchCV, UncertifiedWarning
+from tests.io.exports.peers import onnx_run
 
 X, three = make_classification(90, 5, n_informative=4, n_redundant=0, n_classes=3, random_state=0)
 X = X + 1
@@ -132,8 +133,6 @@ def test_a_search_scores_them_as_a_grid_search_does(model, y):
     ],
 )
 def test_they_are_audited_verified_saved_and_exported(model, rows, y, tmp_path):
-    from onnxruntime import InferenceSession
-
     model.fit(rows, y, weights)
     svmqp.save(model, tmp_path / "model.svmqp")
     loaded = svmqp.load(tmp_path / "model.svmqp")
@@ -144,10 +143,7 @@ def test_they_are_audited_verified_saved_and_exported(model, rows, y, tmp_path):
     assert exact.relative_gap <= 1e-6 and not exact.notes
     assert bool(exact.trusted) == (model.intercept_scaling == 3)
     svmqp.export(model, tmp_path / "model.onnx")
-    session = InferenceSession(tmp_path / "model.onnx")
-    (entry,) = session.get_inputs()
-    given = X if "double" in entry.type else X.astype(np.float32)
-    labels = session.run(None, {entry.name: given})[0].ravel()
+    labels = onnx_run(tmp_path / "model.onnx", X)[0]
     if y is targets:
         np.testing.assert_allclose(labels, model.predict(X), atol=1e-5)
     else:
