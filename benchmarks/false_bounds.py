@@ -16,10 +16,10 @@ from benchmarks.families import Arguments
 from benchmarks.own_penalties import LOSSES, own_F, own_F_penalty, own_loss_penalty, own_P_penalty
 from svmqp._audit.claims import estimator_claims, solution_claim, terms_of
 from svmqp._audit.training_data import training_rows
-from svmqp._certificate.verify.bounds import ModelClaim, above, enclose, objective
-from svmqp._certificate.verify.products import balls
-from svmqp._estimators import subproblems
-from svmqp._io.models.reading import read_fitted
+from svmqp._store.reading import read_fitted
+from svmqp._training import subproblems
+from svmqp._verify.bounds import ModelClaim, above, enclose, objective
+from svmqp._verify.products import balls
 
 TOL = 1e-6
 BATCH = "batch"

@@ -15,8 +15,8 @@ from flint import arb, fmpq
 from scipy.optimize import brentq
 
 import svmqp
-from svmqp._certificate.verify.bounds import ModelClaim, above
-from svmqp._certificate.verify.penalties import (
+from svmqp._verify.bounds import ModelClaim, above
+from svmqp._verify.penalties import (
     FUNCTIONS,
     ExactFunction,
     ExactPenalty,
@@ -25,7 +25,7 @@ from svmqp._certificate.verify.penalties import (
     power_loss,
     raised,
 )
-from svmqp._certificate.verify.products import balls, rationals
+from svmqp._verify.products import balls, rationals
 
 
 def own_F(u: Any) -> Any:

@@ -21,8 +21,8 @@ from sklearn.preprocessing import StandardScaler
 
 import svmqp
 from benchmarks import workloads
-from svmqp._estimators import assembly, batches, subproblems
-from svmqp._estimators.training_set import TrainingSet
+from svmqp._training import assembly, batches, subproblems
+from svmqp._training.training_set import TrainingSet
 
 TOLS = (1e-6, 1e-8, 1e-9, 1e-10, 1e-11)
 WANTED_SHARE = 0.999

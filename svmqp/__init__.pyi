@@ -13,16 +13,13 @@ from ._certificate.point import Point as Point
 from ._compare.compare import Comparison as Comparison
 from ._compare.compare import compare as compare
 from ._compare.entries import Entry as Entry
-from ._compare.penalties import PenaltyStudy as PenaltyStudy
-from ._compare.penalties import compare_penalties as compare_penalties
 from ._compare.runs import Run as Run
 from ._compare.traces import Trace as Trace
 from ._compare.tracing import trace as trace
-from ._driver.effective_c import C_for_delta as C_for_delta
-from ._driver.path import Path as Path
-from ._driver.path import path as path
-from ._driver.separability import Separability as Separability
-from ._driver.separability import separability as separability
+from ._data.dataset import Dataset as Dataset
+from ._data.reader import read as read
+from ._driver.qp import QP as QP
+from ._driver.qp import matrices as matrices
 from ._driver.solution import Solution as Solution
 from ._driver.solution import Status as Status
 from ._driver.solve import solve as solve
@@ -34,7 +31,6 @@ from ._estimators.linear import LinearSVR as LinearSVR
 from ._estimators.one_class import OneClassSVM as OneClassSVM
 from ._estimators.regressors import SVR as SVR
 from ._estimators.regressors import NuSVR as NuSVR
-from ._estimators.search import PathSearchCV as PathSearchCV
 from ._estimators.svm import SVM as SVM
 from ._exceptions import InputError as InputError
 from ._exceptions import NotSeparableError as NotSeparableError
@@ -46,13 +42,6 @@ from ._formulations.dual import Dual as Dual
 from ._formulations.dual import dual as dual
 from ._formulations.primal import Primal as Primal
 from ._formulations.primal import primal as primal
-from ._io.dataset import Dataset as Dataset
-from ._io.exports.export import export as export
-from ._io.matrices import QP as QP
-from ._io.matrices import matrices as matrices
-from ._io.models.store import load as load
-from ._io.models.store import save as save
-from ._io.reader import read as read
 from ._penalties.convex import Convex as Convex
 from ._penalties.functions import Exp as Exp
 from ._penalties.functions import Huber as Huber
@@ -60,8 +49,19 @@ from ._penalties.functions import Power as Power
 from ._penalties.slack_sum import General as General
 from ._penalties.top_k import TopK as TopK
 from ._problem.problem import Problem as Problem
+from ._search.search import PathSearchCV as PathSearchCV
 from ._solvers.contract import Attempt as Attempt
 from ._solvers.contract import Limits as Limits
 from ._solvers.contract import Solver as Solver
+from ._store.exports.export import export as export
+from ._store.store import load as load
+from ._store.store import save as save
+from ._studies.effective_c import C_for_delta as C_for_delta
+from ._studies.path import Path as Path
+from ._studies.path import path as path
+from ._studies.penalties import PenaltyStudy as PenaltyStudy
+from ._studies.penalties import compare_penalties as compare_penalties
+from ._studies.separability import Separability as Separability
+from ._studies.separability import separability as separability
 
 __version__: str

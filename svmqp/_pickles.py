@@ -31,6 +31,11 @@ _MOVED: dict[str, dict[str, str]] = {
         "Summary": "_driver.summary.Summary",
         "Facts": "_driver.summary.PairSummary",
     },
+    "_estimators.calibration": {"Calibration": "_model.calibration.Calibration"},
+    "_estimators.scaling": {"Scaling": "_model.scaling.Scaling"},
+    "_io.layout": {name: f"_data.layout.{name}" for name in ("Column", "Format", "Layout", "Role")},
+    "_io.models.model": {"FileModel": "_store.model.FileModel"},
+    "_io.tables.encoding": {"encode": "_data.tables.encoding.encode"},
 }
 
 
@@ -68,10 +73,12 @@ def register_old_modules() -> None:
     for old, places in _MOVED.items():
         module = sys.modules[f"svmqp.{old}"] = ModuleType(f"svmqp.{old}")
         vars(module)["__getattr__"] = partial(_find, places)
-        package = module.__name__.rpartition(".")[0]
-        if package not in sys.modules and find_spec(package) is None:  # It is gone too.
-            sys.modules[package] = ModuleType(package)
-            sys.modules[package].__path__ = []
+        package = "svmqp"
+        for part in old.split(".")[:-1]:
+            package = f"{package}.{part}"
+            if package not in sys.modules and find_spec(package) is None:  # It is gone too.
+                sys.modules[package] = ModuleType(package)
+                sys.modules[package].__path__ = []
 
 
 def forwarding(**places: str) -> Callable[[str], Any]:

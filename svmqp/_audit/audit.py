@@ -16,10 +16,10 @@ from svmqp._driver.solve import limits_of
 from svmqp._driver.summary import enclosure
 from svmqp._estimators.attributes import record_of
 from svmqp._exceptions import InputError, setting
-from svmqp._io.models.fitted import Fitted
-from svmqp._io.models.reading import read_fitted
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
+from svmqp._store.fitted import Fitted
+from svmqp._store.reading import read_fitted
 
 #: An excess below this is called nearly optimal, and is too small to print as a percentage.
 _SMALL_EXCESS = 1e-3

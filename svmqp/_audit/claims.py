@@ -14,16 +14,16 @@ from flint import fmpq
 
 from svmqp._audit.penalty_claims import Hints, exact_penalty, trusted_about
 from svmqp._audit.training_data import TrainingRows
-from svmqp._certificate.verify.bounds import ExactConstraints, ModelClaim, slacks
-from svmqp._certificate.verify.products import FORMULAS, ExactKernel, rationals
 from svmqp._exceptions import InputError
-from svmqp._io.models.fitted import Fitted
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.svc_layout import REST, SVCLayout
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.inputs import checked_C
 from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
+from svmqp._store.fitted import Fitted
+from svmqp._verify.bounds import ExactConstraints, ModelClaim, slacks
+from svmqp._verify.products import FORMULAS, ExactKernel, rationals
 
 #: Relative. The largest feasible ν is a quotient of sums of weights, and the user's float for it
 #: can be too large by the rounding of those sums. This allows for some thousands of roundings.

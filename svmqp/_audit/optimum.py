@@ -17,9 +17,9 @@ from svmqp._estimators.classifiers import SVC
 from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.linear import LOSS_PENALTIES, LinearSVC, LinearSVR
 from svmqp._estimators.svm import SVM
-from svmqp._io.models.fitted import Fitted
-from svmqp._io.models.model import FileModel
-from svmqp._io.models.scalers import is_resampler
+from svmqp._store.fitted import Fitted
+from svmqp._store.model import FileModel
+from svmqp._store.scalers import is_resampler
 
 #: The settings that say how a model was fitted, and not which problem it solves.
 _HOW_FITTED = {"solver", "form", "solver_options", "max_iter", "n_jobs", "verbose", "probability"}

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from svmqp._certificate.verify import penalties as exact
-from svmqp._certificate.verify.bounds import above
-from svmqp._certificate.verify.products import balls, rationals
 from svmqp._exceptions import InputError
 from svmqp._penalties.functions import function_name
 from svmqp._penalties.penalties import Penalty, registered_name
 from svmqp._penalties.tangent import FUNCTION_ROUNDING, find_tangent
+from svmqp._verify import penalties as exact
+from svmqp._verify.bounds import above
+from svmqp._verify.products import balls, rationals
 
 #: Makes the penalty in balls. It is called later, at the working precision.
 Formula = Callable[[], exact.ExactPenalty]

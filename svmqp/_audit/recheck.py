@@ -11,8 +11,8 @@ from svmqp._audit.training_data import TrainingRows
 from svmqp._audit.verify import Verification, verify_fitted
 from svmqp._certificate.certificate import Certificate, relative_gap
 from svmqp._exceptions import InputError
-from svmqp._io.models.fitted import Fitted
 from svmqp._model.svc_layout import REST_NAME
+from svmqp._store.fitted import Fitted
 
 
 @dataclass(frozen=True)

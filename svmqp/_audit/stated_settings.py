@@ -9,7 +9,7 @@ import numpy as np
 from svmqp._audit.subproblems import SAME_C
 from svmqp._audit.training_data import TrainingRows
 from svmqp._exceptions import InputError
-from svmqp._io.models.fitted import Fitted
+from svmqp._store.fitted import Fitted
 
 
 def doubts_about_settings(fitted: Fitted, rows: TrainingRows) -> list[str]:

@@ -11,8 +11,8 @@ from sklearn.exceptions import NotFittedError
 
 from svmqp._audit.support import other_data
 from svmqp._exceptions import InputError
-from svmqp._io.models.reading import NOT_FITTED
-from svmqp._io.models.scalers import is_resampler
+from svmqp._store.reading import NOT_FITTED
+from svmqp._store.scalers import is_resampler
 
 
 def transformed(steps: Sequence[Any], X: Any) -> Any:

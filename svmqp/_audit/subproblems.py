@@ -11,11 +11,11 @@ from svmqp._audit.training_data import TrainingRows
 from svmqp._certificate.certificate import Proof, prove_as_given
 from svmqp._certificate.point import Point
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, with_cache
-from svmqp._estimators.training_set import TrainingSet, training_set
-from svmqp._io.models.fitted import Fitted
 from svmqp._model.svc_layout import versus
 from svmqp._problem.problem import Problem
 from svmqp._solvers.structure import on_monomials
+from svmqp._store.fitted import Fitted
+from svmqp._training.training_set import TrainingSet, training_set
 
 #: Relative. Some builds of LIBSVM hold C in single precision.
 SAME_C = 1e-6

@@ -11,8 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp._exceptions import InputError
-from svmqp._io.models.fitted import Fitted
-from svmqp._io.models.scalers import OF_SCALERS, is_exact_in
+from svmqp._store.fitted import Fitted
+from svmqp._store.scalers import OF_SCALERS, is_exact_in
 
 #: Scaled features are near 1 in size. If scalers made them, they match to this many decimals.
 _SCALED_DECIMALS = 7

@@ -15,16 +15,16 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from svmqp._audit import steps
 from svmqp._audit.support import differ, locate_support, other_data, with_rows_replaced
+from svmqp._data.dataset import Dataset
+from svmqp._data.labels import as_trained, label_text
+from svmqp._data.source import listed
 from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
-from svmqp._io.dataset import Dataset
-from svmqp._io.labels import as_trained, label_text
-from svmqp._io.models.file_rows import encoded, file_matrix, model_features
-from svmqp._io.models.fitted import Fitted
-from svmqp._io.source import listed
 from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.inputs import checked_labels, checked_rows, checked_targets, checked_weights
 from svmqp._problem.tasks import TASKS
+from svmqp._store.file_rows import encoded, file_matrix, model_features
+from svmqp._store.fitted import Fitted
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,14 +13,14 @@ from typing import Any
 
 from svmqp._audit import claims
 from svmqp._audit.training_data import TrainingRows, check_solution_data, training_rows
-from svmqp._certificate.verify.bounds import ModelClaim, enclose
 from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
-from svmqp._io.models.fitted import Fitted
-from svmqp._io.models.reading import read_fitted, require_ours
 from svmqp._model.svc_layout import REST_NAME
 from svmqp._pickles import public
 from svmqp._resources import cores
+from svmqp._store.fitted import Fitted
+from svmqp._store.reading import read_fitted, require_ours
+from svmqp._verify.bounds import ModelClaim, enclose
 
 _QUIET_SECONDS = 1.0  # Shorter work shows no progress unless it is asked to.
 _SAME_OBJECTIVE = 1e-9  # Relative. A stored bound within this of the objective contradicts nothing.

@@ -23,8 +23,8 @@ from svmqp._bench.suites.suite import Suite, suite_of
 from svmqp._compare.compare import Progress
 from svmqp._compare.entries import importable_from
 from svmqp._exceptions import InputError
-from svmqp._io.writing import write_whole
 from svmqp._pickles import public
+from svmqp._writing import write_whole
 
 
 @public

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from svmqp._cli.output import notify
 from svmqp._compare.compare import Comparison
 from svmqp._exceptions import InputError
-from svmqp._io.writing import check_writable, write_whole
 from svmqp._plots.traces import draw_runs
+from svmqp._writing import check_writable, write_whole
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _PANEL_INCHES = 8.0, 4.2

@@ -27,8 +27,8 @@ def export(
       svmqp export model.svmqp --format onnx -o model.onnx
     """
     from svmqp import load
-    from svmqp._io.exports.export import prepare_export
-    from svmqp._io.writing import check_distinct
+    from svmqp._store.exports.export import prepare_export
+    from svmqp._writing import check_distinct
 
     fitted = load(model)
     with about(model):

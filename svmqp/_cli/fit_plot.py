@@ -17,15 +17,15 @@ from matplotlib.figure import Figure
 from svmqp import plots
 from svmqp._cli.fit_report import setting_text
 from svmqp._cli.output import notify
-from svmqp._estimators.metrics import ACCURACY
-from svmqp._estimators.selection import Selection
-from svmqp._io.dataset import Dataset
-from svmqp._io.models.file_rows import model_features
-from svmqp._io.models.model import FileModel, class_codes, record_of_file_model
-from svmqp._io.writing import write_whole
+from svmqp._data.dataset import Dataset
 from svmqp._plots.canvas import literal
 from svmqp._problem.tasks import TASKS
+from svmqp._store.file_rows import model_features
+from svmqp._store.model import FileModel, class_codes, record_of_file_model
+from svmqp._workflows.metrics import ACCURACY
+from svmqp._workflows.selection import Selection
 from svmqp._workflows.training import Training
+from svmqp._writing import write_whole
 
 PANEL_INCHES = 5.2, 4.8
 MOST_NAMED_CLASSES = 30

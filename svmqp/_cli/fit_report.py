@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from svmqp._cli.messages import finite
+from svmqp._data.dataset import Dataset
 from svmqp._driver.summary import PairSummary
-from svmqp._estimators.metrics import ACCURACY
-from svmqp._estimators.selection import Candidate, Selection
-from svmqp._io.dataset import Dataset
-from svmqp._io.models.model import FileModel, class_codes
 from svmqp._kernels.kernel import dense
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._store.model import FileModel, class_codes
 from svmqp._text import aligned, printable
+from svmqp._workflows.metrics import ACCURACY
+from svmqp._workflows.selection import Candidate, Selection
 from svmqp._workflows.training import Training
 
 SCALINGS = {"standard": "to mean 0 and variance 1", "range": "to [-1, 1]"}

@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds
 
+from svmqp._data.dataset import Dataset
+from svmqp._data.source import listed, quoted
 from svmqp._driver.solve import limits_of
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import candidates, estimator_for
-from svmqp._estimators.metrics import check_name
 from svmqp._exceptions import InputError
-from svmqp._io.dataset import Dataset
-from svmqp._io.source import listed, quoted
-from svmqp._io.writing import check_distinct, check_writable
 from svmqp._kernels.registry import kernel_class, kernels_with, resolve_kernel
 from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
 from svmqp._problem.inputs import checked_C
@@ -25,7 +23,9 @@ from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.registry import is_auto, resolve_solver
 from svmqp._validation import choice, number, whole
+from svmqp._workflows.metrics import check_name
 from svmqp._workflows.training import Plan, class_weights
+from svmqp._writing import check_distinct, check_writable
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 Texts = Sequence[str] | None

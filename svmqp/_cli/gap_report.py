@@ -7,8 +7,8 @@ from typing import Any
 
 from svmqp._audit.recheck import PairBounds, Recheck
 from svmqp._cli.messages import finite
+from svmqp._data.dataset import Dataset
 from svmqp._driver.summary import enclosure
-from svmqp._io.dataset import Dataset
 from svmqp._text import aligned, printable
 from svmqp._workflows.rechecking import CheckedModel
 

@@ -1,1 +1,1 @@
-"""The scikit-learn estimators, many classes, and the search for settings."""
+"""The scikit-learn classes, their base and their fitted attributes."""

@@ -15,11 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
 from svmqp._estimators.attributes import proven_record_of, record_of
-from svmqp._estimators.calibration import shuffler
 from svmqp._estimators.fitting import fit_model
-from svmqp._estimators.reuse import warn_uncertified
 from svmqp._estimators.scoring import checked_input, dual_coef_warning
-from svmqp._estimators.settings import wants_probabilities
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
 from svmqp._kernels.registry import is_precomputed
@@ -27,6 +24,9 @@ from svmqp._model.calibration import Calibration
 from svmqp._model.radii import Radii
 from svmqp._model.score_bounds import score_bounds
 from svmqp._problem.tasks import TASKS, Task
+from svmqp._training.calibration import shuffler
+from svmqp._training.reuse import warn_uncertified
+from svmqp._training.settings import wants_probabilities
 from svmqp._validation import choice, flag, number
 
 

@@ -11,16 +11,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from svmqp._driver.progress import Printer
-from svmqp._estimators.assembly import assembled, margin_levels
 from svmqp._estimators.attributes import set_counts, set_multipliers, set_record, set_summary
-from svmqp._estimators.calibration import UNCERTIFIED_FOLDS, calibrate
-from svmqp._estimators.reuse import solve_with_reuse, warn_uncertified
-from svmqp._estimators.settings import settings_of
-from svmqp._estimators.subproblems import Fits, Hooks
-from svmqp._estimators.training_set import TrainingSet, training_set
 from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.tasks import TASKS
+from svmqp._training.assembly import assembled, margin_levels
+from svmqp._training.calibration import UNCERTIFIED_FOLDS, calibrate
+from svmqp._training.reuse import solve_with_reuse, warn_uncertified
+from svmqp._training.settings import settings_of
+from svmqp._training.subproblems import Fits, Hooks
+from svmqp._training.training_set import TrainingSet, training_set
 
 if TYPE_CHECKING:
     from svmqp._estimators.base import BaseSVM

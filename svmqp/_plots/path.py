@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from svmqp._driver.path import Path
 from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
 from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new, literal, require
 from svmqp._plots.titles import formula
+from svmqp._studies.path import Path
 from svmqp._validation import choice
 
 _MOST_NAMED_WEIGHTS, _MOST_LINES = 6, 1000

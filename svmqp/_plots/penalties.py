@@ -10,13 +10,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.optimize import brentq
 
-from svmqp._compare.penalties import PenaltyStudy
 from svmqp._driver.solve import solve
 from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
 from svmqp._plots.boundary import boundary, margins
 from svmqp._plots.canvas import COLOURS, literal, panels_or_new, require
 from svmqp._plots.titles import formula
 from svmqp._problem.problem import Problem, checked_problem
+from svmqp._studies.penalties import PenaltyStudy
 from svmqp._validation import listed
 
 _USUAL = ("l1", "squared_sum", "squared_hinge")

@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
-from svmqp._estimators.search import PathSearchCV
 from svmqp._exceptions import InputError
 from svmqp._plots.canvas import COLOURS, axes_or_new, literal, require
+from svmqp._search.search import PathSearchCV
 from svmqp._validation import choice
 
 _MOST_WRITTEN_COLUMNS, _MOST_WRITTEN_ROWS = 12, 16

@@ -8,27 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._estimators.selection import are_uneven
+from svmqp._data import limits
+from svmqp._data.cells import clean, is_number
+from svmqp._data.dataset import Dataset
+from svmqp._data.labels import class_named, label_text
+from svmqp._data.layout import MISSING_RULES, Column, Format, Layout, Role, TaskName
+from svmqp._data.libsvm import read_libsvm
+from svmqp._data.reader import Markers, checked_markers, read, read_table
+from svmqp._data.source import MISSING, Source, listed, quoted
+from svmqp._data.tables.table import check_size
+from svmqp._data.tables.tabular import for_prediction
 from svmqp._exceptions import InputError
-from svmqp._io import limits
-from svmqp._io.cells import clean, is_number
-from svmqp._io.dataset import Dataset
-from svmqp._io.labels import class_named, label_text
-from svmqp._io.layout import MISSING_RULES, Column, Format, Layout, Role, TaskName
-from svmqp._io.libsvm import read_libsvm
-from svmqp._io.models.file_rows import feature_blocks, file_matrix
-from svmqp._io.models.fitted import Fitted
-from svmqp._io.models.reading import read_fitted
-from svmqp._io.models.scalers import with_steps_folded
-from svmqp._io.models.text_model import renumbered
-from svmqp._io.reader import Markers, checked_markers, read, read_table
-from svmqp._io.source import MISSING, Source, listed, quoted
-from svmqp._io.tables.table import check_size
-from svmqp._io.tables.tabular import for_prediction
 from svmqp._model.fitted_model import NO_CALIBRATION, FittedModel
 from svmqp._model.score_bounds import are_final, checked_radii, score_bounds
 from svmqp._problem.tasks import TASKS
+from svmqp._store.file_rows import feature_blocks, file_matrix
+from svmqp._store.fitted import Fitted
+from svmqp._store.reading import read_fitted
+from svmqp._store.scalers import with_steps_folded
+from svmqp._store.text_model import renumbered
 from svmqp._validation import choice
+from svmqp._workflows.selection import are_uneven
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,16 +14,16 @@ from svmqp._audit.recheck import Recheck, recheck, recheck_rigorously
 from svmqp._audit.stated_settings import doubts_about_settings
 from svmqp._audit.support import other_data
 from svmqp._audit.training_data import training_rows
+from svmqp._data.dataset import Dataset
+from svmqp._data.labels import class_named
+from svmqp._data.reader import read
 from svmqp._estimators.base import BaseSVM
 from svmqp._exceptions import InputError
-from svmqp._io.dataset import Dataset
-from svmqp._io.labels import class_named
-from svmqp._io.models.fitted import Fitted
-from svmqp._io.models.reading import read_fitted
-from svmqp._io.models.terms import lacks_F
-from svmqp._io.models.text_model import renumbered
-from svmqp._io.reader import read
 from svmqp._penalties.penalties import resolve_penalty
+from svmqp._store.fitted import Fitted
+from svmqp._store.reading import read_fitted
+from svmqp._store.terms import lacks_F
+from svmqp._store.text_model import renumbered
 from svmqp._validation import number
 from svmqp._workflows.prediction import with_data
 from svmqp._workflows.training import class_weights, serial_numbers, without_serial_numbers

@@ -9,33 +9,33 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.base import clone
 
+from svmqp._data import limits
+from svmqp._data.dataset import Dataset
+from svmqp._data.labels import class_named
+from svmqp._data.layout import Format
+from svmqp._data.source import listed, quoted
 from svmqp._driver.progress import Watcher
 from svmqp._estimators.base import BaseSVM
-from svmqp._estimators.calibration import UNCERTIFIED_FOLDS, calibrate
 from svmqp._estimators.fitting import fit_model
-from svmqp._estimators.metrics import ACCURACY, ONE_SIDED, check_suits, default_metric
-from svmqp._estimators.scaling import can_shift, learn_scaling
-from svmqp._estimators.selection import (
-    Examples,
-    Progress,
-    Selection,
-    cross_validate,
-)
-from svmqp._estimators.settings import settings_of
-from svmqp._estimators.subproblems import Hooks
-from svmqp._estimators.training_set import training_set
 from svmqp._exceptions import InputError
-from svmqp._io import limits
-from svmqp._io.dataset import Dataset
-from svmqp._io.labels import class_named
-from svmqp._io.layout import Format
-from svmqp._io.models.model import FileModel, class_codes
-from svmqp._io.source import listed, quoted
 from svmqp._kernels.kernel import Matrix, dense
 from svmqp._kernels.registry import is_precomputed, kernel_class
 from svmqp._model.calibration import Calibration
 from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.tasks import TASKS
+from svmqp._store.model import FileModel, class_codes
+from svmqp._training.calibration import UNCERTIFIED_FOLDS, calibrate
+from svmqp._training.scaling import can_shift, learn_scaling
+from svmqp._training.settings import settings_of
+from svmqp._training.subproblems import Hooks
+from svmqp._training.training_set import training_set
+from svmqp._workflows.metrics import ACCURACY, ONE_SIDED, check_suits, default_metric
+from svmqp._workflows.selection import (
+    Examples,
+    Progress,
+    Selection,
+    cross_validate,
+)
 
 #: A search by accuracy gets a notice if another candidate's mean recall is higher by this much.
 BETTER_RECALL = 0.05

@@ -11,7 +11,7 @@ from benchmarks.false_bounds import BATCH, false_bounds, fit_problem
 from benchmarks.families import FAMILIES, case
 from benchmarks.intervals import Intervals, compare_intervals
 from benchmarks.sweep import Verdict, trial
-from svmqp._certificate.verify.bounds import enclose
+from svmqp._verify.bounds import enclose
 from tests.cases import needs_long_double
 
 SEEDS = dict.fromkeys(FAMILIES, 8) | {"general": 90, "large": 2, "many_classes": 3}
@@ -94,7 +94,7 @@ def test_the_sweep_sees_intervals_that_are_too_narrow(monkeypatch):
     y = X[:, 0] + np.sin(9 * X[:, 1]) > 0
     arguments = {"X": X, "y": y, "sample_weight": None, "kernel": "rbf", "solver": "interior"}
     assert compare_intervals(arguments) == Intervals.MEET
-    monkeypatch.setattr("svmqp._estimators.subproblems.radii_of", lambda *given: (0.0, 0.0))
+    monkeypatch.setattr("svmqp._training.subproblems.radii_of", lambda *given: (0.0, 0.0))
     assert compare_intervals(arguments) == Intervals.APART
 
 

@@ -20,10 +20,10 @@ from sklearn.svm import SVC
 import svmqp
 from svmqp import SVM, General, InputError, Power, Problem, solve, verify
 from svmqp._audit.claims import solution_claim
-from svmqp._certificate.verify import products
-from svmqp._certificate.verify.bounds import enclose
 from svmqp._kernels.monomials import Monomials
 from svmqp._kernels.rbf import RbfGram
+from svmqp._verify import products
+from svmqp._verify.bounds import enclose
 from tests.cases import BUILT_IN, scattered
 from tests.reference import PENALTIES, blobs, blobs_for, gram, objective
 

@@ -14,7 +14,7 @@ from scipy.optimize import Bounds, LinearConstraint
 import svmqp
 from svmqp import InputError, Problem, solve, verify
 from svmqp._audit.claims import solution_claim
-from svmqp._certificate.verify.bounds import feasible
+from svmqp._verify.bounds import feasible
 from tests.reference import blobs
 
 X, y = blobs(24)

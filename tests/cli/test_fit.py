@@ -11,7 +11,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from svmqp import SVM, load
-from svmqp._io.reader import read
+from svmqp._data.reader import read
 from svmqp._solvers.registry import SOLVERS
 from svmqp._workflows.training import Plan, train
 from tests.io.models.commands import SVM_TRAIN, Shell, clusters

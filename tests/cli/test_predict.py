@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC
 
 from svmqp import SVM, load, save
-from svmqp._io.models import file_rows
+from svmqp._store import file_rows
 from tests.io.models.commands import Shell, clusters
 
 X, y = clusters()

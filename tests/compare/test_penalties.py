@@ -21,7 +21,7 @@ from svmqp import (
     UncertifiedWarning,
     compare_penalties,
 )
-from svmqp._compare.folds import folds_of
+from svmqp._studies.folds import folds_of
 from tests.reference import blobs
 
 X, y = blobs(60, 3, distance=1.5)

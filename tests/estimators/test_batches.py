@@ -22,8 +22,8 @@ from svmqp import (
     save,
     verify,
 )
-from svmqp._estimators import subproblems
 from svmqp._solvers.ascent import pairs
+from svmqp._training import subproblems
 from tests.cases import calls_of
 from tests.reference import gram
 

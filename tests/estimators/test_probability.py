@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import StratifiedKFold
 
 from svmqp import SVC, SVM, InputError, NuSVC, UncertifiedWarning
-from svmqp._estimators import calibration
+from svmqp._training import calibration
 
 random = np.random.default_rng(0)
 X = random.normal(size=(60, 3))

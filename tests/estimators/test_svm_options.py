@@ -123,7 +123,7 @@ def test_a_built_in_solver_works_on_the_callers_X(monkeypatch, multi_class):
         return run_routes(problem, *arguments)
 
     shared, codes = [], CODES if multi_class == "ovr" else CODES < 2
-    monkeypatch.setattr("svmqp._estimators.subproblems.run_routes", run)
+    monkeypatch.setattr("svmqp._training.subproblems.run_routes", run)
     model = SVM(multi_class=multi_class).fit(ROWS, codes)
     assert shared == [True] * len(model.intercept_)
     assert ROWS.flags.writeable and not np.shares_memory(model.support_vectors_, ROWS)

@@ -1,6 +1,6 @@
 import pytest
 
-from svmqp._io.reader import read
+from svmqp._data.reader import read
 
 
 @pytest.fixture

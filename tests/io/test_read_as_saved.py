@@ -8,10 +8,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from svmqp._data import limits
+from svmqp._data.layout import Layout
+from svmqp._data.reader import read
 from svmqp._exceptions import InputError
-from svmqp._io import limits
-from svmqp._io.layout import Layout
-from svmqp._io.reader import read
 
 FRAME = pd.DataFrame(
     {"site": np.repeat(["N", "S", "W"], 8), "x": np.arange(24) / 4, "y": list("ab") * 12}

@@ -10,9 +10,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from svmqp._data import limits
+from svmqp._data.reader import read
 from svmqp._exceptions import InputError
-from svmqp._io import limits
-from svmqp._io.reader import read
 
 TEXT = b"x,city,y\n1.234,Bern,a\n20,Genf,b\n-0.5,Bern,b\n"
 ROWS = [["x", "city", "y"], [1.234, "Bern", "a"], [20, "Genf", "b"], [-0.5, "Bern", "b"]]

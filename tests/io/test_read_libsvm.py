@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from svmqp._data.reader import read
 from svmqp._exceptions import InputError
-from svmqp._io.reader import read
 
 FILES = Path(__file__).parent / "libsvm"
 TABLE = [[2, 1, 0], [3, 0, 1], [0, 4, 2], [1, 5, 3]]

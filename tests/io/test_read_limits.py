@@ -2,9 +2,9 @@ import gzip
 
 import pytest
 
+from svmqp._data import limits
+from svmqp._data.reader import read
 from svmqp._exceptions import InputError
-from svmqp._io import limits
-from svmqp._io.reader import read
 
 TEXT = "x,city,y\n" + "".join(f"{i},é{i % 5}z,{i % 3}\n" for i in range(20))
 

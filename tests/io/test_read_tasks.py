@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from svmqp._data.layout import Layout
 from svmqp._exceptions import InputError
-from svmqp._io.layout import Layout
 
 TEXT = "x;w;price\n1;2;0,5\n2;0;1,25\n3;0,5;7\n"
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from svmqp._data.layout import Layout
 from svmqp._exceptions import InputError
-from svmqp._io.layout import Layout
 
 TRAIN = "id,x,colour,y\n1,1.5,red,1\n2,2.5,blue,2\n3,9,red,1\n"
 

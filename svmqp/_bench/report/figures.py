@@ -17,7 +17,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from svmqp._bench.report.scores import Contender, Scores, grouped
 from svmqp._bench.results.records import Case
-from svmqp._io.source import counted
+from svmqp._data.source import counted
 from svmqp._plots.traces import draw_gap
 
 MOST_TRACED = 24

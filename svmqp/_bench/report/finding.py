@@ -11,7 +11,7 @@ from svmqp._bench.report.scores import Score, Scores, grouped
 from svmqp._bench.results.records import Case
 from svmqp._compare import supplied
 from svmqp._compare.verdict import FALSE_CLAIMS
-from svmqp._io.source import counted, listed
+from svmqp._data.source import counted, listed
 
 #: Times closer than this ratio are within the noise of one machine.
 _LEVEL_RATIO = 1.1

@@ -12,11 +12,11 @@ import numpy as np
 
 from svmqp._bench.suites.generators import BUNDLED, GENERATORS, REGRESSIONS, WORDS_IN_A_ROW, bundled
 from svmqp._bench.suites.schema import File
-from svmqp._estimators.scaling import learn_scaling
+from svmqp._data.reader import read
 from svmqp._exceptions import InputError
-from svmqp._io.reader import read
 from svmqp._kernels.kernel import Matrix
 from svmqp._problem.tasks import TASKS
+from svmqp._training.scaling import learn_scaling
 from svmqp._validation import choice, listed
 
 MAX_GENERATED_VALUES = 50_000_000

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from svmqp import SVC, SVM, SVR, InputError, NuSVC, NuSVR, OneClassSVM, export, load
-from svmqp._io.exports import to_onnx
+from svmqp._store.exports import to_onnx
 from tests.io.exports.peers import onnx_run, svm_predict
 from tests.io.models.commands import SVM_TRAIN, VERSION_1, Shell, clusters
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from svmqp import InputError, load, save
-from svmqp._io import limits
+from svmqp._data import limits
 from tests.io.models.commands import SVM_TRAIN, VERSION_1
 
 SAMPLES = {"table": VERSION_1 / "table.csv", "sparse": SVM_TRAIN / "two.svm"}

@@ -8,8 +8,8 @@ from hypothesis.extra.numpy import arrays
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
 from svmqp import InputError, load, read, save
-from svmqp._estimators import scaling
-from svmqp._estimators.scaling import learn_scaling
+from svmqp._training import scaling
+from svmqp._training.scaling import learn_scaling
 from tests.io.models.commands import VERSION_1
 
 MODEL, TABLE = VERSION_1 / "table.svmqp", VERSION_1 / "table.csv"

@@ -1,0 +1,1 @@
+"""Data files: LIBSVM text, tables and frames, as rows and labels."""

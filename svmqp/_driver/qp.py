@@ -1,0 +1,271 @@
+"""A primal or a dual as the matrices of a QP, for any other solver; and the way back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from svmqp._certificate.certificate import Certificate, prove_adjusted
+from svmqp._certificate.point import Point, checked_point
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
+from svmqp._exceptions import InputError, UnsupportedProblem
+from svmqp._formulations.mps import as_mps
+from svmqp._pickles import public
+from svmqp._problem.problem import Problem, checked_problem
+from svmqp._solvers.contract import FORMS
+from svmqp._solvers.features import on_factor
+from svmqp._solvers.through_cvxpy import is_declarable_for
+from svmqp._threadsafe import silenced
+from svmqp._validation import choice
+from svmqp._writing import write_whole
+
+# The gap to which svmqp finds multipliers, when a primal answer comes without them.
+_REFERENCE_TOL = 1e-10
+
+Places = dict[str, np.ndarray]
+
+
+@public
+@dataclass(frozen=True, eq=False, repr=False)
+class QP:
+    """Minimise ½ xᵀP x + qᵀx + constant, subject to l ≤ A x ≤ u. The result of `matrices`.
+
+    A dual is negated, so its minimum is minus the problem's optimum.
+
+    Attributes
+    ----------
+    problem : Problem
+    form : {"primal", "dual"}
+    P, A : scipy.sparse.csc_matrix
+        P is symmetric, with both triangles stored.
+    q, l, u : ndarray
+    constant : float
+    variables : dict of str to ndarray
+        The positions in x of each variable: "w", "b", "xi" and "rho", or "lam", "delta" and "mu".
+        "aux" holds those that only define a term, such as the Xᵀ(yλ) of a dual.
+    rows : dict of str to ndarray
+        The rows of A: "margin", "constraint", "balance", "other", and last "bound", which has one
+        for each variable with bounds.
+    """
+
+    problem: Problem
+    form: str
+    P: sp.csc_matrix
+    q: np.ndarray
+    A: sp.csc_matrix
+    l: np.ndarray  # noqa: E741  (OSQP's own name)
+    u: np.ndarray
+    constant: float
+    variables: Places
+    rows: Places
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each entry of x, such as "w_0" or "b"."""
+        return _names(self.variables)
+
+    def write_mps(self, path: str | os.PathLike[str]) -> None:
+        """Write free-format MPS with a QUADOBJ section, in which every number is exact.
+
+        Parameters
+        ----------
+        path : path
+            The file. Its columns are in the order of x. Its rows are those of A, but for the
+            "bound" rows, which go in the BOUNDS section.
+        """
+        rows = _names({name: at for name, at in self.rows.items() if name != "bound"})
+        program = self.P, self.q, self.constant, self.A, self.l, self.u
+        write_whole(path, as_mps(f"svm_{self.form}", *program, self.names, rows).encode())
+
+    def point(self, x: Any, y: Any = None) -> Point:
+        """Read a solver's answer as a point of the problem.
+
+        Parameters
+        ----------
+        x : array
+            The solution vector.
+        y : array, optional
+            The multipliers of the rows, in either convention of sign, with or without those of the
+            "bound" rows. For a primal they give λ.
+
+        Returns
+        -------
+        Point
+            What ``svmqp.certify`` takes.
+        """
+        x, problem = _vector("x", x, [len(self.q)]), self.problem
+        parts: dict[str, Any] = {name: x[at] for name, at in self.variables.items()}
+        if y is not None:
+            y = _vector("y", y, [len(self.l), len(self.l) - len(self.rows.get("bound", ()))])
+        if self.form == "dual":
+            dual = {name: parts.get(name) for name in ("lam", "delta", "mu")}
+            return checked_point(problem, Point(**dual))
+        model = {"w": parts["w"]} | {name: parts[name][0] for name in ("b", "rho") if name in parts}
+        if y is not None:
+            sign = -1.0 if y[self.rows["margin"]].sum() < 0 else 1.0
+            model["lam"] = sign * y[self.rows["margin"]]
+            model["mu"] = sign * y[self.rows["constraint"]] if problem.constraints else None
+        point = Point(**model)
+        return checked_point(
+            problem, point if problem.kernel.is_linear else on_factor(problem).back(point)
+        )
+
+    def certify(self, x: Any, y: Any = None) -> Certificate:
+        """Prove how near the optimum a solver's answer is.
+
+        The upper bound is always that of the answer's own model, with its best b and scale.
+
+        Parameters
+        ----------
+        x, y : array
+            As in `point`. A primal's x alone proves no lower bound, so without y svmqp solves the
+            problem to find one.
+
+        Returns
+        -------
+        Certificate
+            For the problem, not for the negated dual.
+        """
+        point, problem = self.point(x, y), with_cache(self.problem, DEFAULT_CACHE_SIZE)
+        proof = prove_adjusted(problem, point)
+        if point.lam is None:
+            found = run_routes(problem, "auto", "auto", limits_of(_REFERENCE_TOL)).solution
+            other = Point(
+                w=found.w if problem.kernel.is_linear else None, lam=found.lam, mu=found.mu
+            )
+            reference = prove_adjusted(problem, other)
+            proof = replace(reference, model=proof.model, upper=proof.upper)
+        return proof.certificate()
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name} {len(at)}" for name, at in self.variables.items())
+        return f"QP({self.form}, {len(self.q)} variables ({sizes}), {len(self.l)} rows)"
+
+
+def matrices(problem: Problem, form: str = "primal") -> QP:
+    """State a primal or a dual as the matrices of a QP, just as declared: not centred or scaled.
+
+    Parameters
+    ----------
+    problem : Problem
+        With a kernel, the primal's w acts on a factor Φ of K = ΦΦᵀ.
+    form : {"primal", "dual"}
+        Which program to state.
+
+    Returns
+    -------
+    QP
+        It has P, q, A, l and u, writes MPS, and certifies a solution vector.
+
+    Raises
+    ------
+    UnsupportedProblem
+        If that program is not a QP.
+
+    Examples
+    --------
+    >>> qp = matrices(Problem([[-1.0], [1.0]], [-1, 1], "hard"))
+    >>> qp.names
+    ['w_0', 'b']
+    >>> qp.certify([1.0, 0.0], [0.5, 0.5]).relative_gap < 1e-12
+    True
+    """
+    from svmqp._formulations.dual import dual
+    from svmqp._formulations.primal import primal
+
+    form = choice("form", form, FORMS)
+    declared = (primal if form == "primal" else dual)(checked_problem(problem))
+    if not is_declarable_for("osqp", declared.program):
+        raise UnsupportedProblem(
+            f"The {form} of the penalty {problem.penalty.name} is not a QP, so it has no such "
+            f"matrices. svmqp.{form}(problem).program states it with cones, for cvxpy."
+        )
+    data, chain, inverse = declared.program.get_problem_data("OSQP", solver_opts={})
+    A = sp.csr_array(sp.vstack([data["A"], data["F"]]))
+    low, high = (
+        np.append(data["b"], np.full(len(data["G"]), -np.inf)),
+        np.append(data["b"], data["G"]),
+    )
+    constant = _numbered(declared.program, chain, inverse, A.shape)
+    variables = _places(declared, {name: name for name in _VARIABLES}, "value", A.shape[1], "aux")
+    rows = _places(declared, _ROWS, "dual_value", A.shape[0], "other")
+    A, low, high, rows = _with_bounds_last(A, low, high, rows)
+    P, q = sp.csc_matrix((data["P"] + data["P"].T) / 2), np.array(data["q"], dtype=float)
+    return QP(problem, form, P, q, sp.csc_matrix(A), low, high, constant, variables, rows)
+
+
+_VARIABLES = ("w", "b", "rho", "xi", "lam", "delta", "mu")
+_ROWS = {"margins": "margin", "constraints": "constraint", "balance": "balance"}
+
+
+def _numbered(program: Any, chain: Any, inverse: Any, shape: tuple[int, int]) -> float:
+    """Let cvxpy read back x = (1, 2, ...) and a like y, which shows where it has put each part.
+
+    Returns the objective's constant.
+    """
+    info = SimpleNamespace(status_val=1, obj_val=0.0, iter=0, run_time=0.0)
+    answer = SimpleNamespace(y=np.arange(shape[0]) + 1.0, x=np.arange(shape[1]) + 1.0, info=info)
+    with silenced():
+        program.unpack_results(answer, chain, inverse)
+    return float(program.solution.opt_val) * (1 if program.objective.NAME == "minimize" else -1)
+
+
+def _places(declared: Any, names: dict[str, str], reading: str, size: int, rest: str) -> Places:
+    places = {}
+    for attribute, name in names.items():
+        part = getattr(declared, attribute, None)
+        # A constant, such as the b of a model with no intercept, has no place.
+        if part is not None and part.variables() and getattr(part, reading) is not None:
+            places[name] = np.abs(np.ravel(getattr(part, reading))).astype(int) - 1
+    others = np.setdiff1d(np.arange(size), np.concatenate([[], *places.values()]))
+    return places | ({rest: others} if len(others) else {})
+
+
+def _with_bounds_last(
+    A: sp.csr_array, low: np.ndarray, high: np.ndarray, rows: Places
+) -> tuple[sp.csr_array, np.ndarray, np.ndarray, Places]:
+    """Unnamed inequalities on one variable become its bounds: one row for both sides."""
+    A.eliminate_zeros()
+    others = rows.pop("other", np.zeros(0, dtype=int))
+    single = (np.diff(A.indptr)[others] == 1) & (low[others] == -np.inf)
+    entries = A[others[single]]
+    limits, rising = high[others[single]] / entries.data + 0.0, entries.data > 0
+    lower, upper = np.full(A.shape[1], -np.inf), np.full(A.shape[1], np.inf)
+    np.minimum.at(upper, entries.indices[rising], limits[rising])
+    np.maximum.at(lower, entries.indices[~rising], limits[~rising])
+    bounded = np.unique(entries.indices)
+    groups = rows | {"other": others[~single]}
+    kept = np.concatenate(list(groups.values()))
+    A = sp.vstack([A[kept], sp.eye_array(A.shape[1], format="csr")[bounded]], format="csr")
+    sizes = {name: len(at) for name, at in (groups | {"bound": bounded}).items() if len(at)}
+    places = np.split(np.arange(A.shape[0]), np.cumsum(list(sizes.values())))
+    low, high = np.append(low[kept], lower[bounded]), np.append(high[kept], upper[bounded])
+    return A, low, high, dict(zip(sizes, places, strict=False))
+
+
+def _names(places: Places) -> list[str]:
+    named = {
+        position: name if name in ("b", "rho", "delta") and len(at) == 1 else f"{name}_{k}"
+        for name, at in places.items()
+        for k, position in enumerate(at.tolist())
+    }
+    return [named[position] for position in range(len(named))]
+
+
+def _vector(name: str, values: Any, lengths: Iterable[int]) -> np.ndarray:
+    try:
+        vector = np.array(values, dtype=float).ravel()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}.") from error
+    if not np.isfinite(vector).all():
+        raise InputError(f"{name} holds NaN or infinity. Did the solver find a solution?")
+    if len(vector) not in (lengths := dict.fromkeys(lengths)):
+        wanted = " or ".join(map(str, lengths))
+        raise InputError(f"{name} has {len(vector)} entries, and this QP needs {wanted}.")
+    return vector

@@ -1,1 +1,0 @@
-"""Fitted models in files, and the one reader of whatever is fitted."""

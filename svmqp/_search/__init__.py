@@ -1,0 +1,1 @@
+"""``PathSearchCV``: a grid search whose fits share their work."""

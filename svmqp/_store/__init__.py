@@ -1,0 +1,1 @@
+"""Model files and exports, and the one reader of whatever is fitted."""

@@ -1,0 +1,154 @@
+"""The fitted estimator in a model file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from svmqp._estimators.attributes import (
+    set_counts,
+    set_multipliers,
+    set_record,
+    set_summary,
+)
+from svmqp._estimators.base import BaseSVM
+from svmqp._kernels.kernel import Kernel
+from svmqp._kernels.predict import Precision
+from svmqp._model.fitted_model import FittedModel, estimated_precision
+from svmqp._model.svc_layout import SVCLayout
+from svmqp._problem.tasks import TASKS
+from svmqp._store import schema, terms
+from svmqp._store.archive import Stored
+from svmqp._store.matrices import (
+    constraints_from_arrays,
+    matrix_from_arrays,
+)
+from svmqp._store.parameters import (
+    estimator_from_file,
+)
+from svmqp._store.proofs import pair_from_file
+from svmqp._training.settings import settings_of
+
+
+def svm_from_file(file: Stored, F: Any, function: Callable[[Any, Any], Any] | None) -> BaseSVM:
+    """Rebuild the estimator, checking every shape that a prediction relies on."""
+    document = file.document
+    svm = estimator_from_file(file, F)
+    layout = SVCLayout(1)
+    file.require(is_classifier(svm) == (document.classes is not None), "classes")
+    if document.classes:
+        svm.classes_ = _classes(file, document.classes)
+        count = len(svm.classes_)
+        svm.class_weight_ = file.array("class_weight", count)
+        file.require((svm.class_weight_ > 0).all(), "class_weight")
+        layout = SVCLayout(count, settings_of(svm).multi_class == "ovr" and count > 2)
+    file.require(len(document.pairs) == len(layout.pairs), "pairs")
+    pairs = tuple(pair_from_file(file, pair) for pair in document.pairs)
+    _restore_columns(svm, file)
+    settings = settings_of(svm)
+    file.require(all((pair.rho is not None) == settings.has_rho for pair in pairs), "rho")
+    model = _record(svm, file, layout, function)
+    svm.kernel = function or model.kernel.name
+    set_record(svm, model)
+    _restore_multipliers(svm, file, pairs)
+    if settings.reports_iterations:
+        shape = tuple(file.array("shape", None, whole=True).tolist())
+        set_counts(svm, file.array("iterations", len(pairs), whole=True), shape)
+    set_summary(svm, settings.summary(document.penalty.label, str(model.kernel), pairs, svm.mu_))
+    return svm
+
+
+def _restore_columns(svm: BaseSVM, file: Stored) -> None:
+    document = file.document
+    if document.features is None:
+        file.require(terms.stored_kernel_class(file).is_callable, "features")
+        return
+    svm.n_features_in_ = width = document.features
+    if document.feature_names is not None:
+        file.require(len(document.feature_names) == width, "feature_names")
+        svm.feature_names_in_ = np.array(document.feature_names, dtype=object)
+    if document.constraints:
+        with file.judging("constraints"):
+            svm.set_params(constraints=constraints_from_arrays(file, document.constraints, width))
+
+
+def _record(
+    svm: BaseSVM, file: Stored, layout: SVCLayout, function: Callable[[Any, Any], Any] | None
+) -> FittedModel:
+    count = len(layout.pairs)
+    support = file.array("support", None, whole=True)
+    sizes = file.array("n_support", layout.count, whole=True)
+    file.require(sum(sizes.tolist()) == len(support), "n_support")
+    vectors = _vectors(file, support)
+    dual_coef = file.array("dual_coef", layout.lines, len(support))
+    kernel = terms.kernel_from_file(file, vectors, function)
+    coef = _coef(file, kernel, count)
+    if file.version > 1:
+        precision = file.array("precision", count, whole=True)
+        file.require(precision.max() <= max(Precision), "precision")
+    else:
+        precision = estimated_precision(kernel, vectors, dual_coef, coef, count)
+    return FittedModel(
+        task=TASKS[settings_of(svm).task],
+        kernel=kernel,
+        layout=layout,
+        support=support,
+        vectors=vectors,
+        n_support=sizes,
+        dual_coef=dual_coef,
+        coef=coef,
+        intercept=file.array("intercept", count),
+        precision=precision,
+        n_features=file.document.features,
+        classes=getattr(svm, "classes_", None),
+    )
+
+
+def _restore_multipliers(svm: BaseSVM, file: Stored, pairs: tuple[Any, ...]) -> None:
+    if file.version > 1:
+        delta = file.array("delta", len(pairs), finite=False)
+    else:
+        delta = np.array([np.nan if pair.delta is None else pair.delta for pair in pairs])
+    rho = None if pairs[0].rho is None else np.array([pair.rho for pair in pairs])
+    mu = file.array("mu", len(pairs), None) if "mu" in file.arrays else None
+    set_multipliers(svm, delta=delta, rho=rho, mu=mu)
+
+
+def _coef(file: Stored, kernel: Kernel, count: int) -> np.ndarray | None:
+    """Each problem's w, on the columns or on the kernel's monomials, if the model has one."""
+    width = file.document.features or 0
+    if kernel.is_linear:
+        return file.array("coef", count, width)
+    if "coef" not in file.arrays:
+        return None
+    coef = file.array("coef", count, None, finite=False)
+    file.require(coef.shape[1] == kernel.monomial_count(width), "coef")
+    file.require((np.isfinite(coef).all(axis=1) | np.isnan(coef).all(axis=1)).all(), "coef")
+    return coef
+
+
+def _vectors(file: Stored, support: np.ndarray) -> Any:
+    document = file.document
+    width = document.features or 0
+    kind = terms.stored_kernel_class(file)
+    if kind.is_callable and "vectors_data" not in file.arrays:
+        vectors = file.arrays.get("vectors")  # Its rows are of any kind.
+        if document.objects is not None:
+            vectors = np.fromiter(document.objects, dtype=object)
+        file.require(vectors is not None and vectors.shape[:1] == support.shape, "vectors")
+        return vectors
+    if kind.is_precomputed:
+        file.require((support < width).all(), "support")
+        return file.array("vectors", 0, 0)
+    return matrix_from_arrays(file, "vectors", (len(support), width))
+
+
+def _classes(file: Stored, stored: schema.Classes) -> np.ndarray:
+    with file.judging("classes"):
+        classes = np.array(stored.values, dtype=stored.type)
+        in_order = np.array_equal(classes, np.unique(classes))
+    file.require(in_order, "classes")
+    return classes

@@ -1,0 +1,1 @@
+"""From a training set to one fitted model: binary problems, batches and calibration."""

@@ -1,0 +1,83 @@
+"""From the answers of a training set's binary problems to one fitted model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from svmqp._model.fitted_model import FittedModel
+from svmqp._model.radii import Radii
+from svmqp._problem.tasks import TASKS
+from svmqp._rounding import SPARE, TINY
+from svmqp._training.subproblems import Fits
+from svmqp._training.training_set import TrainingSet
+
+
+def margin_levels(data: TrainingSet, fits: Fits) -> np.ndarray:
+    """What each answer is divided by. A ν-classifier's margin moves from ρ to 1, as any other's."""
+    if fits.rho is None or not TASKS[data.settings.task].has_classes:
+        return np.ones(len(fits.b))
+    return np.where(fits.rho > 0, fits.rho, 1.0)  # An unfinished fit may have no margin.
+
+
+def assembled(data: TrainingSet, fits: Fits) -> FittedModel:
+    """The answers in the order and the signs of the layout."""
+    layout = data.layout
+    divisor = layout.sign * margin_levels(data, fits)
+    problems, rows = fits.beta.problems, fits.beta.rows
+    support = np.flatnonzero(np.bincount(rows))
+    support = support[np.argsort(data.codes[support], kind="stable")]
+    position = np.zeros(len(data.codes), dtype=int)
+    position[support] = np.arange(len(support))
+    dual_coef = np.zeros((layout.lines, len(support)))
+    lines = layout.line(problems, data.codes[rows])
+    dual_coef[lines, position[rows]] = fits.beta.values / divisor[problems]
+    model = FittedModel(
+        task=TASKS[data.settings.task],
+        kernel=data.kernel,
+        layout=layout,
+        support=support,
+        vectors=np.empty((0, 0)) if data.kernel.is_precomputed else data.X[support],
+        n_support=np.bincount(data.codes[support], minlength=layout.count),
+        dual_coef=dual_coef,
+        coef=None if fits.w is None else fits.w / divisor[:, None],
+        intercept=-fits.b / divisor,
+        precision=fits.precision,
+        n_features=data.X.shape[1] if data.X.ndim == 2 else None,
+        classes=data.classes if data.names else None,
+        radii=_radii(data, fits),
+    )
+    if data.settings.bias:
+        return _without_bias_column(model, data.settings.bias)
+    return model
+
+
+def _without_bias_column(model: FittedModel, bias: float) -> FittedModel:
+    """The constant feature's term becomes the intercept.
+
+    A score would have rounded that product too, so the certificate has allowed for it.
+    """
+    assert model.coef is not None and model.radii is not None
+    return replace(
+        model,
+        vectors=model.vectors[:, :-1].copy(),
+        coef=model.coef[:, :-1].copy(),
+        intercept=bias * model.coef[:, -1],
+        n_features=model.coef.shape[1] - 1,
+        radii=model.radii.without_constant_column(bias),
+    )
+
+
+def _radii(data: TrainingSet, fits: Fits) -> Radii:
+    if fits.rho is None or not TASKS[data.settings.task].has_classes:
+        return Radii(weights=fits.radius, offset=fits.offset_radius, centre=data.centre)
+    # An unfinished fit may have no margin. It is then not divided by ρ, and bounds nothing.
+    with np.errstate(over="ignore"):
+        scale = SPARE / np.maximum(fits.rho, TINY)
+        return Radii(
+            weights=fits.radius * scale,
+            offset=np.where(fits.rho > 0, fits.offset_radius * scale, np.inf),
+            centre=data.centre,
+            divides_by_rho=True,
+        )
