@@ -9,6 +9,6 @@ import lazy_loader
 from svmqp import _pickles
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _pickles.register_old_modules()
