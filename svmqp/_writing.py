@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and never over one that its owner would miss."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from itertools import combinations
 from pathlib import Path
 
 from svmqp._exceptions import InputError
+
+_HEAD_BYTES = 2**12
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -31,6 +33,19 @@ def check_distinct(roles: Mapping[str, Path | None]) -> None:
         exist = os.path.exists(path) and os.path.exists(other)
         if path.samefile(other) if exist else os.path.realpath(path) == os.path.realpath(other):
             raise InputError(f"{other}: {other_role} would replace {role}. Choose another name.")
+
+
+def check_own(path: Path, mark: bytes, cure: str) -> None:
+    """Where svmqp chooses a name, refuse to replace a file that lacks its mark near the start."""
+    check_writable(path)
+    if not os.path.lexists(path):
+        return
+    if path.is_file() and os.access(path, os.R_OK):
+        with open(path, "rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if mark in head or not head:
+            return
+    raise InputError(f"{path}: svmqp did not write this file, and will not replace it. {cure}")
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:

@@ -24,7 +24,10 @@ from svmqp._compare.compare import Progress
 from svmqp._compare.entries import importable_from
 from svmqp._exceptions import InputError
 from svmqp._pickles import public
-from svmqp._writing import write_whole
+from svmqp._writing import check_distinct, check_own, write_whole
+
+#: What every release has put near the start of each report. A file without it is the user's.
+_MARKS = {"results.csv": b'"format","data",', "report.html": b"An svmqp benchmark</title>"}
 
 
 @public
@@ -178,7 +181,9 @@ def run_suite(
     show = progress or (lambda done, total, text: None)
     with importable_from(suite.folder if suite.origin else None):
         plan = plan_of(suite)
+        _check_no_input_is_replaced(out, suite)
         with opened(out) as store:
+            _check_reports_are_ours(out)
             tasks = plan.still_to_do(store)
             total = len(plan.tasks)
             notices = [*plan.notices, *_notices_on_resuming(plan, store)]
@@ -193,6 +198,19 @@ def run_suite(
                         store.append(record)
                         show(len(store.records), total, f"{record.case}: {record.run.solver}")
             return _reported(store, tuple(notices))
+
+
+def _check_no_input_is_replaced(out: Path, suite: Suite) -> None:
+    for entry in suite.entries:
+        if "file" in entry:
+            data = suite.data_folder / os.path.expanduser(entry["file"])
+            for name in _MARKS:
+                check_distinct({"the data file": data, "the benchmark's report": out / name})
+
+
+def _check_reports_are_ours(out: Path) -> None:
+    for name, mark in _MARKS.items():
+        check_own(out / name, mark, "Move it, or choose another folder.")
 
 
 def _notices_on_resuming(plan: RunPlan, store: Store) -> list[str]:
@@ -220,6 +238,7 @@ def report_on(out: Path, given: Mapping[str, Any]) -> Benchmark:
 def _reported(store: Store, notices: tuple[str, ...]) -> Benchmark:
     records = sorted(store.records.values(), key=lambda r: r.key._replace(C=r.key.C or 0.0))
     scores, report = Scores(records), store.path.with_name("report.html")
+    _check_reports_are_ours(store.path.parent)
     write_whole(store.path.with_suffix(".csv"), as_csv(records).encode(errors="backslashreplace"))
     write_whole(report, as_html(scores).encode(errors="backslashreplace"))
     return Benchmark(report, notices, scores)

@@ -204,3 +204,24 @@ def test_out_must_be_a_folder(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="cannot be used as a folder"):
         bench(tmp_path / "file", **SMALL)
+
+
+@pytest.mark.parametrize("name", ["results.csv", "report.html"])
+@pytest.mark.parametrize("has_records", [False, True])
+def test_a_file_of_the_users_is_never_replaced(tmp_path, name, has_records):
+    if has_records:
+        bench(tmp_path, **SMALL)
+    (tmp_path / name).write_text("format,data\nmine,1\n")
+    for arguments in [SMALL, {"report_only": True}][: 1 + has_records]:
+        with pytest.raises(InputError, match=f"{name}: svmqp did not write this file"):
+            bench(tmp_path, **arguments)
+    assert (tmp_path / name).read_text() == "format,data\nmine,1\n"
+    assert (tmp_path / "results.jsonl").exists() == has_records
+
+
+def test_the_data_is_never_replaced_even_if_it_looks_like_a_report(tmp_path):
+    table = '"format","data","y"\n' + "".join(f"{i % 3},{i},{'ab'[i > 4]}\n" for i in range(10))
+    (tmp_path / "results.csv").write_text(table)
+    with pytest.raises(InputError, match="would replace the data file"):
+        bench(tmp_path, **SMALL | {"data": tmp_path / "results.csv"})
+    assert (tmp_path / "results.csv").read_text() == table

@@ -89,7 +89,7 @@ def opened(folder: Path) -> Iterator[Store]:
         with _explained(folder, "used as a folder"):
             folder.mkdir(parents=True, exist_ok=True)
             try:
-                stack.enter_context(FileLock(folder / ".lock", timeout=0))
+                stack.enter_context(FileLock(folder / ".svmqp-bench.lock", timeout=0))
             except Timeout:
                 raise InputError(
                     f"{folder}: another benchmark is running here. Wait for it, or choose "

@@ -11,10 +11,10 @@ from typing import Any
 from svmqp._data.layout import Layout
 from svmqp._data.source import listed
 from svmqp._exceptions import InputError
-from svmqp._store.exports.to_libsvm import libsvm_files
+from svmqp._store.exports.to_libsvm import RANGE_HEAD, libsvm_files
 from svmqp._store.reading import read_fitted, require_ours
 from svmqp._store.scalers import SINGLE_PRECISION, scales_in_float32, with_steps_folded
-from svmqp._writing import check_writable, write_whole
+from svmqp._writing import check_own, check_writable, write_whole
 
 FORMATS = ("libsvm", "onnx")
 _LAST_STEP_ALONE = "Export the last step alone, and transform the rows before they reach it."
@@ -26,8 +26,10 @@ class Export:
     notes: tuple[str, ...]
 
     def write(self) -> None:
-        for path in self.files:
-            check_writable(path)
+        model, *ranges = self.files
+        check_writable(model)
+        for path in ranges:
+            check_own(path, RANGE_HEAD.encode(), "Move it, or give the export another name.")
         for path in reversed(self.files):  # The model comes last, so that it never lacks the rest.
             write_whole(path, self.files[path])
 

@@ -19,6 +19,8 @@ from svmqp._store.libsvm_model import SVM_TYPES, with_classes_swapped
 
 FORMAT = "LIBSVM's format"
 RANGE_SUFFIX = ".range"
+#: svm-scale itself writes "-1 1", so its files can be told from ours.
+RANGE_HEAD = "x\n-1.0 1.0"
 #: Restating a scaling rounds each centre. This share of the spread is the most that may be lost.
 _MOST_SHIFT = 1e-8
 
@@ -148,7 +150,7 @@ def _features(model: FittedModel, layout: Layout | None) -> Iterator[list[str]]:
 
 def _range_lines(scaling: Scaling) -> Iterator[str]:
     """Mapping centre ± spread to ±1 is (x − centre) / spread, whatever its kind."""
-    yield from ("x", "-1 1")
+    yield RANGE_HEAD
     ends = np.column_stack([scaling.centre - scaling.spread, scaling.centre + scaling.spread])
     for index, pair in enumerate(ends, 1):
         yield f"{index} {_numbers(pair)}"

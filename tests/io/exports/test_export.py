@@ -197,3 +197,14 @@ def test_an_exported_model_comes_back(tmp_path, data, flags):
     np.testing.assert_allclose(back.scores, ours.scores, **CLOSE)
     proof = svmqp(f"gap m {data} --C 1 --json").json
     assert proof["pairs"][0]["primal"] == pytest.approx(fitted["pairs"][0]["primal"])
+
+
+@pytest.mark.filterwarnings("ignore:Scale the rows")
+def test_a_range_file_is_replaced_only_if_svmqp_wrote_it(tmp_path):
+    model = make_pipeline(StandardScaler(), SVC()).fit([[0.0], [1.0], [3.0]], [0, 0, 1])
+    export(model, tmp_path / "m")
+    _, ranges = export(model, tmp_path / "m")
+    ranges.write_text("x\n-1 1\n1 0 3\n")
+    with pytest.raises(InputError, match=r"m\.range: svmqp did not write"):
+        export(model, tmp_path / "m")
+    assert ranges.read_text() == "x\n-1 1\n1 0 3\n"
