@@ -168,15 +168,27 @@ class LinearGram(Gram):
         result[-1, -1] = weights.sum()
         return result
 
+    @cached_property
+    def products(self) -> np.ndarray:
+        """ZᵀZ."""
+        if not self.sparse:
+            return read_only(self.Z.T @ self.Z)
+        return read_only(self.moments(np.ones(self.n))[:-1, :-1])
+
     def _dense_moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        roots = np.sqrt(weights)
+        # The product of a matrix with itself takes half the work, so weights go in by their roots.
+        roots = np.sqrt(weights) if weights.min(initial=0.0) >= 0 else None
 
         def of_share(share: slice) -> tuple[np.ndarray, np.ndarray]:
             second, first = np.zeros((self.d, self.d)), np.zeros(self.d)
             for rows in slices(share.stop, max(_CACHED_ENTRIES // self.d, 4 * self.d), share.start):
-                scaled = self.side(rows) * roots[rows, None]
-                second += scaled.T @ scaled
-                first += roots[rows] @ scaled
+                side = self.side(rows)
+                if roots is None:
+                    second += side.T @ (side * weights[rows, None])
+                else:
+                    scaled = side * roots[rows, None]
+                    second += scaled.T @ scaled
+                first += weights[rows] @ side
             return second, first
 
         count = min(len(self._blocks), _MOST_WIDE_PARTS if self.d > _WIDE else _MOST_PARTS)
