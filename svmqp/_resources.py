@@ -16,7 +16,9 @@ from typing import Any, TypeVar
 import joblib
 import psutil
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
-from threadpoolctl import ThreadpoolController
+import threadpoolctl
+
+from svmqp._threadsafe import kept_whole_across_forks
 
 # Bytes that are not worth the time of a look at the limits.
 _NEGLIGIBLE = 2**25
@@ -101,7 +103,7 @@ def even_slices(count: int, parts: int) -> list[slice]:
 
 @cache
 def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
 
 
 def _threads_asked_for() -> int:
@@ -120,6 +122,31 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="svmqp")
 
 
+def _set_threads(library: Any, count: int) -> None:
+    """threadpoolctl 3.8 gives OpenBLAS to the first thread that sets it, and ignores the others.
+
+    A limit that one fit sets must be lifted by whichever ends last, and must not shut out the
+    user's own calls, so this goes past that rule.
+    """
+    getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
+
+
+def _is_limited_by_thread(library: Any) -> bool:
+    """Whether a limit holds only in the thread that sets it, as it does from threadpoolctl 3.8."""
+    if not hasattr(threadpoolctl.OpenBLASController, "clear_controlling_thread"):
+        return False
+    kind = library.internal_api
+    return kind == "mkl" or (kind == "openblas" and library.threading_layer == "openmp")
+
+
+def _lift(limited: dict[Any, int]) -> None:
+    """Give each library its threads back, unless someone has set another limit meanwhile."""
+    while limited:
+        library, count = limited.popitem()
+        if library.num_threads == 1:
+            _set_threads(library, count)
+
+
 class _Cores:
     """Borrows the threads that BLAS was allowed, for tiles that each run BLAS on one thread.
 
@@ -129,31 +156,62 @@ class _Cores:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.holders = 0
         self.count = 1
-        self.limiter: Any = None
+        #: The threads that libraries had before: those with one limit for the whole process, and
+        #: under each thread that holds the cores, those with a limit for each thread.
+        self.shared: dict[Any, int] = {}
+        self.holders: dict[int, dict[Any, int]] = {}
+        kept_whole_across_forks(self.lock, self._forget_other_threads)
 
     @contextmanager
     def held(self) -> Iterator[int]:
-        with self.lock:
-            if self.holders == 0:
-                allowed = [library.num_threads for library in _blas().lib_controllers]
-                self.count = min(allowed) if allowed else _threads_asked_for()
-                self.limiter = _blas().limit(limits=1)
-            self.holders += 1
+        thread = threading.get_ident()
+        if thread in self.holders:
+            yield self.count
+            return
         try:
+            self._take(thread)
             yield self.count
         finally:
             with self.lock:
-                self.holders -= 1
-                if self.holders == 0:
-                    self.limiter.restore_original_limits()
+                _lift(self.holders.pop(thread, {}))
+                if not self.holders:
+                    _lift(self.shared)
 
     @contextmanager
     def lent(self) -> Iterator[None]:
         """Give the threads back to BLAS for one large factorisation."""
-        with self.held() as count, _blas().limit(limits=count):
-            yield
+        with self.held():
+            self._set_borrowed(lent=True)
+            try:
+                yield
+            finally:
+                self._set_borrowed(lent=False)
+
+    def _take(self, thread: int) -> None:
+        with self.lock:
+            allowed = {library: library.num_threads for library in _blas().lib_controllers}
+            is_first = not self.holders
+            if is_first:
+                self.count = min(allowed.values()) if allowed else _threads_asked_for()
+            own = self.holders[thread] = {}
+            for library, count in allowed.items():
+                if count > 1 and (is_first or _is_limited_by_thread(library)):
+                    (own if _is_limited_by_thread(library) else self.shared)[library] = count
+                    _set_threads(library, 1)
+
+    def _set_borrowed(self, lent: bool) -> None:
+        with self.lock:
+            for library, before in (self.shared | self.holders[threading.get_ident()]).items():
+                _set_threads(library, before if lent else 1)
+
+    def _forget_other_threads(self) -> None:
+        thread = threading.get_ident()
+        if thread in self.holders:
+            self.holders = {thread: self.holders[thread]}
+        else:
+            self.holders = {}
+            _lift(self.shared)
 
 
 cores = _Cores()
@@ -179,8 +237,12 @@ def parallel_map(
         finally:
             queue.clear()  # After Ctrl-C or an error, the other threads stop too.
 
+    def assist() -> None:
+        with cores.held():
+            drain()
+
     with cores.held() as count:
-        helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(count, len(items)) - 1)]
+        helpers = [_pool(os.getpid()).submit(assist) for _ in range(min(count, len(items)) - 1)]
         drain()
         for helper in helpers:
             if not helper.cancel():
