@@ -8,14 +8,15 @@ from typing import Any
 import cvxpy as cp
 
 from svmqp._formulations.parts import require_declarable
+from svmqp._formulations.printed import Printed, dual_formula
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
 
 @public
-@dataclass(frozen=True, eq=False)
-class Dual:
-    """The dual as a cvxpy program, and its named parts.
+@dataclass(frozen=True, eq=False, repr=False)
+class Dual(Printed):
+    """The dual as a cvxpy program, and its named parts. It prints as its formula.
 
     Attributes
     ----------
@@ -79,7 +80,8 @@ def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
     elif len(r) == 2:
         balance = B.T @ lam == r
     constraints = conjugate.constraints if balance is None else [balance, *conjugate.constraints]
-    return Dual(cp.Problem(cp.Maximize(objective), constraints), lam, conjugate.delta, balance, mu)
+    program = cp.Problem(cp.Maximize(objective), constraints)
+    return Dual(program, lam, conjugate.delta, balance, mu, _formula=dual_formula(problem))
 
 
 def _squared_norm(problem: Problem, beta: Any) -> Any:

@@ -8,14 +8,15 @@ from typing import Any
 import cvxpy as cp
 
 from svmqp._formulations.parts import require_declarable
+from svmqp._formulations.printed import Printed, primal_formula
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
 
 @public
-@dataclass(frozen=True, eq=False)
-class Primal:
-    """The primal as a cvxpy program, and its named parts.
+@dataclass(frozen=True, eq=False, repr=False)
+class Primal(Printed):
+    """The primal as a cvxpy program, and its named parts. It prints as its formula.
 
     Attributes
     ----------
@@ -83,4 +84,5 @@ def primal(problem: Problem, *, power_cones: bool = False) -> Primal:
     on_w = None
     if problem.constraints:
         constraints.append(on_w := problem.constraints.G @ w >= problem.constraints.h)
-    return Primal(cp.Problem(cp.Minimize(objective), constraints), w, b, xi, margins, X, rho, on_w)
+    program = cp.Problem(cp.Minimize(objective), constraints)
+    return Primal(program, w, b, xi, margins, X, rho, on_w, _formula=primal_formula(problem))

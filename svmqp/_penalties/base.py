@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from svmqp._penalties.outer import Outer, subscript
+from svmqp._penalties.notation import Notation
+from svmqp._penalties.outer import Outer
 from svmqp._penalties.terms import Term
 from svmqp._rounding import unwrapped
 from svmqp._validation import number
@@ -179,9 +180,9 @@ class Penalty(ABC):
         return replace(self, name=self.name or f"{kind}({label})", **numbers)
 
     @property
-    def formula(self) -> str:
-        """P(ξ) in LaTeX, with the weights left out."""
-        return rf"C\,P{subscript(self.name)}(\xi)"
+    def notation(self) -> Notation:
+        """Its terms and constraints, as the two programs print them."""
+        return Notation("P(ξ)", ("P*(λ)",), where=(("P", self.name),))
 
     def stored(self, rows: int) -> dict[str, Any]:
         """Its keys in a model file. ``rows`` is a number of slacks that it is known to take."""

@@ -20,7 +20,8 @@ from svmqp._exceptions import InputError
 from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
 from svmqp._penalties.cutting_planes import TangentSearch
 from svmqp._penalties.functions import OWN, PROBES
-from svmqp._penalties.outer import label_of, subscript
+from svmqp._penalties.notation import Notation
+from svmqp._penalties.outer import label_of
 from svmqp._penalties.terms import Term, scaled_conjugate
 from svmqp._penalties.traced import TRACED_ROUNDINGS, Traced
 from svmqp._pickles import public
@@ -72,8 +73,8 @@ class ConvexPenalty(Penalty):
         return hash(self.name)
 
     @property
-    def formula(self) -> str:
-        return rf"C\,P{subscript(label_of(self.P, 'own'))}(\xi)"
+    def notation(self) -> Notation:
+        return Notation("C P(ξ)", ("C P*(λ/C)",), where=(("P", label_of(self.P, "own P")),))
 
     def on_rows(self, s: np.ndarray, copies: int) -> Penalty:
         if (s != 1).any() and not _takes_weights(self.P):

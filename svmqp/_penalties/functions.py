@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from svmqp._exceptions import InputError
+from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer
 from svmqp._pickles import public
 from svmqp._rounding import unwrapped
@@ -56,8 +57,13 @@ class Power(Outer):
             return 0.0, [t <= 1]
         return Power(self.p / (self.p - 1)).expression(t), []
 
-    def formula(self, u: str) -> str:
-        return rf"C\,{u}" if self.is_linear else rf"C\,({u})^{{{self.p:g}}}/{self.p:g}"
+    def notation(self, u: str) -> Notation:
+        if self.is_linear:
+            return Notation(f"C {u}")
+        if self.p == 2:
+            return Notation(f"½ C ({u})²", ("δ²/(2C)",))
+        p, q = self.p, self.p / (self.p - 1)
+        return Notation(f"C ({u})^{p:g}/{p:g}", (f"C (δ/C)^{q:g}/{q:g}",))
 
     @property
     def is_linear(self) -> bool:

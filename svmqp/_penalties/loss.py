@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer
 from svmqp._penalties.tangent import Tangent
 from svmqp._penalties.terms import Term
@@ -44,10 +45,9 @@ class Loss(ABC):
     def label(self) -> str:
         """As an argument of ``General``, such as "sigma=1.5"."""
 
-    @property
     @abstractmethod
-    def formula(self) -> str:
-        """φ(ξ) in LaTeX."""
+    def notation(self, delta: str) -> Notation:
+        """Σ s φ(ξ), and the dual's δ Σ s φ*(λ / (δ s)), with this symbol for δ."""
 
     @abstractmethod
     def stored(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from svmqp._penalties.base import Conjugate, Penalty
 from svmqp._penalties.functions import Power
 from svmqp._penalties.loss import Loss
+from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer
 from svmqp._penalties.power_loss import HINGE, PowerLoss
 from svmqp._penalties.slack_sum import SlackSum
@@ -25,6 +26,7 @@ class HardMargin(Penalty):
     hard = True
     loss = HINGE
     sigma = 1.0
+    notation = Notation(on_slacks=())
 
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
         return math.inf if xi.any() else 0.0

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 from sklearn.base import BaseEstimator
 
 from svmqp._exceptions import InputError
+from svmqp._penalties.notation import Notation
 from svmqp._penalties.terms import scaled_conjugate
 from svmqp._penalties.traced import NEAR_ZERO, Traced
 from svmqp._rounding import unwrapped
@@ -76,9 +77,9 @@ class Outer(BaseEstimator, ABC):
         settings = ", ".join(f"{getattr(self, name):g}" for name in self.parameters)
         return f"{type(self).__name__}({settings})"
 
-    def formula(self, u: str) -> str:
-        """C·F(u) in LaTeX."""
-        return rf"C\,F{subscript(self.label)}({u})"
+    def notation(self, u: str) -> Notation:
+        """C·F(u), and the dual's C·F*(δ/C)."""
+        return Notation(f"C F({u})", ("C F*(δ/C)",), where=(("F", self.label),))
 
     @property
     def unshifted(self) -> Outer:
@@ -244,10 +245,6 @@ def _check_own(function: Outer, expression: Any, role: str, of: str) -> None:
 def label_of(function: Callable[..., Any], otherwise: str) -> str:
     name = getattr(function, "__name__", "")
     return name if name.isidentifier() else otherwise
-
-
-def subscript(label: str) -> str:
-    return r"_\mathrm{" + label.replace("_", " ").replace(" ", r"\ ") + "}"
 
 
 def _reduces_a_scalar(expression: Any) -> bool:

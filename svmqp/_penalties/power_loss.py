@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from svmqp._penalties.loss import Loss
+from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer
 from svmqp._penalties.tangent import Tangent, find_tangent
 from svmqp._penalties.terms import Term
@@ -42,9 +43,14 @@ class PowerLoss(Loss):
     def label(self) -> str:
         return f"sigma={self.sigma:g}"
 
-    @property
-    def formula(self) -> str:
-        return r"\xi" if self.is_hinge else rf"\xi^{{{self.sigma:g}}}"
+    def notation(self, delta: str) -> Notation:
+        sigma = self.sigma
+        if self.is_hinge:
+            return Notation("Σ sᵢ ξᵢ", on_multipliers=(f"0 ≤ λᵢ ≤ {delta} sᵢ",))
+        if sigma == 2:
+            return Notation("Σ sᵢ ξᵢ²", (f"Σ λᵢ²/(4{delta} sᵢ)",))
+        dual = f"{sigma - 1:g} {delta} Σ sᵢ (λᵢ/({sigma:g} {delta} sᵢ))^{self.q:g}"
+        return Notation(f"Σ sᵢ ξᵢ^{sigma:g}", (dual,))
 
     def stored(self) -> dict[str, Any]:
         return {"sigma": self.sigma}

@@ -25,6 +25,7 @@ from svmqp._penalties.functions import (
     stored_function,
 )
 from svmqp._penalties.loss import Loss
+from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer, Shifted, UserLoss, UserOuter
 from svmqp._penalties.power_loss import HINGE, PowerLoss
 from svmqp._penalties.tabulated_loss import TabulatedLoss
@@ -189,8 +190,18 @@ class SlackSum(Penalty):
         return (self.sigma,) if self.loss.is_power else ()
 
     @property
-    def formula(self) -> str:
-        return self.F.unshifted.formula(rf"\Sigma\,{self.loss.formula}")
+    def notation(self) -> Notation:
+        F = self.F.unshifted
+        is_plain = isinstance(F, Power) and F.is_linear
+        rows = self.loss.notation("C" if is_plain else "δ")
+        total = F.notation(rows.primal)
+        return replace(
+            rows,
+            primal=total.primal,
+            dual=total.dual + rows.dual,
+            on_multipliers=rows.on_multipliers + (() if is_plain else ("δ ≥ 0",)),
+            where=total.where + rows.where,
+        )
 
     def stored(self, rows: int) -> dict[str, Any]:
         return {"F": stored_function(self.F.unshifted)} | self.loss.stored()

@@ -11,7 +11,8 @@ from scipy.optimize import brentq
 
 from svmqp._penalties.functions import stored_function
 from svmqp._penalties.loss import Loss
-from svmqp._penalties.outer import Outer, subscript
+from svmqp._penalties.notation import Notation
+from svmqp._penalties.outer import Outer
 from svmqp._penalties.power_loss import BOX_ROUNDING
 from svmqp._penalties.slope_table import ON_KNOT, Tangents, slope_table
 from svmqp._penalties.tangent import FUNCTION_ROUNDING, Tangent, find_tangent
@@ -53,9 +54,9 @@ class TabulatedLoss(Loss):
     def label(self) -> str:
         return f"loss={self.function.label}"
 
-    @property
-    def formula(self) -> str:
-        return rf"\varphi{subscript(self.function.label)}(\xi)"
+    def notation(self, delta: str) -> Notation:
+        dual = f"{delta} Σ sᵢ φ*(λᵢ/({delta} sᵢ))"
+        return Notation("Σ sᵢ φ(ξᵢ)", (dual,), where=(("φ", self.function.label),))
 
     def stored(self) -> dict[str, Any]:
         return {"loss": stored_function(self.function)}

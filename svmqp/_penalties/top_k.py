@@ -16,6 +16,7 @@ import numpy as np
 
 from svmqp._exceptions import InputError
 from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
+from svmqp._penalties.notation import Notation
 from svmqp._penalties.terms import Term
 from svmqp._pickles import public
 from svmqp._rounding import UNIT
@@ -51,8 +52,10 @@ class LargestSlacks(Penalty):
         return self.k
 
     @property
-    def formula(self) -> str:
-        return rf"C\,\Sigma_{{\mathrm{{largest}}\ {self.k:g}}}\,\xi"
+    def notation(self) -> Notation:
+        limits = ("0 ≤ λᵢ ≤ C sᵢ", f"Σ λᵢ ≤ {self.k:g} C")
+        meaning = f"the sum of the {self.k:g} largest" if self.k != 1 else "the largest"
+        return Notation("C P(ξ)", on_multipliers=limits, where=(("P", meaning),))
 
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
         order = np.argsort(-xi)

@@ -10,13 +10,20 @@ from svmqp._driver.solution import Solution
 from svmqp._driver.summary import Summary, depends_on_C
 from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
+from svmqp._penalties.notation import latex, unweighted
 from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
 from svmqp._plots.canvas import literal
 from svmqp._problem.tasks import MEDIAN, TASKS
 
 
 def formula(penalty: Penalty) -> str:
-    return "hard margin" if penalty.hard else f"${penalty.formula}$"
+    """P(ξ) without weights or indices, and what its functions stand for."""
+    if penalty.hard:
+        return "hard margin"
+    notation = penalty.notation
+    term = latex(unweighted(notation.primal).replace("ᵢ", "")).replace(r"\sum", r"\Sigma")
+    meanings = (f"${latex(symbol)}$ = {literal(words)}" for symbol, words in notation.where)
+    return ", ".join([f"${term}$", *meanings])
 
 
 def penalty_named(name: str) -> str:

@@ -34,8 +34,8 @@ def test_a_nu_classifier_is_drawn_as_the_plain_one_that_it_equals():
     ("model", "title"),
     [
         (NuSVC(), r"$\nu$ = 0.5, RBF $\gamma$ = "),
-        (SVM(TopK(20), C=2), r"$C\,\Sigma_{\mathrm{largest}\ 20}\,\xi$, $C$ = 2"),
-        (SVM(fit_intercept=False), r"$C\,\Sigma\,\xi$, $C$ = 1, $b$ = 0"),
+        (SVM(TopK(20), C=2), r"$C P(\xi)$, $P$ = the sum of the 20 largest, $C$ = 2"),
+        (SVM(fit_intercept=False), r"$C\Sigma\xi$, $C$ = 1, $b$ = 0"),
     ],
 )
 def test_the_title_names_the_model(model, title):

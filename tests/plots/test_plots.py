@@ -172,7 +172,7 @@ def test_every_kind_of_penalty_has_a_formula_that_can_be_typeset():
     given = [General(my_own_F), General(Exp(1e-7), 1.5), TopK(2.5), Convex(lambda xi: cp.sum(xi))]
     _, two = plots.shapes(given)
     two.figure.canvas.draw()
-    assert legend_of(two)[0] == r"$C\,F_\mathrm{my\ own\ F}(\Sigma\,\xi)$"
+    assert legend_of(two)[0] == r"$C F(\Sigma\xi)$, $F$ = my_own_F"
 
 
 @pytest.mark.usefixtures("ax")
@@ -213,8 +213,8 @@ def test_penalties_stand_side_by_side(features):
     first, second = plots.penalties(problem, ["l1", "squared_sum"])
     delta = solve(problem.replace(penalty="squared_sum")).delta
     assert first.figure is second.figure
-    assert first.get_title().startswith(r"$C\,\Sigma\,\xi$, $C$ = 0.1" + "\n")
-    wanted = r"$C\,(\Sigma\,\xi)^{2}/2$, $C$ = 0.1, $\delta$ = "
+    assert first.get_title().startswith(r"$C\Sigma\xi$, $C$ = 0.1" + "\n")
+    wanted = r"$\frac{1}{2} C(\Sigma\xi)^2$, $C$ = 0.1, $\delta$ = "
     assert second.get_title().startswith(f"{wanted}{delta:.3g}\n")
 
 
