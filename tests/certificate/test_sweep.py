@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import sweep
-from benchmarks.existence import has_no_model
-from benchmarks.false_bounds import BATCH, false_bounds, fit_problem
-from benchmarks.families import FAMILIES, case
-from benchmarks.intervals import Intervals, compare_intervals
-from benchmarks.sweep import Verdict, trial
+from benchmarks.sweep import trials
+from benchmarks.sweep.existence import has_no_model
+from benchmarks.sweep.false_bounds import BATCH, false_bounds, fit_problem
+from benchmarks.sweep.families import FAMILIES, case
+from benchmarks.sweep.intervals import Intervals, compare_intervals
+from benchmarks.sweep.trials import Verdict, trial
 from svmqp._verify.bounds import enclose
 from tests.cases import needs_long_double
 
@@ -54,7 +54,7 @@ MAY_MISS = {
 def test_no_fit_crashes_claims_too_much_or_loses_its_certificate(family, seed):
     if seed in MAY_MISS.get(family, ()):
         result = trial(family, seed, time_limit=2)
-        assert result.outcome not in sweep.FAULTS, result.detail
+        assert result.outcome not in trials.FAULTS, result.detail
     else:
         result = trial(family, seed, time_limit=120)
         wanted = Verdict.NO_MODEL if seed in UNSOLVABLE.get(family, ()) else Verdict.CERTIFIED

@@ -21,10 +21,10 @@ from functools import partial
 from joblib import Parallel, delayed
 
 import svmqp
-from benchmarks.existence import has_no_model, overflows
-from benchmarks.false_bounds import TOL, Fitted, false_bounds, fit_estimator, fit_problem
-from benchmarks.families import FAMILIES, Arguments, case
-from benchmarks.intervals import Intervals, compare_intervals
+from benchmarks.sweep.existence import has_no_model, overflows
+from benchmarks.sweep.false_bounds import TOL, Fitted, false_bounds, fit_estimator, fit_problem
+from benchmarks.sweep.families import FAMILIES, Arguments, case
+from benchmarks.sweep.intervals import Intervals, compare_intervals
 
 #: A fit that needs more CPU seconds than this falls short, whatever its time limit.
 TIME_LIMIT = 5.0
@@ -194,10 +194,3 @@ def main() -> int:
     finally:
         report(trials)
     return int(any(each.outcome in FAULTS for each in trials))
-
-
-if __name__ == "__main__":
-    # By its own name, so that workers import it. Ball arithmetic's ufuncs cannot be pickled.
-    from benchmarks import sweep
-
-    raise SystemExit(sweep.main())

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 import svmqp
-from benchmarks.families import Arguments, estimator_of
+from benchmarks.sweep.families import Arguments, estimator_of
 
 LOOSE, TIGHT = 0.05, 1e-9
 # Seconds for each fit. One that is cut short has wide intervals, which must be true all the same.

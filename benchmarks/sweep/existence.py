@@ -25,7 +25,7 @@ import scipy.sparse as sp
 from flint import fmpq, fmpq_mat
 from scipy.optimize import LinearConstraint, linprog
 
-from benchmarks.families import Arguments
+from benchmarks.sweep.families import Arguments
 
 # These bound the time of a check. Past them it gives up, and the refusal counts as a miss.
 _MOST_FEATURES, _MOST_PIVOTS, _MOST_TABLEAU_ENTRIES = 130, 400, 6000

@@ -12,7 +12,7 @@ from scipy.optimize import Bounds, LinearConstraint
 from scipy.spatial.distance import cdist
 
 import svmqp
-from benchmarks.own_penalties import CONVEX, LOSSES, own_F
+from benchmarks.sweep.own_penalties import CONVEX, LOSSES, own_F
 
 Arguments = dict[str, Any]
 

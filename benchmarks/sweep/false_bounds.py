@@ -12,8 +12,14 @@ import numpy as np
 from flint import arb, ctx
 
 import svmqp
-from benchmarks.families import Arguments
-from benchmarks.own_penalties import LOSSES, own_F, own_F_penalty, own_loss_penalty, own_P_penalty
+from benchmarks.sweep.families import Arguments
+from benchmarks.sweep.own_penalties import (
+    LOSSES,
+    own_F,
+    own_F_penalty,
+    own_loss_penalty,
+    own_P_penalty,
+)
 from svmqp._audit.claims import estimator_claims, solution_claim, terms_of
 from svmqp._audit.training_data import training_rows
 from svmqp._store.reading import read_fitted

@@ -1,0 +1,3 @@
+from benchmarks.sweep.trials import main
+
+raise SystemExit(main())
