@@ -18,7 +18,7 @@ from svmqp._driver.tightening import tightened
 from svmqp._exceptions import NotSeparableError, SolverFailure
 from svmqp._problem.problem import Problem
 from svmqp._problem.restatements import with_level, with_targets
-from svmqp._solvers.contract import Limits
+from svmqp._solvers.contract import Limits, through
 
 # Targets are far if their middle is this many times their range. Any figure above 1 makes the
 # subtraction exact (Sterbenz), and below this one the digits that it saves are not missed.
@@ -37,7 +37,7 @@ def with_centred_targets(
     if problem.targets is None or not level:
         return search(problem, limits)
     centred = with_targets(problem, problem.targets - level)
-    own = limits.through(lambda point: _with_b_moved(point, -level))
+    own = through(limits, lambda point: _with_b_moved(point, -level))
     if limits.start is not None:
         own = replace(own, start=_with_b_moved(limits.start, level))
     near_zero, origin = search(centred, own)

@@ -50,7 +50,7 @@ def run_route(
         if own.gap > limits.tol and not route.needs_polish:
             own = with_best_scale(own)
         is_only_a_start = route.hands_over and own.gap > limits.tol
-        if is_only_a_start or not polishes:
+        if is_only_a_start or not polishes or (attempt.is_exact and own.gap <= limits.tol):
             return attempt, own, own
         return attempt, own, polished(own, limits, getattr(route.solver, "true_zeros", False))
 

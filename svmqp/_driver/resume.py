@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from svmqp._certificate.point import Point
@@ -31,7 +29,6 @@ def resume(
     Where ``newton`` was needed, it is needed at a larger C too, and the start suits it better than
     the point that ``smo`` would hand over. Small problems are polished as in any fit.
     """
-    limits = replace(limits, _wants_digits=problem.n < _SMALL)
     if is_auto(solver) and last == "newton" and _suits_newton(problem, limits.start):
         outcome = run_routes(problem, last, form, limits, watcher)
         if not outcome.warning or limits.seconds_left() <= 0:

@@ -10,8 +10,7 @@ from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.outer_loop import Progress
-from svmqp._solvers.ascent.small import SmallSmo, is_small
-from svmqp._solvers.ascent.smo import Smo
+from svmqp._solvers.ascent.smo import Smo, runs_compiled
 from svmqp._solvers.contract import FORMS, Attempt, Limits, Solver, name_of
 from svmqp._solvers.newton.solver import expected_work
 from svmqp._solvers.registry import SOLVERS, SolverLike, is_auto, resolve_solver
@@ -54,10 +53,10 @@ class _OnCopies:
         return self.solver.run(problem.writable_copy(), form, own)
 
 
-def first_route(problem: Problem, solver: SolverLike, form: str, limits: Limits) -> Route | None:
+def first_route(problem: Problem, solver: SolverLike, form: str) -> Route | None:
     """What ``auto`` tries on a small problem as it stands, since simplifying it costs more."""
-    if is_auto(solver) and form in ("auto", "dual") and is_small(problem, limits):
-        return Route(SmallSmo(), "dual", hands_over=True, needs_polish=False)
+    if is_auto(solver) and form in ("auto", "dual") and runs_compiled(problem):
+        return Route(Smo(is_first_try=True), "dual", hands_over=True, needs_polish=False)
     return None
 
 

@@ -15,7 +15,7 @@ from svmqp._certificate.certificate import Proof
 from svmqp._certificate.primal_only import prove_model_alone
 from svmqp._driver.simplify import Origin, Search, has_few_monomials
 from svmqp._problem.problem import Problem
-from svmqp._solvers.contract import Limits
+from svmqp._solvers.contract import Limits, for_subproblem, within
 from svmqp._solvers.structure import equal_rows
 
 # K is timed only if the first step might not fit, were it this many times slower than is usual.
@@ -50,7 +50,7 @@ def on_sample(
 ) -> tuple[Proof, Origin]:
     """The proof for all of ``problem``, of the model that about ``count`` of its rows give."""
     rows, weights = _sample(problem, count)
-    own = limits.for_subproblem(limits.tol).within(_SOLVING_SHARE * limits.seconds_left())
+    own = within(for_subproblem(limits, limits.tol), _SOLVING_SHARE * limits.seconds_left())
     proof, origin = search(problem.on_rows(rows, weights), own)
     lam = np.zeros((problem.copies, problem.gram.n))
     lam[:, rows] = proof.bound.lam.reshape(problem.copies, -1)

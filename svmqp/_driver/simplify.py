@@ -11,7 +11,7 @@ from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
 from svmqp._rounding import UNIT
-from svmqp._solvers.contract import Limits
+from svmqp._solvers.contract import Limits, through
 from svmqp._solvers.structure import Merged, equal_rows, merged, on_monomials
 
 # Monomials go first if they are at most this many, and at most half as many as the rows.
@@ -34,7 +34,7 @@ def simplified(search: Search[Origin], problem: Problem, limits: Limits) -> tupl
         problem = problem.with_gram(problem.gram.with_cache(problem.gram.cache.cache_bytes, rows))
     if smaller is None:
         return _polynomial(search, problem, limits)
-    own = limits.through(smaller.back)
+    own = through(limits, smaller.back)
     if limits.start is not None:
         own = replace(own, start=smaller.forth(limits.start))
     proof, origin = _polynomial(search, smaller.problem, own)
@@ -85,7 +85,7 @@ def _by_monomials(
     explicit = on_monomials(problem)
     if explicit is None:
         return None
-    own = limits.through(lambda point: Point(lam=point.lam, delta=point.delta))
+    own = through(limits, lambda point: Point(lam=point.lam, delta=point.delta))
     proof, origin = search(explicit, replace(own, start=None))
     return _as_kernel_model(problem, proof, limits.tol) or proof, origin
 

@@ -27,9 +27,8 @@ from svmqp._exceptions import InputError, SolverFailure, UncertifiedWarning, set
 from svmqp._problem.constraints import refuse_contradictory
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._resources import cores
-from svmqp._solvers.ascent.loading import sparing_first_fits
 from svmqp._solvers.budget import within_budget
-from svmqp._solvers.contract import Attempt, Claim, Limits
+from svmqp._solvers.contract import Attempt, Claim, Limits, within
 from svmqp._solvers.registry import SolverLike, is_auto
 from svmqp._validation import number
 
@@ -91,7 +90,6 @@ def solve(
     """
     limits = limits_of(tol, time_limit, solver_options)
     working = with_cache(problem, cache_size)
-    limits = sparing_first_fits(limits, working.gram.n, working.kernel.is_linear)
     outcome = run_routes(working, solver, form, limits, Printer() if verbose else None, polish)
     if outcome.warning:
         warnings.warn(outcome.warning, UncertifiedWarning, stacklevel=2)
@@ -108,7 +106,7 @@ def limits_of(
         raise InputError(f"solver_options must be a dict, not {options!r}.")
     unlimited = time_limit is None or time_limit == math.inf
     seconds = math.inf if unlimited else number(setting("time_limit"), time_limit, above=0)
-    return Limits(tol=float(tol), options=options or {}).within(seconds)
+    return within(Limits(tol=float(tol), options=options or {}), seconds)
 
 
 def with_cache(problem: Problem, cache_size: float) -> Problem:
@@ -137,7 +135,7 @@ def run_routes(
         count = affordable_rows(problem, limits)
         if count is not None:
             best, winner = on_sample(search, problem, count, limits)
-            limits = limits.within(0)  # The time limit is the cause, even if some of it is left.
+            limits = within(limits, 0)  # The time limit is the cause, even if some of it is left.
         elif polish:
             best, winner = with_centred_targets(search, problem, limits)
         else:
@@ -157,7 +155,7 @@ def _quickest_first(
     search = partial(_search, solver=solver, form=form, watcher=watcher, polish=polish)
     if problem.linear:
         refuse_equal_means(problem)
-    first = first_route(problem, solver, form, limits) if polish else None
+    first = first_route(problem, solver, form) if polish else None
     if first is not None:
         result = run_route(problem, first, limits, watcher, polish)
         if result.proof and (result.proof.gap <= limits.tol or limits.seconds_left() <= 0):
@@ -165,7 +163,7 @@ def _quickest_first(
         has_monomials = problem.kernel.monomial_count(problem.d) < math.inf
         if result.proof and is_hopeless(result.proof, limits.tol) and not has_monomials:
             return result.proof, result
-        if result.attempt.claim == Claim.LIMIT:
+        if result.attempt.claim != Claim.OPTIMAL:
             limits = replace(limits, start=result.attempt.point)
     if is_auto(solver):
         search = partial(within_budget, search)

@@ -18,7 +18,7 @@ from svmqp._certificate.point import Point
 from svmqp._problem.problem import Problem
 from svmqp._problem.restatements import on_signed_rows, with_budget
 from svmqp._rounding import TINY
-from svmqp._solvers.contract import Attempt, Limits, Solver, name_of
+from svmqp._solvers.contract import Attempt, Limits, Solver, name_of, through
 from svmqp._solvers.features import Restated
 
 Origin = TypeVar("Origin")
@@ -43,7 +43,7 @@ def within_budget(
     # L1's multipliers, scaled down to the budget, are feasible and give a short w.
     mu = None if found.bound.mu is None else share * found.bound.mu
     start = Point(lam=share * found.bound.lam, mu=mu, delta=problem.C)
-    found, last = solve(restated.problem, replace(limits.through(restated.back), start=start))
+    found, last = solve(restated.problem, replace(through(limits, restated.back), start=start))
     if found is None:
         return first, origin
     second = prove_adjusted(problem, restated.back(_point_of(found)), limits.tol)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Protocol, runtime_checkable
 
+from svmqp._certificate.certificate import Proof
 from svmqp._certificate.point import Point
 from svmqp._exceptions import InputError
 from svmqp._pickles import public
@@ -56,42 +57,41 @@ class Limits:
     report: Callable[[int, float], None] = lambda iteration, gap: None
     record: Callable[[int, LazyPoint], None] = lambda iteration, point: None
     _deadline: float = math.inf
-    #: False if any certified answer will do, and a polish for its last digits would be wasted.
-    _wants_digits: bool = True
-    _may_compile: bool = True
-
-    @property
-    def may_compile(self) -> bool:
-        """Whether a small problem may load the compiled loops, where it could do without."""
-        return self._may_compile
-
-    def without_compiling(self) -> Limits:
-        """The same limits, for a fit that would be over before the compiled loops had loaded."""
-        return replace(self, _may_compile=False)
-
-    def is_content_with(self, gap: float) -> bool:
-        """Whether an answer with this gap and true zeros needs no polish, however cheap."""
-        return gap <= self.tol and not self._wants_digits
 
     def seconds_left(self) -> float:
         """Infinite when there is no time limit."""
         return self._deadline - time.perf_counter()
 
-    def within(self, seconds: float) -> Limits:
-        """The same limits, with a deadline this far from now."""
-        return replace(self, _deadline=time.perf_counter() + seconds)
 
-    def for_subproblem(self, tol: float, start: Point | None = None) -> Limits:
-        """Limits that share only the deadline, for a solve that prepares this one."""
-        return Limits(tol=tol, start=start, _deadline=self._deadline)
+def within(limits: Limits, seconds: float) -> Limits:
+    """The same limits, with a deadline this far from now."""
+    return replace(limits, _deadline=time.perf_counter() + seconds)
 
-    def through(self, back: Callable[[Point], Point]) -> Limits:
-        """The limits for a restated problem, whose recorded points go through ``back``."""
 
-        def record(iteration: int, point: LazyPoint) -> None:
-            self.record(iteration, lambda: back(point() if callable(point) else point))
+def for_subproblem(limits: Limits, tol: float, start: Point | None = None) -> Limits:
+    """Limits that share only the deadline, for a solve that prepares this one."""
+    return Limits(tol=tol, start=start, _deadline=limits._deadline)
 
-        return replace(self, record=record)
+
+def through(limits: Limits, back: Callable[[Point], Point]) -> Limits:
+    """The limits for a restated problem, whose recorded points go through ``back``."""
+
+    def record(iteration: int, point: LazyPoint) -> None:
+        limits.record(iteration, lambda: back(point() if callable(point) else point))
+
+    return replace(limits, record=record)
+
+
+def continuing(limits: Limits, attempt: Attempt) -> Limits:
+    """The limits for a native solver to go on from its own attempt, and to count on from there."""
+    done = attempt.iterations or 0
+    return replace(
+        limits,
+        start=attempt.point,
+        options={"max_iter": iteration_limit(limits) - done},
+        report=lambda iteration, gap: limits.report(done + iteration, gap),
+        record=lambda iteration, point: limits.record(done + iteration, point),
+    )
 
 
 @public
@@ -114,6 +114,8 @@ class Attempt:
     given_tol : bool, default True
         False if the solver worked to some other tolerance. Its "optimal" is then no claim about
         ``tol``, and so is not marked as false.
+    is_exact : bool, default False
+        True if the point has true zeros and its last digits, so that a polish would be wasted.
     """
 
     point: Point | None
@@ -124,6 +126,9 @@ class Attempt:
     message: str = ""
     settings: Mapping[str, Any] | None = None
     given_tol: bool = True
+    is_exact: bool = False
+    #: The certificate's proof for the point, where a native solver has asked for it already.
+    _proof: Proof | None = field(default=None, repr=False)
 
 
 @public
@@ -159,7 +164,7 @@ def claim_of(gap: float, iterations: int, limits: Limits) -> Claim:
     return Claim.LIMIT if spent else Claim.INACCURATE
 
 
-def iteration_limit(limits: Limits, default: int) -> int:
+def iteration_limit(limits: Limits, default: int = 10**9) -> int:
     """``max_iter``, the one raw option of the native solvers."""
     unknown = set(limits.options) - {"max_iter"}
     if unknown:

@@ -50,8 +50,6 @@ def polished(proof: Proof, limits: Limits, has_true_zeros: bool) -> Proof:
     problem = proof.problem
     if not (proof.gap < _WIDEST_GAP and proof.bound.lam.any()):
         return proof
-    if has_true_zeros and limits.is_content_with(proof.gap):
-        return proof
     with np.errstate(all="ignore"):
         active = _ActiveSet(proof)
         if has_true_zeros and proof.gap <= limits.tol and _cost(proof, active) > _CHEAP:

@@ -24,7 +24,7 @@ from svmqp._problem.inputs import take_rows
 from svmqp._problem.problem import Problem
 from svmqp._problem.stack import ProblemStack
 from svmqp._resources import affordable, cores, parallel_map, slices
-from svmqp._solvers.contract import Limits
+from svmqp._solvers.contract import Limits, iteration_limit
 from svmqp._training.pair_table import Answers
 from svmqp._training.training_set import TrainingSet
 
@@ -34,10 +34,10 @@ _STACK_ENTRIES = 2**15
 
 def solve_batches(data: TrainingSet, limits: Limits) -> list[Answers]:
     """The answers of the pairs that suit a batch and that time allowed, certified or not."""
-    if not (limits.may_compile and _takes_batches(data, limits)):
+    if not (_takes_batches(data) and iteration_limit(limits)):
         return []
     sizes = _batched_sizes(data)
-    if np.count_nonzero(sizes) < 2 or sizes.sum() < _costs.FEWEST_COMPILED_ROWS:
+    if np.count_nonzero(sizes) < 2:
         return []
     rows = np.flatnonzero((data.codes >= 0) & (sizes[data.codes] > 0))
     whole = _on_all_classes(data, rows)
@@ -61,10 +61,10 @@ def _solved_and_judged(
     )
 
 
-def _takes_batches(data: TrainingSet, limits: Limits) -> bool:
+def _takes_batches(data: TrainingSet) -> bool:
     settings, penalty = data.settings, data.penalty
     solver = settings.solver.lower() if isinstance(settings.solver, str) else None
-    if solver not in ("auto", "smo") or settings.form not in ("auto", "dual") or limits.options:
+    if solver not in ("auto", "smo") or settings.form not in ("auto", "dual"):
         return False
     if settings.nu is not None and not 0 < settings.nu <= 1:  # A pair alone says what is wrong.
         return False
@@ -146,8 +146,8 @@ class _Batches:
         loss, own, strip = self.whole.penalty.loss, self.blocks.own, self.blocks.strip(*classes)
         curve = loss.max_slope, *loss.for_steps
         results = np.empty((high - low, 4))
-        nu, tol = self.nu or 0.0, self.limits.tol
-        solve_strip(own, strip, *classes, self.costs, *curve, nu, tol, self.beta, results)
+        nu, stop = self.nu or 0.0, (self.limits.tol, iteration_limit(self.limits))
+        solve_strip(own, strip, *classes, self.costs, *curve, nu, *stop, self.beta, results)
         # The certificate gets a new product, and not the gradient that the solver kept.
         pair_sums(own, strip, *classes, self.beta, self.sums)
         second = low + np.flatnonzero(self.blocks.sizes[low:high])
@@ -159,14 +159,14 @@ class _Batches:
     def judge(self, pairs: _Pairs, lengths: np.ndarray) -> Answers:
         """``lengths`` has those that ``radii_of`` needs, for the rows of all the classes."""
         stack, rows, beta = self._stack(pairs.first, pairs.second)
-        low, high, rho, steps = pairs.results.T
+        low, high, rho, rounds = pairs.results.T
         b = (low + high) / 2
         offsets: dict[str, Any] = {"b": b, "rho": rho}
         interval = np.minimum(low, b), np.maximum(high, b)
         proof = prove_stack(stack, Point(lam=np.abs(beta), **offsets), interval, self.limits.tol)
         radius, offset_radius = radii_of(proof, lengths[rows])
-        steps = steps.astype(int)
-        origin = {"solver": "smo", "form": "dual", "history": ((steps, proof.gap),)}
+        rounds = rounds.astype(int)
+        origin = {"solver": "smo", "form": "dual", "history": ((rounds, proof.gap),)}
         summary = pair_summary(solution_of(stack, proof, Status.CERTIFIED, **origin))
         sizes, count = self.blocks.sizes, len(self.blocks.sizes)
         lines, places = np.nonzero(beta)
@@ -175,7 +175,7 @@ class _Batches:
         return Answers(
             numbers=numbers,
             summary=replace(summary, rows=sizes[pairs.first] + sizes[pairs.second]),
-            iterations=steps,
+            iterations=rounds,
             radius=radius,
             offset_radius=offset_radius,
             owners=numbers[lines],

@@ -18,7 +18,7 @@ from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix
 from svmqp._model.calibration import Calibration
 from svmqp._problem.inputs import take_rows
-from svmqp._solvers.contract import Limits
+from svmqp._solvers.contract import Limits, within
 from svmqp._threadsafe import silenced
 from svmqp._training.assembly import assembled
 from svmqp._training.reuse import solve_with_reuse
@@ -63,7 +63,7 @@ def calibrate(
         if limits is None:
             own_limits = data.settings.limits()
         else:
-            own_limits = limits.within(limits.seconds_left() / (len(splits) - done))
+            own_limits = within(limits, limits.seconds_left() / (len(splits) - done))
         fits = solve_with_reuse(part, own_limits, Hooks())
         certified = certified and fits.warning is None
         held_out = X[np.ix_(test, train)] if data.kernel.is_precomputed else X[test]

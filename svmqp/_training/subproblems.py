@@ -23,14 +23,12 @@ from svmqp._exceptions import ClassesError, InputError, setting
 from svmqp._kernels.kernel import dense
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
-from svmqp._solvers.ascent.loading import sparing_first_fits
-from svmqp._solvers.contract import Limits
+from svmqp._solvers.contract import Limits, within
 from svmqp._training.batches import solve_batches
 from svmqp._training.pair_table import Answers, PairTable
 from svmqp._training.training_set import TrainingSet
 
-# From this many binary problems, a batch always repays its loading, and those that the time limit
-# leaves get no model at all.
+# From this many binary problems, those that the time limit leaves get no model at all.
 _MANY_PROBLEMS = 20
 # A fit writes about this many numbers for each pair, besides w. A first write to memory is slow.
 _NUMBERS_PER_PAIR, _SECONDS_PER_NUMBER = 20, 1e-8
@@ -97,9 +95,6 @@ class Hooks:
 def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
     _refuse_too_many(data, limits)
     count = len(data.layout.pairs)
-    if count < _MANY_PROBLEMS:
-        share = 2 / data.layout.count if data.layout.shares_lines else 1
-        limits = sparing_first_fits(limits, share * len(data.codes), data.kernel.is_linear)
     answers, is_left = solve_batches(data, limits), np.ones(count, dtype=bool)
     for stack in answers:
         gaps = np.asarray(stack.summary.certificate.relative_gap)
@@ -260,7 +255,7 @@ def _solve_one(
     if _is_too_late(data, end):
         return None
     # A problem may take a few times its fair share, but must leave time for those after it.
-    limits = limits.within((end - time.time()) * min(3 / (turns_left + 2), 1.0))
+    limits = within(limits, (end - time.time()) * min(3 / (turns_left + 2), 1.0))
     settings, several = data.settings, data.layout.count > 2
     try:
         problem = (hooks.problem or _with_new_cache)(data, number)

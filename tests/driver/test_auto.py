@@ -1,4 +1,4 @@
-"""Which solver ``auto`` picks for each shape, and what a small fit is spared."""
+"""Which solver ``auto`` picks for each shape."""
 
 import subprocess
 import sys
@@ -66,17 +66,18 @@ def test_smo_hands_its_point_over_only_when_it_is_slow(monkeypatch, C, winner):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kernels", [("linear", "rbf"), ("poly", "linear")])
-def test_the_first_small_fits_do_not_import_numba(kernels):
-    script = f"""
+def test_the_first_fit_of_a_process_is_the_same_as_any_other_and_needs_no_cvxpy():
+    script = """
 import sys
-import numpy as np, scipy.sparse as sp
-from svmqp import SVM
-X = np.random.default_rng(0).normal(size=(200, 40))
-X[X < 1] = 0
-for rows, kernel, classes in zip((X, sp.csr_array(X)), {kernels}, (3, 2)):
-    SVM(kernel=kernel).fit(rows, np.arange(200) % classes).predict(rows)
-print([name for name in ("numba", "cvxpy", "scipy") if name in sys.modules])
+import numpy as np
+from svmqp import SVC
+X, y = np.random.default_rng(0).normal(size=(200, 4)), np.arange(200)
+for classes in (2, 3):
+    fits = [SVC().fit(X, y % classes) for _ in range(3)]
+    print({(fit.solver_, fit.dual_coef_.tobytes()) for fit in fits[1:]} == {
+        ("smo", fits[0].dual_coef_.tobytes())
+    })
+print("cvxpy" in sys.modules)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.stdout.strip() == "['scipy']", result.stderr
+    assert result.stdout.split() == ["True", "True", "False"], result.stderr

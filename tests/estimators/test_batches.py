@@ -84,9 +84,9 @@ def test_the_residuals_of_a_batched_pair_are_those_of_its_point(monkeypatch):
     rows, labels = classes((12, 15, 14))
     sound = pairs.solve_strip
 
-    def rough(own, strip, i, low, high, costs, max_slope, sigma, knots, nu, tol, beta, results):
-        sound(own, strip, i, low, high, costs, max_slope, sigma, knots, nu, tol, beta, results)
-        results[:, :2] += 0.01
+    def rough(*arguments):
+        sound(*arguments)
+        arguments[-1][:, :2] += 0.01
 
     monkeypatch.setattr(pairs, "solve_strip", rough)
     model = SVM(kernel="rbf", gamma=0.3, tol=0.5).fit(rows, labels)

@@ -1,16 +1,12 @@
 """The compiled ``smo`` that small problems take, against the interior point and the closed form."""
 
-import itertools
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svmqp import SVC, Problem, solve
+from svmqp import SVC, Problem, UncertifiedWarning, solve
 from svmqp._certificate import certificate
-from svmqp._solvers.ascent import loading
 from svmqp._solvers.ascent.face import face_steps
 from tests.cases import calls_of
 
@@ -69,13 +65,21 @@ def test_a_step_on_a_face_stops_one_multiplier_at_its_bound_and_goes_on_with_the
     assert beta == pytest.approx([1.0, 1.0, -2.0])
 
 
-def test_the_first_fits_of_a_process_agree_with_the_later_ones(monkeypatch):
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("limit", [{"time_limit": 1000}, {"max_iter": 10**7}, {"solver": "smo"}])
+def test_a_limit_that_is_never_reached_changes_nothing_and_nor_does_the_name(classes, limit):
     X, y, _ = drawn(0, 90)
-    y = y.astype(int) + (X[:, 1] > 1)
-    later = SVC().fit(X, y)
-    monkeypatch.delitem(sys.modules, "svmqp._solvers.ascent.small_loops")
-    monkeypatch.setattr(loading, "_small_fits", itertools.count())
-    first = SVC().fit(X, y)
-    assert (first.solver_, later.solver_) == ("interior", "smo")
-    assert np.array_equal(first.support_, later.support_)
-    assert first.decision_function(X) == pytest.approx(later.decision_function(X), abs=1e-9)
+    y = y + 2 * (X[:, 1] > 1) if classes == 4 else y
+    free, limited = SVC().fit(X, y), SVC(**limit).fit(X, y)
+    assert free.solver_ == limited.solver_ == "smo"
+    assert np.array_equal(free.n_iter_, limited.n_iter_)
+    assert np.array_equal(free.decision_function(X), limited.decision_function(X))
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("most", [1, 2])
+def test_max_iter_stops_the_compiled_loop(classes, most):
+    X, y, _ = drawn(0, 400)
+    y = y + 2 * (X[:, 1] > 1) if classes == 4 else y
+    with pytest.warns(UncertifiedWarning, match="limit of iterations"):
+        assert SVC(C=50, solver="smo", max_iter=most).fit(X, y).n_iter_.max() == most

@@ -25,6 +25,12 @@ NEW, _ = scattered(300, 30, filled=0.2, seed=1)
 SHAPE = {"gamma": 0.05, "degree": 2, "coef0": 1.0}
 
 
+@pytest.fixture(autouse=True)
+def no_problem_is_small(monkeypatch):
+    """The compiled loop has tests of its own. This gives ``smo``'s rounds these few rows."""
+    monkeypatch.setattr("svmqp._costs.MOST_COMPILED_ROWS", 0)
+
+
 def rbf(A, B):
     return gram(A, B, "rbf", **SHAPE)
 

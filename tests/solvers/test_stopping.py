@@ -20,6 +20,12 @@ LOOPS = {"smo": "pair_steps", "coordinate": "coordinate_steps"}
 pytestmark = pytest.mark.parametrize("solver", KERNELS)
 
 
+@pytest.fixture(autouse=True)
+def no_problem_is_small(monkeypatch):
+    """The compiled loop has tests of its own. This gives ``smo``'s rounds these few rows."""
+    monkeypatch.setattr("svmqp._costs.MOST_COMPILED_ROWS", 0)
+
+
 def problem_for(solver, name="l1"):
     return Problem(X, y, name, 0.01 if name == "squared_sum" else 1, KERNELS[solver], gamma=0.1)
 

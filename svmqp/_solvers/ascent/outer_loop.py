@@ -105,7 +105,8 @@ def ascend(
                     accuracy = max(accuracy, enough, min(method.violation, 1) / _MOST_GAIN)
     proof, point = best
     claim = claim_of(proof.gap, run.iteration, limits)
-    return Attempt(point, claim, proof.bound.value, run.iteration)
+    adjusted = None if moves_delta else proof
+    return Attempt(point, claim, proof.bound.value, run.iteration, _proof=adjusted)
 
 
 class _RoundCounter:
@@ -114,7 +115,7 @@ class _RoundCounter:
     def __init__(self, method: Method, limits: Limits, pace: _Pace) -> None:
         self.method, self.limits, self.pace = method, limits, pace
         self.iteration = 0
-        self.most_iterations = iteration_limit(limits, 10**9)
+        self.most_iterations = iteration_limit(limits)
         self.gap_per_violation = GAP_PER_VIOLATION
 
     def must_stop(self) -> bool:

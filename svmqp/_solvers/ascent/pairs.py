@@ -16,7 +16,7 @@ from svmqp._solvers.ascent.small_loops import (
     JUMP,
     LINES,
     LOW,
-    STEPS,
+    ROUNDS,
     TARGET,
     SmallDual,
     Y,
@@ -44,12 +44,13 @@ def solve_strip(
     knots: Knots,
     nu: float,
     tol: float,
+    most_rounds: int,
     beta: np.ndarray,
     results: np.ndarray,
 ) -> None:
     """Fill ``beta`` for the pairs of class i with the classes from ``low`` to ``high``.
 
-    ``results[j - low]`` gets the ends of b's interval, ρ and the number of steps, unless the pair
+    ``results[j - low]`` gets the ends of b's interval, ρ and the number of rounds, unless the pair
     has no model. Without ν, ``nu`` is zero.
     """
     starts, widest = own[2], 0
@@ -76,7 +77,8 @@ def solve_strip(
         else:  # The pair's K is at hand, so a first round on all of it gathers nothing.
             pair_round(dual, K, table.copy(), slots[:size], size, _FIRST_ACCURACY)
         # A pair that is left to be solved alone starts again, so it is given up sooner.
-        improve(dual, tol, _costs.OTHER_ROUTES / 10 + _costs.OTHER_ROUTES_ENTRY * size**2)
+        most_work = _costs.OTHER_ROUTES / 10 + _costs.OTHER_ROUTES_ENTRY * size**2
+        improve(dual, tol, most_work, most_rounds)
         for k in range(first):
             beta[j, starts[i] + k] = table[BETA, k]
         for k in range(first, size):
@@ -88,7 +90,7 @@ def solve_strip(
             result[2] = (above - below) / 2
         else:
             result[0], result[1], result[2] = -ends[0, 1], -ends[0, 0], 0.0
-        result[3] = dual.counts[STEPS]
+        result[3] = dual.counts[ROUNDS]
 
 
 @compiled

@@ -13,8 +13,7 @@ from svmqp import _costs
 from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
-from svmqp._solvers.ascent.smo import tube_may_close
-from svmqp._solvers.contract import Attempt, Claim, Limits
+from svmqp._solvers.contract import Attempt, Claim, Limits, iteration_limit
 
 if TYPE_CHECKING:
     from svmqp._solvers.ascent.small_loops import SmallDual
@@ -26,55 +25,48 @@ _WHOLE_MATRIX = 250
 _PAUSE_GROWTH, _LONGEST_PAUSE = 10, 2e7
 
 
-def is_small(problem: Problem, limits: Limits) -> bool:
-    """Whether ``SmallSmo`` should have the first try."""
-    rows = problem.gram.n
+def is_small(problem: Problem) -> bool:
+    """Whether the compiled loop takes the problem."""
+    rows, penalty = problem.gram.n, problem.penalty
     if not _costs.FEWEST_COMPILED_ROWS <= rows <= _costs.MOST_COMPILED_ROWS:
         return False
-    if limits.options or not limits.may_compile or SmallSmo().refusal(problem, "dual"):
+    if problem.constraints or not penalty.has_delta or penalty.moves_delta:
         return False
-    return not tube_may_close(problem) and len(problem.gram.cache.columns.store) == rows
+    # Only the hinge has the system in the free multipliers, without which linear data crawls.
+    if not (penalty.boxed or (penalty.loss.is_power and not problem.linear)):
+        return False
+    return len(problem.gram.cache.columns.store) == rows
 
 
-class SmallSmo:
-    """Its iterations are pair steps. It stops once another solver would have been quicker."""
+def compiled_rounds(problem: Problem, limits: Limits) -> Attempt:
+    """Ascend until the gap is closed, or another solver would have been quicker."""
+    from svmqp._solvers.ascent.small_loops import BETA, GAP, ROUNDS, WORK, improve
 
-    name = "smo"
-
-    def refusal(self, problem: Problem, form: str) -> str | None:
-        penalty = problem.penalty
-        if problem.constraints or not penalty.has_delta or penalty.moves_delta:
-            return "it takes only C times a sum of losses, with no constraints on w"
-        # Only the hinge has the system in the free multipliers, without which linear data crawls.
-        if not (penalty.boxed or (penalty.loss.is_power and not problem.linear)):
-            return "it takes the hinge, and with a kernel its powers"
-        return None if form == "dual" else "it works on the dual only"
-
-    def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
-        from svmqp._solvers.ascent.small_loops import BETA, GAP, STEPS, WORK, improve
-
-        kept = problem.gram.cache.columns
-        if kept.height <= _WHOLE_MATRIX:
-            kept.keep(np.arange(kept.height))
-        with np.errstate(all="ignore"):
-            multipliers = Multipliers(problem, limits.start)
-            dual = _compiled_form(multipliers, kept)
-        multipliers.beta, counts = dual.table[BETA], dual.counts
-        budget = _costs.OTHER_ROUTES + _costs.OTHER_ROUTES_ENTRY * kept.height**2
-        claim, pause = Claim.LIMIT, _costs.COMPILED_ROUND
-        while counts[WORK] < budget and limits.seconds_left() > 0:
-            missing = improve(dual, limits.tol, pause)
-            if len(missing):
-                _keep_rows(kept, missing)
-                continue
-            limits.report(int(counts[STEPS]), min(float(counts[GAP]), 1.0))
-            limits.record(int(counts[STEPS]), multipliers.point)
-            work = float(counts[WORK])
-            if work < pause:  # It stopped by itself.
-                claim = Claim.OPTIMAL
-                break
-            pause = min(_PAUSE_GROWTH * work, work + _LONGEST_PAUSE, budget)
-        return Attempt(multipliers.point(), claim, iterations=int(counts[STEPS]))
+    most_rounds = iteration_limit(limits)
+    kept = problem.gram.cache.columns
+    if kept.height <= _WHOLE_MATRIX:
+        kept.keep(np.arange(kept.height))
+    with np.errstate(all="ignore"):
+        multipliers = Multipliers(problem, limits.start)
+        dual = _compiled_form(multipliers, kept)
+    multipliers.beta, counts = dual.table[BETA], dual.counts
+    budget = _costs.OTHER_ROUTES + _costs.OTHER_ROUTES_ENTRY * kept.height**2
+    claim, pause, rounds = Claim.INACCURATE, _costs.COMPILED_ROUND, 0
+    while claim == Claim.INACCURATE and counts[WORK] < budget:
+        missing = improve(dual, limits.tol, pause, most_rounds)
+        if len(missing):
+            _keep_rows(kept, missing)
+            continue
+        rounds, work = int(counts[ROUNDS]), float(counts[WORK])
+        limits.report(rounds, min(float(counts[GAP]), 1.0))
+        limits.record(rounds, multipliers.point)
+        if rounds >= most_rounds or limits.seconds_left() <= 0:
+            claim = Claim.LIMIT
+        elif work < pause:  # It stopped by itself.
+            claim = Claim.OPTIMAL
+        pause = min(_PAUSE_GROWTH * work, work + _LONGEST_PAUSE, budget)
+    is_exact = claim == Claim.OPTIMAL
+    return Attempt(multipliers.point(), claim, iterations=rounds, is_exact=is_exact)
 
 
 def _compiled_form(start: Multipliers, kept: Columns) -> SmallDual:

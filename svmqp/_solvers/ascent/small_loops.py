@@ -23,10 +23,10 @@ from svmqp._solvers.ascent.steps import Knots, barriers, pair_steps, slack_of
 #: The lines of a dual's table, which has a column for each multiplier. See ``Multipliers``.
 LINES = 8
 Y, GRADIENT, BETA, LOW, HIGH, COST, TARGET, JUMP = range(LINES)
-#: The entries of a solve's counts: its pair steps, its work in estimated nanoseconds, the work from
+#: The entries of a solve's counts: its rounds, its work in estimated nanoseconds, the work from
 #: which rounds count towards the next system, and the relative gap when it was last seen.
 COUNTS = 4
-STEPS, WORK, LAST_FACE, GAP = range(COUNTS)
+ROUNDS, WORK, LAST_FACE, GAP = range(COUNTS)
 
 # A round takes this many violators, and the free multipliers too unless they are over _MOST_KEPT.
 # Larger sets need fewer rounds, but their part of K no longer stays in the CPU's cache.
@@ -60,8 +60,8 @@ class SmallDual(NamedTuple):
 
 
 @compiled
-def improve(dual: SmallDual, tol: float, most_work: float) -> np.ndarray:
-    """Ascend until the gap is closed or the work is spent, or return rows of K that are missing."""
+def improve(dual: SmallDual, tol: float, most_work: float, most_rounds: int) -> np.ndarray:
+    """Ascend until the gap is closed or a limit is met, or return rows of K that are missing."""
     table, counts, height = dual.table, dual.counts, len(dual.slots)
     while True:
         ends = extremes(table, dual.offsets)
@@ -73,7 +73,7 @@ def improve(dual: SmallDual, tol: float, most_work: float) -> np.ndarray:
         if not (counts[GAP] > wanted and violation > noise):
             _snap(table)
             return free[:0]
-        if counts[WORK] >= most_work:
+        if counts[WORK] >= most_work or counts[ROUNDS] >= most_rounds:
             return free[:0]
         entries = float(len(free) * len(free))
         face_work = entries * (len(free) * _costs.FACE_FACTOR + _costs.FACE_ENTRY)
@@ -81,6 +81,7 @@ def improve(dual: SmallDual, tol: float, most_work: float) -> np.ndarray:
         is_due = counts[WORK] - counts[LAST_FACE] > _FACE_SHARE * face_work
         if dual.sigma == 1 and len(free) > dual.offsets and is_due:
             solving_work = _face_round(dual, free) * entries * _costs.FACE_SOLVE
+            counts[ROUNDS] += 1
             counts[WORK] += face_work + solving_work
             # A system that met many bounds came too soon, so the next one waits longer.
             counts[LAST_FACE] = counts[WORK] + _FACE_SHARE * solving_work
@@ -276,7 +277,7 @@ def pair_round(
         after, _, dual.table[JUMP, i] = slack_of(abs(beta[k]), cost, dual.sigma, dual.knots)
         dual.table[GRADIENT, i] -= y[k] * (after - before)
     move(dual, chosen, beta)
-    dual.counts[STEPS] += steps
+    dual.counts[ROUNDS] += 1
     # Gathering a row of the set's K costs about as much as a step.
     step_work = _costs.PAIR_STEP + _costs.PAIR_STEP_ROW * len(chosen)
     dual.counts[WORK] += (steps + len(chosen)) * step_work

@@ -20,7 +20,15 @@ from svmqp._problem.tasks import TASKS
 from svmqp._rounding import EPS
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import Progress, StoppingRule, ascend
-from svmqp._solvers.contract import Attempt, Claim, Limits, native_refusal
+from svmqp._solvers.ascent.small import compiled_rounds, is_small
+from svmqp._solvers.contract import (
+    Attempt,
+    Claim,
+    Limits,
+    continuing,
+    for_subproblem,
+    native_refusal,
+)
 from svmqp._solvers.scales import first_delta, margin_unit
 
 # A larger working set needs fewer rounds, but each of its pair steps looks at all of it.
@@ -41,6 +49,8 @@ class Smo:
     """With a ``stopping_rule``, it stops as soon as another solver would be quicker."""
 
     stopping_rule: StoppingRule | None = None
+    #: Whether to stop where the compiled loop does, since a surer solver is cheap at this size.
+    is_first_try: bool = False
     name = "smo"
     true_zeros = True
 
@@ -50,6 +60,15 @@ class Smo:
         return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
+        if not runs_compiled(problem):
+            return self._decomposed(problem, limits)
+        first = compiled_rounds(problem, limits)
+        if first.claim != Claim.INACCURATE or self.is_first_try:
+            return first
+        rest = self._decomposed(problem, continuing(limits, first))
+        return replace(rest, iterations=(first.iterations or 0) + (rest.iterations or 0))
+
+    def _decomposed(self, problem: Problem, limits: Limits) -> Attempt:
         if tube_may_close(problem):
             attempt = _without_tube(problem, limits, self.stopping_rule)
             if attempt is not None:
@@ -60,6 +79,11 @@ class Smo:
         if self.stopping_rule and steep and limits.start is None:
             limits = replace(limits, start=rough_start(problem, limits))
         return ascend(problem, _Decomposition, limits, self.stopping_rule)
+
+
+def runs_compiled(problem: Problem) -> bool:
+    """Whether ``smo`` begins in its compiled loop."""
+    return is_small(problem) and not tube_may_close(problem)
 
 
 def tube_may_close(problem: Problem) -> bool:
@@ -101,7 +125,7 @@ def rough_start(problem: Problem, limits: Limits) -> Point | None:
     def enough(problem: Problem, progress: Progress) -> bool:
         return progress.settled or progress.done > 0.5
 
-    return ascend(easy, _Decomposition, limits.for_subproblem(_ROUGH_TOL), enough).point
+    return ascend(easy, _Decomposition, for_subproblem(limits, _ROUGH_TOL), enough).point
 
 
 def _easy_delta(problem: Problem) -> float:

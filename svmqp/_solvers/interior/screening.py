@@ -18,7 +18,7 @@ from svmqp._certificate.certificate import prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._kernels.linear import LinearGram
 from svmqp._problem.problem import Problem
-from svmqp._solvers.contract import Attempt, Claim, Limits
+from svmqp._solvers.contract import Attempt, Claim, Limits, through
 from svmqp._solvers.interior.systems import Cholesky
 from svmqp._solvers.scales import margin_unit
 
@@ -116,7 +116,7 @@ def _on_sample(
     )
     # The sample's gap says nothing of the problem's.
     own = replace(limits, tol=_SAMPLE_TOL, report=lambda i, _: limits.report(i, 1))
-    return rows, sample, run(sample, own.through(lambda point: Point(w=point.w)))
+    return rows, sample, run(sample, through(own, lambda point: Point(w=point.w)))
 
 
 def _sample(problem: Problem, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -192,6 +192,6 @@ def _on_band(
         lam[rows] = point.lam[: len(rows)]
         return replace(point, lam=lam)
 
-    attempt = run(band, limits.through(back))
+    attempt = run(band, through(limits, back))
     assert attempt.point is not None
     return replace(attempt, point=back(attempt.point))

@@ -20,6 +20,7 @@ from svmqp._solvers.contract import (
     claim_of,
     iteration_limit,
     native_refusal,
+    through,
 )
 from svmqp._solvers.delta import search_delta
 from svmqp._solvers.features import on_factor, on_row_space, with_callers_b
@@ -83,7 +84,7 @@ def _in_callers_terms(problem: Problem, form: str, limits: Limits) -> Attempt:
         attempt = screened(lambda part, own: _with_any_F(part, form, own), problem, limits)
     else:
         restated = on_row_space(problem) if linear else on_factor(problem)
-        inner = restated.problem, limits.through(restated.back)
+        inner = restated.problem, through(limits, restated.back)
         attempt = screened(lambda part, own: _with_any_F(part, form, own), *inner)
         return replace(attempt, point=attempt.point and restated.back(attempt.point))
     return replace(attempt, point=attempt.point and with_callers_b(problem, attempt.point))

@@ -17,7 +17,7 @@ from svmqp._rounding import EPS
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import GAP_PER_VIOLATION, ascend
 from svmqp._solvers.ascent.smo import rough_start
-from svmqp._solvers.contract import Attempt, Limits, native_refusal
+from svmqp._solvers.contract import Attempt, Limits, for_subproblem, native_refusal
 from svmqp._solvers.newton.constraint_rows import ConstrainedModel
 from svmqp._solvers.newton.lagrangian import Lagrangian
 from svmqp._solvers.newton.models import (
@@ -88,7 +88,7 @@ class Newton:
             if not (start.lam > _NEARLY * start.delta * problem.weights).any():
                 break
             soft = problem.replace(penalty="l1", C=start.delta * _SOFT_GROWTH)
-            start = self.run(soft, "dual", limits.for_subproblem(_SOFT_TOL, start)).point
+            start = self.run(soft, "dual", for_subproblem(limits, _SOFT_TOL, start)).point
         return start and replace(start, delta=None)
 
 
@@ -203,7 +203,7 @@ class _Rounds:
         Under the hinge a last round has few free rows, so it is cheap on narrow linear data.
         """
         estimate, dual = self.lagrangian.estimate, self.dual
-        if not _ENOUGH_DIGITS < estimate <= self.tol / 2 or self.limits.is_content_with(estimate):
+        if not _ENOUGH_DIGITS < estimate <= self.tol / 2:
             return False
         is_narrow = dual.problem.linear and dual.problem.width <= _costs.SMALL_LINEAR_SYSTEM
         return bool(is_narrow) and dual.loss.is_hinge
