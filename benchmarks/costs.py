@@ -17,33 +17,29 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import workloads
+from benchmarks import generated
+from benchmarks.harness import Table, in_turns
 from svmqp import Problem, _costs, solve
 from svmqp._kernels.columns import Columns
 from svmqp._solvers.ascent.face import face_steps
 from svmqp._solvers.ascent.steps import pair_steps
 
-REPEATS, ROWS, WORKING_SET = 3, 2000, 500
+ROWS, WORKING_SET = 2000, 500
 #: What is timed, the model's nanoseconds for it, and the call.
 Timed = tuple[str, float, Callable[[], Any]]
 
 
-def nanoseconds(call: Callable[[], Any]) -> float:
-    """The least of a few runs, since the first may load compiled code."""
-    times = []
-    for _ in range(REPEATS):
-        began = time.process_time_ns()
-        call()
-        times.append(time.process_time_ns() - began)
-    return min(times)
+def milliseconds(call: Callable[[], Any]) -> float:
+    call()  # This may load compiled code.
+    return 1e3 * in_turns({"call": call}, 0.2, time.process_time)["call"].seconds
 
 
 def products() -> Iterator[Timed]:
     every, ones = np.arange(ROWS), np.ones(ROWS)
     sets = {
-        "10 features": workloads.clusters(ROWS, 10),
-        "300 features": workloads.clusters(ROWS, 300),
-        "sparse rows": workloads.text(ROWS, 500, 20),
+        "10 features": generated.clusters(ROWS, 10),
+        "300 features": generated.clusters(ROWS, 300),
+        "sparse rows": generated.text(ROWS, 500, 20),
     }
     for name, data in sets.items():
         for kernel in ("linear", "rbf", "poly"):
@@ -57,7 +53,7 @@ def products() -> Iterator[Timed]:
 
 def steps() -> Iterator[Timed]:
     size, count = WORKING_SET, 2000
-    problem = Problem(*workloads.clusters(size, 10), kernel="rbf", C=100.0)
+    problem = Problem(*generated.clusters(size, 10), kernel="rbf", C=100.0)
     K, y, costs = problem.kernel_matrix(), problem.y.copy(), np.full(size, problem.C)
     low, high = np.minimum(y * costs, 0), np.maximum(y * costs, 0)
 
@@ -82,36 +78,36 @@ def thresholds() -> Iterator[tuple[str, Problem, tuple[str, ...]]]:
     """Problems at half and at twice each threshold, with the solvers that it chooses between."""
     for factor in (0.5, 2):
         rows = int(factor * _costs.SMALL_KERNEL_SYSTEM)
-        problem = Problem(*workloads.clusters(rows, 10), "squared_sum", kernel="rbf")
+        problem = Problem(*generated.clusters(rows, 10), "squared_sum", kernel="rbf")
         yield f"RBF, squared sum, {rows} rows", problem, ("interior", "smo")
     for factor in (0.5, 2):
         width = int(factor * _costs.SMALL_LINEAR_SYSTEM)
-        problem = Problem(*workloads.noisy_plane(4000, width))
+        problem = Problem(*generated.noisy_plane(4000, width))
         yield f"linear, 4,000 rows, {width} features", problem, ("interior", "newton")
     for factor in (0.5, 2):
         rows = int(factor * _costs.LONG_DATA)
-        problem = Problem(*workloads.noisy_plane(rows, 20), "squared_hinge")
+        problem = Problem(*generated.noisy_plane(rows, 20), "squared_hinge")
         yield f"linear, squared hinge, {rows:,} rows", problem, ("interior", "newton")
     for factor in (0.1, 0.5, 1):
         rows = int(factor * _costs.MOST_COMPILED_ROWS)
-        problem = Problem(*workloads.clusters(rows, 10), kernel="rbf")
+        problem = Problem(*generated.clusters(rows, 10), kernel="rbf")
         yield f"RBF, L1, {rows:,} rows", problem, ("smo",)
 
 
 def main() -> None:
     with threadpool_limits(1):
-        print("| work | model ms | measured ms | measured over model |\n|---|---|---|---|")
-        for name, model, call in (*products(), *steps()):
-            taken = nanoseconds(call)
-            print(f"| {name} | {model / 1e6:.3g} | {taken / 1e6:.3g} | {taken / model:.2f} |")
-        print("\n| problem | `auto` ms | named solvers, ms |\n|---|---|---|")
-        for name, problem, solvers in thresholds():
-            times = {
-                solver: nanoseconds(partial(solve, problem, solver)) / 1e6
-                for solver in ("auto", *solvers)
-            }
-            named = ", ".join(f"`{solver}` {times[solver]:.3g}" for solver in solvers)
-            print(f"| {name} | {times['auto']:.3g} | {named} |", flush=True)
+        heads = ["work", "model ms", "measured ms", "measured over model"]
+        with Table("The cost model", heads) as table:
+            for name, nanoseconds, call in (*products(), *steps()):
+                model, taken = nanoseconds / 1e6, milliseconds(call)
+                table.row(name, model, taken, taken / model)
+        with Table("The thresholds", ["problem", "`auto` ms", "named solvers, ms"]) as table:
+            for name, problem, solvers in thresholds():
+                named = (
+                    f"`{solver}` {milliseconds(partial(solve, problem, solver)):.3g}"
+                    for solver in solvers
+                )
+                table.row(name, milliseconds(partial(solve, problem)), ", ".join(named))
 
 
 if __name__ == "__main__":

@@ -4,17 +4,16 @@
 
 The data are scikit-learn's bundled sets, and with ``--data`` also samples of the public files. A
 ratio is scikit-learn's CPU time over svmqp's, whose fits include their certificates. A fit is
-*slow* if it takes over three times scikit-learn's time plus 50 ms. ``--all`` prints every fit.
+*slow* if it takes over three times scikit-learn's time plus 50 ms. A ν that is infeasible, or that
+leaves w = 0, is *refused* and has no model to time.
 """
 
 from __future__ import annotations
 
-import argparse
-import statistics
 import time
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +24,13 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 import svmqp
+from benchmarks import harness, workloads
+from benchmarks.harness import Ratio, Table, Timing, geometric_mean, in_turns
+from benchmarks.workloads import Work
 
-# A short fit is repeated, in turns with its peer's, and its least time is kept.
-ENOUGH_SECONDS, MOST_REPEATS = 0.03, 3
+MODELS = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
+#: Seconds after which a fit is not repeated.
+ENOUGH = 0.015
 SLOW_FACTOR, SLOW_SECONDS = 3, 0.05
 #: The rows that are sampled from each public file, and how many of its largest classes are kept.
 FILES = {
@@ -48,21 +51,23 @@ class Data:
     X: np.ndarray
     y: np.ndarray
 
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.X, self.y
+
 
 @dataclass(frozen=True)
-class Timing:
-    label: str
-    ours: float
-    theirs: float
-    certified: bool
+class Fit:
+    work: Work
+    ours: Timing
+    theirs: Timing
 
     @property
-    def ratio(self) -> float:
-        return self.theirs / self.ours
+    def ratio(self) -> Ratio:
+        return self.theirs.over(self.ours)
 
     @property
     def is_slow(self) -> bool:
-        return self.ours > SLOW_FACTOR * self.theirs + SLOW_SECONDS
+        return self.ours.seconds > SLOW_FACTOR * self.theirs.seconds + SLOW_SECONDS
 
 
 def sample(name: str, X: np.ndarray, y: np.ndarray, rows: int, classes: int) -> Data:
@@ -115,74 +120,69 @@ def grid(model: str, columns: int) -> ParameterGrid:
     return ParameterGrid([rbf, {"kernel": ["linear", "poly"], **mild}])
 
 
-def timing(model: str, data: Data, settings: dict[str, Any]) -> Timing:
-    ours, theirs = getattr(svmqp, model)(**settings), getattr(svm, model)(**settings)
-    seconds: tuple[list[float], list[float]] = [], []
-    for _ in range(MOST_REPEATS):
-        for estimator, times in zip((ours, theirs), seconds, strict=True):
-            if sum(times) < ENOUGH_SECONDS:
-                began = time.process_time()
-                estimator.fit(data.X, data.y)
-                times.append(time.process_time() - began)
-    numbers = [f"{name} = {value:.2g}" for name, value in settings.items() if name != "kernel"]
-    label = ", ".join([data.name, settings["kernel"], *numbers])
-    return Timing(label, min(seconds[0]), min(seconds[1]), ours.fit_status_ == 0)
-
-
-def timings(model: str, sets: list[Data], refused: list[str]) -> Iterator[Timing]:
-    """A ν that is infeasible, or that leaves w = 0, has no model to time."""
-    for data in sets:
-        for settings in grid(model, data.X.shape[1]):
-            try:
-                yield timing(model, data, settings)
-            except ValueError:
-                if "nu" not in settings:
-                    raise
-                refused.append(data.name)
-
-
-def line(name: str, found: list[Timing], refused: int) -> str:
-    worst = min(found, key=lambda each: each.ratio)
-    cells = [
-        name,
-        len(found),
-        sum(each.certified for each in found),
-        refused,
-        f"{statistics.geometric_mean(each.ratio for each in found):.2f}",
-        sum(each.is_slow for each in found),
-        f"{worst.ratio:.2f}: {worst.label} ({1e3 * worst.ours:.1f} ms)",
+def works(folder: Path | None) -> list[Work]:
+    labelled, regression = labelled_sets(folder), regression_sets(folder)
+    return [
+        Work(f"`{model}`, {data.name}, {spelt(settings)}", data.arrays, model, settings)
+        for model in MODELS
+        for data in (regression if model.endswith("SVR") else labelled)
+        for settings in grid(model, data.X.shape[1])
     ]
-    return "| " + " | ".join(map(str, cells)) + " |"
+
+
+def spelt(settings: dict[str, Any]) -> str:
+    symbols = {"C": "C", "gamma": "γ", "nu": "ν"}
+    numbers = [f"{symbols[name]} = {settings[name]:.3g}" for name in symbols if name in settings]
+    return ", ".join([settings["kernel"], *numbers])
+
+
+def fitted(work: Work) -> Fit | None:
+    """None if it is refused."""
+    calls = {
+        library.__name__: partial(getattr(library, work.model)(**work.settings).fit, *work.make())
+        for library in (svmqp, svm)
+    }
+    try:
+        return Fit(work, *in_turns(calls, ENOUGH, time.process_time).values())
+    except ValueError:
+        if "nu" not in work.settings:
+            raise
+        return None
+
+
+def counted(tried: list[Fit | None]) -> list[Any]:
+    fits = [fit for fit in tried if fit]
+    worst = min(fits, key=lambda fit: fit.ratio)
+    return [
+        len(fits),
+        sum(fit.ours.result.fit_status_ == 0 for fit in fits),
+        len(tried) - len(fits),
+        geometric_mean(fit.ratio for fit in fits),
+        sum(fit.is_slow for fit in fits),
+        f"{worst.ratio}: {worst.work.name} ({1e3 * worst.ours.seconds:.1f} ms)",
+    ]
 
 
 def main() -> None:
-    models = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="the folder of heart_scale, sonar and the rest")
-    parser.add_argument("--only", nargs="+", choices=models, default=models)
-    parser.add_argument("--match", nargs="+", default=[""], help="only data with such a name")
-    parser.add_argument("--all", action="store_true", help="print every fit")
-    options = parser.parse_args()
+    flags = harness.Flags(__doc__, MODELS)
+    flags.add_argument("--all", action="store_true", help="print every fit")
+    options = flags.options()
     warnings.simplefilter("ignore", svmqp.UncertifiedWarning)  # The table counts them.
-    labelled, regression = labelled_sets(options.data), regression_sets(options.data)
-    for data in labelled[:5]:  # This loads the compiled loops.
-        svmqp.SVC().fit(data.X, data.y)
-    lines, every, all_refused = [], [], 0
-    for model in options.only:
-        sets = regression if model.endswith("SVR") else labelled
-        sets = [data for data in sets if any(part in data.name for part in options.match)]
-        refused: list[str] = []
-        with threadpool_limits(1):
-            found = list(timings(model, sets, refused))
-        if options.all:
-            for each in found:
-                print(f"{model}, {each.label}: {1e3 * each.ours:.1f} ms, ratio {each.ratio:.2f}")
-        if found:
-            lines.append(line(f"`{model}`", found, len(refused)))
-        every, all_refused = every + found, all_refused + len(refused)
-    print("| model | fits | certified | refused | geometric mean | slow | worst ratio |")
-    print("|---|---|---|---|---|---|---|")
-    print(*lines, line("**all**", every, all_refused), sep="\n")
+    workloads.warm_up()
+    tried: dict[str, list[Fit | None]] = {model: [] for model in options.only}
+    with threadpool_limits(1), Table("Each fit", ["fit", "svmqp ms", "ratio"]) as table:
+        for work in works(options.data):
+            if work.model in tried and options.wants(work.name):
+                tried[work.model].append(fit := fitted(work))
+                if fit and options.all:
+                    table.row(work.name, 1e3 * fit.ours.seconds, fit.ratio)
+    heads = ["model", "fits", "certified", "refused", "mean ratio", "slow", "worst ratio"]
+    with Table("Everyday fits", heads, worst=None) as table:
+        for model, fits in tried.items():
+            if any(fits):
+                table.row(f"`{model}`", *counted(fits))
+        if len(table.rows) > 1:
+            table.row("**all**", *counted([fit for fits in tried.values() for fit in fits]))
 
 
 if __name__ == "__main__":

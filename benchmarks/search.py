@@ -1,79 +1,97 @@
-"""PathSearchCV against GridSearchCV over scikit-learn's SVC, as ratios from one run.
+"""What sharing work between fits gains: in a grid search, and along a path of C.
 
-    python -m benchmarks.search [--data FOLDER] [--match svmguide1] [--every 2] [--plot FILE]
+    python -m benchmarks.search [--data FOLDER] [--only grid path] [--match svmguide1] [--every 2]
 
-The grid is that of LIBSVM's guide: C = 2^-5, 2^-3 … 2^15 by gamma = 2^-15, 2^-13 … 2^3, on five
-folds. Without ``--data`` the rows are generated.
+The grid is that of LIBSVM's guide: C = 2^-5, 2^-3 … 2^15 by γ = 2^-15, 2^-13 … 2^3, on five folds.
+``PathSearchCV`` is timed against ``GridSearchCV`` over svmqp's ``SVC`` and over scikit-learn's.
 """
 
 from __future__ import annotations
 
-import argparse
-import time
-import warnings
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_svmlight_file
 from sklearn.model_selection import GridSearchCV
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import minmax_scale, scale
 from sklearn.svm import SVC
 
 import svmqp
-from benchmarks import workloads
-from benchmarks.peers import CACHE_SIZE, line, means, table
+from benchmarks import generated, harness, workloads
+from benchmarks.harness import Table, in_turns, power_of_ten
+from benchmarks.workloads import CACHE_SIZE
 
 Cs, GAMMAS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
+PATH = np.geomspace(0.1, 100, 20)
 
 
 def data_sets(folder: Path | None) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     if folder is None:
-        return {"clusters, 2,000 × 10": workloads.clusters(2000, 10)}
-    X, y = load_svmlight_file(folder / "svmguide1")
-    found = {"svmguide1, scaled to [−1, 1]": (MinMaxScaler((-1, 1)).fit_transform(X.toarray()), y)}
-    X, y = load_svmlight_file(folder / "magic04.gz")
-    rows = np.random.default_rng(0).permutation(len(y))[:2500]
-    X = StandardScaler().fit_transform(X[rows].toarray())
-    return found | {"magic04, 2,500 rows, standardised": (X, y[rows])}
+        return {"generated 2,000 × 10": generated.clusters(2000, 10)}
+    guide, guide_y = workloads.public(folder, "svmguide1")()
+    magic, magic_y = workloads.shuffled(workloads.public(folder, "magic04.gz"), 2500)()
+    return {
+        "svmguide1, scaled to [−1, 1]": (minmax_scale(guide, (-1, 1)), guide_y),
+        "magic04, 2,500 rows, standardised": (scale(magic), magic_y),
+    }
 
 
-def timed(search: Any, X: np.ndarray, y: np.ndarray) -> float:
-    """After a short search, in which the workers start and load their code."""
-    grid = search.param_grid
-    search.set_params(param_grid={"C": [1.0, 2048.0], "gamma": [0.01]}).fit(X, y)
-    began = time.perf_counter()
-    search.set_params(param_grid=grid).fit(X, y)
-    return time.perf_counter() - began
+def show_grids(options: harness.Options) -> None:
+    grid, shared = {"C": Cs, "gamma": GAMMAS[:: options.every]}, {"cv": 5, "n_jobs": options.jobs}
+    ours, theirs = svmqp.SVC(cache_size=CACHE_SIZE), SVC(cache_size=CACHE_SIZE)
+    searches = {
+        "`PathSearchCV`": partial(svmqp.PathSearchCV, ours, **shared),
+        "`GridSearchCV(svmqp.SVC())`": partial(GridSearchCV, ours, **shared),
+        "`GridSearchCV(SVC())`": partial(GridSearchCV, theirs, **shared),
+    }
+    own, plain, peer = (f"{name} s" for name in searches)
+    heads = ["data", own, "widest gap", plain, "ratio", peer, "ratio", "accuracies differ by"]
+    with Table(f"A grid of {len(Cs) * len(grid['gamma'])} candidates", heads) as table:
+        for name, (X, y) in data_sets(options.data).items():
+            if not options.wants(name):
+                continue
+            for search in searches.values():  # The workers start, and load their code.
+                search({"C": [1.0, 2048.0], "gamma": [0.01]}).fit(X, y)
+            calls = {key: partial(search(grid).fit, X, y) for key, search in searches.items()}
+            own, plain, peer = in_turns(calls).values()
+            results, reference = own.result.cv_results_, peer.result.cv_results_
+            gap = power_of_ten(results["widest_gap"].max())
+            apart = np.abs(results["mean_test_score"] - reference["mean_test_score"]).max()
+            table.row(name, own, gap, plain, plain.over(own), peer, peer.over(own), f"{apart:.4f}")
+
+
+def solved_apart(problem: svmqp.Problem) -> None:
+    for C in PATH:
+        svmqp.solve(problem.replace(C=C), cache_size=CACHE_SIZE)
+
+
+def show_paths(options: harness.Options) -> None:
+    heads = ["data", "rows", "`path` s", f"{len(PATH)} fits s", "ratio"]
+    with Table(f"{len(PATH)} values of C, from {PATH[0]:g} to {PATH[-1]:g}", heads) as table:
+        for work in workloads.rbf(options.data):
+            if not options.wants(work.name):
+                continue
+            X, y = work.on_sample(options.rows).make()
+            problem = svmqp.Problem(X, y, **work.settings)
+            calls = {
+                "path": partial(svmqp.path, problem, PATH, cache_size=CACHE_SIZE),
+                "apart": partial(solved_apart, problem),
+            }
+            along, apart = in_turns(calls, 0.5).values()
+            table.row(work.name, len(y), along, apart, apart.over(along))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, help="a folder with svmguide1 and magic04.gz")
-    parser.add_argument("--match", default="", help="only data whose name holds this")
-    parser.add_argument("--every", type=int, default=1, help="only every k-th gamma")
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--plot", type=Path, help="draw the first search's heat map in this file")
-    given = parser.parse_args()
-    warnings.simplefilter("error", svmqp.UncertifiedWarning)
-    grid, options = {"C": Cs, "gamma": GAMMAS[:: given.every]}, {"cv": 5, "n_jobs": given.jobs}
-    heads = ["data", "svmqp s", "widest gap", "SVC s", "ratio", "best", "SVC's best", "most apart"]
-    table("Grid searches, with their mean accuracies on held-out folds", heads)
-    ratios = []
-    for name, (X, y) in data_sets(given.data).items():
-        if given.match not in name:
-            continue
-        ours = svmqp.PathSearchCV(svmqp.SVC(cache_size=CACHE_SIZE), grid, **options)
-        theirs = GridSearchCV(SVC(cache_size=CACHE_SIZE), grid, **options)
-        own, peer = timed(ours, X, y), timed(theirs, X, y)
-        ratios.append(peer / own)
-        scores = [each.cv_results_["mean_test_score"] for each in (ours, theirs)]
-        gap, apart = ours.cv_results_["widest_gap"].max(), np.abs(scores[0] - scores[1]).max()
-        best = [f"{each.max():.4f}" for each in scores]
-        line([name, own, f"{gap:.0e}", peer, ratios[-1], *best, f"{apart:.4f}"])
-        if given.plot and len(ratios) == 1:
-            svmqp.plots.heat_map(ours).figure.savefig(given.plot, dpi=110)
-    means({"GridSearchCV(SVC)": ratios})
+    tables = {"grid": show_grids, "path": show_paths}
+    flags = harness.Flags(__doc__, tables)
+    flags.add_argument("--every", type=int, default=1, help="only every k-th γ of the grid")
+    flags.add_argument("--jobs", type=int, default=2)
+    flags.add_argument("--rows", type=int, default=4000, help="the most rows for a path")
+    options = flags.options()
+    harness.require_certificates()
+    workloads.warm_up()
+    for name in options.only:
+        tables[name](options)
 
 
 if __name__ == "__main__":

@@ -1,96 +1,53 @@
-"""The data that the speed benchmarks run on: public files from a folder, or generated rows."""
+"""The large fits that are timed, on public files from a folder or on generated rows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.datasets import load_digits, load_svmlight_file, make_friedman1
-from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.datasets import load_digits, load_svmlight_file
+from sklearn.preprocessing import StandardScaler
+
+import svmqp
+from benchmarks import generated
+from benchmarks.generated import clusters, embeddings, friedman, noisy_plane
+
+#: In MB, for svmqp and for its peers.
+CACHE_SIZE = 2000
 
 Make = Callable[[], tuple[Any, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Work:
+    """One fit: its rows, and the name and the arguments of a class of svmqp."""
+
     name: str
     make: Make
-    C: float = 1.0
-    gamma: float | None = None
+    model: str
+    settings: dict[str, Any]
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        if self.gamma is None:
-            return {"C": self.C, "kernel": "linear"}
-        return {"C": self.C, "kernel": "rbf", "gamma": self.gamma}
+    def estimator(self, kind: type | None = None, **changes: Any) -> Any:
+        """Ours, or a peer's class that takes the same arguments."""
+        estimator = (kind or getattr(svmqp, self.model))(**self.settings | changes)
+        if hasattr(estimator, "cache_size"):
+            estimator.cache_size = CACHE_SIZE
+        return estimator
 
-
-def noisy_plane(n: int, d: int) -> tuple[np.ndarray, np.ndarray]:
-    """Gaussian rows, labelled by a plane and noise. The best classifier errs on about 15%."""
-    random = np.random.default_rng(0)
-    X = random.standard_normal((n, d))
-    return X, X @ normalize(random.standard_normal((1, d)))[0] > 0.5 * random.standard_normal(n)
+    def on_sample(self, rows: int) -> Work:
+        return replace(self, make=shuffled(self.make, rows))
 
 
-def clusters(n: int, d: int, classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
-    """Overlapping Gaussian clusters, eight to a class."""
-    random = np.random.default_rng(0)
-    which = random.integers(8 * classes, size=n)
-    centres = 3.5 / d**0.5 * random.standard_normal((8 * classes, d))
-    return StandardScaler().fit_transform(
-        centres[which] + random.normal(size=(n, d))
-    ), which % classes
+def _linear(name: str, make: Make, model: str = "SVM") -> Work:
+    return Work(name, make, model, {"kernel": "linear", "C": 1.0})
 
 
-def text(n: int, d: int, entries: int = 60) -> tuple[Any, np.ndarray]:
-    """Unit rows of tf-idf weights on words with Zipf-like counts, labelled by a noisy plane."""
-    random = np.random.default_rng(0)
-    drawn = (10 * (1 + d / 10) ** random.random((n, 2 * entries)) - 10).astype(np.int32)
-    drawn.sort(axis=1)
-    repeated = np.diff(drawn, axis=1, prepend=-1) == 0
-    chosen = np.argsort(random.random(drawn.shape) + repeated, axis=1)[:, :entries]
-    words = np.sort(np.take_along_axis(drawn, chosen, axis=1), axis=1).ravel()
-    idf = np.log(n / np.maximum(np.bincount(words, minlength=d), 1))
-    starts = np.arange(0, words.size + 1, entries, dtype=np.int32)
-    X = normalize(sp.csr_matrix((idf[words], words, starts), shape=(n, d)))
-    scores = X @ random.standard_normal(d)
-    return X, scores - np.median(scores) > 0.3 * scores.std() * random.standard_normal(n)
-
-
-def word_counts(n: int, d: int, words: float = 80) -> tuple[Any, np.ndarray]:
-    """Raw counts of words with Zipf's frequencies, labelled by a noisy plane."""
-    random, share = np.random.default_rng(0), 1 / np.arange(1, d + 1)
-    lengths = np.ceil(words * random.lognormal(-0.18, 0.6, n)).astype(int)
-    drawn = random.choice(d, lengths.sum(), p=share / share.sum())
-    X = sp.csr_matrix((np.ones(len(drawn)), (np.repeat(np.arange(n), lengths), drawn)), (n, d))
-    scores = X @ random.standard_normal(d)
-    return X, scores - np.median(scores) > 0.3 * scores.std() * random.standard_normal(n)
-
-
-def text_and_raw_columns(n: int, d: int) -> tuple[Any, np.ndarray]:
-    """Short texts, beside three columns in the hundreds to the hundred thousands."""
-    X, y = text(n, d, 10)
-    raw = np.random.default_rng(1).lognormal([5, 7, 11] + y[:, None] / 2, 0.7).round()
-    return sp.hstack([X, raw], format="csr"), y
-
-
-def embeddings(classes: int, each: int, d: int, spread: float) -> tuple[np.ndarray, np.ndarray]:
-    """Unit rows around one centre for each class."""
-    random, y = np.random.default_rng(0), np.repeat(np.arange(classes), each)
-    return normalize(
-        random.normal(size=(classes, d))[y] + spread * random.normal(size=(len(y), d))
-    ), y
-
-
-def wave(n: int, d: int) -> tuple[np.ndarray, np.ndarray]:
-    """A smooth target with noise."""
-    random = np.random.default_rng(0)
-    X = random.standard_normal((n, d))
-    return X, np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] / 2 + 0.3 * random.standard_normal(n)
+def _rbf(name: str, make: Make, C: float, gamma: float, model: str = "SVM") -> Work:
+    return Work(name, make, model, {"kernel": "rbf", "C": C, "gamma": gamma})
 
 
 def shuffled(make: Make, rows: int) -> Make:
@@ -102,12 +59,21 @@ def shuffled(make: Make, rows: int) -> Make:
     return some
 
 
-def _file(
+@cache
+def _read(path: Path) -> tuple[Any, np.ndarray]:
+    X, y = load_svmlight_file(str(path))
+    # scikit-learn's LIBLINEAR takes only 32-bit indices.
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    return X, y
+
+
+def public(
     folder: Path, name: str, scale: str = "raw", label: Callable[[Any], Any] = lambda y: y
 ) -> Make:
+    """A file that is left "sparse", or made dense and left "raw", "standard" or in "pixels"."""
+
     def make() -> tuple[Any, np.ndarray]:
-        X, y = load_svmlight_file(str(folder / f"{name}.gz"))
-        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+        X, y = _read(folder / name)
         if scale == "standard":
             X = StandardScaler().fit_transform(X.toarray())
         elif scale != "sparse":
@@ -117,126 +83,153 @@ def _file(
     return make
 
 
+def _shuttle(folder: Path) -> Make:
+    return public(folder, "shuttle.gz", "standard", lambda y: y == 1)
+
+
 def linear(folder: Path | None) -> list[Work]:
-    generated = Work("generated 200,000 x 50", lambda: noisy_plane(200_000, 50))
+    long = _linear("generated 200,000 × 50", partial(noisy_plane, 200_000, 50))
     if folder is None:
-        return [Work("generated 20,000 x 10", lambda: noisy_plane(20_000, 10)), generated]
+        return [_linear("generated 20,000 × 10", partial(noisy_plane, 20_000, 10)), long]
     return [
-        Work("spambase", _file(folder, "spambase")),
-        Work("magic04 raw", _file(folder, "magic04")),
-        Work("magic04 standardised", _file(folder, "magic04", "standard")),
-        Work("a9a", _file(folder, "a9a", "sparse")),
-        Work("shuttle", _file(folder, "shuttle", "standard", lambda y: y == 1)),
-        generated,
+        _linear("spambase, raw", public(folder, "spambase.gz")),
+        _linear("magic04, raw", public(folder, "magic04.gz")),
+        _linear("magic04, standardised", public(folder, "magic04.gz", "standard")),
+        _linear("a9a", public(folder, "a9a.gz", "sparse")),
+        _linear("shuttle, standardised", _shuttle(folder)),
+        long,
     ]
 
 
 def rbf(folder: Path | None) -> list[Work]:
+    wide = _rbf("generated 6,000 × 300", partial(clusters, 6_000, 300), 10, 1 / 300)
     if folder is None:
-        return [
-            Work("generated 5,000 x 100", lambda: clusters(5_000, 100), 10, 0.01),
-            Work("generated 20,000 x 10", lambda: clusters(20_000, 10), 10, 0.1),
-        ]
+        return [_rbf("generated 20,000 × 10", partial(clusters, 20_000, 10), 10, 0.1), wide]
+    letter = public(folder, "letter.gz", "standard", lambda y: y < y.min() + 13)
+    mnist = public(folder, "mnist_5k.gz", "pixels", lambda y: y % 2)
     return [
-        Work("a9a", _file(folder, "a9a", "sparse"), 1, 0.05),
-        Work("magic04", _file(folder, "magic04", "standard"), 10, 0.1),
-        Work(
-            "letter A-M", _file(folder, "letter", "standard", lambda y: y < y.min() + 13), 10, 0.25
-        ),
-        Work("spambase", _file(folder, "spambase", "standard"), 10, 0.02),
-        Work("shuttle", _file(folder, "shuttle", "standard", lambda y: y == 1), 10, 0.5),
-        Work("mnist_5k odd", _file(folder, "mnist_5k", "pixels", lambda y: y % 2), 10, 0.02),
+        _rbf("a9a", public(folder, "a9a.gz", "sparse"), 1, 0.05),
+        _rbf("magic04", public(folder, "magic04.gz", "standard"), 10, 0.1),
+        _rbf("letter, A–M", letter, 10, 0.25),
+        _rbf("spambase", public(folder, "spambase.gz", "standard"), 10, 0.02),
+        _rbf("shuttle", _shuttle(folder), 10, 0.5),
+        _rbf("mnist_5k, odd digits", mnist, 10, 0.02),
+        wide,
     ]
-
-
-def multiclass(folder: Path | None) -> list[Work]:
-    if folder is None:
-        return [Work("generated, 10 classes", lambda: clusters(8_000, 16, 10), 10, 0.06)]
-    return [Work("letter, 26 classes", _file(folder, "letter", "standard"), 10, 0.25)]
-
-
-def sparse_text(folder: Path | None) -> list[Work]:
-    return [Work("generated text 200,000 x 500,000", lambda: text(200_000, 500_000))]
 
 
 def large_C(folder: Path | None) -> list[Work]:
     if folder is None:
-        return [Work("generated 5,000 x 10, C = 2^11", lambda: clusters(5_000, 10), 2**11, 2**-5)]
-    magic = _file(folder, "magic04", "standard")
+        return [_rbf("generated 5,000 × 10", partial(clusters, 5_000, 10), 2**11, 2**-5, "SVC")]
+    magic = public(folder, "magic04.gz", "standard")
+    some = shuffled(magic, 7000)
     return [
-        *(
-            Work(f"magic04 7,000, γ = 2^{g}, C = 2^{c}", shuffled(magic, 7000), 2.0**c, 2.0**g)
-            for g, c in ((-3, 11), (-5, 15), (-3, 15))
-        ),
-        Work("magic04 whole, γ = 0.1, C = 1000", magic, 1000, 0.1),
-    ]
-
-
-def hard_linear(folder: Path | None) -> list[Work]:
-    return [
-        Work("generated dense 12,000 x 1,000", lambda: noisy_plane(12_000, 1_000)),
-        Work("generated word counts 30,000 x 20,000", lambda: word_counts(30_000, 20_000)),
-        Work(
-            "generated text with raw columns 7,000 x 9,000",
-            lambda: text_and_raw_columns(7000, 9000),
-        ),
+        _rbf("magic04, 7,000 rows, γ = 2^-3, C = 2^11", some, 2**11, 2**-3, "SVC"),
+        _rbf("magic04, 7,000 rows, γ = 2^-5, C = 2^15", some, 2**15, 2**-5, "SVC"),
+        _rbf("magic04, 7,000 rows, γ = 2^-3, C = 2^15", some, 2**15, 2**-3, "SVC"),
+        _rbf("magic04, 19,020 rows, γ = 0.1, C = 1,000", magic, 1000, 0.1, "SVC"),
     ]
 
 
 def many_classes(folder: Path | None) -> list[Work]:
+    sixty, tiny = partial(embeddings, 60, 60, 20, 1.0), partial(embeddings, 150, 8, 128, 0.5)
     works = [
-        Work("digits", lambda: load_digits(return_X_y=True), 1, 1e-3),
-        Work("generated, 60 classes x 60 rows", lambda: embeddings(60, 60, 20, 1.0), 1, 1.0),
-        Work("generated, 150 classes x 8 rows, linear", lambda: embeddings(150, 8, 128, 0.5)),
+        _rbf("scikit-learn's digits, RBF", partial(load_digits, return_X_y=True), 1, 1e-3, "SVC"),
+        _rbf("generated, 60 classes × 60 rows, RBF", sixty, 1, 1.0, "SVC"),
+        _linear("generated, 150 classes × 8 rows × 128, linear", tiny, "SVC"),
     ]
     if folder is not None:
-        works.insert(
-            1, Work("letter 3,333", shuffled(_file(folder, "letter", "standard"), 3333), 1, 1 / 16)
-        )
+        letter = public(folder, "letter.gz", "standard")
+        works.append(_rbf("letter, 3,333 rows, RBF", shuffled(letter, 3333), 1, 1 / 16, "SVC"))
+        works.append(_rbf("letter, RBF", letter, 10, 0.25, "SVC"))
     return works
 
 
 def regression(folder: Path | None) -> list[Work]:
-    works = [Work("generated 10,000 x 8", lambda: wave(10_000, 8), 10, 0.1)]
+    works = [_rbf("generated 10,000 × 8", partial(generated.wave, 10_000, 8), 10, 0.1, "SVR")]
     if folder is None:
         return works
 
     def first_column() -> tuple[np.ndarray, np.ndarray]:
-        X, _ = _file(folder, "magic04", "standard")()
+        X, _ = public(folder, "magic04.gz", "standard")()
         return np.ascontiguousarray(X[:, 1:]), X[:, 0].copy()
 
-    return [*works, Work("magic04, its first column from the others", first_column, 1, 0.1)]
+    return [*works, _rbf("magic04, its first column from the others", first_column, 1, 0.1, "SVR")]
 
 
 def many_free(folder: Path | None) -> list[Work]:
-    """Friedman's first regression problem, standardised. Most rows end on the tube's edge."""
-
-    def friedman(n: int, d: int) -> tuple[np.ndarray, np.ndarray]:
-        X, y = make_friedman1(n, d, noise=1.0, random_state=0)
-        return StandardScaler().fit_transform(X), (y - y.mean()) / y.std()
-
     return [
-        Work("Friedman 12,000 x 10", lambda: friedman(12_000, 10), 3, 1 / 10),
-        Work("Friedman 6,000 x 40", lambda: friedman(6_000, 40), 3, 1 / 40),
+        _rbf("Friedman 12,000 × 10", partial(friedman, 12_000, 10), 3, 1 / 10, "SVR"),
+        _rbf("Friedman 6,000 × 40", partial(friedman, 6_000, 40), 3, 1 / 40, "SVR"),
     ]
 
 
 def one_class(folder: Path | None) -> list[Work]:
+    def work(name: str, make: Make, gamma: float) -> Work:
+        return Work(name, make, "OneClassSVM", {"nu": 0.2, "gamma": gamma})
+
     if folder is None:
-        return [Work("generated 10,000 x 10", lambda: clusters(10_000, 10), gamma=0.1)]
+        return [work("generated 10,000 × 10", partial(clusters, 10_000, 10), 0.1)]
     return [
-        Work("magic04", _file(folder, "magic04", "standard"), gamma=0.1),
-        Work("letter", _file(folder, "letter", "standard"), gamma=1 / 16),
+        work("magic04", public(folder, "magic04.gz", "standard"), 0.1),
+        work("letter", public(folder, "letter.gz", "standard"), 1 / 16),
     ]
 
 
-def mapped(folder: Path | None, rows: int) -> list[Work]:
-    """The sets on which every C and γ of a grid is timed."""
-    if folder is None:
-        return [Work("generated", lambda: clusters(rows, 10))]
-    files = {
-        "magic04": _file(folder, "magic04", "standard"),
-        "letter A-M": _file(folder, "letter", "standard", lambda y: y < y.min() + 13),
-        "shuttle": _file(folder, "shuttle", "standard", lambda y: y == 1),
-    }
-    return [Work(name, shuffled(make, rows)) for name, make in files.items()]
+def wide_linear(folder: Path | None) -> list[Work]:
+    counts, mixed = generated.word_counts, generated.text_and_raw_columns
+    return [
+        _linear("tf-idf text, 200,000 × 500,000", partial(generated.text, 200_000, 500_000)),
+        _linear("dense, 12,000 × 1,000", partial(noisy_plane, 12_000, 1_000)),
+        _linear("raw word counts, 30,000 × 20,000", partial(counts, 30_000, 20_000)),
+        _linear("text with three raw columns, 7,000 × 9,000", partial(mixed, 7000, 9000)),
+    ]
+
+
+def linear_svc(folder: Path | None) -> list[Work]:
+    sets: dict[str, Make] = {"generated 20,000 × 10": partial(noisy_plane, 20_000, 10)}
+    if folder is not None:
+        scales = dict.fromkeys(("a9a", "w8a", "news20_pcmac"), "sparse")
+        scales |= dict.fromkeys(("magic04", "letter"), "standard")
+        sets = {name: public(folder, f"{name}.gz", scale) for name, scale in scales.items()}
+    return [Work(name, make, "LinearSVC", {"random_state": 0}) for name, make in sets.items()]
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    works: Callable[[Path | None], list[Work]]
+
+
+GROUPS = {
+    "linear": Group("Linear, L1, C = 1", linear),
+    "rbf": Group("RBF, L1", rbf),
+    "large-C": Group("RBF at a large C", large_C),
+    "many-classes": Group("Many classes", many_classes),
+    "regression": Group("`SVR`", regression),
+    "many-free": Group("`SVR` with many free support vectors", many_free),
+    "one-class": Group("`OneClassSVM`, ν = 0.2", one_class),
+    "wide": Group("Wide linear data", wide_linear),
+    "LinearSVC": Group("`LinearSVC()`", linear_svc),
+}
+
+
+def warm_ups() -> Iterator[Work]:
+    """Small fits that between them load every compiled loop. ``footprint`` times that cost."""
+    yield _rbf("few rows", partial(clusters, 500, 5), 1, 0.2)
+    yield _rbf("many rows", partial(clusters, 3100, 5), 1, 0.2)
+    yield _rbf("wide rows", partial(clusters, 3100, 200), 1, 0.005)
+    yield _rbf("a large C", partial(clusters, 3100, 5), 1e4, 0.2)
+    yield _rbf("regression", partial(generated.wave, 3100, 5), 1, 0.2, "SVR")
+    yield _rbf("many classes", partial(embeddings, 20, 30, 10, 1.0), 1, 1)
+    yield _rbf("sparse rows", partial(generated.text, 3100, 300, 20), 1, 1)
+    yield _linear("long data", partial(noisy_plane, 20_000, 10))
+    yield _linear("narrow text", partial(generated.text, 3100, 300, 20))
+    yield _linear("wide text", partial(generated.text, 3100, 5000, 20))
+    yield _linear("word counts", partial(generated.word_counts, 3100, 2000))
+    yield Work("the squared hinge", partial(generated.text, 3100, 300, 20), "LinearSVC", {})
+
+
+def warm_up() -> None:
+    for work in warm_ups():
+        work.estimator().fit(*work.make())
