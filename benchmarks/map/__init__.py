@@ -1,0 +1,1 @@
+"""A map of the whole product: ``settings`` × ``shapes`` × the tasks of ``cells``."""
