@@ -130,6 +130,19 @@ class Loss(ABC):
 
     # In the native solvers.
 
+    @property
+    @abstractmethod
+    def is_smooth(self) -> bool:
+        """Whether the curve is nowhere upright, or nearly so. Each ξ then has one λ."""
+
+    @abstractmethod
+    def smooth_slopes(self, v: np.ndarray) -> np.ndarray:
+        """The curve of a smooth loss, at shortfalls of either sign."""
+
+    @abstractmethod
+    def curvatures(self, v: np.ndarray) -> np.ndarray:
+        """The derivative of ``smooth_slopes``."""
+
     @abstractmethod
     def slack(self, lam: np.ndarray, cost: np.ndarray) -> Any:
         """The least ξ that λ pays for."""

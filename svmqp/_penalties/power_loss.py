@@ -28,6 +28,8 @@ BOX_ROUNDING = 8 * UNIT
 # bases so near 1 that the allowance by the logarithm would be too small once it is raised to q.
 _BASE_ROUNDING = 12 * UNIT
 _MOST_ROOT_STEPS = 30
+# A lower power leaves zero so steeply that it is as good as a corner.
+_LEAST_SMOOTH_POWER = 1.5
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,20 @@ class PowerLoss(Loss):
         length = largest * float(s @ (ratio / largest) ** q) ** (1 / q)
         # At the best δ the dual's own total slack, (length / δ)^q, meets δ = C·F′ of it.
         return find_tangent(F, lambda total: length / C / total ** (1 / q), u)
+
+    @property
+    def is_smooth(self) -> bool:
+        return self.sigma >= _LEAST_SMOOTH_POWER
+
+    def smooth_slopes(self, v: np.ndarray) -> np.ndarray:
+        xi = np.maximum(v, 0)
+        return 2 * xi if self.sigma == 2 else self.slopes(xi)
+
+    def curvatures(self, v: np.ndarray) -> np.ndarray:
+        if self.sigma == 2:
+            return 2.0 * (v > 0)
+        powers = np.power(v, self.sigma - 2, out=np.zeros(v.shape), where=v > 0)
+        return self.sigma * (self.sigma - 1) * powers
 
     def slack(self, lam: np.ndarray, cost: np.ndarray) -> Any:
         return 0.0 if self.is_hinge else (lam / (self.sigma * cost)) ** (1 / (self.sigma - 1))

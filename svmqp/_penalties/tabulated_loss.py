@@ -23,6 +23,8 @@ from svmqp._rounding import LIBRARY_ROUNDINGS, TINY, UNIT, unwrapped
 _CHORD_ROUNDING = 6 * UNIT
 # A piece that is narrower than this share of its slack is a kink, where the chord is exact.
 _KINK_WIDTH = 1e-12
+# A kink at which the slope jumps by less than this share of its usual size is none to a solver.
+_KINK_RISE = 1e-8
 # The search for δ stays within e to this power of one.
 _LOG_DELTA_RANGE = 600.0
 
@@ -206,6 +208,25 @@ class TabulatedLoss(Loss):
         slopes = self.table.slopes
         after = np.minimum(np.searchsorted(slopes, g * (1 - ON_KNOT)), len(slopes) - 1)
         return after, slopes[after] <= g * (1 + ON_KNOT)
+
+    @cached_property
+    def is_smooth(self) -> bool:
+        table = self.table
+        is_kink = np.diff(table.slacks) <= _KINK_WIDTH * table.slacks[1:]
+        jumps = np.diff(table.slopes)[is_kink]
+        return len(table.slacks) > 1 and not (jumps > _KINK_RISE * self.usual_value(1.0)).any()
+
+    def smooth_slopes(self, v: np.ndarray) -> np.ndarray:
+        return np.interp(v, self.table.slacks, self.table.slopes, left=0.0)
+
+    def curvatures(self, v: np.ndarray) -> np.ndarray:
+        return self._curvatures[np.searchsorted(self.table.slacks, v)]
+
+    @cached_property
+    def _curvatures(self) -> np.ndarray:
+        """dg/dξ on the piece that ends at each knot, and past the last."""
+        rates = np.append(self._rates, 0.0)
+        return np.divide(1, rates, out=np.zeros(len(rates)), where=rates > 0)
 
     def slack(self, lam: np.ndarray, cost: np.ndarray) -> np.ndarray:
         table, g = self.table, lam / cost
