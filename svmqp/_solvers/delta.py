@@ -136,14 +136,17 @@ def search_delta(
         travelling = proof.gap > 0.5 and attempt.claim == Claim.OPTIMAL
         improved = best is None or proof.gap < _IDLE_SHARE * best[0].gap
         idle = 0 if improved or travelling else idle + 1
+        previous, slack = _least_with_same_model(problem, point, delta, u)
         if best is None or (proof.gap, proof.upper) <= (best[0].gap, best[0].upper):
-            reported = _reported(problem, form, attempt.reported, delta, u)
+            # A δ above every λ/s would lower the dual's value, and is no part of the answer.
+            reported = _reported(
+                problem, form, attempt.reported, previous if form == "dual" else delta, u
+            )
             best = proof, replace(attempt, point=point, reported=reported)
         patience = 1 if proof.gap < 0.1 and proof.limited_by_rounding(limits.tol) else _PATIENCE
         if proof.gap <= limits.tol / 100 or idle >= patience or limits.seconds_left() <= 0:
             break
-        previous, u = _least_with_same_model(problem, point, delta, u)
-        delta = steering.step(previous, u)
+        delta = steering.step(previous, slack)
         if math.isclose(delta, previous, rel_tol=1e-12):
             break
     if best is not None:

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from scipy.optimize import Bounds
 from sklearn.datasets import load_iris
@@ -135,3 +136,11 @@ def test_a_crash_is_not_called_falling_short():
 def test_interior_claims_no_intercept_that_it_has_not_proven():
     runs = compare(Problem(X[:100], y[:100], C=1e6), ["interior"]).runs
     assert [(run.status, run.false_claim) for run in runs] == [("certified", None)] * 2
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_search_on_delta_reports_the_value_of_its_multipliers(seed):
+    wide = np.random.default_rng(seed).normal(size=(40, 400)) * 100
+    problem = Problem(wide, np.arange(40) % 2, "squared_sum", C=100)
+    (run,) = compare(problem, ["interior"], forms="dual").runs
+    assert run.reported == pytest.approx(run.dual, rel=1e-5) and run.false_claim is None
