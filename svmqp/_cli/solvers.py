@@ -6,7 +6,8 @@ from svmqp._text import aligned
 
 _LEGEND = """\
 both: the primal and the dual. any_F: with sigma 1 or 2, if need be by a search on δ.
---solver also takes auto, and in compare and bench your own solver as module:attribute."""
+--solver also takes auto, and scikit-learn's libsvm and liblinear as baselines.
+In compare and bench it takes your own solver too, as module:attribute."""
 
 
 def solvers(as_json: options.Json = False) -> None:

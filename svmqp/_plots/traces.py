@@ -19,7 +19,7 @@ from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
 from svmqp._plots.canvas import COLOURS, SMALLEST_GAP, axes_or_new, literal, require
 from svmqp._plots.titles import penalty_named
-from svmqp._solvers.registry import SOLVERS
+from svmqp._solvers.registry import BASELINES, SOLVERS
 from svmqp._solvers.through_cvxpy import installed
 from svmqp._validation import choice, listed
 
@@ -191,7 +191,7 @@ def _height_range(upper: np.ndarray, lower: np.ndarray) -> tuple[float, float]:
 
 
 def retraced(solution: Solution) -> Trace:
-    if solution.solver not in SOLVERS and solution.solver not in installed():
+    if solution.solver not in {*SOLVERS, *BASELINES, *installed()}:
         raise InputError(
             f"A solution does not keep your solver {solution.solver}. Use trace(problem, solver)."
         )

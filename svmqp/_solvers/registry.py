@@ -7,6 +7,7 @@ from svmqp._problem.problem import Problem
 from svmqp._solvers import backends
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.smo import Smo
+from svmqp._solvers.baselines import Liblinear, Libsvm
 from svmqp._solvers.budget import WithBudget
 from svmqp._solvers.contract import Solver
 from svmqp._solvers.interior.solver import Interior
@@ -26,10 +27,13 @@ SOLVERS: dict[str, Solver] = {
     "newton": WithBudget(Newton()),
 }
 
+#: Others' solvers, to compare with. They run only where they are named, and in benchmarks.
+BASELINES: dict[str, Solver] = {"libsvm": Libsvm(), "liblinear": Liblinear()}
+
 # Columns. With fewer, the rows are so alike that steps on one at a time crawl.
 _WIDE = 200
 
-#: What a benchmark runs unless told otherwise.
+#: What a comparison runs unless told otherwise.
 COMPARED = tuple(SOLVERS)
 
 SolverLike = str | Solver
@@ -58,11 +62,12 @@ def resolve_solver(solver: SolverLike) -> Solver:
             f"run(problem, form, limits), not {solver!r}."
         )
     name = solver.lower()
-    if name in SOLVERS:
-        return SOLVERS[name]
+    built_in = SOLVERS | BASELINES
+    if name in built_in:
+        return built_in[name]
     if name in installed():
         return CvxpySolver(backends.Backend(name))
     raise InputError(
-        f"There is no solver {solver!r}. Choose 'auto', {', '.join(map(repr, SOLVERS))}, "
+        f"There is no solver {solver!r}. Choose 'auto', {', '.join(map(repr, built_in))}, "
         "or install that solver for cvxpy."
     )
