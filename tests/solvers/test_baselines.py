@@ -20,7 +20,7 @@ WIDE_INDICES.indices, WIDE_INDICES.indptr = (
 MODELS = {
     "classifier": {"y": y},
     "scaled": {"y": y, "penalty": General(lambda u: 3 * u + 1)},
-    "nu": {"y": y, "nu": 0.75},
+    "nu": {"y": y, "nu": 0.65},
     "regression": {"y": TARGETS, "task": "regression", "epsilon": 0.2},
     "nu regression": {"y": TARGETS, "task": "regression", "nu": 0.4},
     "one class": {"task": "one_class", "nu": 0.3},
