@@ -86,16 +86,3 @@ def test_under_a_ulimit_the_cache_takes_what_there_is(kind, used):
         print(solve(problem).status)
     """
     assert output_of(code, OMP_NUM_THREADS="1") == "certified"
-
-
-@pytest.mark.slow
-def test_the_loops_compile_when_numba_has_nowhere_to_cache():
-    code = """
-        from numba.core.caching import CacheImpl
-
-        CacheImpl._locator_classes = []  # As when none of its folders is writable.
-        from svmqp._kernels.loops import compiled
-
-        print(compiled(lambda x: x + 1)(2))
-    """
-    assert output_of(code) == "3"

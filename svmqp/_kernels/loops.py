@@ -1,23 +1,12 @@
-"""Compiled loops over tiles of K and rows of X. Importing this imports numba, so do it late."""
+"""Compiled loops over tiles of K and rows of X."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import numpy as np
-from numba import njit
 
-
-def compiled(function: Callable[..., Any]) -> Any:
-    jit = partial(njit, function, nogil=True, error_model="numpy", fastmath={"contract"})
-    try:
-        return jit(cache=True)
-    except RuntimeError:  # No folder for the cache is writable, so each process compiles anew.
-        return jit()
-
+from svmqp._compiling.functions import compiled, inner
 
 # The series of 2^x. For |x| ≤ ½ the first term left out is 1.7e-16, or about 2 roundings of the
 # value. Evaluating it costs under 4 more, as the leading 1 is exact and the rest is under 0.42.
@@ -31,7 +20,7 @@ _LEAST_POWER = -430.0
 _PANEL, _LINES = 128, 24
 
 
-@compiled
+@inner
 def _exp2(x: float) -> float:
     """In a form that LLVM vectorises. Below the clip lie denormal numbers, which are slow."""
     x = min(max(x, _LEAST_POWER), 0.0)
@@ -88,7 +77,7 @@ def sparse_dots(left: tuple, right: tuple, width: int, out: np.ndarray) -> None:
                 panel[np.uint64(places[at]), j] = 0.0
 
 
-@compiled
+@inner
 def _carry(sums: np.ndarray, done: int, count: int, out: np.ndarray) -> None:
     """Move a group's sums to ``out``. One long running sum would round more than is allowed for."""
     if done % _LINES == 0 or done == count:
@@ -97,7 +86,7 @@ def _carry(sums: np.ndarray, done: int, count: int, out: np.ndarray) -> None:
             sums[j] = 0.0
 
 
-@compiled
+@inner
 def _add_gaussian_tile(dots: np.ndarray, top: int, first: int, job: tuple) -> None:
     """Add to the sum a small tile of inner products, whose corner is at (top, first)."""
     scale, left, right, factors, out, store, slots, offset = job
