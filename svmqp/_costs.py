@@ -4,8 +4,6 @@ Solvers count their work in estimated nanoseconds and never read the clock, so t
 at the same point. Only the ratios of these figures matter, and a figure that is off by a factor of
 two costs little. ``python -m benchmarks.costs`` measures the main ones, and times the solvers on
 each side of each threshold.
-
-numba builds these numbers into the compiled loops, so delete its cache after changing one.
 """
 
 # Nanoseconds for an entry of K.

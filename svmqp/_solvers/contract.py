@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -11,6 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from svmqp._certificate.certificate import Proof
 from svmqp._certificate.point import Point
+from svmqp._compiling.clock import Deadline
 from svmqp._exceptions import InputError
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
@@ -56,16 +56,16 @@ class Limits:
     start: Point | None = None
     report: Callable[[int, float], None] = lambda iteration, gap: None
     record: Callable[[int, LazyPoint], None] = lambda iteration, point: None
-    _deadline: float = math.inf
+    _deadline: Deadline = field(default=Deadline())
 
     def seconds_left(self) -> float:
-        """Infinite when there is no time limit."""
-        return self._deadline - time.perf_counter()
+        """Infinite when there is no time limit. Compiling svmqp's own loops takes none of it."""
+        return self._deadline.seconds_left()
 
 
 def within(limits: Limits, seconds: float) -> Limits:
     """The same limits, with a deadline this far from now."""
-    return replace(limits, _deadline=time.perf_counter() + seconds)
+    return replace(limits, _deadline=Deadline.after(seconds))
 
 
 def for_subproblem(limits: Limits, tol: float, start: Point | None = None) -> Limits:
