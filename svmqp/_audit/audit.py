@@ -10,7 +10,7 @@ from typing import Any
 from svmqp._audit.optimum import optimal_estimator, taking_the_same_input
 from svmqp._audit.predictions import Differences, differences
 from svmqp._audit.subproblems import Subproblem, reads_wrong_columns, subproblems
-from svmqp._audit.training_data import TrainingRows, training_rows
+from svmqp._audit.training_data import TrainingRows, check_objective, training_rows
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.solve import limits_of
 from svmqp._driver.summary import enclosure
@@ -137,10 +137,12 @@ def audit_parts(
     time_limit: float | None,
 ) -> Audit:
     """Find the optimum, to a tenth of ``tol`` so that its own gap does not decide the verdict."""
+    objectives = [part.objective or part.proof(tol / 10).upper for part in parts]
+    for number, objective in enumerate(objectives):
+        check_objective(fitted, number, objective)
     best = optimal_estimator(fitted, rows, parts, tol / 10, time_limit)
     findings = []
-    for part, certificate in zip(parts, best.certificates_, strict=True):
-        objective = part.objective or part.proof(tol / 10).upper
+    for part, objective, certificate in zip(parts, objectives, best.certificates_, strict=True):
         excess = _excess(part.problem, objective, certificate.dual)
         findings.append(Finding(part.name, objective, certificate, excess))
     differing = differences(fitted.model, record_of(best), rows)

@@ -46,8 +46,11 @@ def locate_support(fitted: Fitted, X: Any, codes: np.ndarray, ranks: np.ndarray)
             "its support vectors are not among the rows, at the places and with the labels that "
             "it has for them"
         )
+    vectors = model.vectors
+    if not vectors.shape[0]:  # The model holds no rows, so any row of the class will do.
+        X, vectors = np.empty((len(codes), 0)), np.empty((len(rows), 0))
     keys = list(_keys(fitted, X, codes))
-    wanted = list(_keys(fitted, model.vectors, own_codes))
+    wanted = list(_keys(fitted, vectors, own_codes))
     rows = _matched(fitted, keys, wanted, ranks)
     absent = int((rows < 0).sum())
     if absent:

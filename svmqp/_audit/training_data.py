@@ -1,7 +1,8 @@
 """The one test of whether some data is what a model was fitted on.
 
 A model remembers its columns, its classes, how many rows it had and its support vectors, so those
-are compared. Of its other rows and its sample weights it knows nothing.
+are compared. Of its other rows and its sample weights it knows nothing. A ``LinearSVC`` or a
+``LinearSVR`` holds no rows at all, and is known by its objective: see ``check_objective``.
 """
 
 from __future__ import annotations
@@ -25,6 +26,9 @@ from svmqp._problem.inputs import checked_labels, checked_rows, checked_targets,
 from svmqp._problem.tasks import TASKS
 from svmqp._store.file_rows import encoded, file_matrix, model_features
 from svmqp._store.fitted import Fitted
+
+#: Relative. It leaves room for a pipeline's steps, which may round the rows to float32.
+_SAME_OBJECTIVE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +80,7 @@ def _through_steps(fitted: Fitted, X: Any, y: Any, sample_weight: Any) -> Traini
             return None  # The copies have learnt something else.
         return compared(rows, labels)
 
-    if not len(fitted.model.support):
+    if fitted.settings.bias is not None or not len(fitted.model.support):
         return refitted() or compared(*steps.resampled(fitted.steps, X, y))
     try:
         return compared(*steps.resampled(fitted.steps, X, y))
@@ -193,6 +197,16 @@ def _check_counts(fitted: Fitted, classes: list[Any], codes: np.ndarray) -> None
             "scikit-learn fits without such a class and then mislabels the others. Drop its rows, "
             "and refit."
         )
+
+
+def check_objective(fitted: Fitted, number: int, objective: float) -> None:
+    """On its own data, an unedited model of ours has the objective that it proved."""
+    model = fitted.model
+    if fitted.estimator is None or model.radii is None or fitted.settings.bias is None:
+        return
+    proven = fitted.estimator.certificates_[number].primal
+    if abs(objective - proven) > _SAME_OBJECTIVE * abs(proven):
+        raise other_data(f"its objective was {proven:.6g}, and on these rows is {objective:.6g}")
 
 
 def check_solution_data(solution: Solution, X: Any, y: Any, sample_weight: Any) -> None:

@@ -12,12 +12,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from svmqp._driver.summary import Summary
 from svmqp._estimators.base import BaseClassifier, BaseSVM
 from svmqp._estimators.regressors import BaseRegressor
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix, dense
+from svmqp._kernels.linear import LinearKernel
+from svmqp._kernels.predict import Precision
 from svmqp._pickles import public
 from svmqp._solvers.registry import SolverLike
 from svmqp._validation import choice, flag, number, whole
@@ -53,6 +57,17 @@ class _BaseLinear(BaseSVM):
         if not (isinstance(self.dual, str) and self.dual == "auto"):
             flag("dual", self.dual)
 
+    def summary(self) -> Summary:
+        """The bounds, the margin and the support vectors, as text and as a notebook table.
+
+        Returns
+        -------
+        Summary
+        """
+        if self.__sklearn_is_fitted__() and "_summary" not in vars(self):
+            raise NotFittedError("These weights were assigned, so they have no proof. Call fit.")
+        return super().summary()
+
     def _own_settings(self) -> dict[str, Any]:
         bias = 0.0
         if flag("fit_intercept", self.fit_intercept):
@@ -78,6 +93,38 @@ class _BaseLinear(BaseSVM):
     def coef_(self, weights: Any) -> None:
         self._coef = np.atleast_2d(np.asarray(dense(weights), dtype=float))
         self._sparsified = self._coef if sp.issparse(weights) else None
+        fitted_shape = len(getattr(self, "precision_", ())), getattr(self, "n_features_in_", 0)
+        if self._coef.shape != fitted_shape:
+            self._hold_weights_alone(*self._coef.shape)
+
+    def _hold_weights_alone(self, problems: int, width: int) -> None:
+        """Programs give a new model its weights by hand. It then has no multipliers or proof."""
+        for name in ("certificate_", "solver_", "_summary", "_radii", "feature_names_in_"):
+            vars(self).pop(name, None)
+        self.kernel_ = LinearKernel()
+        self.n_features_in_ = width
+        self.precision_ = np.full(problems, Precision.FAST, dtype=np.int32)
+        self.support_ = np.zeros(0, dtype=np.int32)
+        self.support_vectors_ = np.empty((0, width))
+        self.dual_coef_ = np.empty((problems, 0))
+        self.n_support_ = np.zeros(max(problems, 2) if self._task.has_classes else 1, np.int32)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return {"_coef", "intercept_"} <= vars(self).keys()
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """One for each binary problem. A single number may be assigned for them all."""
+        check_is_fitted(self)
+        assert self._coef is not None
+        given = vars(self)["intercept_"]
+        if np.shape(given) != (len(self._coef),) or not isinstance(given, np.ndarray):
+            vars(self)["intercept_"] = np.full(len(self._coef), given, dtype=float)
+        return vars(self)["intercept_"]
+
+    @intercept_.setter
+    def intercept_(self, given: Any) -> None:
+        vars(self)["intercept_"] = given
 
     @property
     def n_iter_(self) -> int:
@@ -136,7 +183,7 @@ class LinearSVC(_BaseLinear, BaseClassifier):
     classes_, n_iter_, n_features_in_
         As in scikit-learn.
     certificate_, certificates_, solver_, support_, dual_coef_
-        As in ``SVM``.
+        As in ``SVM``. ``support_vectors_`` is empty: the model holds no training rows.
 
     Examples
     --------
@@ -255,7 +302,7 @@ class LinearSVR(_BaseLinear, BaseRegressor):
     n_iter_, n_features_in_
         As in scikit-learn.
     certificate_, solver_, support_, dual_coef_
-        As in ``SVM``.
+        As in ``SVM``. ``support_vectors_`` is empty: the model holds no training rows.
 
     Examples
     --------

@@ -22,7 +22,7 @@ from svmqp._writing import write_whole
 
 FORMAT = "svmqp-model"
 #: Raise it when an older reader would misread a new file, and go on reading every earlier one.
-VERSION = 3
+VERSION = 4
 DOCUMENT = "model.json"
 ZIP_START = b"PK"
 FOREIGN_STARTS = {"LIBSVM": b"svm_type", "LIBLINEAR": b"solver_type"}

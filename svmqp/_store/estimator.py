@@ -82,7 +82,7 @@ def _record(
     support = file.array("support", None, whole=True)
     sizes = file.array("n_support", layout.count, whole=True)
     file.require(sum(sizes.tolist()) == len(support), "n_support")
-    vectors = _vectors(file, support)
+    vectors = _vectors(file, support, may_be_empty=settings_of(svm).bias is not None)
     dual_coef = file.array("dual_coef", layout.lines, len(support))
     kernel = terms.kernel_from_file(file, vectors, function)
     coef = _coef(file, kernel, count)
@@ -130,7 +130,7 @@ def _coef(file: Stored, kernel: Kernel, count: int) -> np.ndarray | None:
     return coef
 
 
-def _vectors(file: Stored, support: np.ndarray) -> Any:
+def _vectors(file: Stored, support: np.ndarray, may_be_empty: bool) -> Any:
     document = file.document
     width = document.features or 0
     kind = terms.stored_kernel_class(file)
@@ -143,6 +143,8 @@ def _vectors(file: Stored, support: np.ndarray) -> Any:
     if kind.is_precomputed:
         file.require((support < width).all(), "support")
         return file.array("vectors", 0, 0)
+    if may_be_empty and np.shape(file.arrays.get("vectors", 0)) == (0, width):
+        return file.array("vectors", 0, width)
     return matrix_from_arrays(file, "vectors", (len(support), width))
 
 

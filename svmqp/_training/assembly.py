@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmqp._kernels.kernel import Matrix
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.radii import Radii
 from svmqp._problem.tasks import TASKS
@@ -38,7 +39,7 @@ def assembled(data: TrainingSet, fits: Fits) -> FittedModel:
         kernel=data.kernel,
         layout=layout,
         support=support,
-        vectors=np.empty((0, 0)) if data.kernel.is_precomputed else data.X[support],
+        vectors=_kept_rows(data, support),
         n_support=np.bincount(data.codes[support], minlength=layout.count),
         dual_coef=dual_coef,
         coef=None if fits.w is None else fits.w / divisor[:, None],
@@ -51,6 +52,15 @@ def assembled(data: TrainingSet, fits: Fits) -> FittedModel:
     if data.settings.bias:
         return _without_bias_column(model, data.settings.bias)
     return model
+
+
+def _kept_rows(data: TrainingSet, support: np.ndarray) -> Matrix:
+    """The support vectors. LIBLINEAR's models hold no training rows, and so ours hold none."""
+    if data.kernel.is_precomputed:
+        return np.empty((0, 0))
+    if data.settings.bias is not None:
+        return np.empty((0, data.X.shape[1]))
+    return data.X[support]
 
 
 def _without_bias_column(model: FittedModel, bias: float) -> FittedModel:

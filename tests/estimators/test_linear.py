@@ -157,3 +157,43 @@ def test_score_bounds_allow_for_the_penalised_intercept():
     best = svm.LinearSVC(intercept_scaling=5, tol=1e-12).fit(X, two).intercept_
     assert low <= best <= high
     assert 2 * 5 * np.sqrt(2 * model.certificate_.gap) <= high - low < 0.2
+
+
+@pytest.mark.parametrize("rows", [X, sp.csr_array(X)], ids=["dense", "sparse"])
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [(LinearSVC(), three), (LinearSVC(fit_intercept=False), two), (LinearSVR(), targets)],
+)
+def test_a_model_holds_no_training_row_and_is_still_proven_from_the_data(model, y, rows, tmp_path):
+    svmqp.save(model.fit(rows, y), tmp_path / "m")
+    with np.load(tmp_path / "m") as file:
+        arrays = [file[name].tobytes() for name in file if name != "model.json"]
+    stored = b"".join([pickle.dumps(model), *arrays])
+    assert not any(value.tobytes() in stored for value in X.ravel())
+    for kept in (pickle.loads(pickle.dumps(model)), svmqp.load(tmp_path / "m")):
+        assert svmqp.verify(kept, rows, y).relative_gap < 2e-6
+        assert svmqp.audit(kept, rows, y).excess < 2e-6
+        low, high = kept.score_bounds(rows)
+        scores = getattr(kept, "decision_function", kept.predict)(rows)
+        assert ((low <= scores) & (scores <= high)).all()
+        assert svmqp.verify(kept, 2 * rows, y).notes
+        with pytest.raises(InputError, match="not the model's training data"):
+            svmqp.audit(kept, 2 * rows, y)
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("LinearSVC", {"intercept_": [0.1, 0, -2], "coef_": X[:3], "classes_": np.arange(3)}),
+        ("LinearSVC", {"coef_": X[:1], "intercept_": 0.0, "classes_": np.array(["no", "yes"])}),
+        ("LinearSVR", {"coef_": X[0], "intercept_": np.array([2.0])}),
+    ],
+)
+def test_a_new_model_predicts_with_the_weights_that_it_is_given(name, given):
+    ours, theirs = getattr(svmqp, name)(), getattr(svm, name)()
+    for attribute, value in given.items():
+        setattr(ours, attribute, value)
+        setattr(theirs, attribute, value)
+    assert ours.predict(X - 1).tolist() == pytest.approx(theirs.predict(X - 1).tolist())
+    with pytest.raises(ValueError, match="assigned, so they have no proof"):
+        ours.summary()

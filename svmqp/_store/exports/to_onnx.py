@@ -52,6 +52,12 @@ class Graph:
         # onnxruntime would fuse a MatMul with a scalar factor, and round that to float32.
         return self("Gemm", rows, matrix.astype(float), *added)
 
+    def scaled(self, operator: str, rows: str, factors: np.ndarray) -> str:
+        """Mul or Div. onnxruntime would drop a lone factor that rounds to 1 in float32."""
+        if factors.size == 1 and np.isclose(factors, 1).all():
+            return self(operator, self(operator, rows, 2 * factors), 0.5)
+        return self(operator, rows, factors)
+
     def column(self, rows: str, index: Any) -> str:
         return self("Gather", rows, np.asarray(index, dtype=np.int64), axis=1)
 
@@ -107,7 +113,7 @@ def _graph_of(model: FittedModel) -> Graph:
     """``FittedModel``'s steps from rows to scores, labels and probabilities, as operators."""
     graph, rows = Graph(), "X"
     if model.scaling:
-        rows = graph("Div", graph("Sub", rows, model.scaling.centre), model.scaling.spread)
+        rows = graph.scaled("Div", graph("Sub", rows, model.scaling.centre), model.scaling.spread)
     scores = _scores(graph, model, rows)
     if model.task.has_targets:
         graph.output("prediction", graph.column(scores, 0))
@@ -194,7 +200,7 @@ def _votes(graph: Graph, layout: SVCLayout, scores: str) -> tuple[str, str]:
 
 def _probabilities(graph: Graph, layout: SVCLayout, calibration: Calibration, scores: str) -> str:
     """``Calibration.probabilities``."""
-    z = graph("Add", graph("Mul", scores, -calibration.slope), -calibration.offset)
+    z = graph("Add", graph.scaled("Mul", scores, -calibration.slope), -calibration.offset)
     r = graph("Reciprocal", graph("Add", graph("Exp", graph("Min", z, _LARGEST_EXPONENT)), 1.0))
     r = graph("Min", graph("Max", r, LEAST_PROBABILITY), 1 - LEAST_PROBABILITY)
     if layout.one_against_rest:

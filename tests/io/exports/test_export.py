@@ -208,3 +208,10 @@ def test_a_range_file_is_replaced_only_if_svmqp_wrote_it(tmp_path):
     with pytest.raises(InputError, match=r"m\.range: svmqp did not write"):
         export(model, tmp_path / "m")
     assert ranges.read_text() == "x\n-1 1\n1 0 3\n"
+
+
+def test_onnxruntime_keeps_a_lone_spread_that_is_nearly_one(tmp_path):
+    x = np.array([[-1.0], [1.0]] * 3) * (1 + 2e-8)
+    model = make_pipeline(StandardScaler(), SVC(kernel="linear")).fit(x, x[:, 0] > 0)
+    (path,) = export(model, tmp_path / "m.onnx")
+    np.testing.assert_allclose(onnx_run(path, x)[1], model.decision_function(x), rtol=1e-12)

@@ -61,8 +61,8 @@ def test_a_flipped_bit_never_changes_a_score(path, position, bit):
 
 
 def test_newer_version(path):
-    rewrite(path, "table", "model.json", json.dumps({"format": "svmqp-model", "version": 4}))
-    with pytest.raises(InputError, match=r"version 4, from a newer svmqp.*Upgrade"):
+    rewrite(path, "table", "model.json", json.dumps({"format": "svmqp-model", "version": 5}))
+    with pytest.raises(InputError, match=r"version 5, from a newer svmqp.*Upgrade"):
         load(path)
 
 
