@@ -3,11 +3,13 @@
     rows → ``scores`` → ``labels``, ``decisions`` or ``probabilities``
 
 The scores cost a pass over the kernel, and the three readings of them cost little, so a caller that
-wants several readings scores the rows once.
+wants several readings scores the rows once. With many classes the scores are far larger than any
+reading, so rows go through in ``blocks``.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,11 +24,14 @@ from svmqp._model.scaling import Scaling
 from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.tasks import Task
+from svmqp._resources import slices
 
 NO_CALIBRATION = (
     "This model gives no probabilities. Fit a classifier with probability=True, with "
     "'svmqp fit --probability', or with svm-train -b 1."
 )
+# The scores of one block of rows. Counting their votes takes several arrays of that size.
+_BLOCK_SCORES = 2**20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -96,20 +101,35 @@ class FittedModel:
             raise InputError(NO_CALIBRATION)
         return self.calibration.probabilities(self.layout, scores)
 
+    def blocks(self, rows: int) -> list[slice]:
+        """As many rows at a time as keep the scores of all the problems small."""
+        return slices(rows, max(_BLOCK_SCORES // len(self.intercept), 1))
+
     def predict(self, X: Matrix) -> np.ndarray:
-        return self.labels(self.scores(X))
+        return self._in_blocks(self.labels, X)
 
     def decision_function(self, X: Matrix) -> np.ndarray:
-        return self.decisions(self.scores(X))
+        return self._in_blocks(self.decisions, X)
 
     def predict_proba(self, X: Matrix) -> np.ndarray:
-        return self.probabilities(self.scores(X))
+        return self._in_blocks(self.probabilities, X)
 
     def beta(self, problem: int) -> tuple[np.ndarray, np.ndarray]:
         """A problem's positions among the support vectors, and its β on them. Some may be 0."""
         codes = np.repeat(np.arange(self.layout.count), self.n_support)
         own = self.layout.members(problem, codes)
         return own, self.layout.sign * self.dual_coef[self.layout.line(problem, codes[own]), own]
+
+    def _in_blocks(self, reading: Callable[[np.ndarray], np.ndarray], X: Matrix) -> np.ndarray:
+        first, *others = self.blocks(X.shape[0])
+        if not others:
+            return reading(self.scores(X))
+        start = reading(self.scores(X[first]))
+        result = np.empty((X.shape[0], *start.shape[1:]), start.dtype)
+        result[first] = start
+        for rows in others:
+            result[rows] = reading(self.scores(X[rows]))
+        return result
 
     def _zero_on_boundary(self, scores: np.ndarray) -> np.ndarray:
         """A score that is negative and yet above the threshold must not read as an outlier's."""

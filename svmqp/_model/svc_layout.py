@@ -54,6 +54,22 @@ class SVCLayout:
         """The negative and the positive class of each problem, with shape (problems, 2)."""
         return _pairs(self.count, self.one_against_rest or self.count == 1)
 
+    @property
+    def problem_on_line(self) -> np.ndarray:
+        """Shape (classes, lines): the problems that each class is in, as ``line`` orders them."""
+        problems = np.arange(len(self.pairs))
+        if not self.shares_lines:
+            return np.tile(problems, (self.count, 1))
+        first, second = self.pairs.T
+        table = np.empty((self.count, self.lines), dtype=int)
+        table[first, second - 1] = table[second, first] = problems
+        return table
+
+    @property
+    def favoured(self) -> np.ndarray:
+        """The class that each problem's positive scores speak for."""
+        return self.pairs[:, 0 if self.shares_lines else 1]
+
     def members(self, problem: int, codes: np.ndarray) -> np.ndarray:
         """The positions in ``codes`` of the problem's classes. A negative code is in no class."""
         first, second = self.pairs[problem]

@@ -2,7 +2,7 @@
 
 A model scores its own training rows too well. So the rows are split into stratified folds, each is
 scored by a model that was fitted on the others, and each binary problem's sigmoid is fitted to
-those scores with Platt's targets, (n₊ + 1)/(n₊ + 2) and 1/(n₋ + 2).
+those scores.
 """
 
 from __future__ import annotations
@@ -17,11 +17,13 @@ from sklearn.utils import check_random_state
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix
 from svmqp._model.calibration import Calibration
+from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.inputs import take_rows
 from svmqp._solvers.contract import Limits, within
 from svmqp._threadsafe import silenced
 from svmqp._training.assembly import assembled
 from svmqp._training.reuse import solve_with_reuse
+from svmqp._training.sigmoids import HeldOut, fit_sigmoids
 from svmqp._training.subproblems import Hooks
 from svmqp._training.training_set import TrainingSet, training_set
 
@@ -37,7 +39,7 @@ Split = tuple[np.ndarray, np.ndarray]
 @dataclass(frozen=True, eq=False)
 class Calibrated:
     calibration: Calibration
-    #: Whether the fit of every fold was certified.
+    #: Whether the fit of every fold was certified, and time did not run out for the sigmoids.
     certified: bool
 
 
@@ -55,22 +57,27 @@ def calibrate(
     of X as it would be encoded and scaled if only the given rows were known.
     """
     splits = _splits(data, folds)
-    scores = np.zeros((len(data.codes), len(data.layout.pairs)))
+    problems = data.layout.problem_on_line[data.codes]
+    scores = np.zeros(problems.shape)
     certified = True
     for done, (train, test) in enumerate(splits):
         X = data.X if features is None else features(train)
         part = _training_part(data, X, train)
-        if limits is None:
-            own_limits = data.settings.limits()
-        else:
-            own_limits = within(limits, limits.seconds_left() / (len(splits) - done))
-        fits = solve_with_reuse(part, own_limits, Hooks())
+        fits = solve_with_reuse(part, _share(data, limits, len(splits) - done + 1), Hooks())
         certified = certified and fits.warning is None
         held_out = X[np.ix_(test, train)] if data.kernel.is_precomputed else X[test]
-        scores[test] = assembled(part, fits).scores(held_out)
+        scores[test] = _own_scores(assembled(part, fits), held_out, problems[test])
         if progress:
             progress(done + 1, len(splits), f"calibration, fit {done + 1} of {len(splits)}")
-    return Calibrated(_sigmoids(data, scores), certified)
+    sigmoids, finished = fit_sigmoids(_held_out(data, problems, scores), _share(data, limits, 1))
+    return Calibrated(sigmoids, certified and finished)
+
+
+def _share(data: TrainingSet, limits: Limits | None, turns_left: int) -> Limits:
+    """The limits of the next fold. The sigmoids take the last turn."""
+    if limits is None:
+        return data.settings.limits()
+    return within(limits, limits.seconds_left() / turns_left)
 
 
 def shuffler(random_state: Any) -> np.random.RandomState:
@@ -115,29 +122,18 @@ def _training_part(data: TrainingSet, X: Matrix, train: np.ndarray) -> TrainingS
     return replace(part, settings=replace(part.settings, nu=nu))
 
 
-def _sigmoids(data: TrainingSet, scores: np.ndarray) -> Calibration:
-    layout, codes, weights = data.layout, data.codes, data.sample_weight
-    favoured = layout.pairs[:, 0 if layout.shares_lines else 1]
-    lines = []
-    for problem, code in enumerate(favoured):
-        rows = layout.members(problem, codes)
-        lines.append(_sigmoid(scores[rows, problem], codes[rows] == code, weights[rows]))
-    slopes, offsets = np.array(lines).T
-    return Calibration(slopes, offsets)
-
-
-def _sigmoid(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    from sklearn.linear_model import LogisticRegression
-
-    above, below = positive.sum(), (~positive).sum()
-    target = np.where(positive, (above + 1) / (above + 2), 1 / (below + 2))
-    centre, spread = scores.mean(), scores.std() or 1.0
-    # A target between 0 and 1 is the row twice, once in each class.
-    # The large C switches the regularisation off, and the targets keep the slope finite.
-    fit = LogisticRegression(C=1e12, tol=1e-9, max_iter=1000).fit(
-        np.tile((scores - centre) / spread, 2)[:, None],
-        np.repeat([0, 1], len(scores)),
-        np.concatenate([1 - target, target]) * np.tile(weights / weights.mean(), 2),
+def _own_scores(model: FittedModel, X: Matrix, problems: np.ndarray) -> np.ndarray:
+    """Each row's scores in its line of ``problems``. With many classes those are few of them."""
+    return np.concatenate(
+        [
+            np.take_along_axis(model.scores(X[rows]), problems[rows], axis=1)
+            for rows in model.blocks(len(problems))
+        ]
     )
-    slope = fit.coef_.item() / spread
-    return slope, fit.intercept_.item() - slope * centre
+
+
+def _held_out(data: TrainingSet, problems: np.ndarray, scores: np.ndarray) -> HeldOut:
+    used = data.codes >= 0
+    positive = data.layout.favoured[problems[used]] == data.codes[used, None]
+    weights = np.repeat(data.sample_weight[used], problems.shape[1])
+    return HeldOut(problems[used].ravel(), scores[used].ravel(), positive.ravel(), weights)
