@@ -50,6 +50,8 @@ def polished(proof: Proof, limits: Limits, has_true_zeros: bool) -> Proof:
     problem = proof.problem
     if not (proof.gap < _WIDEST_GAP and proof.bound.lam.any()):
         return proof
+    if has_true_zeros and _is_exact(proof, limits.tol):
+        return proof
     with np.errstate(all="ignore"):
         active = _ActiveSet(proof)
         if has_true_zeros and proof.gap <= limits.tol and _cost(proof, active) > _CHEAP:
@@ -66,6 +68,11 @@ def polished(proof: Proof, limits: Limits, has_true_zeros: bool) -> Proof:
         if exact and exact.gap < best.gap:
             best = exact
     return best if best.gap <= max(proof.gap, limits.tol) else proof
+
+
+def _is_exact(proof: Proof, tol: float) -> bool:
+    """Whether the gap is only the allowance for rounding, as after Newton's last step."""
+    return proof.gap <= min(_EXACT, tol) and proof.limited_by_rounding(tol)
 
 
 def _cost(proof: Proof, active: _ActiveSet) -> int:

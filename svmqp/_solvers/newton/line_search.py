@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Protocol
+
 import numpy as np
 from scipy.optimize import brentq
 
-from svmqp._solvers.newton.constraint_rows import AnyProximal
-
 # A whole step leaves true zeros, so it is taken even if it ends uphill by this share of its slope.
 _OVERSHOOT = 0.3
+# A longer one is tried if this share of the slope is left.
+_UNDERSHOOT = 0.05
 # The relative error in a length. Each digit costs a pass over the rows, and saves few steps.
 _LENGTH_TOLERANCE = 0.03
 # A short step looks this many times as far, plus this much, and moves λ by this share of what it
@@ -16,15 +18,21 @@ _LENGTH_TOLERANCE = 0.03
 _FURTHER_TIMES, _FURTHER_LEAST, _AHEAD_SHARE = 6, 0.05, 0.2
 
 
+class Rows(Protocol):
+    def multipliers(self, v: np.ndarray) -> np.ndarray:
+        """λ(v)."""
+
+
 def step_length(
-    proximal: AnyProximal,
+    proximal: Rows,
     v: np.ndarray,
     lam: np.ndarray,
     change: np.ndarray,
     slope: float,
     curvature: float,
+    longest: float = 1.0,
 ) -> float:
-    """The t in [0, 1] at which slope + t·curvature + changeᵀ(λ(v + t·change) − λ) is zero."""
+    """The t ≤ ``longest`` at which slope + t·curvature + changeᵀ(λ(v + t·change) − λ) is zero."""
 
     def derivative(t: float) -> float:
         if t in known:
@@ -33,13 +41,17 @@ def step_length(
 
     known = {0.0: slope}
     known[1.0] = derivative(1.0)
+    if longest > 1 and known[1.0] < _UNDERSHOOT * slope:
+        further = slope / min(slope - known[1.0], slope / longest)  # By the secant.
+        if derivative(further) <= -known[1.0]:
+            return further
     if not known[1.0] > -_OVERSHOOT * slope:
         return 1.0
     return float(brentq(derivative, 0, 1, xtol=1e-300, rtol=_LENGTH_TOLERANCE, disp=False))
 
 
 def looked_ahead(
-    proximal: AnyProximal, v: np.ndarray, lam: np.ndarray, change: np.ndarray, length: float
+    proximal: Rows, v: np.ndarray, lam: np.ndarray, change: np.ndarray, length: float
 ) -> np.ndarray:
     """λ, moved towards its value on a longer step. That frees at once the rows that blocked one."""
     further = min(_FURTHER_TIMES * length + _FURTHER_LEAST, 1) - length

@@ -18,9 +18,10 @@ from svmqp._kernels.given import StoredGram
 from svmqp._kernels.kernel import Matrix, dense
 from svmqp._kernels.linear import LinearGram
 from svmqp._problem.problem import Problem
+from svmqp._solvers.interior.systems import Cholesky
+from svmqp._solvers.newton.hessian import Hessian
 from svmqp._solvers.newton.systems import (
     Free,
-    factor_by_features,
     factor_by_rows,
     factor_cost,
     iterate_by_features,
@@ -206,6 +207,15 @@ class LinearModel(NewtonModel):
             kept = np.ones(self.linear.d)
             kept[self.raw] = 0.0
             self.Z = scaled_columns(self.Z, kept)
+        self.hessian = Hessian(self.Z, np.hstack([self._signs(rows), -self.raw_values]))
+
+    def _signs(self, rows: np.ndarray) -> np.ndarray:
+        """y times the line of B, for each row of Z. A constraint on w has no offset."""
+        problem, signs = self.problem, np.zeros((self.Z.n, len(self.problem.r)))
+        if signs.size:
+            rows = rows[rows < problem.n]
+            signs[: len(rows)] = problem.B[rows] * problem.y[rows, None]
+        return signs
 
     def _gathered(self, rows: np.ndarray) -> LinearGram:
         if len(rows) == self.problem.n == self.linear.n:
@@ -215,57 +225,73 @@ class LinearModel(NewtonModel):
     def direction(self, beta: np.ndarray, free: Free) -> Direction:
         k, J, raw = len(free.ridge), free.rows, self.raw
         g = self.fixed + self.Z.combine(beta) - self.coefficients
-        raw_g = g[raw] + beta @ self.raw_values
-        g[raw] = 0.0
-        free = replace(
-            free,
-            A=np.hstack([free.A, -self.raw_values[J]]),
-            ridge=np.append(free.ridge, self.curvature[raw]),
-            imbalance=np.append(free.imbalance, raw_g),
-        )
-        lag = (self.target - beta)[J]
-        self.target = beta.copy()
-        if len(J):
-            Z = self.Z if len(J) == self.Z.n else self.Z.subset(J)
-            self.change, offsets, u = self._solve(Z, free, g, lag)
-            self.target[J] += u
-        else:
+        if len(raw):
+            free = replace(
+                free,
+                A=np.hstack([free.A, -self.raw_values[J]]),
+                ridge=np.append(free.ridge, self.curvature[raw]),
+                imbalance=np.append(free.imbalance, g[raw] + beta @ self.raw_values),
+            )
+            g[raw] = 0.0
+        u = None
+        if not len(J):
             self.change, offsets = g / self.curvature, free.imbalance / free.ridge
-        self.change[raw] = offsets[k:]
-        g[raw] = raw_g
-        scores = self.Z.scores(self.change) + self.raw_values @ offsets[k:]
+        elif self._factors_by_features(len(J)):
+            self.change, offsets = self._by_hessian(free, g)
+        else:
+            Z = self.Z if len(J) == self.Z.n else self.Z.subset(J)
+            self.change, offsets, u = self._solve(Z, free, g, (self.target - beta)[J])
+        scores = self.Z.scores(self.change)
+        if u is None:
+            u = free.D * (free.A @ offsets - scores[J] if len(offsets) else -scores[J])
+        self.target = beta.copy()
+        self.target[J] += u
+        if len(raw):
+            self.change[raw], g[raw] = offsets[k:], free.imbalance[k:]
+            scores += self.raw_values @ offsets[k:]
         self.work += product_cost(self.Z)
         return Direction(scores, offsets[:k], self.change @ self.change, -g @ self.change)
 
     def advance(self, length: float) -> None:
         self.coefficients += length * self.change
 
+    def _factors_by_features(self, count: int) -> bool:
+        """Choose the way that would have been the cheapest the last time, for so many free rows."""
+        Z = self.Z
+        by_rows, size = _is_by_rows(count, Z.d), min(count, Z.d)
+        forming = size * count * Z.entry_cost / 2
+        if not (by_rows or Z.dots.as_dense):
+            forming = count * (Z.Z.nnz / Z.n) ** 2
+        self.factor_work = factor_cost(size) + forming
+        # Inexact steps are more numerous.
+        by_products = 3 * self.products * product_cost(Z, count / Z.n)
+        is_dearer = size > _SMALL_SYSTEM and self.factor_work > by_products
+        self.iterates = size > self.largest or is_dearer
+        return not (by_rows or self.iterates)
+
+    def _by_hessian(self, free: Free, g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Δw and Δc."""
+        D = np.zeros(self.Z.n)
+        D[free.rows] = free.D
+        cholesky = Cholesky(self.hessian.at(D), np.concatenate([self.curvature, free.ridge]))
+        step = cholesky.solve(np.concatenate([g, free.imbalance]))
+        self.work += self.factor_work
+        return step[: len(g)], step[len(g) :]
+
     def _solve(
         self, Z: LinearGram, free: Free, g: np.ndarray, lag: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Δw, Δc and u, by whichever way would have been the cheapest the last time."""
-        by_rows = Z.d > max(Z.n, _FEW_FEATURES)
-        size = min(Z.n, Z.d)
-        forming = size * Z.n * Z.entry_cost / 2
-        if not (by_rows or Z.dots.as_dense):
-            forming = Z.Z.nnz**2 / Z.n
-        by_factor = factor_cost(size) + forming
-        by_products = 3 * self.products * product_cost(Z)  # Inexact steps are more numerous.
-        self.iterates = size > self.largest or (size > _SMALL_SYSTEM and by_factor > by_products)
-        if by_rows:
+        """Δw, Δc and u, where ``Z`` holds the free rows."""
+        if _is_by_rows(Z.n, Z.d):
             # Starting from the last target spares the work that was done for it.
             free = replace(free, imbalance=free.imbalance - lag @ free.A)
             R = -Z.scores(g + Z.combine(lag)) - lag / free.D
             u, offsets = self._by_rows(free, R, Z)
             w, u = g + Z.combine(u + lag), u + lag
         else:
-            if self.iterates:
-                w, offsets, self.products = iterate_by_features(free, Z, g)
-            else:
-                step = factor_by_features(free, Z)(np.append(g, free.imbalance))
-                w, offsets = np.split(step, [Z.d])
+            w, offsets, self.products = iterate_by_features(free, Z, g)
             u = free.D * (free.A @ offsets - Z.scores(w))
-        self.work += self.products * product_cost(Z) if self.iterates else by_factor
+        self.work += self.products * product_cost(Z) if self.iterates else self.factor_work
         return w, offsets, u
 
     def _by_rows(self, free: Free, R: np.ndarray, Z: LinearGram) -> tuple[np.ndarray, np.ndarray]:
@@ -283,6 +309,10 @@ class LinearModel(NewtonModel):
         return np.argsort(-self.linear.column_squares(np.ones(self.linear.n)))
 
 
+def _is_by_rows(rows: int, features: int) -> bool:
+    return features > max(rows, _FEW_FEATURES)
+
+
 def _raw_columns(linear: LinearGram) -> np.ndarray:
     """The few columns whose largest entry is far beyond those of the others."""
     if linear.d <= _FEW_FEATURES:
@@ -291,10 +321,10 @@ def _raw_columns(linear: LinearGram) -> np.ndarray:
     return order[:-1][linear.column_max[order[:-1]] > _RAW_RATIO * linear.column_max[order[-1]]]
 
 
-def product_cost(Z: LinearGram) -> float:
-    """Nanoseconds for Z w and Zᵀβ."""
+def product_cost(Z: LinearGram, share: float = 1.0) -> float:
+    """Nanoseconds for Z w and Zᵀβ, on this share of the rows."""
     entry = _costs.SPARSE_PRODUCT_ENTRY if Z.sparse else _costs.DENSE_PRODUCT_ENTRY
-    return Z.Z.size * entry + _costs.PRODUCT_COLUMN * Z.d
+    return share * Z.Z.size * entry + _costs.PRODUCT_COLUMN * Z.d
 
 
 def scaled_columns(Z: LinearGram, factors: np.ndarray) -> LinearGram:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -27,6 +28,7 @@ from svmqp._solvers.newton.models import (
     largest_system,
     product_cost,
 )
+from svmqp._solvers.newton.plain import PlainSteps, takes_plain_steps
 from svmqp._solvers.newton.systems import factor_cost
 
 # From λ = 0 every row is free at first, so a larger kernel problem needs a better start.
@@ -107,20 +109,23 @@ def expected_work(problem: Problem, free: int) -> float:
     return _costs.NEWTON_STEPS * (2 * _costs.NEWTON_STEP + system + columns)
 
 
+def _model_at(start: Point, dual: Multipliers) -> NewtonModel:
+    problem = dual.problem
+    if not problem.linear:
+        return KernelModel(problem, dual.beta.copy())
+    w = np.zeros(problem.width) if start.w is None else start.w.copy()
+    return (ConstrainedModel if problem.constraints else LinearModel)(problem, w)
+
+
 class _Rounds:
     """The first τ of a warm start is ``sharpness`` times the largest λ, for a unit of margin."""
 
     def __init__(self, dual: Multipliers, start: Point, sharpness: float, limits: Limits) -> None:
         self.dual, self.limits, self.tol = dual, limits, limits.tol
         problem = dual.problem
-        self.model: NewtonModel
-        if problem.linear:
-            w = np.zeros(problem.width) if start.w is None else start.w.copy()
-            self.model = (ConstrainedModel if problem.constraints else LinearModel)(problem, w)
-            if start.w is None:  # With ν, even a cold start has multipliers.
-                sharpness = 0.0
-        else:
-            self.model = KernelModel(problem, dual.beta.copy())
+        self.model = _model_at(start, dual)
+        if problem.linear and start.w is None:  # With ν, even a cold start has multipliers.
+            sharpness = 0.0
         #: The multipliers of the constraints on w.
         self.mu = np.zeros(len(problem.constraints.h) if problem.constraints else 0)
         if start.mu is not None:
@@ -129,7 +134,12 @@ class _Rounds:
         self.steps = 0
         self.stalled = False
         self.has_spare_round = not problem.penalty.moves_delta
-        self._begin(self._first_stiffness(sharpness))
+        self.start, self.sharpness, self.first_beta = start, sharpness, dual.beta
+        self.plain: PlainSteps | None = None
+        if takes_plain_steps(problem):
+            self.plain = PlainSteps(problem, self.model, limits)
+        else:
+            self._begin(self._first_stiffness(sharpness))
 
     def _first_stiffness(self, sharpness: float) -> float:
         dual, problem = self.dual, self.dual.problem
@@ -163,15 +173,38 @@ class _Rounds:
         if problem.linear:
             return self.dual.point(coefficients)
         # Only at the end is y·λ, with its true zeros, as good a model as the iterate.
-        ending = self.lagrangian.estimate < 3 * self.tol
+        ending = (self.plain or self.lagrangian).estimate < 3 * self.tol
         return replace(self.dual.point(), beta=None if ending else problem.fold(coefficients))
 
     def rounds(self, accuracy: float) -> Iterator[None]:
+        goal = self.tol / 2
+        if self.dual.problem.penalty.moves_delta:
+            goal = max(goal, GAP_PER_VIOLATION * accuracy / 10)
+        if self.plain:
+            yield from self._plain_rounds(self.plain, goal)
+        if not self.plain:
+            yield from self._augmented_rounds(goal)
+
+    def _plain_rounds(self, plain: PlainSteps, goal: float) -> Iterator[None]:
+        """If they give up, the augmented Lagrangian starts afresh. It does no better from here."""
+        dual = self.dual
+        with suppress(np.linalg.LinAlgError):
+            for _ in plain.minimise(dual.delta, goal):
+                self.steps += 1
+                dual.beta = dual.y * plain.lam
+                self.violation = max(plain.estimate, 1e-300) / GAP_PER_VIOLATION
+                yield
+            if not plain.has_given_up:
+                return
+        self.plain, work = None, self.model.work
+        dual.beta, self.violation = self.first_beta, math.inf
+        self.model = _model_at(self.start, dual)
+        self.model.work = work
+        self._begin(self._first_stiffness(self.sharpness))
+
+    def _augmented_rounds(self, goal: float) -> Iterator[None]:
         self._follow_delta()
         dual, lagrangian = self.dual, self.lagrangian
-        goal = self.tol / 2
-        if dual.problem.penalty.moves_delta:
-            goal = max(goal, GAP_PER_VIOLATION * accuracy / 10)
         if lagrangian.estimate <= self.tol / 2:  # The proof disagreed, so the minimum was inexact.
             lagrangian.forcing /= _TIGHTENING
             self.last_rounds += 1

@@ -18,6 +18,7 @@ import numpy as np
 from svmqp import _costs
 from svmqp._kernels.linear import LinearGram
 from svmqp._solvers.interior.systems import Cholesky
+from svmqp._solvers.newton.hessian import bordered
 
 _MOST_PRODUCTS = 500
 # The share of its residual that an iterative solve by features leaves.
@@ -57,9 +58,7 @@ def factor_by_rows(free: Free, R: np.ndarray, K: np.ndarray) -> tuple[np.ndarray
 
 def factor_by_features(free: Free, Z: LinearGram) -> Operator:
     """The map from (g, imbalance) to (Δw, Δc), where ``Z`` holds the free rows."""
-    weighted = free.A * free.D[:, None]
-    crossed = -Z.combine(weighted)
-    matrix = np.block([[Z.moments(free.D)[:-1, :-1], crossed], [crossed.T, free.A.T @ weighted]])
+    matrix = bordered(Z.moments(free.D)[:-1, :-1], Z, free.A, free.D)
     return Cholesky(matrix, np.append(np.ones(Z.d), free.ridge)).solve
 
 
