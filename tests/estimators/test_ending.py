@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 
 from svmqp import SVM, Attempt, InputError, Point, UncertifiedWarning
-from svmqp._solvers.ascent.small import SmallSmo
+from svmqp._solvers.ascent.smo import Smo
 from tests.reference import blobs, breast_cancer, gram, objective
 
 X, y = blobs()
@@ -49,7 +49,7 @@ def test_a_tolerance_beyond_float64_ends_with_a_warning_and_a_good_model():
 
 def test_auto_goes_on_when_its_first_route_stalls(monkeypatch):
     expected, runs = SVM().fit(X, y), []
-    solver = SmallSmo
+    solver = Smo
     real = solver.run
 
     def stalls_once(*arguments):
