@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from svmqp._certificate.certificate import Certificate, Proof
+from svmqp._driver.kkt_table import kkt_table
 from svmqp._driver.summary import PairSummary, Summary
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix
@@ -174,6 +175,22 @@ class Solution:
         if X.ndim == problem.X.ndim == 2 and X.shape[1] != width:
             raise InputError(f"X has {X.shape[1]} columns, and the problem has {width}.")
         return X
+
+    def to_frame(self) -> Any:
+        """Tabulate the optimality (KKT) conditions.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each constraint, under the number of its row in the caller's X. It has the
+            sign ``y``, the ``margin`` reached, ``xi``, ``lam``, ``gamma`` (NaN with no δ), and
+            ``kind``, which is as in `kinds` or else "not_support". Unless they are all 1, it also
+            has each ``weight`` and ``wanted`` margin.
+        """
+        gamma = math.nan if self.gamma is None else self.gamma
+        columns = {"margin": self.margins, "xi": self.xi, "lam": self.lam, "gamma": gamma}
+        kinds = dict(zip(self.support.tolist(), self.kinds.tolist(), strict=True))
+        return kkt_table(self.problem, columns, kinds)
 
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table."""

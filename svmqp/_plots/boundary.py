@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.transforms import offset_copy
 from scipy.spatial import KDTree
 
-from svmqp._driver.solution import ON_MARGIN
+from svmqp._driver.solution import ON_MARGIN, Solution
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import dense
 from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new
@@ -29,7 +31,9 @@ _MOST_NAMED_CLASSES = 12
 _LINE: dict[str, Any] = {"colors": "0.15", "zorder": 5}
 
 
-def boundary(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -> Axes:
+def boundary(
+    model: Any, X: Any = None, y: Any = None, ax: Axes | None = None, *, numbered: bool = False
+) -> Axes:
     """Draw a model of one or two features, with its rows and its support vectors by kind.
 
     Two classes get the boundary, the margins and a thin line for each slack; more classes get their
@@ -44,6 +48,8 @@ def boundary(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -
         The rows and labels that an estimator was fitted on. A `Solution` knows its own.
     ax : Axes, optional
         Where to draw.
+    numbered : bool, default False
+        Write each row's number beside it, as `Solution.to_frame` has it.
 
     Returns
     -------
@@ -63,6 +69,9 @@ def boundary(model: Any, X: Any = None, y: Any = None, ax: Axes | None = None) -
     else:
         points = np.column_stack([points, _draw_line(ax, view, points[:, 0], lines[0])])
     _draw_rows(ax, view, points)
+    if numbered:
+        numbers = model.problem.rows if isinstance(model, Solution) else range(len(points))
+        _draw_numbers(ax, numbers, points)
     ax.set(**dict(zip(("xlabel", "ylabel"), view.features, strict=False)))
     ax.set_title(view.title, fontsize="medium")
     # A fixed distance in points leaves room for the axis's label at any size of figure.
@@ -192,6 +201,14 @@ def _draw_rows(ax: Axes, view: View, points: np.ndarray) -> None:
             ax.scatter([], [], 20, "0.3", marker="x", linewidths=0.8, **style)
         else:
             ax.scatter([], [], 14, "0.3", linewidths=0, **style)
+
+
+def _draw_numbers(ax: Axes, numbers: Iterable[int], points: np.ndarray) -> None:
+    at_place = defaultdict(list)  # Equal rows share a label, so that neither hides the other.
+    for number, point in zip(numbers, points, strict=True):
+        at_place[tuple(point)].append(str(number))
+    for place, names in at_place.items():
+        ax.annotate(", ".join(names), place, (5, 5), textcoords="offset points", zorder=6)
 
 
 def _kind_names(classes: int) -> dict[str, str]:
