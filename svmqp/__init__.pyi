@@ -59,8 +59,8 @@ from ._store.store import save as save
 from ._studies.effective_c import C_for_delta as C_for_delta
 from ._studies.path import Path as Path
 from ._studies.path import path as path
-from ._studies.penalties import PenaltyStudy as PenaltyStudy
 from ._studies.penalties import compare_penalties as compare_penalties
+from ._studies.penalty_study import PenaltyStudy as PenaltyStudy
 from ._studies.separability import Separability as Separability
 from ._studies.separability import separability as separability
 

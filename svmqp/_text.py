@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -16,6 +17,20 @@ def printable(text: str) -> str:
 def printable_name(text: str) -> str:
     """Spell out every character that does not show, so that names differ visibly."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    taken: list[str] = []
+    for name in names:
+        free = (spelling for spelling in spellings(name) if spelling not in taken)
+        taken.append(next(free))
+    return taken
+
+
+def spellings(name: str) -> Iterator[str]:
+    """The name in printable characters, and then with "#2" and so on, in case it is taken."""
+    yield printable_name(name)
+    yield from (f"{printable_name(name)} #{number}" for number in count(2))
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
 from svmqp._solvers.contract import FORMS, name_of
 from svmqp._solvers.registry import SolverLike, is_auto, resolve_solver
-from svmqp._text import printable_name
+from svmqp._text import distinct
 from svmqp._validation import choice, listed
 
 EVERY_PENALTY = ("hard", "l1", "squared_sum", "squared_hinge", "general")
@@ -232,17 +231,3 @@ def named_penalties(penalties: Iterable[PenaltyLike]) -> list[Penalty]:
     resolved = list(dict.fromkeys(map(resolve_penalty, penalties)))
     names = distinct(penalty.name for penalty in resolved)
     return [replace(each, name=name) for each, name in zip(resolved, names, strict=True)]
-
-
-def distinct(names: Iterable[str]) -> list[str]:
-    taken: list[str] = []
-    for name in names:
-        free = (spelling for spelling in spellings(name) if spelling not in taken)
-        taken.append(next(free))
-    return taken
-
-
-def spellings(name: str) -> Iterator[str]:
-    """The name in printable characters, and then with "#2" and so on, in case it is taken."""
-    yield printable_name(name)
-    yield from (f"{printable_name(name)} #{number}" for number in count(2))

@@ -16,7 +16,8 @@ from svmqp._plots.boundary import boundary, margins
 from svmqp._plots.canvas import COLOURS, literal, panels_or_new, require
 from svmqp._plots.titles import formula
 from svmqp._problem.problem import Problem, checked_problem
-from svmqp._studies.penalties import PenaltyStudy
+from svmqp._studies.penalty_study import PenaltyStudy
+from svmqp._text import distinct
 from svmqp._validation import listed
 
 _USUAL = ("l1", "squared_sum", "squared_hinge")
@@ -75,13 +76,14 @@ def shapes(
     checked = [resolve_penalty(p).on_rows(np.ones(2), 1) for p in listed("penalties", penalties)]
     one, two = panels_or_new(axes, 2, "panel", (4.8, 3.7))
     reached, top = np.linspace(-1.5, 2, 71), 4.0
-    for penalty, colour, dashes in zip(checked, cycle(COLOURS), cycle(_DASHES), strict=False):
+    looks = zip(_labels(checked), cycle(COLOURS), cycle(_DASHES), strict=False)
+    for penalty, (label, colour, dashes) in zip(checked, looks, strict=True):
         style: dict[str, Any] = {"color": colour, "linestyle": dashes, "linewidth": 2}
         if penalty.hard:
-            one.plot([1, 1, 2], [top, 0, 0], label=formula(penalty), **style)
+            one.plot([1, 1, 2], [top, 0, 0], label=label, **style)
             continue
         costs = [_cost(penalty, np.array([max(1 - each, 0), 0])) for each in reached]
-        one.plot(reached, costs, label=formula(penalty), **style)
+        one.plot(reached, costs, label=label, **style)
         two.plot(*_level_curve(penalty.plain().on_rows(np.ones(2), 1)).T, **style)
     one.set(xlabel=r"$y\,f(x)$", ylabel="cost", ylim=(-0.1, top))
     one.set_title("one row, at $C$ = 1", fontsize="medium")
@@ -89,6 +91,10 @@ def shapes(
     two.set(xlabel=r"$\xi_1$", ylabel=r"$\xi_2$", aspect="equal", xlim=(0, 1.2), ylim=(0, 1.2))
     two.set_title("two rows: slacks of equal cost", fontsize="medium")
     return [one, two]
+
+
+def _labels(penalties: Sequence[Penalty]) -> list[str]:
+    return distinct(map(formula, penalties))
 
 
 def _cost(penalty: Penalty, xi: np.ndarray) -> float:
@@ -132,11 +138,11 @@ def study(study: PenaltyStudy, axes: Sequence[Axes] | None = None) -> list[Axes]
     colours = dict(zip(losses, cycle(COLOURS), strict=False))
     for ax, share, table in zip(panels, study.noise, study.scores, strict=True):
         shaded = set()
-        marks = cycle(_MARKERS)
-        for penalty, scores, (marker, size) in zip(study.penalties, table, marks, strict=False):
+        lines = zip(study.penalties, _labels(study.penalties), table, cycle(_MARKERS))
+        for penalty, label, scores, (marker, size) in lines:
             mean, std, colour = scores.mean(axis=1), scores.std(axis=1), colours[penalty.loss]
             look: dict[str, Any] = {"marker": marker, "markersize": size, "markerfacecolor": "none"}
-            ax.plot(study.deltas, mean, color=colour, linewidth=1, label=formula(penalty), **look)
+            ax.plot(study.deltas, mean, color=colour, linewidth=1, label=label, **look)
             if penalty.loss not in shaded:
                 ax.fill_between(study.deltas, mean - std, mean + std, color=colour, alpha=0.1, lw=0)
                 shaded.add(penalty.loss)

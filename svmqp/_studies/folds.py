@@ -16,6 +16,7 @@ from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
 from svmqp._problem.inputs import take_rows
 from svmqp._problem.problem import Problem
+from svmqp._training.training_set import class_weights
 from svmqp._validation import whole
 
 
@@ -28,16 +29,16 @@ class StudyFold:
     test: np.ndarray
     order: np.ndarray
 
-    def training(self, noise: float) -> Problem:
-        problem = self.problem
+    def training(self, noise: float, class_weight: Any = None) -> Problem:
+        problem, labels = self.problem, self._noisy_labels(noise)
         constraints = None
         if problem.constraints:
             constraints = LinearConstraint(problem.constraints.G, problem.constraints.h)
         return Problem(
             take_rows(problem.X, self.train, problem.kernel),
-            self._noisy_labels(noise),
+            labels,
             kernel=problem.kernel,
-            sample_weight=_row_weights(problem)[self.train],
+            sample_weight=self._weights(labels, class_weight),
             task=problem.task,
             epsilon=problem.epsilon or 0.0,
             quantile=problem.quantile,
@@ -57,6 +58,19 @@ class StudyFold:
                 members = self.order[true[self.order] == own]
                 noisy[members[: round(noise * len(members))]] = other
         return noisy
+
+    def _weights(self, labels: np.ndarray, class_weight: Any) -> np.ndarray:
+        """By the labels that training sees, since a weight by the true label gives that away."""
+        problem, weights = self.problem, _row_weights(self.problem)[self.train]
+        if problem.classes is None:
+            return weights
+        true = (problem.y[self.train] > 0).astype(int)
+        seen = (labels == problem.classes[1]).astype(int)
+        # The rows' own weights may hold class weights too, which show in each class's mean.
+        usual = np.bincount(true, weights) / np.bincount(true)
+        weights = weights * (usual[seen] / usual[true])
+        totals = np.bincount(seen, weights)
+        return weights * class_weights(class_weight, problem.classes, totals)[seen]
 
     def score(self, solution: Solution, scorer: Any) -> float:
         problem, weights = self.problem, _row_weights(self.problem)[self.test]

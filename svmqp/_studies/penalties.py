@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -21,98 +21,17 @@ from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, with_cache
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._penalties.loss import Loss
 from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
-from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.registry import SolverLike
 from svmqp._studies.effective_c import checked_delta, matching_C, require_delta
 from svmqp._studies.folds import StudyFold, folds_of, scorer_of
 from svmqp._studies.path import along, until_settled
+from svmqp._studies.penalty_study import PenaltyStudy
+from svmqp._text import distinct
 from svmqp._validation import listed, number
 
 _STEPS = 2  # For each power of ten of δ. Each costs a fit for every penalty, fold and noise.
-
-
-@public
-@dataclass(frozen=True, eq=False, repr=False)
-class PenaltyStudy:
-    """The result of `compare_penalties`. It prints as a table of mean scores.
-
-    Attributes
-    ----------
-    penalties : tuple
-        The checked penalties, each with its ``name`` and ``sigma``. That is NaN for a ``loss``.
-    deltas, noise : ndarray
-        The grid of δ and the shares of wrong labels, both rising.
-    scoring : str
-        The name of the score.
-    scores : ndarray of shape (noise, penalties, deltas, folds)
-        The held-out scores. NaN where F is so flat or so steep that no C gives that δ.
-    Cs : ndarray of the same shape
-        Each fit's own C. It is infinite where δ leaves no slack and the penalty only nears that
-        model as C grows; the score is then the limit's.
-    gaps : ndarray of the same shape
-        Each fit's proven relative gap.
-    """
-
-    penalties: tuple[Penalty, ...]
-    deltas: np.ndarray
-    noise: np.ndarray
-    scoring: str
-    scores: np.ndarray
-    Cs: np.ndarray
-    gaps: np.ndarray
-
-    def to_frame(self) -> Any:
-        """Tabulate the study, with the folds summarised.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A row for each ``noise``, ``penalty`` and ``delta``, with ``sigma``, the median ``C``,
-            the mean ``score``, its standard deviation ``std`` and the widest ``relative_gap``.
-        """
-        import pandas as pd
-
-        return pd.DataFrame(
-            {
-                "noise": self.noise[at[0]],
-                "penalty": self.penalties[at[1]].name,
-                "sigma": self.penalties[at[1]].loss.sigma,
-                "delta": self.deltas[at[2]],
-                "C": np.median(self.Cs[at]),
-                "score": self.scores[at].mean(),
-                "std": self.scores[at].std(),
-                "relative_gap": self.gaps[at].max(),
-            }
-            for at in np.ndindex(self.scores.shape[:-1])
-        )
-
-    def __repr__(self) -> str:
-        import pandas as pd
-
-        rows = [(f"{share:.4g}", f"{delta:.3g}") for share in self.noise for delta in self.deltas]
-        table = pd.DataFrame(
-            self.scores.mean(axis=-1).transpose(0, 2, 1).reshape(len(rows), -1),
-            pd.MultiIndex.from_tuples(rows, names=["noise", "δ"]),
-            [penalty.name for penalty in self.penalties],
-        )
-        widest = np.fmax.reduce(self.gaps, axis=None)
-        head = (
-            f"Mean {self.scoring} on {self.scores.shape[-1]} held-out folds. "
-            f"The widest proven gap is {widest:.0e}."
-        )
-        body = table.to_string(float_format="{:#.4g}".format, na_rep="no C")
-        return "\n".join([head, body, *self._agreements()])
-
-    def _agreements(self) -> Iterator[str]:
-        for (i, first), (j, second) in combinations(enumerate(self.penalties), 2):
-            apart = np.fmax.reduce(np.abs(self.scores[:, i] - self.scores[:, j]), axis=None)
-            if first.loss == second.loss and not np.isnan(apart):
-                found = f"differ by at most {apart:.0e}" if apart else "are equal"
-                shared = "σ" if first.loss.is_power else "a loss"
-                names = f"{first.name} and {second.name}"
-                yield f"{names} share {shared}; their scores {found} on every fold."
 
 
 def compare_penalties(
@@ -121,6 +40,7 @@ def compare_penalties(
     deltas: Sequence[float] | None = None,
     *,
     noise: float | Sequence[float] = 0.0,
+    class_weight: Mapping[Any, float] | str | None = None,
     cv: Any = 5,
     scoring: str | Callable[..., float] | None = None,
     random_state: int = 0,
@@ -144,7 +64,12 @@ def compare_penalties(
         penalty.
     noise : float or sequence of float
         The share of each class's training labels to flip, below 0.5. In a regression, that share of
-        the training targets are shuffled. Held-out rows keep their true labels.
+        the training targets are shuffled. Held-out rows keep their true labels. A flipped row's
+        weight is scaled from its own class's mean weight to the other's, so that weights by class
+        cannot give its label away.
+    class_weight : dict or "balanced", optional
+        As in `SVM`, by the labels that each fold trains on, wrong ones included. It does not weigh
+        the score; for that, choose a ``scoring`` such as "balanced_accuracy".
     cv : int, splitter or iterable of (train, test)
         A number of shuffled folds, stratified for classes; or as in scikit-learn, on the rows of
         ``problem.X``.
@@ -165,6 +90,8 @@ def compare_penalties(
     checked = _checked_penalties(checked_problem(problem), penalties)
     limits = limits_of(tol)
     shares = sorted({_checked_noise(each) for each in listed("noise", noise)})
+    if class_weight is not None and problem.classes is None:
+        raise InputError("class_weight is for two classes. Leave it out of a regression.")
     name, scorer = scorer_of(problem, scoring)
     folds = folds_of(problem, cv, random_state)
     if deltas is None:
@@ -175,7 +102,7 @@ def compare_penalties(
     found = np.empty((3, len(shares), len(checked), len(grid), len(folds)))
     misses: list[str] = []
     for level, part in np.ndindex(len(shares), len(folds)):
-        training = with_cache(folds[part].training(shares[level]), DEFAULT_CACHE_SIZE)
+        training = with_cache(folds[part].training(shares[level], class_weight), DEFAULT_CACHE_SIZE)
         for column, fits in enumerate(_fits(training, checked, grid, solver, limits, misses)):
             found[:, level, column, :, part] = np.transpose(
                 [_measured(C, solution, folds[part], scorer) for C, solution in fits]
@@ -183,7 +110,11 @@ def compare_penalties(
     if misses:
         message = f"{len(misses)} of the study's solves missed tol. {misses[0]}"
         warnings.warn(message, UncertifiedWarning, stacklevel=2)
-    return PenaltyStudy(tuple(checked), np.array(grid), np.array(shares), name, *found)
+    scores, Cs, gaps = found
+    ratio = fmean(len(fold.test) / len(fold.train) for fold in folds)
+    return PenaltyStudy(
+        tuple(checked), np.array(grid), np.array(shares), name, scores, Cs, gaps, ratio
+    )
 
 
 def _fits(
@@ -199,7 +130,7 @@ def _fits(
     def solved(penalty: Penalty, Cs: list[float]) -> Iterator[Solution]:
         for outcome in along(training.replace(penalty=penalty), Cs, solver, limits):
             if outcome.warning:
-                misses.append(f"For {penalty.loss.label}: {outcome.warning}")
+                misses.append(f"For {penalty.name}: {outcome.warning}")
             yield outcome.solution
 
     plain: dict[Loss, list[Solution]] = {}
@@ -228,7 +159,8 @@ def _checked_penalties(problem: Problem, penalties: Sequence[PenaltyLike]) -> li
     checked = [resolve_penalty(each) for each in listed("penalties", penalties)]
     for penalty in checked:
         require_delta(penalty)
-    return checked
+    names = distinct(penalty.name for penalty in checked)  # Lambdas share a name.
+    return [replace(each, name=name) for each, name in zip(checked, names, strict=True)]
 
 
 def _checked_noise(share: float) -> float:

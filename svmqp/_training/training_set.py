@@ -187,14 +187,15 @@ def _weighted(
     classes = weighted_classes(y, s)
     codes = np.searchsorted(classes, y).clip(max=len(classes) - 1)
     totals = np.bincount(codes, counted * (classes[codes] == y))
-    class_weight = _class_weight(setting, classes, totals)
+    class_weight = class_weights(setting, classes, totals)
     s = s * class_weight[codes]
     if not class_weight.all():
         classes = weighted_classes(y, s)
     return classes, class_weight[class_weight > 0], s
 
 
-def _class_weight(setting: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+def class_weights(setting: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """A weight for each class. ``totals`` are the sums of their rows' own weights."""
     if setting is None:
         return np.ones(len(classes))
     if isinstance(setting, str) and setting == "balanced":

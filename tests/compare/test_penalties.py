@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.optimize import Bounds
+from scipy.stats import ttest_rel
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.svm import SVC, SVR
 
@@ -125,6 +127,8 @@ def test_misses_give_one_warning():
         ({"deltas": [0]}, "delta"),
         ({"noise": 0.5}, "below 0.5"),
         ({"noise": "some"}, "noise"),
+        ({"class_weight": "even", "deltas": [1]}, "class_weight must be"),
+        ({"problem": Problem(X, y, task="regression"), "class_weight": {}}, "two classes"),
         ({"cv": 1}, "cv cannot split"),
         ({"cv": 100}, "cv cannot split"),
         ({"cv": "five"}, "cv cannot split"),
@@ -140,3 +144,45 @@ def test_misses_give_one_warning():
 def test_bad_input_is_refused(options, words):
     with pytest.raises(InputError, match=words):
         compare_penalties(**{"problem": PROBLEM} | options)
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {1: 1.5}])
+def test_class_weights_follow_the_labels_that_training_sees(class_weight):
+    labels = np.where(X[:, 0] > 0.8, 1, -1)
+    problem = Problem(X, labels)
+    settings = {"noise": 0.3, "cv": FOLDS, "scoring": "roc_auc", "class_weight": class_weight}
+    study = compare_penalties(problem, ["l1"], [0.1], **settings)
+    for score, fold in zip(study.scores.ravel(), folds_of(problem, FOLDS, 0), strict=True):
+        peer = SVC(kernel="linear", C=0.1, class_weight=class_weight, tol=1e-8)
+        peer.fit(X[fold.train], fold.training(0.3).y)
+        assert score == roc_auc_score(labels[fold.test], peer.decision_function(X[fold.test]))
+
+
+def test_sample_weights_by_class_do_not_give_a_flipped_label_away():
+    fold = folds_of(Problem(X, y, sample_weight=np.where(y > 0, 9.0, 1.0)), 3, 0)[0]
+    training = fold.training(0.3)
+    assert (training.y != y[fold.train]).any()
+    assert training.weights == pytest.approx(np.where(training.y > 0, 9.0, 1.0))
+
+
+def test_differences_widen_students_interval_for_the_overlap_of_folds():
+    study = compare_penalties(PROBLEM, ["l1", "squared_hinge"], [0.01], cv=4, scoring="roc_auc")
+    first, second = study.scores[0, :, 0]
+    plain = ttest_rel(first, second).confidence_interval(0.9)
+    (row,) = study.differences(0.9).itertuples()
+    assert (row.first, row.second, row.delta) == ("l1", "squared_hinge", 0.01)
+    assert row.difference == pytest.approx((first - second).mean()) and plain.low < plain.high
+    assert row.high - row.low == pytest.approx((plain.high - plain.low) * (1 + 4 / 3) ** 0.5)
+
+
+def test_one_fold_gives_no_interval_and_one_penalty_no_difference():
+    split = [next(FOLDS.split(X))]
+    found = compare_penalties(PROBLEM, ["l1", "squared_hinge"], [1], cv=split).differences()
+    assert found[["low", "high"]].values.tolist() == [[-np.inf, np.inf]]
+    assert compare_penalties(PROBLEM, ["l1"], [1], cv=split).differences().empty
+
+
+def test_two_lambdas_have_different_names():
+    losses = [lambda xi: cp.maximum(xi, 3 * xi - 2), lambda xi: xi + cp.square(xi)]
+    study = compare_penalties(PROBLEM, [General(loss=each) for each in losses], [1], cv=2)
+    assert study.to_frame()["penalty"].nunique() == 2

@@ -15,7 +15,7 @@ from svmqp._bench.suites.fingerprint import fingerprint
 from svmqp._bench.suites.models import model_arguments, model_name, penalty_from
 from svmqp._bench.suites.schema import refuse_unknown
 from svmqp._bench.suites.suite import Suite, errors_located
-from svmqp._compare.entries import SolverConfig, packed, solver_configs, spellings
+from svmqp._compare.entries import SolverConfig, packed, solver_configs
 from svmqp._driver.solve import limits_of
 from svmqp._exceptions import InputError
 from svmqp._kernels.registry import kernel_class, kernel_names
@@ -23,7 +23,7 @@ from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
 from svmqp._penalties.slack_sum import IDENTITY
 from svmqp._problem.inputs import checked_C
 from svmqp._problem.problem import Problem
-from svmqp._text import printable_name
+from svmqp._text import printable_name, spellings
 from svmqp._validation import choice, listed
 
 MAX_RUNS = 200_000
