@@ -236,8 +236,10 @@ def _checked_weights(
     except RuntimeError:
         return None
     lam, mu = np.split(weights, [margin_count])
-    lam[lam < 8 * EPS * lam.sum()] = 0  # These are rounding. lam is a view of the weights.
     margins, on_w = np.split(np.abs(left), [margin_count])
+    rounding = 8 * EPS * lam.sum()  # lam and mu are views of the weights.
+    lam[lam < rounding] = 0
+    mu[mu * on_w.max(axis=1, initial=0) < rounding] = 0
     sizes = margins[lam > 0].max(axis=0, initial=0) * lam.sum() / 2 + mu @ on_w
     cancels = (np.abs(weights @ left) <= agreement * sizes).all()
     gains = weights @ right > _LEAST_GAIN * (weights @ np.abs(right))

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg import qr, solve_triangular
 
 from svmqp._certificate.model import coefficients_of
 from svmqp._certificate.point import Point
 from svmqp._kernels.kernel import dense
+from svmqp._problem.constraints import Constraints
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 
@@ -46,17 +48,27 @@ def on_factor(problem: Problem) -> Restated:
 
 
 def on_row_space(problem: Problem) -> Restated:
-    """Wide data in n coordinates. Unlike ZZᵀ, this keeps columns of very different scales."""
-    linear = problem.linear
+    """Wide data in n coordinates. Unlike ZZᵀ, this keeps columns of very different scales.
+
+    Constraints may take w out of the rows' span, so with them the basis is one of all d features.
+    """
+    linear, constraints = problem.linear, problem.constraints
     assert linear is not None
-    columns = np.argsort(-linear.column_max)[: max(np.count_nonzero(linear.column_max), 1)]
+    columns = np.argsort(-linear.column_max)
+    if not constraints:
+        columns = columns[: max(np.count_nonzero(linear.column_max), 1)]
+    mode = "full" if constraints else "economic"
     with cores.lent():
-        basis, triangle, order = qr(dense(linear.Z[:, columns]).T, mode="economic", pivoting=True)
+        basis, triangle, order = qr(dense(linear.Z[:, columns]).T, mode=mode, pivoting=True)
     features = np.ascontiguousarray(triangle.T[np.argsort(order)])
+    if constraints:
+        G, h = sp.csr_array(constraints.G[:, columns] @ basis), constraints.h
+        unbounded = np.full(linear.d, np.inf)
+        constraints = Constraints(G, h, len(h), -unbounded, unbounded)
 
     def back(point: Point) -> Point:
         w = np.zeros(linear.d)
         w[columns] = basis @ point.w
         return with_callers_b(problem, replace(point, w=w))
 
-    return Restated(problem.on_features(features), back)
+    return Restated(problem.on_features(features, constraints=constraints), back)

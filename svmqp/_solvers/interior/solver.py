@@ -111,11 +111,10 @@ def _keeps_its_columns(problem: Problem, linear: LinearGram) -> bool:
     With no intercept, columns far from zero cannot be centred, and several of them are nearly
     parallel. A basis of the rows' span gathers what they share into one column.
     """
-    if problem.constraints:
-        return True
-    if linear.d > linear.n:
+    if linear.d > linear.n and not problem.constraints:
         return False
-    if problem.is_balanced or linear.n * linear.d > _MOST_ROTATED_ENTRIES:
+    rows = linear.n + (len(problem.constraints.h) if problem.constraints else 0)
+    if problem.is_balanced or max(rows, linear.d) * linear.d > _MOST_ROTATED_ENTRIES:
         return True
     return bool(np.count_nonzero(far_centre(linear.Z)) < 2)
 

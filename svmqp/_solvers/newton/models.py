@@ -30,6 +30,8 @@ from svmqp._solvers.newton.systems import (
 
 # A system of this size is always factored, and with so few features it is the one by features.
 _SMALL_SYSTEM, _FEW_FEATURES = 500, 100
+# The most that a row's D·K(x, x) may be in a system by rows.
+_STIFFEST_BY_ROWS = 1e11
 # A column is raw if it is this many times those that follow, and each raw one adds an unknown.
 _RAW_RATIO, _MOST_RAW_COLUMNS = 10, 40
 # The rank of a preconditioner. A higher one saves products, and costs its square to form.
@@ -236,7 +238,7 @@ class LinearModel(NewtonModel):
         u = None
         if not len(J):
             self.change, offsets = g / self.curvature, free.imbalance / free.ridge
-        elif self._factors_by_features(len(J)):
+        elif self._factors_by_features(free):
             self.change, offsets = self._by_hessian(free, g)
         else:
             Z = self.Z if len(J) == self.Z.n else self.Z.subset(J)
@@ -255,10 +257,13 @@ class LinearModel(NewtonModel):
     def advance(self, length: float) -> None:
         self.coefficients += length * self.change
 
-    def _factors_by_features(self, count: int) -> bool:
-        """Choose the way that would have been the cheapest the last time, for so many free rows."""
-        Z = self.Z
+    def _factors_by_features(self, free: Free) -> bool:
+        """Choose the way that would have been the cheapest the last time, if it has the digits."""
+        Z, count = self.Z, len(free.rows)
         by_rows, size = _is_by_rows(count, Z.d), min(count, Z.d)
+        if by_rows and self._needs_features(free):
+            self.factor_work, self.iterates = factor_cost(Z.d), False
+            return True
         forming = size * count * Z.entry_cost / 2
         if not (by_rows or Z.dots.as_dense):
             forming = count * (Z.Z.nnz / Z.n) ** 2
@@ -268,6 +273,12 @@ class LinearModel(NewtonModel):
         is_dearer = size > _SMALL_SYSTEM and self.factor_work > by_products
         self.iterates = size > self.largest or is_dearer
         return not (by_rows or self.iterates)
+
+    def _needs_features(self, free: Free) -> bool:
+        """Whether D⁻¹ is lost in the rounding of K, and a system in the features can be held."""
+        if min(self.largest, _costs.LARGEST_INTERIOR_SYSTEM) < self.Z.d:
+            return False
+        return float(np.max(free.D * self.Z.diagonal[free.rows])) > _STIFFEST_BY_ROWS
 
     def _by_hessian(self, free: Free, g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Δw and Δc."""
