@@ -129,7 +129,7 @@ def _w_and_b(model: FittedModel, terms: Any, number: int) -> tuple[np.ndarray | 
     b = -model.layout.sign * float(model.intercept[number])
     if model.coef is None:
         return None, b
-    w = model.layout.sign * model.coef[number]
+    w = model.w(number)
     if not terms.kernel.is_linear and np.isnan(w).all():
         return None, b
     if terms.bias:  # The intercept is the weight of the constant column.

@@ -68,9 +68,7 @@ def _part(fitted: Fitted, data: TrainingSet, support: np.ndarray, number: int) -
     beta = np.bincount(support[own], values, len(data.y))[problem.rows]
     rho = _rho(fitted, problem, number, beta)
     level = rho or 1.0  # A ν-classifier has been divided by its ρ.
-    w = None
-    if model.coef is not None and not np.isnan(model.coef[number, 0]):
-        w = model.layout.sign * level * model.coef[number]
+    w = level * model.w(number) if model.has_w[number] else None
     b = -level * model.layout.sign * float(model.intercept[number])
     if fitted.settings.bias and w is not None:  # LIBLINEAR's intercept is one more weight.
         w = np.append(w, -b / fitted.settings.bias)

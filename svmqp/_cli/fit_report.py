@@ -10,8 +10,7 @@ import numpy as np
 from svmqp._cli.messages import finite
 from svmqp._data.dataset import Dataset
 from svmqp._driver.summary import PairSummary
-from svmqp._kernels.kernel import dense
-from svmqp._model.svc_layout import SVCLayout
+from svmqp._estimators.attributes import record_of
 from svmqp._store.model import FileModel, class_codes
 from svmqp._text import aligned, printable
 from svmqp._workflows.metrics import ACCURACY
@@ -90,7 +89,7 @@ def _largest_weights(model: FileModel, problem: int) -> dict[str, float] | None:
         return None
     if svm.summary().pairs[problem].is_constant:
         return {}
-    w = SVCLayout.of(svm).sign * dense(svm.coef_[[problem]])[0]
+    w = record_of(svm).w(problem)
     names = layout.feature_names
     sizes = np.abs(w)
     kept = np.flatnonzero(sizes > NO_WEIGHT * sizes.max())

@@ -1,11 +1,12 @@
 """An estimator's fitted attributes, which are its ``FittedModel`` under scikit-learn's names.
 
 Programs for scikit-learn assign to those attributes, and edit them in place. So the estimator keeps
-them, and ``record_of`` gathers them for each prediction, which copies nothing that is dense.
+them, and ``record_of`` gathers them for each prediction, which copies nothing.
 """
 
 from __future__ import annotations
 
+import math
 import zlib
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -15,9 +16,10 @@ import scipy.sparse as sp
 
 from svmqp._driver.summary import Summary
 from svmqp._exceptions import InputError
-from svmqp._kernels.kernel import dense
+from svmqp._kernels.kernel import Matrix, dense
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._model.weights import compact
 
 if TYPE_CHECKING:
     from svmqp._estimators.base import BaseSVM
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 
 def record_of(svm: BaseSVM) -> FittedModel:
     """The model that a fitted estimator predicts with, as its attributes now stand."""
-    if not svm.kernel_.is_linear:
+    if svm._coef is None or not svm.kernel_.is_linear:
         _check_sizes(svm)
     return FittedModel(
         task=svm._task,
@@ -34,7 +36,7 @@ def record_of(svm: BaseSVM) -> FittedModel:
         support=svm.support_,
         vectors=svm.support_vectors_,
         n_support=svm.n_support_,
-        dual_coef=dense(svm.dual_coef_),
+        dual_coef=_as_array(svm.dual_coef_),
         coef=svm._coef,
         intercept=svm.intercept_,
         precision=svm.precision_,
@@ -51,20 +53,29 @@ def record_of(svm: BaseSVM) -> FittedModel:
 def proven_record_of(svm: BaseSVM) -> FittedModel:
     """``record_of``, without the radii if the numbers that they were proven for were edited."""
     model = record_of(svm)
-    if model.radii is None or _checksum(model) == svm._checksum:
+    if model.radii is None:
+        return model
+    coef = _compact_coef(model)
+    # The pickles of earlier releases have the checksum of dense weights.
+    if any(_checksum(model, form) == svm._checksum for form in (coef, model.coef)):
         return model
     return replace(model, radii=None)
 
 
-def _checksum(model: FittedModel) -> int:
-    """Of the coefficients that predict, and the intercepts."""
-    arrays = [model.intercept, model.coef]
-    if not model.kernel.is_linear:
+def _compact_coef(model: FittedModel) -> Matrix | None:
+    return compact(model.coef) if model.kernel.is_linear and model.coef is not None else model.coef
+
+
+def _checksum(model: FittedModel, coef: Matrix | None) -> int:
+    """Of the coefficients that predict, and the intercepts. ``coef`` is a form of the model's."""
+    arrays = [model.intercept]
+    if coef is not None:
+        arrays += [coef.data, coef.indices, coef.indptr] if sp.issparse(coef) else [coef]
+    if coef is None or not model.kernel.is_linear:
         arrays.append(model.dual_coef)
     checksum = 0
-    for array in arrays:
-        if array is not None:  # Adding zero turns −0 into 0, as sparse storage does.
-            checksum = zlib.crc32(np.add(array, 0.0, order="C").data, checksum)
+    for array in arrays:  # Adding zero turns −0 into 0, as sparse storage does, and makes floats.
+        checksum = zlib.crc32(np.add(array, 0.0, order="C").data, checksum)
     return checksum
 
 
@@ -86,18 +97,43 @@ def set_record(svm: BaseSVM, model: FittedModel) -> None:
     svm.n_support_ = model.n_support.astype(np.int32)
     svm.dual_coef_ = model.dual_coef
     if svm._follows_sklearn and sp.issparse(model.vectors) and not model.kernel.is_callable:
-        svm.dual_coef_ = sp.csr_array(model.dual_coef)
-    svm._coef = model.coef
+        svm.dual_coef_ = _as_full_csr(model.dual_coef)
+    svm._coef = _for_prediction(model, svm._keeps_dense_weights)
     svm.monomial_coef_ = None if model.kernel.is_linear else model.coef
     svm.intercept_ = model.intercept
     svm.precision_ = model.precision.astype(np.int32)
     svm._calibration = model.calibration
     svm._radii = model.radii
-    svm._checksum = _checksum(model)
+    svm._checksum = _checksum(model, _compact_coef(model))
     if model.classes is not None:
         svm.classes_ = model.classes
     if model.n_features is not None:
         svm.n_features_in_ = model.n_features
+
+
+def _for_prediction(model: FittedModel, is_dense: bool) -> Matrix | None:
+    """Dense weights lie column by column, since SciPy would otherwise copy them for each call."""
+    if sp.issparse(model.coef):
+        return model.coef.toarray(order="F") if is_dense else model.coef  # type: ignore[union-attr]
+    if model.coef is None or not model.kernel.is_linear:
+        return model.coef
+    return np.asfortranarray(model.coef)
+
+
+def _as_full_csr(array: np.ndarray) -> Matrix:
+    """With its zeros stored too, as scikit-learn's is, so that ``_as_array`` need not copy it."""
+    lines, width = array.shape
+    kind = sp.get_index_dtype(maxval=array.size)
+    columns = np.tile(np.arange(width, dtype=kind), lines)
+    starts = width * np.arange(lines + 1, dtype=kind)
+    return sp.csr_array((array.ravel(), columns, starts), array.shape)
+
+
+def _as_array(matrix: Matrix) -> np.ndarray:
+    is_csr = sp.issparse(matrix) and matrix.format == "csr"
+    if is_csr and matrix.nnz == math.prod(matrix.shape) and matrix.has_canonical_format:
+        return matrix.data.reshape(matrix.shape)
+    return dense(matrix)
 
 
 def set_multipliers(

@@ -18,7 +18,7 @@ from svmqp._estimators.attributes import proven_record_of, record_of
 from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.scoring import checked_input, dual_coef_warning
 from svmqp._exceptions import InputError
-from svmqp._kernels.kernel import Kernel, KernelLike, Matrix
+from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, dense, read_only
 from svmqp._kernels.registry import is_precomputed
 from svmqp._model.calibration import Calibration
 from svmqp._model.radii import Radii
@@ -35,6 +35,8 @@ class BaseSVM(BaseEstimator):
 
     #: Whether scikit-learn has a class of this name, whose conventions then hold.
     _follows_sklearn = True
+    #: Whether w is dense even if most of it is zero, as in LIBLINEAR's classes.
+    _keeps_dense_weights = False
     _task: ClassVar[Task]
 
     kernel: KernelLike
@@ -57,7 +59,7 @@ class BaseSVM(BaseEstimator):
     fit_status_: int
     certificate_: Certificate
     solver_: str
-    _coef: np.ndarray | None
+    _coef: Matrix | None
     _calibration: Calibration | None = None
     _radii: Radii | None = None
     _checksum: int | None = None  # Of the numbers that the radii were proven for.
@@ -123,13 +125,12 @@ class BaseSVM(BaseEstimator):
     def coef_(self) -> Matrix:
         """The weights, a line for each binary problem. For the linear kernel only."""
         check_is_fitted(self)
-        if not self.kernel_.is_linear or self._coef is None:
+        if not self.kernel_.is_linear:
             raise AttributeError("coef_ exists only for the linear kernel.")
-        if not self._follows_sklearn:
+        if isinstance(self._coef, np.ndarray) and not self._follows_sklearn:
             return self._coef
-        coef: Any = sp.csr_array(self._coef) if sp.issparse(self.dual_coef_) else self._coef.view()
-        (coef.data if sp.issparse(coef) else coef).flags.writeable = False
-        return coef
+        weights = record_of(self).weights()
+        return read_only(sp.csr_array(weights) if sp.issparse(self.dual_coef_) else dense(weights))
 
     @property
     def _gamma(self) -> float:

@@ -41,6 +41,7 @@ LOSS_PENALTIES = {
 class _BaseLinear(BaseSVM):
     # LIBSVM's conventions do not hold: "balanced" counts the weights, and coef_ is always dense.
     _follows_sklearn = False
+    _keeps_dense_weights = True
     _losses: ClassVar[tuple[str, ...]]
     #: The array that ``coef_`` shows as sparse. A new fit makes another, which is dense again.
     _sparsified: np.ndarray | None = None
@@ -91,7 +92,7 @@ class _BaseLinear(BaseSVM):
 
     @coef_.setter
     def coef_(self, weights: Any) -> None:
-        self._coef = np.atleast_2d(np.asarray(dense(weights), dtype=float))
+        self._coef = np.atleast_2d(np.asarray(dense(weights), dtype=float, order="F"))
         self._sparsified = self._coef if sp.issparse(weights) else None
         fitted_shape = len(getattr(self, "precision_", ())), getattr(self, "n_features_in_", 0)
         if self._coef.shape != fitted_shape:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils.extmath import row_norms, safe_sparse_dot
+from sklearn.utils.extmath import row_norms
 
 from svmqp._exceptions import InputError
 from svmqp._resources import slices
@@ -199,9 +199,14 @@ def most_terms(X: Matrix) -> int:
 
 
 def dots(A: Matrix, B: Matrix) -> np.ndarray:
-    if type(A) is type(B) is np.ndarray:
+    """A Bᵀ, dense. A product of two sparse sides copies the one that stores less, and no other."""
+    if not (sp.issparse(A) and sp.issparse(B)):
         return A @ B.T
-    return safe_sparse_dot(A, B.T, dense_output=True)
+    if A.shape[0] == 1:  # A transpose would take several passes over the width.
+        return (B @ A.toarray()[0])[None]
+    if A.nnz < B.nnz:
+        return (B @ A.T).toarray(order="F").T
+    return (A @ B.T).toarray()
 
 
 def squared_lengths(X: Matrix) -> np.ndarray:

@@ -45,7 +45,7 @@ _LEAST_BLOCK_ROWS = 256
 
 
 class LinearKernel(Kernel):
-    """Its models predict from w, so it has no tiles of its own and needs none for ONNX."""
+    """Most of its models predict from w, and all are exported so."""
 
     name = libsvm_name = "linear"
     is_linear = True
@@ -73,7 +73,7 @@ class LinearKernel(Kernel):
 
     def avoidable_error(self, vectors: Matrix, coefficients: np.ndarray) -> float:
         longest = float(row_norms(vectors, squared=True).max()) ** 0.5
-        return most_terms(vectors) * UNIT * longest * np.linalg.norm(coefficients, axis=0).max()
+        return most_terms(vectors) * UNIT * longest * squared_lengths(coefficients.T).max() ** 0.5
 
 
 def sampled(X: Matrix) -> Matrix:

@@ -53,13 +53,12 @@ def scores(
     b: np.ndarray | float,
     precision: int,
 ) -> np.ndarray:
-    """X w − b for the linear kernel, and otherwise Σ β K(x, vector) − b.
+    """Σ β K(x, vector) − b. Without ``vectors`` it is <w, x> − b, or that on a row's monomials.
 
-    With a precomputed kernel, ``vectors`` are numbers of columns of X. Without ``vectors``, a
-    polynomial model is w on its monomials. At the fast precision, ``coefficients`` may have a
-    column for each ``b``.
+    With a precomputed kernel, ``vectors`` are numbers of columns of X. At the fast precision, β
+    may have a column for each ``b``.
     """
-    if kernel.is_linear:
+    if vectors is None and kernel.is_linear:
         return _linear_scores(X, coefficients, b, precision)
     if vectors is None:
         return _monomial_scores(kernel, X, coefficients, b)
@@ -69,7 +68,7 @@ def scores(
 
 def _linear_scores(X: Matrix, w: np.ndarray, b: np.ndarray | float, precision: int) -> np.ndarray:
     if precision == Precision.FAST:
-        if w.ndim == 1 and not sp.issparse(X):
+        if not sp.issparse(X):
             # Unlike a matrix product, vecdot rounds a row in the same way wherever it stands.
             return np.vecdot(X, w) - b
         return X @ w - b

@@ -13,15 +13,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
 from svmqp._exceptions import InputError
 from svmqp._kernels.grouped import grouped_scores
-from svmqp._kernels.kernel import Kernel, Matrix
+from svmqp._kernels.kernel import Kernel, Matrix, dots
 from svmqp._kernels.predict import Precision, least_precision, scores
 from svmqp._model.calibration import Calibration
 from svmqp._model.radii import Radii
 from svmqp._model.scaling import Scaling
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._model.weights import line_of, multiplied_out
 from svmqp._problem.inputs import checked_rows
 from svmqp._problem.tasks import Task
 from svmqp._resources import slices
@@ -51,8 +53,9 @@ class FittedModel:
     #: Dense, of shape (layout.lines, support vectors).
     dual_coef: np.ndarray
     #: Each binary problem's w, which then predicts in place of Σ β K. A polynomial kernel may have
-    #: it on its monomials, with a line of NaN for each problem that does not.
-    coef: np.ndarray | None
+    #: it on its monomials, with a line of NaN for each problem that does not. A linear model's may
+    #: be sparse, or be left out: see ``_model.weights``.
+    coef: Matrix | None
     intercept: np.ndarray
     #: The ``Precision`` that each problem's certificate asks of its scores.
     precision: np.ndarray
@@ -120,6 +123,26 @@ class FittedModel:
         own = self.layout.members(problem, codes)
         return own, self.layout.sign * self.dual_coef[self.layout.line(problem, codes[own]), own]
 
+    @property
+    def has_w(self) -> np.ndarray:
+        """For each problem, whether it predicts from its line of ``coef``, and not from β."""
+        if self.coef is None or self.kernel.is_linear:
+            return np.full(len(self.intercept), self.coef is not None)
+        return ~np.isnan(self.coef[:, 0])
+
+    def w(self, problem: int) -> np.ndarray:
+        """A problem's w, in its own sign. The model is linear, or the problem ``has_w``."""
+        if self.coef is not None:
+            return self.layout.sign * line_of(self.coef, problem)
+        positions, beta = self.beta(problem)
+        return beta @ self.vectors[positions]
+
+    def weights(self) -> Matrix:
+        """A linear model's ``coef``, whether or not it keeps it."""
+        if self.coef is not None:
+            return self.coef
+        return multiplied_out(self.layout, self.n_support, self.dual_coef, self.vectors)
+
     def _in_blocks(self, reading: Callable[[np.ndarray], np.ndarray], X: Matrix) -> np.ndarray:
         first, *others = self.blocks(X.shape[0])
         if not others:
@@ -137,20 +160,20 @@ class FittedModel:
             return scores
         return np.where(np.abs(scores) < -self.threshold, 0.0, scores)
 
-    def _explicit_scores(self, X: Matrix, coef: np.ndarray) -> np.ndarray:
+    def _explicit_scores(self, X: Matrix, coef: Matrix) -> np.ndarray:
         """Score by w. The fast linear problems share one product, and any other has its own."""
         b = -self.intercept
-        if self.kernel.is_linear and len(b) > 1:
-            result = scores(self.kernel, X, None, coef.T, b, Precision.FAST)
+        if self.kernel.is_linear and (len(b) > 1 or sp.issparse(coef)):
+            result = dots(X, coef) - b
             alone = self.precision != Precision.FAST
         else:
-            alone = ~np.isnan(coef[:, 0])
+            alone = self.has_w
             if alone.all():
                 result = np.empty((X.shape[0], len(b)))
             else:
                 result = self._kernel_scores(X, ~alone)
-        for k in np.flatnonzero(alone):
-            result[:, k] = scores(self.kernel, X, None, coef[k], b[k], self.precision[k])
+        for k in np.flatnonzero(alone).tolist():
+            result[:, k] = scores(self.kernel, X, None, line_of(coef, k), b[k], self.precision[k])
         return result
 
     def _kernel_scores(self, X: Matrix, wanted: np.ndarray) -> np.ndarray:
@@ -178,7 +201,7 @@ class FittedModel:
 
 
 def estimated_precision(
-    kernel: Kernel, vectors: Matrix, dual_coef: np.ndarray, coef: np.ndarray | None, problems: int
+    kernel: Kernel, vectors: Matrix, dual_coef: np.ndarray, coef: Matrix | None, problems: int
 ) -> np.ndarray:
     """``precision`` for a model that was stored without one, or fitted by another program."""
     coefficients = dual_coef if coef is None else coef

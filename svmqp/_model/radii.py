@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._kernels.kernel import Matrix, squared_lengths
+from svmqp._kernels.kernel import Matrix, dense, squared_lengths
 from svmqp._resources import slices
 from svmqp._rounding import UNIT
 
@@ -27,8 +27,9 @@ class Radii:
     weights: np.ndarray
     #: At least the change in the score of the centre, for each problem.
     offset: np.ndarray
-    #: The mean row of a linear model with an intercept. None stands for zero.
-    centre: np.ndarray | None = None
+    #: The mean row of a linear model with an intercept. None stands for zero. If most of it is
+    #: zero, it is a sparse matrix of one line.
+    centre: Matrix | None = None
     #: The scores are divided by ρ, as a ν-classifier's are. The optimum's ρ is then within
     #: ``offset`` of this model's, which is 1.
     divides_by_rho: bool = False
@@ -42,8 +43,9 @@ class Radii:
         return replace(self, offset=self.weights * abs(value))
 
 
-def distances_from(centre: np.ndarray, X: Matrix) -> np.ndarray:
+def distances_from(centre: Matrix, X: Matrix) -> np.ndarray:
     """‖x − centre‖ for each row, or a little more. ``SPARE`` covers the rounding that is left."""
+    centre = dense(centre).ravel()
     if not sp.issparse(X):
         squares = np.empty(X.shape[0])
         for rows in slices(X.shape[0], _BLOCK_ENTRIES // X.shape[1] + 1):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmqp._exceptions import InputError
-from svmqp._kernels.kernel import Matrix, most_terms
+from svmqp._kernels.kernel import Matrix, most_terms, squared_lengths
 from svmqp._kernels.monomials import Monomials
 from svmqp._kernels.predict import Precision, summation_error
 from svmqp._model.fitted_model import FittedModel
@@ -93,10 +93,9 @@ def _rounding(
     kernel, precision = model.kernel, model.precision
     shares = np.empty(scores.shape)
     sizes = np.empty(len(precision))
-    by_kernel = np.ones(len(precision), dtype=bool)
+    by_kernel = ~model.has_w
     if model.coef is not None:
-        by_kernel = np.isnan(model.coef[:, 0])
-        sizes[:] = np.linalg.norm(model.coef, axis=1) + SHORTEST
+        sizes[:] = np.sqrt(squared_lengths(model.coef)) + SHORTEST
         shares[:] = _shares_of_explicit(model, X)
     if by_kernel.any():
         sizes[by_kernel] = _kernel_sizes(model)[by_kernel]

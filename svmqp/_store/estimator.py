@@ -15,7 +15,7 @@ from svmqp._estimators.attributes import (
     set_summary,
 )
 from svmqp._estimators.base import BaseSVM
-from svmqp._kernels.kernel import Kernel
+from svmqp._kernels.kernel import Kernel, Matrix
 from svmqp._kernels.predict import Precision
 from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
@@ -85,7 +85,7 @@ def _record(
     vectors = _vectors(file, support, may_be_empty=settings_of(svm).bias is not None)
     dual_coef = file.array("dual_coef", layout.lines, len(support))
     kernel = terms.kernel_from_file(file, vectors, function)
-    coef = _coef(file, kernel, count)
+    coef = _coef(file, kernel, layout)
     if file.version > 1:
         precision = file.array("precision", count, whole=True)
         file.require(precision.max() <= max(Precision), "precision")
@@ -117,13 +117,14 @@ def _restore_multipliers(svm: BaseSVM, file: Stored, pairs: tuple[Any, ...]) -> 
     set_multipliers(svm, delta=delta, rho=rho, mu=mu)
 
 
-def _coef(file: Stored, kernel: Kernel, count: int) -> np.ndarray | None:
+def _coef(file: Stored, kernel: Kernel, layout: SVCLayout) -> Matrix | None:
     """Each problem's w, on the columns or on the kernel's monomials, if the model has one."""
-    width = file.document.features or 0
-    if kernel.is_linear:
-        return file.array("coef", count, width)
-    if "coef" not in file.arrays:
+    count, width = len(layout.pairs), file.document.features or 0
+    may_lack_w = not kernel.is_linear or (layout.shares_lines and file.version >= 4)
+    if may_lack_w and not {"coef", "coef_data"} & file.arrays.keys():
         return None
+    if kernel.is_linear:
+        return matrix_from_arrays(file, "coef", (count, width))
     coef = file.array("coef", count, None, finite=False)
     file.require(coef.shape[1] == kernel.monomial_count(width), "coef")
     file.require((np.isfinite(coef).all(axis=1) | np.isnan(coef).all(axis=1)).all(), "coef")

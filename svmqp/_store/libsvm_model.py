@@ -25,6 +25,7 @@ from svmqp._kernels.registry import KERNELS
 from svmqp._model.calibration import Calibration
 from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._model.weights import are_worth_keeping, compact, multiplied_out
 from svmqp._problem.tasks import TASKS, Task
 from svmqp._store.fitted import Fitted
 from svmqp._store.text_model import CURE, ModelText
@@ -108,7 +109,9 @@ def _record(text: ModelText, task: Task) -> FittedModel:
         support = np.arange(sum(sizes))
         width = int(vectors.indices.max(initial=1)) + 1
         vectors.resize(len(support), width)
-    coef = _weights(layout, sizes, dual_coef, vectors) if kernel.is_linear else None
+    coef = None
+    if kernel.is_linear and are_worth_keeping(layout, vectors):
+        coef = compact(multiplied_out(layout, np.array(sizes), dual_coef, vectors))
     return FittedModel(
         task=task,
         kernel=kernel,
@@ -146,16 +149,6 @@ def _support_vectors(text: ModelText, count: int) -> tuple[np.ndarray, Matrix]:
     vectors = sp.csr_array(parse_pairs(text.source, np.array(list(text.body)), features))
     vectors.eliminate_zeros()
     return np.array(coefficients).T, vectors
-
-
-def _weights(
-    layout: SVCLayout, sizes: list[int], dual_coef: np.ndarray, vectors: Matrix
-) -> np.ndarray:
-    """Each problem's w = Σ β x."""
-    if layout.count == 1:
-        return dual_coef @ vectors
-    by_class = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
-    return layout.join(np.array([dual_coef[:, own] @ vectors[own] for own in by_class]))
 
 
 def _check_vectors(source: Source, kernel: Kernel, vectors: Matrix) -> None:

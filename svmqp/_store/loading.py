@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from svmqp._data.layout import Layout
-from svmqp._estimators.attributes import record_of, set_record
 from svmqp._estimators.base import BaseSVM
+from svmqp._kernels.kernel import Matrix
 from svmqp._model.calibration import Calibration
 from svmqp._model.radii import Radii
 from svmqp._model.scaling import Scaling
 from svmqp._store.archive import Stored
 from svmqp._store.estimator import svm_from_file
+from svmqp._store.matrices import matrix_from_arrays
 from svmqp._store.model import FileModel
 from svmqp._store.scalers import behind_scaler
 from svmqp._training.settings import settings_of
@@ -26,13 +26,12 @@ def restored(
     file: Stored, F: Any, kernel: Callable[[Any, Any], Any] | None
 ) -> BaseSVM | Pipeline | FileModel:
     svm = svm_from_file(file, F, kernel)
-    set_record(svm, replace(record_of(svm), radii=_radii(file, svm)))
+    svm._radii = _radii(file, svm)
     calibration = _calibration(file, svm)
     if file.document.layout is not None:
         file.require(file.document.features, "layout")
         return FileModel(svm, _layout(file, svm), _scaling(file, svm), calibration)
-    if calibration is not None:
-        set_record(svm, replace(record_of(svm), calibration=calibration))
+    svm._calibration = calibration
     scaling = _scaling(file, svm)
     if scaling is None:
         return svm
@@ -74,15 +73,22 @@ def _radii(file: Stored, svm: BaseSVM) -> Radii | None:
         return None
     radii = file.array("radii", 2, len(svm.intercept_), finite=False)
     file.require(not (radii < 0).any(), "radii")
-    centre = file.array("radii_centre", None)
-    if len(centre):
-        file.require(svm.kernel_.is_linear and len(centre) == svm.n_features_in_, "radii_centre")
     return Radii(
         weights=radii[0],
         offset=radii[1],
-        centre=centre if len(centre) else None,
+        centre=_centre(file, svm),
         divides_by_rho=settings_of(svm).has_rho and file.document.classes is not None,
     )
+
+
+def _centre(file: Stored, svm: BaseSVM) -> Matrix | None:
+    key, width = "radii_centre", file.document.features or 0
+    if key in file.arrays and not file.arrays[key].size:
+        return None
+    file.require(svm.kernel_.is_linear, key)
+    if key in file.arrays:
+        return file.array(key, width)
+    return matrix_from_arrays(file, key, (1, width))
 
 
 def _calibration(file: Stored, svm: BaseSVM) -> Calibration | None:

@@ -11,6 +11,7 @@ import numpy as np
 from svmqp._estimators.base import BaseSVM
 from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
+from svmqp._model.weights import compact
 from svmqp._store import schema, terms
 from svmqp._store.fitted import Fitted
 from svmqp._store.matrices import constraints_to_arrays, matrix_to_arrays
@@ -50,7 +51,8 @@ def _of_record(model: FittedModel) -> dict[str, np.ndarray]:
         "precision": model.precision,
     }
     if model.coef is not None:
-        arrays["coef"] = model.coef
+        coef = compact(model.coef) if model.kernel.is_linear else model.coef
+        arrays |= matrix_to_arrays("coef", coef)
     if not model.vectors.dtype.hasobject:
         arrays |= matrix_to_arrays("vectors", model.vectors)
     if model.scaling is not None:
@@ -61,7 +63,8 @@ def _of_record(model: FittedModel) -> dict[str, np.ndarray]:
     if model.radii is not None:
         radii = model.radii
         arrays["radii"] = np.array([radii.weights, radii.offset])
-        arrays["radii_centre"] = np.empty(0) if radii.centre is None else radii.centre
+        centre = np.empty(0) if radii.centre is None else radii.centre
+        arrays |= matrix_to_arrays("radii_centre", centre)
     return arrays
 
 

@@ -15,6 +15,7 @@ from svmqp._kernels.kernel import Kernel, dense
 from svmqp._kernels.registry import kernel_class
 from svmqp._model.fitted_model import FittedModel, estimated_precision
 from svmqp._model.svc_layout import SVCLayout
+from svmqp._model.weights import compact
 from svmqp._problem.tasks import TASKS
 from svmqp._store.fitted import Fitted
 from svmqp._store.liblinear_model import record_of_weights
@@ -61,7 +62,7 @@ def _record(estimator: Any, settings: Settings, kernel: Kernel) -> FittedModel:
     if sp.issparse(vectors):
         vectors = sp.csr_array(vectors)
     dual_coef = dense(estimator.dual_coef_)
-    coef = dense(estimator.coef_) if kernel.is_linear else None
+    coef = compact(estimator.coef_) if kernel.is_linear else None
     problems = len(estimator.intercept_)
     return FittedModel(
         task=TASKS[settings.task],

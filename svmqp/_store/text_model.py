@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-import numpy as np
 import scipy.sparse as sp
 
 from svmqp._data import limits
 from svmqp._data.source import Source
 from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
+from svmqp._model.weights import compact
 
 CURE = "Copy the file again, or train again."
 
@@ -76,6 +76,7 @@ def renumbered(model: FittedModel, base: int, width: int) -> FittedModel:
     vectors = sp.csr_array((vectors.data, vectors.indices - base, vectors.indptr), shape)
     coef = model.coef
     if coef is not None:
-        coef = coef[:, base : base + width]
-        coef = np.pad(coef, [(0, 0), (0, width - coef.shape[1])])
+        coef = sp.csr_array(coef[:, base : base + width])
+        coef.resize(coef.shape[0], width)
+        coef = compact(coef)
     return replace(model, vectors=vectors, coef=coef, n_features=width)

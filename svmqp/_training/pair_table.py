@@ -13,6 +13,7 @@ import numpy as np
 from svmqp._certificate.certificate import Certificate, Residuals
 from svmqp._driver.solution import Status
 from svmqp._driver.summary import PairSummary
+from svmqp._kernels.kernel import Matrix
 from svmqp._model.svc_layout import REST, REST_NAME
 
 
@@ -33,7 +34,7 @@ class Answers:
     owners: np.ndarray
     rows: np.ndarray
     beta: np.ndarray
-    w: np.ndarray | None = None
+    w: Matrix | None = None  # Of one line.
     mu: np.ndarray | None = None
     precision: int = 0
     warning: str | None = None

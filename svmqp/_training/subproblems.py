@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from joblib import Parallel, delayed, effective_n_jobs
 
 from svmqp._certificate.point import Point
@@ -20,7 +19,8 @@ from svmqp._driver.solution import pair_summary
 from svmqp._driver.solve import run_routes, with_cache
 from svmqp._driver.summary import PairSummary
 from svmqp._exceptions import ClassesError, InputError, setting
-from svmqp._kernels.kernel import dense
+from svmqp._kernels.kernel import Matrix
+from svmqp._model.weights import compact, line_of
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 from svmqp._solvers.contract import Limits, within
@@ -30,7 +30,7 @@ from svmqp._training.training_set import TrainingSet
 
 # From this many binary problems, those that the time limit leaves get no model at all.
 _MANY_PROBLEMS = 20
-# A fit writes about this many numbers for each pair, besides w. A first write to memory is slow.
+# A fit writes about this many numbers for each pair. A first write to memory is slow.
 _NUMBERS_PER_PAIR, _SECONDS_PER_NUMBER = 20, 1e-8
 # How far past its time limit a fit may go in storing its model.
 _GRACE_SECONDS = 0.5
@@ -54,7 +54,9 @@ class Fits:
     """The answers, a line for each problem, in the problem's own signs."""
 
     beta: Coefficients
-    w: np.ndarray | None  # With a polynomial kernel: on its monomials, and NaN where β predicts.
+    #: By problem, each w that is not just Σ β x, as a matrix of one line: see ``compact``. With a
+    #: polynomial kernel it is on the monomials.
+    own_w: dict[int, Matrix]
     b: np.ndarray
     rho: np.ndarray | None  # The second offset of a ν form.
     mu: np.ndarray | None
@@ -74,8 +76,11 @@ class Fits:
         beta[self.beta.rows[own]] = self.beta.values[own]
         beta = beta[problem.rows]
         delta = float(self.delta[number])
+        w = None
+        if problem.kernel.is_linear:
+            w = line_of(self.own_w[number], 0) if number in self.own_w else beta @ problem.X
         return Point(
-            w=self.w[number] if self.w is not None and problem.kernel.is_linear else None,
+            w=w,
             b=float(self.b[number]),
             rho=None if self.rho is None else float(self.rho[number]),
             lam=np.maximum(problem.y * problem.unfold(beta), 0),
@@ -112,8 +117,8 @@ def _refuse_too_many(data: TrainingSet, limits: Limits) -> None:
     if not data.layout.shares_lines:
         return
     pairs = classes * (classes - 1) // 2
-    numbers = _NUMBERS_PER_PAIR + (2 * data.X.shape[1] if data.kernel.is_linear else 0)
-    if pairs * numbers * _SECONDS_PER_NUMBER > max(limits.seconds_left(), 0) + _GRACE_SECONDS:
+    seconds = pairs * _NUMBERS_PER_PAIR * _SECONDS_PER_NUMBER
+    if seconds > max(limits.seconds_left(), 0) + _GRACE_SECONDS:
         raise InputError(
             f"{classes:,} classes make {pairs:,} binary problems, and merely storing their models "
             f"would take longer than {setting('time_limit')} allows. Raise it, or use fewer "
@@ -171,7 +176,7 @@ def _gathered(
     mu = [each.mu for each in alone if each.mu is not None]
     return Fits(
         beta=beta,
-        w=_weights(data, beta if stacks else None, alone),
+        own_w={each.numbers: each.w for each in alone if each.w is not None},
         b=column(0.0, lambda each: each.summary.b),
         rho=column(1.0, lambda each: each.summary.rho) if table.has_rho else None,
         mu=np.array(mu) if mu else None,
@@ -201,26 +206,6 @@ def _coefficients(
     return Coefficients(
         np.concatenate(problems), np.concatenate(rows), np.concatenate(values), shape
     )
-
-
-def _weights(
-    data: TrainingSet, batched: Coefficients | None, alone: list[Answers]
-) -> np.ndarray | None:
-    """Each problem's w. A batch gives only β, and a problem solved alone may give its own w."""
-    count = len(data.layout.pairs)
-    given = {each.numbers: each.w for each in alone if each.w is not None}
-    if data.kernel.is_linear and batched is not None:
-        beta = sp.csr_array((batched.values, (batched.problems, batched.rows)), batched.shape)
-        w = dense(beta @ data.X)
-    elif data.kernel.is_linear:
-        w = np.zeros((count, data.X.shape[1]))
-    elif given:
-        w = np.full((count, max(map(len, given.values()))), np.nan)
-    else:
-        return None
-    for number, own in given.items():
-        w[number] = own
-    return w
 
 
 def _warning(alone: list[Answers], unsolved: int, count: int) -> str | None:
@@ -281,7 +266,7 @@ def _solve_one(
         owners=np.full(len(support), number),
         rows=problem.rows[support],
         beta=solution.beta[support],
-        w=solution.w,
+        w=None if solution.w is None else compact(solution.w[None], len(data.layout.pairs)),
         mu=solution.mu,
         precision=solution.precision,
         warning=outcome.warning,

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from svmqp._data.layout import Layout
 from svmqp._data.source import listed
+from svmqp._kernels.kernel import dense
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.scaling import Scaling
 from svmqp._store.exports.refusals import PRECOMPUTE, check_arithmetic, refusal
@@ -36,7 +37,7 @@ def libsvm_files(fitted: Fitted) -> tuple[dict[str, bytes], list[str]]:
             pairs = (f"{number} is {label}" for number, label in enumerate(model.classes))
             notes.append(f"LIBSVM's labels are whole numbers, so {listed(pairs, len(numbers))}.")
         model = replace(model, classes=numbers)
-    if model.kernel.is_linear:
+    if model.kernel.is_linear and (model.coef is not None or model.scaling):
         model = _with_weights_as_vectors(model)
     if model.layout.count == 2:
         model = with_classes_swapped(model)
@@ -88,14 +89,13 @@ def _with_weights_as_vectors(model: FittedModel) -> FittedModel:
 
     The scaling goes into w and the intercept.
     """
-    assert model.coef is not None
-    layout, w, intercept = model.layout, model.coef, model.intercept
+    layout, w, intercept = model.layout, model.weights(), model.intercept
     if model.scaling:
-        w = w / model.scaling.spread
+        w = dense(w) / model.scaling.spread
         intercept = intercept - w @ model.scaling.centre
-    problems = np.arange(len(w))
+    problems = np.arange(len(intercept))
     owners = layout.pairs[:, 0].clip(0)
-    dual_coef = np.zeros((layout.lines, len(w)))
+    dual_coef = np.zeros((layout.lines, len(problems)))
     dual_coef[layout.line(problems, owners), problems] = 1.0
     return replace(
         model,

@@ -129,8 +129,8 @@ def _graph_of(model: FittedModel) -> Graph:
 
 def _scores(graph: Graph, model: FittedModel, rows: str) -> str:
     """Shape (rows, problems), with the order and the signs of ``intercept``."""
-    if model.coef is not None:
-        return graph.times(rows, model.coef.T, model.intercept)
+    if model.kernel.is_linear:
+        return graph.times(rows, dense(model.weights()).T, model.intercept)
     if not len(model.support):
         zeros = np.zeros((model.n_features or 0, len(model.intercept)))
         return graph.times(rows, zeros, model.intercept)

@@ -1,0 +1,132 @@
+"""A linear model's w is dense, sparse or left out, and the user sees no difference."""
+
+import pickle
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import svm
+from sklearn.base import clone
+
+import svmqp
+from svmqp import SVC, SVM, SVR, InputError, LinearSVC, NuSVC
+from svmqp._estimators import attributes
+from svmqp._kernels.kernel import dense, dots
+from svmqp._model.weights import compact
+from tests.model.test_cost_of_prediction import peak_megabytes
+
+WIDTH = 2**17
+
+
+def documents(sizes):
+    """The same rows on their 40 words alone, and hashed to many columns."""
+    random, y = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    narrow = (random.random((len(y), 40)) < 0.15) + np.eye(40)[y]
+    columns = np.sort(random.choice(WIDTH, 40, replace=False))
+    spread = sp.csr_array((np.ones(40), (np.arange(40), columns)), (40, WIDTH))
+    wide = sp.csr_array(narrow) @ spread
+    wide.indices, wide.indptr = wide.indices.astype(np.int32), wide.indptr.astype(np.int32)
+    return narrow, wide, y, columns
+
+
+PAIRS = {"kernel": "linear", "decision_function_shape": "ovo", "tol": 1e-10}
+CASES = {
+    "two classes": (SVC(**PAIRS), [10, 10]),
+    "pairs in a batch": (SVC(**PAIRS), [5] * 6),
+    "pairs with ν": (NuSVC(**PAIRS), [6] * 4),
+    "pairs alone": (SVC(**PAIRS, solver="interior"), [5] * 3),
+    "some pairs in a batch": (SVC(**PAIRS), [5, 5, 260]),
+    "SVM": (SVM(**PAIRS), [5] * 4),
+    "against the rest": (LinearSVC(tol=1e-10), [5] * 3),
+    "regression": (SVR(kernel="linear", tol=1e-10), [5] * 3),
+}
+
+
+def scores_of(model, X):
+    return getattr(model, "decision_function", model.predict)(X)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_empty_columns_change_no_score_weight_bound_or_proof(case, tmp_path):
+    unfitted, sizes = CASES[case]
+    narrow, wide, y, columns = documents(sizes)
+    expected, model = clone(unfitted).fit(narrow, y), clone(unfitted).fit(wide, y)
+    scores = scores_of(model, wide)
+    assert scores == pytest.approx(scores_of(expected, narrow), abs=1e-3)
+    assert scores_of(model, wide[[3]]) == pytest.approx(scores[[3]], abs=1e-12)
+    assert scores_of(model, wide[:2].toarray()) == pytest.approx(scores[:2], abs=1e-12)
+    assert dense(model.coef_[:, columns]) == pytest.approx(expected.coef_, abs=1e-3)
+    assert svmqp.verify(model, wide, y).relative_gap < 1e-8
+    assert svmqp.audit(model, wide, y).excess < 1e-8
+    svmqp.save(model, tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < WIDTH * 2
+    for copy in (svmqp.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert (scores_of(copy, wide) == scores).all()
+        low, high = copy.score_bounds(wide)
+        assert ((low <= scores) & (scores <= high)).all() and np.median(high - low) < 0.1
+
+
+@pytest.mark.parametrize("sizes", [[10, 10], [4] * 12])
+def test_a_pickle_is_about_as_small_as_scikit_learns(sizes):
+    _, X, y, _ = documents(sizes)
+    ours, theirs = (pickle.dumps(each.SVC(kernel="linear").fit(X, y)) for each in (svmqp, svm))
+    assert len(ours) < 5 * len(theirs)
+
+
+def test_predicting_a_row_copies_no_weights():
+    _, X, y, _ = documents([4] * 6)
+    model = LinearSVC().fit(X, y)
+    assert peak_megabytes(model.predict, X[[0]]) < model.coef_.nbytes / 2**20 / 10
+
+
+@pytest.mark.parametrize("case", ["two classes", "pairs in a batch"])
+def test_an_export_predicts_as_the_model_does(case, tmp_path):
+    from libsvm.svmutil import svm_load_model, svm_predict
+
+    unfitted, sizes = CASES[case]
+    _, X, y, _ = documents(sizes)
+    model = clone(unfitted).fit(X, y)
+    svmqp.export(model, tmp_path / "model.txt", format="libsvm")
+    theirs = svm_load_model(str(tmp_path / "model.txt"))
+    assert svm_predict(y, sp.csr_matrix(X), theirs, "-q")[0] == model.predict(X).tolist()
+
+
+def test_an_edit_that_could_not_reach_the_model_is_refused():
+    _, X, y, _ = documents([5, 5])
+    with pytest.raises(ValueError, match="read-only"):
+        SVM().fit(X, y).coef_[0, 0] = 1.0
+
+
+@pytest.mark.parametrize("case", ["pairs in a batch", "against the rest"])
+def test_edited_coefficients_predict_and_have_no_bounds(case):
+    unfitted, sizes = CASES[case]
+    _, X, y, _ = documents(sizes)
+    model = clone(unfitted).fit(X, y)
+    sums = model.decision_function(X) - model.intercept_
+    edited = model.coef_ if isinstance(model, LinearSVC) else model.dual_coef_.data
+    edited *= 2
+    assert model.decision_function(X) - model.intercept_ == pytest.approx(2 * sums)
+    with pytest.raises(InputError, match="edited"):
+        model.score_bounds(X)
+
+
+def test_the_checksum_of_dense_weights_in_an_old_pickle_still_counts():
+    _, X, y, _ = documents([5] * 3)
+    model = LinearSVC().fit(X, y)
+    record = attributes.record_of(model)
+    model._checksum = attributes._checksum(record, record.coef)
+    assert np.isfinite(model.score_bounds(X)).all()
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(0, 2**31), st.integers(1, 4), st.integers(1, 4), st.floats(0, 1))
+def test_every_storage_gives_the_same_product_and_the_same_compact_form(seed, m, n, share):
+    random = np.random.default_rng(seed)
+    A, B = (random.integers(1, 9, (k, 7)) * (random.random((k, 7)) < share) * 1.0 for k in (m, n))
+    for left in (A, sp.csr_array(A)):
+        for right in (B, sp.csr_array(B)):
+            assert (dots(left, right) == A @ B.T).all()
+    forms = [compact(each, parts=10**6) for each in (A, np.asfortranarray(A), sp.csr_array(A))]
+    assert len(set(map(type, forms))) == 1 and all((dense(form) == A).all() for form in forms)
