@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from svmqp._pickles import public
-
-_as_flags = ContextVar("as_flags", default=False)
+from svmqp._text import spells_flags
 
 
 def setting(name: str, value: str | float | None = None) -> str:
     """A setting in a message, as its reader would type it: solver='auto', or --solver auto."""
     text = "" if value is None else value if isinstance(value, str) else f"{value:g}"
-    if _as_flags.get():
+    if spells_flags.get():
         return f"--{name.replace('_', '-')} {text}".rstrip()
     return name if value is None else f"{name}={value!r}" if value == text else f"{name}={text}"
 
 
-@contextmanager
-def settings_as_flags() -> Iterator[None]:
-    token = _as_flags.set(True)
-    try:
-        yield
-    finally:
-        _as_flags.reset(token)
+def option(name: str) -> str:
+    """As ``setting``, for a name that would read as a plain word: drop=, or --drop."""
+    return setting(name) if spells_flags.get() else f"{name}="
 
 
 @public

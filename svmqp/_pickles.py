@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import copyreg
 import sys
 from abc import ABC
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
+
+from svmqp._text import for_stdout
 
 Class = TypeVar("Class", bound=type)
 
@@ -55,9 +58,62 @@ class ReleasedPenalty(ABC):  # noqa: B024
 
 
 def public(cls: Class) -> Class:
-    """Name a class as ``svmqp.Name`` in pickles and tracebacks, wherever it is defined."""
-    cls.__module__ = "svmqp"
+    """Give a class what all of ``svmqp``'s have: pickles that outlast a move, and text that prints.
+
+    Its ``__module__`` stays true, since that is how editors and ``inspect`` find its source.
+    """
+    members: dict[str, Any] = {"__str__": cls.__str__} if issubclass(cls, Exception) else {}
+    for base in reversed(cls.__mro__):
+        if base.__module__.startswith("svmqp."):
+            members |= vars(base)
+    for name, member in members.items():
+        if isinstance(member, property) and _gives_text(name, member.fget):
+            setattr(cls, name, member.getter(_printing_anywhere(member.fget)))
+        elif callable(member) and _gives_text(name, member):
+            setattr(cls, name, _printing_anywhere(member))
+    cls.__reduce_ex__ = _by_public_name(cls)  # type: ignore[method-assign, assignment]
     return cls
+
+
+def _gives_text(name: str, function: Any) -> bool:
+    if name.startswith("_") or not isinstance(function, FunctionType):
+        return name in ("__repr__", "__str__")
+    return function.__annotations__.get("return") in (str, "str")
+
+
+def _printing_anywhere(method: Any) -> Callable[..., str]:
+    @wraps(method)
+    def text(*arguments: Any, **keywords: Any) -> str:
+        return for_stdout(method(*arguments, **keywords))
+
+    return text
+
+
+def _by_public_name(cls: type) -> Callable[[Any, int], Any]:
+    method: Any = cls.__reduce_ex__
+
+    @wraps(method)
+    def reduced(self: Any, protocol: int) -> Any:
+        maker, arguments, *rest = method(self, max(protocol, 2))
+        if maker is cls:
+            return (called, (cls.__name__, *arguments), *rest)
+        if maker is copyreg.__newobj__ and arguments[0] is cls:  # type: ignore[attr-defined]
+            return (blank, (cls.__name__, *arguments[1:]), *rest)
+        return (maker, arguments, *rest)  # A user's subclass goes by its own name.
+
+    return reduced
+
+
+# Released pickles name these two functions, so they must stay here.
+
+
+def called(name: str, *arguments: Any) -> Any:
+    return _find({name: name}, name)(*arguments)
+
+
+def blank(name: str, *arguments: Any) -> Any:
+    cls = _find({name: name}, name)
+    return cls.__new__(cls, *arguments)
 
 
 def upgraded_state(state: dict[str, Any]) -> dict[str, Any]:

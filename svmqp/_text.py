@@ -1,12 +1,55 @@
-"""Users' own words, made fit for a terminal."""
+"""Text made fit for the place that it goes to: a terminal, a code page, or the command's user."""
 
 from __future__ import annotations
 
 import re
+import sys
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import count
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+#: For a code page that lacks the symbol. Those in tables keep their width.
+_SPELLINGS = {
+    **{"✓": "+", "✗": "x", "─": "-", "−": "-", "–": "-", "·": "*", "×": "x", "…": "..."},
+    **{"≤": "<=", "≥": ">=", "≠": "!=", "∈": "in", "∞": "inf", "±": "+/-", "→": "->"},
+    **{"‖": "||", "⟨": "<", "⟩": ">", "∑": "sum ", "Σ": "sum ", "√": "sqrt ", "′": "'"},
+    **{"½": "1/2 ", "²": "^2", "ᵀ": "^T", "λ": "lambda"},
+}
+#: Whether messages name a setting as the command's flag, and not as Python's argument.
+spells_flags = ContextVar("spells_flags", default=False)
+
+
+@contextmanager
+def settings_as_flags() -> Iterator[None]:
+    token = spells_flags.set(True)
+    try:
+        yield
+    finally:
+        spells_flags.reset(token)
+
+
+def for_stdout(text: str) -> str:
+    """Spell out what ``print`` could not encode, as on Windows when the output goes to a file."""
+    encoding = getattr(sys.stdout, "encoding", None)
+    if text.isascii() or not isinstance(encoding, str):
+        return text
+    lacking = [each for each in set(text) if not each.encode(encoding, "ignore")]
+    return text.translate({ord(each): _spelled(each) for each in lacking})
+
+
+def _spelled(character: str) -> str:
+    name = unicodedata.name(character, "")
+    plain = unicodedata.normalize("NFKC", character)
+    if character in _SPELLINGS:
+        return _SPELLINGS[character]
+    if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", name):
+        return greek[2].lower() if greek[1] == "SMALL" else greek[2].title()
+    if plain.isascii():
+        return f"_{plain}" if "SUBSCRIPT" in name else plain
+    return ascii(character)[1:-1]
 
 
 def printable(text: str) -> str:
@@ -34,5 +77,6 @@ def spellings(name: str) -> Iterator[str]:
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
+    rows = [list(map(for_stdout, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

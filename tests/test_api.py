@@ -2,6 +2,10 @@
 
 import dataclasses
 import inspect
+import io
+import pickle
+import re
+from contextlib import redirect_stdout
 from enum import Enum
 from pathlib import Path
 
@@ -27,8 +31,44 @@ def test_the_reference_lists_every_public_name():
 
 
 @pytest.mark.parametrize("name", CLASSES)
-def test_a_public_class_is_named_after_the_package_alone(name):
-    assert CLASSES[name].__module__ == "svmqp"
+def test_the_source_of_a_public_class_is_found(name):
+    assert f"class {name}" in inspect.getsource(CLASSES[name])
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_a_pickle_does_not_say_where_a_public_class_is_defined(name):
+    cls = CLASSES[name]
+    if name == "Solver":  # A protocol has no instances.
+        return
+    thing = next(iter(cls)) if issubclass(cls, Enum) else cls.__new__(cls)
+    thing = cls("cause") if issubclass(cls, Exception) else thing
+    maker, arguments, *_ = thing.__reduce_ex__(4)
+    assert cls.__module__.encode() not in pickle.dumps((maker, arguments))
+    assert type(maker(*arguments)) is cls
+
+
+class Mine(svmqp.SVC):
+    pass
+
+
+def test_a_users_subclass_is_pickled_as_itself():
+    assert type(pickle.loads(pickle.dumps(Mine(C=2)))) is Mine
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp437", "ascii"])
+def test_results_print_on_a_narrow_code_page(encoding):
+    X, y = [[0.0], [1.0], [2.0], [4.0]] * 2, ["да", "да", "нет", "нет"] * 2
+    problem = svmqp.Problem(X, y, "squared_sum")
+    comparison = svmqp.compare(problem, ["interior"])
+    out = io.TextIOWrapper(io.BytesIO(), encoding)
+    with redirect_stdout(out):
+        print(svmqp.NuSVC().fit(X, y).summary())
+        print(comparison, comparison.details(), comparison.verdict, svmqp.path(problem, [1]))
+        print(svmqp.primal(problem), svmqp.dual(problem), svmqp.InputError("ν ≥ 1"))
+    out.seek(0)
+    text = out.read()
+    assert re.search(r"^effective C \((delta|δ)\)  \d", text, re.M)
+    assert re.search("nu (>=|≥) 1", text)
 
 
 @pytest.mark.parametrize("name", PUBLIC)

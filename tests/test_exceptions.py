@@ -3,7 +3,8 @@ import pickle
 import pytest
 
 from svmqp import SVM, General, NotSeparableError, Problem, UnsupportedProblem, solve
-from svmqp._exceptions import setting, settings_as_flags
+from svmqp._exceptions import setting
+from svmqp._text import settings_as_flags
 
 
 def after_pickling(kind, work):

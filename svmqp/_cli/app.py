@@ -13,6 +13,7 @@ import typer
 from svmqp import __version__
 from svmqp._cli import bench, compare, export, fit, gap, predict, solvers
 from svmqp._cli.output import notify
+from svmqp._text import settings_as_flags
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 SPARE_MEMORY = 2**28  # bytes
@@ -68,7 +69,8 @@ def main() -> None:
 
 def _run() -> None:
     try:
-        app(prog_name="svmqp")
+        with settings_as_flags():
+            app(prog_name="svmqp")
     finally:
         try:
             sys.stdout.flush()

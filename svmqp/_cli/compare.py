@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from svmqp._cli import options
-from svmqp._cli.messages import about
 from svmqp._cli.output import clean_stdout, notify, print_json, progress_bar
 
 
@@ -90,7 +89,7 @@ def compare(
             data, missing=missing, missing_as=missing_as, encoding=encoding, sheet=sheet, **columns
         )
         notify(*rows.notices)
-    with about(None), importable_from(Path()), clean_stdout(), progress_bar() as show:
+    with importable_from(Path()), clean_stdout(), progress_bar() as show:
         rows = rows.standardised() if scale else rows
         problem = svmqp.Problem(rows.X, rows.y, C=C, sample_weight=rows.weights, **shape)
         result = svmqp.compare(

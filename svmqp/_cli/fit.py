@@ -153,22 +153,21 @@ def fit(
         "time_limit": time_limit,
         "cache_size": cache_size,
     }
-    with about(None):
-        kind = fit_settings.task_of(task)
-        limits = fit_settings.parsed_bounds(bounds)
-        optional = {
-            "class_weight": class_weight or None,
-            "constraints": limits,
-            "fit_intercept": False if no_intercept else None,
-            "multi_class": multi_class,
-            "quantile": quantile,
-        }
-        lists = fit_settings.lists_to_try(
-            penalty, F, loss, gamma, C=C, nu=nu, epsilon=epsilon, sigma=sigma, top_k=top_k
-        )
-        svms = fit_settings.models_to_try(kind, fixed, optional, lists)
-        plan = Plan(fit_settings.scaling(scale, scale_range), cv, metric, probability, jobs)
-        fit_settings.check_plan(plan, kind, len(svms))
+    kind = fit_settings.task_of(task)
+    limits = fit_settings.parsed_bounds(bounds)
+    optional = {
+        "class_weight": class_weight or None,
+        "constraints": limits,
+        "fit_intercept": False if no_intercept else None,
+        "multi_class": multi_class,
+        "quantile": quantile,
+    }
+    lists = fit_settings.lists_to_try(
+        penalty, F, loss, gamma, C=C, nu=nu, epsilon=epsilon, sigma=sigma, top_k=top_k
+    )
+    svms = fit_settings.models_to_try(kind, fixed, optional, lists)
+    plan = Plan(fit_settings.scaling(scale, scale_range), cv, metric, probability, jobs)
+    fit_settings.check_plan(plan, kind, len(svms))
     fit_settings.check_targets(data, output, plot)
 
     rows = read(
@@ -195,8 +194,7 @@ def fit(
     if as_json:
         print_json(fit_report.as_dict(rows, training, output))
     else:
-        with about(None):  # The summary may suggest a flag.
-            print(fit_report.as_text(rows, training, output))
+        print(fit_report.as_text(rows, training, output))
     if plot:
         from svmqp._cli.fit_plot import draw
 

@@ -59,8 +59,7 @@ def gap(
     from svmqp._driver.solve import limits_of
     from svmqp._workflows.rechecking import StatedSettings, open_for_recheck, recheck_file
 
-    with about(None):
-        limits_of(1e-6 if tol is None else tol, time_limit)
+    limits_of(1e-6 if tol is None else tol, time_limit)
     stated = StatedSettings(C, nu, epsilon, class_weight or None)
     fitted, rows = open_for_recheck(
         model, data, stated, missing, missing_as=missing_as, encoding=encoding, sheet=sheet

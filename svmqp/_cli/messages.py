@@ -9,15 +9,14 @@ from pathlib import Path
 
 
 @contextmanager
-def about(path: Path | None) -> Iterator[None]:
-    """Name the file in errors, and have all messages name settings as flags."""
-    from svmqp._exceptions import InputError, SolverFailure, settings_as_flags
+def about(path: Path) -> Iterator[None]:
+    """Name the file in errors."""
+    from svmqp._exceptions import InputError, SolverFailure
 
     try:
-        with settings_as_flags():
-            yield
+        yield
     except (InputError, SolverFailure) as error:
-        error.args = (f"{path}: {error}" if path else str(error),)
+        error.args = (f"{path}: {error}",)
         raise
     except MemoryError as error:
         raise InputError(

@@ -101,7 +101,7 @@ class _BaseLinear(BaseSVM):
     def _hold_weights_alone(self, problems: int, width: int) -> None:
         """Programs give a new model its weights by hand. It then has no multipliers or proof."""
         for name in ("certificate_", "solver_", "_summary", "_radii", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self.kernel_ = LinearKernel()
         self.n_features_in_ = width
         self.precision_ = np.full(problems, Precision.FAST, dtype=np.int32)
@@ -118,14 +118,14 @@ class _BaseLinear(BaseSVM):
         """One for each binary problem. A single number may be assigned for them all."""
         check_is_fitted(self)
         assert self._coef is not None
-        given = vars(self)["intercept_"]
+        given = self.__dict__["intercept_"]
         if np.shape(given) != (len(self._coef),) or not isinstance(given, np.ndarray):
-            vars(self)["intercept_"] = np.full(len(self._coef), given, dtype=float)
-        return vars(self)["intercept_"]
+            self.__dict__["intercept_"] = np.full(len(self._coef), given, dtype=float)
+        return self.__dict__["intercept_"]
 
     @intercept_.setter
     def intercept_(self, given: Any) -> None:
-        vars(self)["intercept_"] = given
+        self.__dict__["intercept_"] = given
 
     @property
     def n_iter_(self) -> int:

@@ -21,6 +21,7 @@ from svmqp._model.fitted_model import FittedModel
 from svmqp._model.scaling import Scaling
 from svmqp._model.score_bounds import ScoreBounds
 from svmqp._store.file_rows import bounds_in_blocks, scores_in_blocks
+from svmqp._text import for_stdout
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +49,8 @@ class FileModel:
 
     def __repr__(self) -> str:
         scaling = self.scaling and self.scaling.kind
-        return f"FileModel({self.svm!r}, classes={self.layout.classes}, scaling={scaling!r})"
+        classes = self.layout.classes
+        return for_stdout(f"FileModel({self.svm!r}, classes={classes}, scaling={scaling!r})")
 
     @property
     def classes_(self) -> np.ndarray:

@@ -7,7 +7,6 @@ from dataclasses import MISSING, asdict, dataclass, fields
 from functools import cache
 from typing import Any, NamedTuple, get_type_hints
 
-from svmqp._compare import runs
 from svmqp._compare.runs import Run
 from svmqp._compare.supplied import supplied_from_list
 from svmqp._compare.traces import trace_from_dict
@@ -118,8 +117,7 @@ def record_from(values: dict[str, Any]) -> Record:
 
 @cache
 def _hints(kind: type) -> dict[str, Any]:
-    # A public class names svmqp as its module, where its fields' types are not found.
-    return get_type_hints(kind, vars(runs) | globals())
+    return get_type_hints(kind)
 
 
 def _filled(kind: Any, values: dict[str, Any]) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import hashlib
+import inspect
 from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
@@ -66,7 +67,7 @@ def _parts(value: Any) -> list[Any]:
     if hasattr(value, "__wrapped__"):  # A static method, or a function compiled by numba.
         return [value.__wrapped__]
     try:
-        reduced = value.__reduce_ex__(4)
+        reduced = inspect.unwrap(type(value).__reduce_ex__)(value, 4)
     except Exception:  # What cannot be pickled holds no setting that a worker would see.
         return [type(value)]
     return [reduced] if isinstance(reduced, str) else list(reduced[:3])
