@@ -21,6 +21,9 @@ LONG_UNIT = 0.505 * float(np.finfo(np.longdouble).eps)
 #: The library's exp, log and pow are taken to be right to this many roundings. That is 2 units in
 #: the last place, twice what NumPy's own tests allow its float64 exp and log.
 LIBRARY_ROUNDINGS = 4
+#: The relative error of one function's value or slope. Each is a library function, and at most as
+#: many roundings again in the arithmetic before it and after it.
+FUNCTION_ROUNDING = 3 * LIBRARY_ROUNDINGS * UNIT
 #: A sum of squares below this may have lost its digits. Above it, the terms that underflow lose
 #: less than one rounding of the sum, if there are up to 1e11 of them and each loses TINY.
 UNDERFLOW = 1e-280

@@ -81,7 +81,7 @@ LOSSES: dict[Callable[[Any], Any], ExactFunction] = {
 def own_loss_penalty(claim: ModelClaim, given: Any, C: float, delta: float) -> ExactPenalty:
     F = given.F or svmqp.Power(1)
     exact = FUNCTIONS[type(F).__name__.lower()](*F.get_params().values())
-    return general(exact, loss_of(LOSSES[given.loss]), C, claim.s, delta)
+    return general(exact, loss_of(LOSSES[given.loss]), C, claim.s, delta, 1 + claim.has_two_copies)
 
 
 class ClosedForm(NamedTuple):

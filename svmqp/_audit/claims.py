@@ -20,7 +20,7 @@ from svmqp._model.svc_layout import REST, SVCLayout
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.inputs import checked_C
-from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
+from svmqp._problem.tasks import TASKS, checked_nu, checked_quantile
 from svmqp._store.fitted import Fitted
 from svmqp._verify.bounds import ExactConstraints, ModelClaim, slacks
 from svmqp._verify.products import FORMULAS, ExactKernel, rationals
@@ -157,9 +157,7 @@ def _as_fitted(claim: ModelClaim, svm: Any, terms: Any, number: int) -> ModelCla
     if terms.constraints:
         mu = None if svm.mu_ is None else svm.mu_[number]
         claim = _with_constraints(claim, terms.constraints, mu)
-    # If a row's two slacks differ in weight, each counts as a row.
-    count = claim.X.shape[0] if terms.quantile == MEDIAN else len(claim.y)
-    penalty = terms.penalty.on_rows(claim.s[:count], len(claim.y) // count)
+    penalty = terms.penalty.on_rows(claim.s, 2 if claim.has_two_copies else 1)
     return _with_penalty(claim, penalty, terms.C, delta, partial(slacks, claim))
 
 
@@ -215,7 +213,7 @@ def _with_penalty(
     claim: ModelClaim, penalty: Any, C: float, delta: float | None, xi: Callable[[], np.ndarray]
 ) -> ModelClaim:
     known = float(delta) if delta and math.isfinite(delta) else 0.0
-    hints = Hints(np.maximum(claim.lam, 0), known, xi)
+    hints = Hints(np.maximum(claim.lam, 0), known, xi, 2 if claim.has_two_copies else 1)
     return replace(claim, penalty=exact_penalty(penalty, C, claim.s, hints))
 
 

@@ -6,7 +6,7 @@ Penalties and functions are looked up by exact class, since a subclass may be an
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,8 @@ from flint import arb
 from svmqp._exceptions import InputError
 from svmqp._penalties.functions import function_name
 from svmqp._penalties.penalties import Penalty, registered_name
-from svmqp._penalties.tangent import FUNCTION_ROUNDING, find_tangent
+from svmqp._penalties.tangent import find_tangent
+from svmqp._rounding import FUNCTION_ROUNDING
 from svmqp._verify import penalties as exact
 from svmqp._verify.bounds import above
 from svmqp._verify.products import balls, rationals
@@ -32,11 +33,16 @@ class Hints:
     lam: np.ndarray
     delta: float
     slacks: Callable[[], np.ndarray]
+    copies: int  # How many slacks each row has.
 
 
 def exact_penalty(penalty: Penalty, C: float, s: np.ndarray, hints: Hints) -> Formula | None:
     """None for the hard margin."""
-    return _formula_of(penalty)(penalty, C, s, hints)
+    formula = _formula_of(penalty)(penalty, C, s, hints)
+    if formula is None or not trusted_about(penalty):
+        return formula
+    baseline, error = arb(penalty.baseline(C)), arb(penalty.baseline_error(C))
+    return lambda: replace(formula(), floor=baseline - error)
 
 
 def trusted_about(penalty: Penalty) -> list[str]:
@@ -82,7 +88,7 @@ def _slack_sum(penalty: Any, C: float, s: np.ndarray, hints: Hints) -> Formula:
     given = penalty.F.unshifted
     F = _exact_function(given) or _trusted_function(given, hints.delta / C)
     loss = _exact_loss(penalty.loss) or partial(_trusted_loss, penalty.loss, s, hints)
-    return lambda: exact.general(F(), loss(), C, s, hints.delta)
+    return lambda: exact.general(F(), loss(), C, s, hints.delta, hints.copies)
 
 
 def _exact_loss(loss: Any) -> Callable[[], exact.ExactLoss] | None:
@@ -95,10 +101,14 @@ def _exact_loss(loss: Any) -> Callable[[], exact.ExactLoss] | None:
 def _trusted_loss(loss: Any, s: np.ndarray, hints: Hints) -> exact.ExactLoss:
     """A user's loss: its values, and for each row one line below it of about that row's slope."""
     slopes = np.minimum(hints.lam / ((hints.delta or 1.0) * s), loss.max_slope)
-    offset, heights = arb(loss.offset), balls(loss.conjugates(slopes))
+    offset, error, heights = (
+        arb(loss.offset),
+        arb(loss.offset_error),
+        balls(loss.conjugates(slopes)),
+    )
     return exact.ExactLoss(
-        lambda xi: balls(loss.values_above(_floats_above(xi))) + offset,
-        lambda g: heights - offset,
+        lambda xi: balls(loss.values_above(_floats_above(xi))) + (offset + error),
+        lambda g: heights - (offset - error),
         rationals(slopes * (1 - FUNCTION_ROUNDING)),
     )
 
@@ -114,9 +124,12 @@ def _trusted_function(F: Any, slope: float) -> Callable[[], exact.ExactFunction]
     """A user's F: its values, and one line below it of about this slope."""
     line = find_tangent(F, lambda u: slope, 1.0)
     only = rationals(line.slope)
-    return lambda: exact.ExactFunction(
-        lambda u: arb(F.value(above(u))), lambda t: arb(line.conjugate), only, only
-    )
+
+    def value(u: arb) -> arb:
+        found = arb(F.value_above(above(u)))
+        return found + abs(found) * FUNCTION_ROUNDING
+
+    return lambda: exact.ExactFunction(value, lambda t: arb(line.conjugate), only, only)
 
 
 def _floats_above(xi: np.ndarray) -> np.ndarray:

@@ -127,10 +127,12 @@ class Proof:
         problem = self.problem
         is_hidden = is_hidden_by_constant(problem, self.upper, self.tol)
         plain = without_constant(problem) if is_hidden else None
+        whole = problem, self.upper, self.bound.value
         if plain is None:
-            return problem, self.upper, self.bound.value
+            return whole
         with np.errstate(over="ignore", invalid="ignore"):
-            return plain, *bounds_less_constant(problem, plain, self.model, self.bound)
+            less_constant = plain, *bounds_less_constant(problem, plain, self.model, self.bound)
+        return min(less_constant, whole, key=lambda bounds: relative_gap(*bounds))
 
     @property
     def above_baseline(self) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The relative gap where the constant P(0) is so large that its rounding would hide the rest.
+"""The relative gap where the rounding of the constant P(0), or of its terms, would hide the rest.
 
 The gap is a share of the objective less P(0), so the constant can be left out of both bounds. F is
 convex, so with u the total slack
@@ -19,28 +19,28 @@ from svmqp._certificate.lower import Bound, lower_bound
 from svmqp._certificate.model import ScoredModel
 from svmqp._certificate.repair import feasible
 from svmqp._certificate.upper import upper_bound
-from svmqp._penalties.tangent import FUNCTION_ROUNDING
 from svmqp._problem.problem import Problem
+from svmqp._rounding import FUNCTION_ROUNDING
 
-# Relative. The two bounds together allow about this much for the rounding of a constant in P.
-_CONSTANT_ROUNDING = 1e-14
+# The two bounds together allow up to about this many times the error of P(0).
+_TIMES_PAID = 8
 # The error of F′, and as much again for the few products and quotients that it then enters.
 _SLOPE_ROUNDING = 2 * FUNCTION_ROUNDING
 
 
 def is_hidden_by_constant(problem: Problem, upper: float, tol: float) -> bool:
     """Whether the rounding of P(0) alone is more than ``tol`` of the rest of the objective."""
-    if not problem.baseline or np.ndim(upper):  # A stack's open lines are solved again, alone.
+    if np.ndim(upper):  # A stack's open lines are solved again, alone.
         return False
-    return _CONSTANT_ROUNDING * abs(problem.baseline) > tol * (upper - problem.baseline)
+    error = problem.penalty.baseline_error(problem.C)
+    return error > 0 and _TIMES_PAID * error > tol * (upper - problem.baseline)
 
 
 def without_constant(problem: Problem) -> Problem | None:
     """The problem with C·F′(0)·u as its penalty, if it has an F and that slope is positive."""
     if not problem.penalty.has_delta:
         return None
-    F = problem.penalty.F
-    least_slope = problem.C * F.slope(-FUNCTION_ROUNDING * abs(F.shift)) * (1 - _SLOPE_ROUNDING)
+    least_slope = problem.C * problem.penalty.F.slope_range(0.0)[0] * (1 - _SLOPE_ROUNDING)
     return problem.with_delta(least_slope) if 0 < least_slope < math.inf else None
 
 
@@ -49,8 +49,8 @@ def bounds_less_constant(
 ) -> tuple[float, float]:
     """At least the model's objective less P(0), and at most the optimum less P(0)."""
     F, upper = problem.penalty.F, upper_bound(plain, model)
-    most_slack = upper / plain.C * (1 + _SLOPE_ROUNDING) + FUNCTION_ROUNDING * abs(F.shift)
-    most_slope = problem.C * F.slope(most_slack) * (1 + _SLOPE_ROUNDING)
+    most_slack = upper / plain.C * (1 + _SLOPE_ROUNDING)
+    most_slope = problem.C * F.slope_range(most_slack)[1] * (1 + _SLOPE_ROUNDING)
     lam = feasible(plain, bound.lam, plain.slacks(model.margins), None)
     lower = lower_bound(plain, lam, bound.mu, model, model.precision)
     return upper * (most_slope / plain.C), lower.value

@@ -89,12 +89,9 @@ def floor_of(problem: Problem) -> float:
     """A lower bound that needs no solver: λ = 0 proves P(0), and ν-SVR's λ⁺ = λ⁻ proves zero."""
     if problem.is_homogeneous:
         return -math.inf
-    if not problem.baseline:
-        return 0.0
-    # The penalty's value is rounded up by its worst error, so P(0) may be as far on the other side.
-    # EPS is two roundings, one for each subtraction.
-    above = problem.penalty.value(np.zeros(problem.y.shape), problem.weights, problem.C)
-    return problem.baseline - abs(above - problem.baseline) - EPS * abs(problem.baseline)
+    # EPS is two roundings, of which the subtraction takes one.
+    baseline = problem.baseline
+    return baseline - (problem.penalty.baseline_error(problem.C) + EPS * abs(baseline))
 
 
 class _StepToFeasible:

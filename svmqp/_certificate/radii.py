@@ -29,9 +29,8 @@ from typing import Any
 import numpy as np
 
 from svmqp._certificate.certificate import Proof
-from svmqp._penalties.tangent import FUNCTION_ROUNDING
 from svmqp._problem.problem import Problem
-from svmqp._rounding import SHORTEST, SPARE, TINY, UNIT
+from svmqp._rounding import FUNCTION_ROUNDING, SHORTEST, SPARE, TINY, UNIT
 
 # The first guess is this multiple of the largest drift, which nearly always passes the test. Where
 # a few rows are far longer than the rest, this multiple of the mean is tried instead. Larger
@@ -63,7 +62,8 @@ def radii_of(proof: Proof, lengths: np.ndarray) -> tuple[Any, Any]:
 
 def _weight_radius(proof: Proof) -> np.ndarray:
     problem, model = proof.problem, proof.model
-    radius = np.sqrt(2 * (proof.upper - proof.bound.value))
+    _, upper, lower = proof.sharpest_bounds
+    radius = np.sqrt(2 * (upper - lower))
     if problem.penalty.hard and problem.is_scalable:
         # The upper bound is for w over its smallest margin. That takes 2 roundings to find and to
         # divide by, and the bound's own allowance of 8 covers a w that is longer by 2 more.
@@ -114,7 +114,8 @@ def _holds_optimum(problem: Problem, shortfall: np.ndarray, moves: np.ndarray) -
         return (is_short & (signs > 0)).any(axis=-1).all(axis=0)
     slopes, underflow = is_short, 0.0
     if not problem.penalty.boxed:
-        slopes = problem.penalty.loss.slopes(np.maximum(slacks, 0)) * is_short
+        least, most = problem.penalty.loss.slope_range(np.maximum(slacks, 0))
+        slopes = np.where(is_short, np.where(signs > 0, least, most), 0.0)
         # A slope may underflow, and so may its product with the weight.
         underflow = TINY * (problem.weights.sum(axis=-1) + problem.n)
     # Every term counts against the test by this share of its size: the slopes' own rounding, one

@@ -95,9 +95,9 @@ def _numerical_cause(proof: Proof, solver: str, claim: str, tol: float) -> str:
         )
     if is_hidden_by_constant(problem, proof.upper, tol):
         return (
-            f"The penalty is {problem.baseline:.3g} even with no slack, and rounding in that "
-            "constant hides the rest. "
-            + _one_of(["subtract the value at zero from your loss, F or P", looser])
+            f"Even with no slack the penalty has terms that round by up to "
+            f"{problem.penalty.baseline_error(problem.C):.1g}, which hides the rest. "
+            + _one_of(["leave any constant out of your loss, F or P", looser])
         )
     if problem.gram.defect and proof.limited_by_rounding(tol):
         return (

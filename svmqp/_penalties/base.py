@@ -19,7 +19,7 @@ from sklearn.base import BaseEstimator
 from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer
 from svmqp._penalties.terms import Term
-from svmqp._rounding import unwrapped
+from svmqp._rounding import FUNCTION_ROUNDING, unwrapped
 from svmqp._validation import number
 
 if TYPE_CHECKING:
@@ -97,6 +97,10 @@ class Penalty(ABC):
         """P(0)."""
         return 0.0
 
+    def baseline_error(self, C: float) -> float:
+        """How far the true P(0) can be from ``baseline``."""
+        return FUNCTION_ROUNDING * abs(self.baseline(C))
+
     @property
     def may_be_flat(self) -> bool:
         """Whether P(ξ) = P(0) can be true of some slack, and not the work of an underflow."""
@@ -108,7 +112,7 @@ class Penalty(ABC):
         return self.loss.free_slack if self.has_loss else 0.0
 
     def on_rows(self, s: np.ndarray, copies: int) -> Penalty:
-        """The penalty for rows of these weights, each of which has ``copies`` slacks."""
+        """The penalty for slacks of these weights, of which each row has ``copies``."""
         return self
 
     # What the solvers ask.

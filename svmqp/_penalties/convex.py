@@ -12,7 +12,7 @@ import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,14 +21,19 @@ from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
 from svmqp._penalties.cutting_planes import TangentSearch
 from svmqp._penalties.functions import OWN, PROBES
 from svmqp._penalties.notation import Notation
-from svmqp._penalties.outer import label_of
+from svmqp._penalties.own import label_of
 from svmqp._penalties.terms import Term, scaled_conjugate
-from svmqp._penalties.traced import TRACED_ROUNDINGS, Traced
 from svmqp._pickles import public
 from svmqp._rounding import UNIT
 
+if TYPE_CHECKING:
+    from svmqp._penalties.gradient import VectorFunction
+    from svmqp._penalties.running_error import Rounded
+
 # A λ that was clipped to a line, and then divided by C, passes it by far less than this factor.
 _SAME_LINE = 1.000001
+# Two sums and the product with C, and one to spare.
+_LAST_ROUNDING = 4 * UNIT
 
 
 @public
@@ -82,7 +87,12 @@ class ConvexPenalty(Penalty):
                 "Convex(P) cannot honour sample weights, class weights or a quantile, since P "
                 "takes only the slacks. Write it as P(xi, weights), such as lambda xi, s: s @ xi."
             )
-        penalty = replace(self, weights=s, copies=copies)
+        by_side = s.reshape(copies, -1)
+        if (
+            by_side != by_side[0]
+        ).any():  # Under a quantile each of the two slacks counts as a row.
+            copies = 1
+        penalty = replace(self, weights=s[: len(s) // copies], copies=copies)
         penalty._check()
         return penalty
 
@@ -90,8 +100,10 @@ class ConvexPenalty(Penalty):
         return self.P(xi, self.weights.copy()) if _takes_weights(self.P) else self.P(xi)
 
     @cached_property
-    def _traced(self) -> Traced:
-        return Traced(self._of, self.weights.shape, "P", "xi")
+    def _traced(self) -> VectorFunction:
+        from svmqp._penalties.gradient import VectorFunction
+
+        return VectorFunction(self._of, len(self.weights))
 
     def _check(self) -> None:
         traced, size = self._traced, len(self.weights)
@@ -107,24 +119,35 @@ class ConvexPenalty(Penalty):
             for filled in (0.1, 0.9, 1.0):
                 self._gradient(scale * random.random(size) * (random.random(size) <= filled))
 
-    def _gradient(self, xi: np.ndarray) -> np.ndarray:
+    def _gradient(self, xi: np.ndarray) -> Rounded:
         gradient = self._traced.gradient(xi)
-        if gradient.min() < -1e-12 * np.abs(gradient).max():
+        most = gradient.value + gradient.error
+        if most.min() < -1e-12 * np.abs(gradient.value).max():
             raise InputError(
-                f"P falls as the slack of row {gradient.argmin()} grows. More slack must never "
+                f"P falls as the slack of row {most.argmin()} grows. More slack must never "
                 "cost less: build P from atoms that are increasing on xi ≥ 0."
             )
-        return np.maximum(gradient, 0)
+        return gradient
 
     def _by_row(self, xi: np.ndarray) -> np.ndarray:
         return xi.reshape(self.copies, -1).sum(axis=0)
 
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
-        cost = C * self._traced.value(self._by_row(xi))
-        return cost + (np.count_nonzero(xi) + TRACED_ROUNDINGS) * UNIT * abs(cost)
+        # A row's two slacks are added, which rounds.
+        slacks = self._by_row(xi) * (1 + 4 * UNIT * (self.copies - 1))
+        value, error = self._traced.rounded_value(slacks)
+        return C * (value + error + _LAST_ROUNDING * (abs(value) + error))
+
+    @cached_property
+    def _at_zero(self) -> Rounded:
+        return self._traced.rounded_value(np.zeros(len(self.weights)))
 
     def baseline(self, C: float) -> float:
-        return C * self._traced.value(np.zeros(len(self.weights)))
+        return C * self._at_zero.value
+
+    def baseline_error(self, C: float) -> float:
+        value, error = self._at_zero
+        return C * (error + _LAST_ROUNDING * (abs(value) + error))
 
     def cones_needed(self, form: str) -> str | None:
         """cvxpy takes a support function to need cones, whatever its set is."""
@@ -166,7 +189,7 @@ class ConvexPenalty(Penalty):
         # The bound needs the very line that λ was clipped to, so the last one is kept.
         last_near, line = vars(self).get("_last", (None, None))
         if not (np.array_equal(last_near, near) and (wanted <= line.g * _SAME_LINE).all()):
-            line = TangentSearch(self._traced.value, self._gradient, wanted, near).best()
+            line = TangentSearch(self._traced, self._gradient, wanted, near).best()
             vars(self)["_last"] = near, line
         return C * np.tile(line.g, self.copies), C * line.c
 

@@ -16,13 +16,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, linprog, minimize
 
-from svmqp._penalties.traced import TRACED_ROUNDINGS
 from svmqp._rounding import UNIT
+
+if TYPE_CHECKING:
+    from svmqp._penalties.gradient import VectorFunction
+    from svmqp._penalties.running_error import Rounded
 
 # The box's half-widths, as shares of the largest slack. One must cover the solver's error, and the
 # smallest that does keeps the smooth parts of P out of the mixture.
@@ -52,19 +55,20 @@ class TangentSearch:
 
     def __init__(
         self,
-        value: Callable[[np.ndarray], float],
-        gradient: Callable[[np.ndarray], np.ndarray],
+        P: VectorFunction,
+        gradient: Callable[[np.ndarray], Rounded],
         lam: np.ndarray,
         near: np.ndarray,
     ) -> None:
-        self.value, self.gradient, self.lam, self.near = value, gradient, lam, near
-        self.here, self.size = value(near), float(near.max()) or 1.0
+        self.P, self.gradient, self.lam, self.near = P, gradient, lam, near
+        self.here, self.size = P.value(near), float(near.max()) or 1.0
         self.enough = _NEGLIGIBLE * self.size * float(lam.sum())
 
     def best(self) -> Line:
         first = self._tangent(self.near)
         if first is None or not self.lam.any():
-            return Line(np.zeros(len(self.near)), -self.value(0 * self.near))
+            at_zero, error = self.P.rounded_value(0 * self.near)
+            return Line(0 * self.near, error - at_zero + 2 * UNIT * (abs(at_zero) + error))
         best = first
         if self._shortfall(best) > self.enough and self._is_nearly_tangent(first):
             best = min(best, self._tangent(self._maximiser()) or best, key=self._shortfall)
@@ -86,21 +90,23 @@ class TangentSearch:
         return bool(np.maximum(self.lam - line.g, 0).sum() < _NEARLY_TANGENT * self.lam.sum())
 
     def _tangent(self, at: np.ndarray) -> Line | None:
-        slope, height = self.gradient(at), self.value(at)
-        if not (np.isfinite(slope).all() and math.isfinite(height)):
+        """On ξ ≥ 0, a slope that is too low by its error keeps the line below P."""
+        (slope, slope_error), (height, error) = self.gradient(at), self.P.rounded_value(at)
+        if not (np.isfinite(slope + slope_error).all() and math.isfinite(height + error)):
             return None
-        rise = float(slope @ at)
-        rounding = (len(at) + TRACED_ROUNDINGS) * UNIT * (rise + abs(height))
-        line = Line(slope, rise - height + rounding)
+        rise = float(np.maximum(slope + slope_error, 0) @ at)
+        rounding = (len(at) + 4) * UNIT * rise + 4 * UNIT * (abs(height) + error)
+        least = np.maximum(slope - slope_error, 0) * (1 - 2 * UNIT)
+        line = Line(least, rise - height + error + rounding)
         return line if self._is_below(line, at) else None
 
     def _is_below(self, line: Line, at: np.ndarray) -> bool:
         """A spot check of cvxpy's gradient, which underflow can spoil, on the ray to ``at``."""
         direction = at / at.max() if at.any() else np.ones(len(at))
-        # Near zero, P's values may be differences of larger numbers.
         room = (_SLOPE_ERROR + 4 * len(at) * UNIT) * (line.g @ (direction + 2 * at) + abs(line.c))
         return all(
-            line.g @ xi - line.c - room <= self.value(xi) for xi in (at / 2, 2 * at, direction)
+            line.g @ xi - line.c - room <= sum(self.P.rounded_value(xi))
+            for xi in (at / 2, 2 * at, direction)
         )
 
     def _maximiser(self) -> np.ndarray:
@@ -109,8 +115,8 @@ class TangentSearch:
 
         def excess(step: np.ndarray) -> tuple[float, np.ndarray]:
             xi = np.maximum(near + size * step, 0)
-            rise = (self.value(xi) - self.here) / size - float(self.lam @ step)
-            return rise / steepest, (self.gradient(xi) - self.lam) / steepest
+            rise = (self.P.value(xi) - self.here) / size - float(self.lam @ step)
+            return rise / steepest, (self.gradient(xi).value - self.lam) / steepest
 
         box = Bounds(-np.minimum(near / size, 0.1), 0.1)
         options = {"maxfun": _MOST_GRADIENTS, "maxls": 5, "ftol": 0.0, "gtol": _NEGLIGIBLE / 10}

@@ -1,4 +1,4 @@
-"""A user's function of each entry of a cvxpy vector, with its values and slopes in NumPy.
+"""A user's function of one number, or of each entry of a vector, with its slope and its rounding.
 
 cvxpy differentiates by building sparse Jacobians, which is far too slow for a loss on many rows.
 Here the expression is traced once, and a change in the input is pushed forward through its atoms.
@@ -6,25 +6,26 @@ Here the expression is traced once, and a change in the input is pushed forward 
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.binary_operators import BinaryOperator
 from cvxpy.atoms.axis_atom import AxisAtom
 from cvxpy.atoms.elementwise.huber import HuberAtom
 from cvxpy.atoms.elementwise.power import Power
 from cvxpy.atoms.pnorm import Pnorm
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from svmqp._exceptions import InputError
-from svmqp._penalties.traced import NEAR_ZERO, traced_expression
-from svmqp._rounding import LIBRARY_ROUNDINGS, UNIT
+from svmqp._penalties.gradient import cvxpy_jacobians
+from svmqp._penalties.running_error import ENTROPIES, Node, Rounded
+from svmqp._penalties.traced import NEAR_ZERO, no_slopes, traced_expression, with_true_slopes
+from svmqp._rounding import SPARE, UNIT
 
 # The length of the traced vector. Longer inputs go through it in blocks, and shorter ones padded.
-_BLOCK = 2048
+_BLOCK_BITS = 11
+_BLOCK = 2**_BLOCK_BITS
 
 
 def _ties(atom: Any, value: Any, *args: Any) -> list[Any]:
@@ -59,7 +60,7 @@ _DERIVATIVES: dict[type, Callable[..., list[Any]]] = {
     cp.xexp: lambda atom, value, x: [value + np.exp(x)],
     Power: lambda atom, value, x: [float(atom.p.value) * x ** (float(atom.p.value) - 1)],
     # Along an axis of stacked terms, as in cp.norm(cp.vstack([xi, 1 + 0 * xi]), axis=0).
-    cp.log_sum_exp: lambda atom, value, x: [np.exp(x - value)],
+    cp.log_sum_exp: lambda atom, value, x: [softmax(x, axis=atom.axis)],
     cp.max: _ties_along_axis,
     cp.min: _ties_along_axis,
     cp.norm1: lambda atom, value, x: [np.sign(x)],
@@ -67,41 +68,218 @@ _DERIVATIVES: dict[type, Callable[..., list[Any]]] = {
 }
 
 
-class Elementwise:
-    """``function`` on a non-negative vector. Results are infinite outside its domain."""
+class Estimate(NamedTuple):
+    """A function at some points. Each figure is infinite where nothing is known."""
 
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        variable = cp.Variable(_BLOCK, nonneg=True)
-        self.expression = traced_expression(function, variable, "loss", "xi")
-        if self.expression.shape != variable.shape:
+    value: Any
+    error: Any
+    #: Within ``slope_error`` of this is the slope of a line through value − error that lies below.
+    slope: Any
+    slope_error: Any
+    #: How much further a true derivative can be, as where rounding may have crossed a kink.
+    doubt: Any
+
+
+class Elementwise:
+    """``function`` of u ≥ 0 for an F, and of a vector ξ ≥ 0 for a loss."""
+
+    def __init__(self, function: Callable[[Any], Any], name: str) -> None:
+        self.name, self.of = name, "xi" if name == "loss" else "u"
+        self.shape = (_BLOCK,) if name == "loss" else ()
+        self.expression = self._traced(function, self.shape)
+        if name == "loss":
+            self._root = Node(with_true_slopes(self.expression, name))
+            self._check_entries(function)
+        elif self.expression.is_scalar():
+            self._root = Node(with_true_slopes(cp.sum(self.expression), name))
+        else:
+            raise InputError(f"{name} must give one number that depends on u alone.")
+
+    def _traced(self, function: Callable[[Any], Any], shape: tuple[int, ...]) -> Any:
+        return traced_expression(function, cp.Variable(shape, nonneg=True), self.name, self.of)
+
+    def _check_entries(self, function: Callable[[Any], Any]) -> None:
+        """Refuse a loss that depends on other slacks, on a slack's place, or on their number."""
+        if self.expression.shape != self.shape or _mixes_entries(self._root):
             raise _not_elementwise()
-        slacks = np.random.default_rng(0).random(_BLOCK)
-        others_changed = np.append(slacks[_BLOCK // 2 :], 3 * slacks[: _BLOCK // 2])
-        same = self.values(slacks)[_BLOCK // 2 :], self.values(others_changed)[: _BLOCK // 2]
-        if not np.allclose(*same, rtol=1e-9, atol=1e-14):
+        half = _BLOCK // 2
+        slacks = np.random.default_rng(0).permutation(np.geomspace(1e-6, 1e15, half))
+        first, second = self.values(np.tile(slacks, 2)).reshape(2, half)
+        backwards = self.values(slacks[::-1])[::-1]
+        if not (_are_alike(first, second) and _are_alike(first, backwards)):
             raise _not_elementwise()
         # A loss such as xi / xi.size would take the block's length for the number of rows.
-        shorter = traced_expression(function, cp.Variable(_BLOCK // 2, nonneg=True), "loss", "xi")
         with np.errstate(all="ignore"):
-            on_shorter = _value(shorter, slacks[_BLOCK // 2 :])
-        on_shorter = np.where(np.isnan(on_shorter), np.inf, on_shorter)
-        if not np.allclose(on_shorter, same[0], rtol=1e-9, atol=1e-14):
+            on_fewer = Node(self._traced(function, (half,))).value_at(slacks)
+        if not _are_alike(np.where(np.isnan(on_fewer), np.inf, on_fewer), first):
             raise InputError(
                 "loss must not depend on how many slacks there are. For a mean over the rows, "
                 "divide C by their number."
             )
 
     def values(self, x: Any) -> Any:
-        return _in_blocks(lambda block: _value(self.expression, block), x)
+        """Infinite outside the domain, and where it overflows."""
+        return self._in_blocks(lambda block: [self._root.value_at(block)], x, 1)[0]
 
     def slopes(self, x: Any) -> Any:
-        inside = np.maximum(x, NEAR_ZERO)
-        return _in_blocks(lambda block: _slope(self.expression, block), inside)
+        def slope(block: np.ndarray) -> list[Any]:
+            value, slope = self._with_slope(self._root, block)
+            return [np.where(np.isfinite(value), slope, np.inf)]
 
-    def rounding_at_zero(self) -> float:
-        """A running error bound (Higham, section 3.3). It shows terms that cancel."""
+        return self._in_blocks(slope, np.maximum(x, NEAR_ZERO), 1)[0]
+
+    def at_zero(self) -> Rounded:
+        return Rounded(*map(float, self._in_blocks(self._root.at, 0.0, 2)))
+
+    def estimate(self, x: Any) -> Estimate:
+        """At x, or at ``NEAR_ZERO`` if that is more."""
+
+        def figures(block: np.ndarray) -> list[Any]:
+            value, slope, doubt = self._with_errors(self._root, block)
+            return [
+                *value,
+                np.where(np.isfinite(value.value), slope.value, np.inf),
+                slope.error,
+                doubt,
+            ]
+
+        return Estimate(*self._in_blocks(figures, np.maximum(x, NEAR_ZERO), 5))
+
+    def _in_blocks(self, function: Callable[[Any], Any], x: Any, figures: int) -> np.ndarray:
+        size, length = np.size(x), _BLOCK if self.shape else 1
+        blocks = np.ones((-(-size // length), *self.shape))
+        blocks.reshape(-1)[:size] = np.ravel(x)
+        found = np.empty((figures, *blocks.shape))
         with np.errstate(all="ignore"):
-            return float(_with_error(self.expression, np.full(_BLOCK, NEAR_ZERO))[1][0])
+            for number, block in enumerate(blocks):
+                for line, figure in zip(found, function(block), strict=True):
+                    line[number] = figure
+        found[np.isnan(found)] = np.inf
+        return found.reshape(figures, -1)[:, :size].reshape(figures, *np.shape(x))
+
+    def _with_slope(self, node: Node, x: np.ndarray) -> tuple[Any, Any]:
+        """A node's value, and its derivative in x, which is None for a constant."""
+        if node.constant:
+            return node.constant.value, None
+        if not node.args:
+            return x, np.ones(self.shape)
+        args, slopes = zip(*(self._with_slope(arg, x) for arg in node.args), strict=True)
+        value = node.applied(args)
+        if node.is_affine:
+            return value, node.applied(node.linear_part(args, slopes))
+        return value, _chained(node, self._derivatives(node, args, value), slopes)
+
+    def _with_errors(self, node: Node, x: np.ndarray) -> tuple[Rounded, Any, Any]:
+        """A node's value, its derivative, and the doubt in that: see ``Estimate``."""
+        if node.constant:
+            return node.constant, None, None
+        if not node.args:
+            zeros = np.zeros(self.shape)
+            return Rounded(x), Rounded(zeros + 1, zeros), zeros
+        args, slopes, doubts = zip(*(self._with_errors(arg, x) for arg in node.args), strict=True)
+        value, values = node.rounded(args), [arg.value for arg in args]
+        if node.is_affine:
+            parts = node.linear_part(args, slopes)
+            slope = node.rounded([p if isinstance(p, Rounded) else Rounded(p) for p in parts])
+            return value, slope, node.size_of(node.linear_part(values, doubts))
+
+        derivatives = self._derivatives(node, values, value.value)
+        sizes = [np.abs(each) for each in derivatives]
+        steepest = [each and np.abs(each.value) + each.error for each in slopes]
+        # Each term of the chain rule is rounded as a product, and again in their sum.
+        terms = len(args) if node.is_elementwise else node.args[0].atom.size / node.atom.size
+        share = node.derivative_share(value.value) + (terms + 1) * UNIT
+        rounding = [share * (size + isinstance(node.atom, ENTROPIES)) for size in sizes]
+        error = _chained(node, sizes, [each and each.error for each in slopes])
+        error = (error + _chained(node, rounding, steepest)) * SPARE
+        slope = Rounded(
+            _chained(node, derivatives, [each and each.value for each in slopes]), error
+        )
+
+        doubt = _chained(node, sizes, doubts)
+        steepest = [a if a is None else a + b for a, b in zip(steepest, doubts, strict=True)]
+        for drift in self._drifts(node, args, derivatives):
+            doubt = doubt + _chained(node, drift, steepest)
+        return value, slope, doubt * SPARE
+
+    def _drifts(self, node: Node, args: Any, derivatives: list[Any]) -> Iterator[list[Any]]:
+        """For each inexact input of an atom, how far its error can move each derivative."""
+        for place, arg in enumerate(args):
+            for entries in _inputs(node, place) if np.any(arg.error) else ():
+                up, down = (
+                    self._derivatives(node, moved, node.applied(moved))
+                    for moved in node.moved(args, place, entries)
+                )
+                yield [
+                    np.maximum(np.abs(higher - here), np.abs(lower - here))
+                    for higher, lower, here in zip(up, down, derivatives, strict=True)
+                ]
+
+    def _derivatives(self, node: Node, args: Any, value: Any) -> list[Any]:
+        atom = node.atom
+        rule = next((rule for kind, rule in _DERIVATIVES.items() if isinstance(atom, kind)), None)
+        if rule is not None:
+            if isinstance(atom, AxisAtom) and atom.axis is not None and not atom.keepdims:
+                value = np.expand_dims(value, atom.axis)
+            return rule(atom, value, *args)
+        if atom.size > 1:
+            raise no_slopes(self.name, atom)
+        return [
+            np.inf if each is None else each.toarray().reshape(np.shape(arg), order="F")
+            for each, arg in zip(cvxpy_jacobians(node, args, self.name), args, strict=True)
+        ]
+
+
+def _chained(node: Node, derivatives: Any, changes: Any) -> Any:
+    """The change in an atom from changes in its arguments. None is no change."""
+    pairs = zip(derivatives, changes, strict=True)
+    terms = [derivative * change for derivative, change in pairs if change is not None]
+    if node.is_elementwise:
+        return sum(terms, np.zeros(node.atom.shape))
+    axis = getattr(node.atom, "axis", None)
+    return np.reshape(sum(np.sum(term, axis=axis) for term in terms), node.atom.shape)
+
+
+def _inputs(node: Node, place: int) -> Iterator[Any]:
+    """Masks that part an argument, so that an entry of the atom has one input in each part."""
+    if node.is_elementwise:
+        yield True
+        return
+    shape, axis = node.args[place].atom.shape, getattr(node.atom, "axis", None)
+    numbers = np.indices(shape)[axis] if axis is not None else np.arange(np.prod(shape, dtype=int))
+    for number in range(numbers.max() + 1):
+        yield numbers.reshape(shape) == number
+
+
+def _mixes_entries(root: Node) -> bool:
+    """Whether an entry of the result can depend on another slack, however large that must be.
+
+    Two places differ in some bit, so each half that a bit marks must reach only itself.
+    """
+    for bit in range(_BLOCK_BITS):
+        marked = (np.arange(_BLOCK) >> bit) % 2 == 1
+        if any(_reach(root, half * 1.0)[~half].any() for half in (marked, ~marked)):
+            return True
+    return False
+
+
+def _reach(node: Node, marks: np.ndarray) -> Any:
+    """Above zero in each entry that depends on a marked slack, and None for a constant."""
+    if node.constant:
+        return None
+    if not node.args:
+        return marks
+    reached = [_reach(arg, marks) for arg in node.args]
+    if node.is_affine:
+        factors = [arg.constant and arg.constant.value for arg in node.args]
+        return node.size_of(node.linear_part(factors, reached))
+    if not node.is_elementwise and node.atom.size == node.args[0].atom.size > 1:
+        raise _not_elementwise()  # Such as a running maximum.
+    return _chained(node, [1.0] * len(reached), reached)
+
+
+def _are_alike(first: np.ndarray, second: np.ndarray) -> bool:
+    return np.allclose(first, second, rtol=1e-9, atol=1e-14)
 
 
 def _not_elementwise() -> InputError:
@@ -110,86 +288,3 @@ def _not_elementwise() -> InputError:
         "lambda xi: xi + cp.square(xi). General does the sum and applies the weights. For a "
         "function of the whole vector, use Convex(P)."
     )
-
-
-def _in_blocks(function: Callable[[np.ndarray], Any], x: Any) -> Any:
-    size = np.size(x)
-    blocks = np.ones((-(-size // _BLOCK), _BLOCK))
-    flat = blocks.reshape(-1)[:size]
-    flat[:] = np.ravel(x)
-    with np.errstate(all="ignore"):
-        for block in blocks:
-            block[:] = function(block)
-    flat[np.isnan(flat)] = np.inf
-    return flat.reshape(np.shape(x))
-
-
-def _value(node: Any, x: np.ndarray) -> Any:
-    if node.is_constant():
-        return node.value
-    if not node.args:
-        return x
-    return _applied(node, [_value(arg, x) for arg in node.args])
-
-
-def _applied(atom: Any, args: list[Any]) -> Any:
-    """NaN outside the atom's domain. Of the powers, cvxpy defines 1, 2, 4 and so on everywhere."""
-    value = atom.numeric(args)
-    if isinstance(atom, Power):
-        p = float(atom.p.value)
-        if not (p >= 1 and np.log2(p).is_integer()):
-            return np.where(args[0] < 0, np.nan, value)
-    return value
-
-
-def _slope(expression: Any, x: np.ndarray) -> Any:
-    value, slope = _with_slope(expression, x)
-    return np.where(np.isfinite(value), slope, np.inf)
-
-
-def _with_slope(node: Any, x: np.ndarray) -> tuple[Any, Any]:
-    """A node's value, and its derivative in x, which is None for a constant."""
-    if node.is_constant():
-        return node.value, None
-    if not node.args:
-        return x, np.ones(len(x))
-    args, slopes = map(list, zip(*(_with_slope(arg, x) for arg in node.args), strict=True))
-    value = _applied(node, args)
-    return value, _pushed(node, value, args, slopes)
-
-
-def _with_error(node: Any, x: np.ndarray) -> tuple[Any, Any]:
-    """A node's value, and a bound on its rounding, which is None for an exact input."""
-    if node.is_constant():
-        return node.value, None
-    if not node.args:
-        return x, None
-    args, errors = map(list, zip(*(_with_error(arg, x) for arg in node.args), strict=True))
-    value = _applied(node, args)
-    error = LIBRARY_ROUNDINGS * UNIT * np.abs(value)
-    for place, own in enumerate(errors):
-        if own is not None:
-            alone = [own if other == place else None for other in range(len(args))]
-            error = error + np.abs(_pushed(node, value, args, alone))
-    return value, error
-
-
-def _pushed(atom: Any, value: Any, args: list[Any], changes: list[Any]) -> Any:
-    """The change in an atom, to first order, from changes in its arguments. None is no change."""
-    if isinstance(atom, AffAtom):
-        # A product keeps its constant factor. A sum or a stack drops its constant terms.
-        constants = args if isinstance(atom, BinaryOperator) else map(np.zeros_like, args)
-        pairs = zip(constants, changes, strict=True)
-        return atom.numeric([fixed if change is None else change for fixed, change in pairs])
-    rule = next((rule for kind, rule in _DERIVATIVES.items() if isinstance(atom, kind)), None)
-    if rule is None:
-        raise InputError(
-            f"svmqp cannot differentiate cvxpy's {type(atom).__name__} in a loss, and the bound "
-            "needs its tangents. Write it with other atoms, or use Convex(P)."
-        )
-    along_axis = isinstance(atom, AxisAtom)
-    if along_axis and atom.axis is not None and not atom.keepdims:
-        value = np.expand_dims(value, atom.axis)
-    pairs = zip(rule(atom, value, *args), changes, strict=True)
-    total = sum(derivative * change for derivative, change in pairs if change is not None)
-    return np.sum(total, axis=atom.axis, keepdims=atom.keepdims) if along_axis else total

@@ -17,8 +17,7 @@ from typing import Any
 import numpy as np
 
 from svmqp._penalties.notation import Notation
-from svmqp._penalties.outer import Outer
-from svmqp._penalties.tangent import Tangent
+from svmqp._penalties.outer import Outer, Tangent
 from svmqp._penalties.terms import Term
 from svmqp._rounding import unwrapped
 
@@ -30,6 +29,8 @@ class Loss(ABC):
     sigma: float
     #: What the user's function gives at ξ = 0. F takes it up, and φ here leaves it out.
     offset: float = 0.0
+    #: How far the true figure can be from that.
+    offset_error: float = 0.0
 
     @property
     def is_power(self) -> bool:
@@ -111,6 +112,11 @@ class Loss(ABC):
         """Why a solver of QPs cannot take this form."""
 
     # In the proof.
+
+    def slope_range(self, xi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As ``Outer.slope_range``."""
+        slopes = self.slopes(xi)
+        return slopes, slopes
 
     @abstractmethod
     def total_above(self, xi: np.ndarray, s: np.ndarray) -> float:

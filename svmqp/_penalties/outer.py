@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import copy
 import math
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator
 
-from svmqp._exceptions import InputError
 from svmqp._penalties.notation import Notation
 from svmqp._penalties.terms import scaled_conjugate
-from svmqp._penalties.traced import NEAR_ZERO, Traced
-from svmqp._rounding import unwrapped
+from svmqp._pickles import forwarding
+from svmqp._rounding import FUNCTION_ROUNDING, LIBRARY_ROUNDINGS, UNIT
 from svmqp._validation import number
 
-# On one number these do nothing, so whoever uses one in F expected a vector.
-_VECTOR_ATOMS = {"max", "min", "Sum", "norm1", "norm_inf", "Pnorm", "PnormApprox", "log_sum_exp"}
-_VECTOR_ATOMS |= {"sum_largest", "quad_over_lin"}
+
+@dataclass(frozen=True)
+class Tangent:
+    """A line slope·u − conjugate that lies below F, so that F*(slope) ≤ conjugate."""
+
+    slope: Any
+    conjugate: Any
 
 
 class Outer(BaseEstimator, ABC):
@@ -35,8 +36,6 @@ class Outer(BaseEstimator, ABC):
     parameters: ClassVar[tuple[str, ...]] = ()
     #: Whether F(u) = F(0) can be true of a positive u, and not the work of an underflow.
     may_be_flat = False
-    #: A constant that is added to u before the function proper is applied.
-    shift = 0.0
 
     @abstractmethod
     def check(self, role: str) -> None:
@@ -93,109 +92,58 @@ class Outer(BaseEstimator, ABC):
     def max_slope(self) -> float:
         return math.inf
 
-    @property
-    def hidden_rounding(self) -> float:
-        """The error of a value beyond that relative to its size, where larger terms cancel."""
-        return 0.0
-
     def growth(self, u: float) -> float:
         """F″(u) / F′(u). It only steers Newton steps, so a difference quotient is enough."""
         step = 1e-6 * u
         here, ahead = self.slope(u), self.slope(u + step)
         return math.log(ahead / here) / step if step > 0 and 0 < here <= ahead < math.inf else 0.0
 
-
-class UserOuter(Outer):
-    """A user's function of a cvxpy expression. cvxpy supplies its values, slopes and conjugate."""
-
-    may_be_flat = True
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self.function = function
+    # In the proof. These suit a formula whose terms do not cancel, and ``own`` has those for any.
 
     @property
-    def label(self) -> str:
-        return label_of(self.function, "own F")
-
-    @cached_property
-    def _traced(self) -> Traced:
-        return Traced(self.function, (), "F", "u")
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({key: value for key, value in state.items() if key != "_traced"})
-
-    def check(self, role: str) -> None:
-        _check_own(self, self._traced.expression, role, "u")
-        if _reduces_a_scalar(self._traced.expression.args[0]):
-            warnings.warn(
-                "F looks meant for the vector of slacks, but General gives it one number, their "
-                "total. For a function of the whole vector, such as its largest entry, use "
-                "Convex(P) or TopK(k).",
-                stacklevel=2,
-            )
-
-    def value(self, u: float) -> float:
-        return self._traced.value(u)
-
-    def slope(self, u: float) -> float:
-        return float(self._traced.gradient(u)[0])
-
-    def expression(self, u: Any) -> Any:
-        return self.function(u)
-
-    @cached_property
-    def is_linear(self) -> bool:
-        return bool(self._traced.expression.is_affine())
-
-    @cached_property
-    def max_slope(self) -> float:
-        return self.slope(1e100)
-
-
-class UserLoss(Outer):
-    """A user's function of each entry of a cvxpy vector."""
-
-    may_be_flat = True
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self.function = function
+    def at_zero(self) -> float:
+        return self.value(0.0)
 
     @property
-    def label(self) -> str:
-        return label_of(self.function, "own")
+    def zero_error(self) -> float:
+        """How far the true F(0) can be from ``at_zero``."""
+        return FUNCTION_ROUNDING * abs(self.at_zero)
 
-    @cached_property
-    def _traced(self) -> Any:
-        from svmqp._penalties.elementwise import Elementwise
+    def value_above(self, u: Any) -> Any:
+        """At least F(u), but for ``FUNCTION_ROUNDING`` of the result."""
+        return self.value(u)
 
-        return Elementwise(self.function)
+    def rise_above(self, u: Any) -> Any:
+        """At least F(u) − F(0)."""
+        # A longer u covers the rounding of the function's argument, as in u/scale.
+        value = self.value(u * (1 + LIBRARY_ROUNDINGS * UNIT))
+        return value - self.at_zero + (FUNCTION_ROUNDING * abs(value) + self.zero_error)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_traced"}
+    def tangent(self, u: Any) -> Tangent:
+        slope, value = self.slope(u), self.value(u)
+        return Tangent(slope, slope * u - value + FUNCTION_ROUNDING * (slope * u + abs(value)))
 
-    def check(self, role: str) -> None:
-        _check_own(self, self._traced.expression, role, "xi")
+    def tangent_to_rise(self, u: Any) -> Tangent:
+        """A line below F − F(0)."""
+        line = self.tangent(u)
+        return Tangent(line.slope, line.conjugate + self.at_zero + self.zero_error)
 
-    def value(self, u: Any) -> Any:
-        return unwrapped(self._traced.values(u))
-
-    def slope(self, u: Any) -> Any:
-        return unwrapped(self._traced.slopes(u))
-
-    def expression(self, u: Any) -> Any:
-        return self.function(u)
-
-    @cached_property
-    def hidden_rounding(self) -> float:
-        error = self._traced.rounding_at_zero()
-        return error if error > NEAR_ZERO**0.5 else 0.0  # Less than that is relative to the slack.
+    def slope_range(self, u: Any) -> tuple[Any, Any]:
+        """Two figures with a subgradient between them, but for ``FUNCTION_ROUNDING`` of each."""
+        slope = self.slope(u)
+        return slope, slope
 
 
 class Shifted(Outer):
-    """u ↦ F(u + shift). It takes up Σ s φ(0), so that everything else may take φ(0) to be zero."""
+    """u ↦ F(u + shift). It takes up Σ s φ(0), so that everything else may take φ(0) to be zero.
 
-    def __init__(self, F: Outer, shift: float) -> None:
-        self.F, self.shift, self.may_be_flat = F, shift, F.may_be_flat
+    The true sum is within ``error`` of ``shift``.
+    """
+
+    error = 0.0  # Pickles of earlier releases have none.
+
+    def __init__(self, F: Outer, shift: float, error: float) -> None:
+        self.F, self.shift, self.error, self.may_be_flat = F, shift, error, F.may_be_flat
 
     @property
     def unshifted(self) -> Outer:
@@ -226,29 +174,26 @@ class Shifted(Outer):
     def max_slope(self) -> float:
         return self.F.max_slope
 
+    @property
+    def zero_error(self) -> float:
+        at_zero, above = self.at_zero, self.value_above(0.0)
+        below = -self.tangent(0.0).conjugate
+        return max(above - at_zero, at_zero - below) + FUNCTION_ROUNDING * abs(at_zero)
 
-def _check_own(function: Outer, expression: Any, role: str, of: str) -> None:
-    if not expression.is_convex():
-        raise InputError(
-            f"{role} is not convex by cvxpy's rules (DCP). Build it from convex atoms, "
-            f"such as {of}**2 (not {of} * {of}), cp.exp({of}) or cp.maximum({of}, 2 * {of} - 5)."
-        )
-    if not math.isfinite(function.value(0.0)):
-        raise InputError(
-            f"{role} must be increasing from a finite value, but {role}(0) is not finite."
-        )
-    # A convex function that does not fall at first never falls.
-    if function.slope(NEAR_ZERO) < 0 or function.slope(1 / NEAR_ZERO) <= 0:
-        raise InputError(f"{role} is not increasing on {of} ≥ 0. More slack must never cost less.")
+    def value_above(self, u: Any) -> Any:
+        return self.F.value_above(u + self.error + self.shift)
+
+    def tangent(self, u: Any) -> Tangent:
+        line, least = self.F.tangent(max(u + self.shift, 0.0)), self.shift - self.error
+        # Only a linear F is defined below zero, where the steeper of its slopes is the lower line.
+        slope = self.F.slope_range(0.0)[1] if least < 0 and self.is_linear else line.slope
+        rounding = FUNCTION_ROUNDING * (abs(line.conjugate) + abs(slope * least))
+        return Tangent(line.slope, line.conjugate - slope * least + rounding)
+
+    def slope_range(self, u: Any) -> tuple[Any, Any]:
+        least, _ = self.F.slope_range(max(u + self.shift - self.error, 0.0))
+        _, most = self.F.slope_range(max(u + self.shift + self.error, 0.0))
+        return least, most
 
 
-def label_of(function: Callable[..., Any], otherwise: str) -> str:
-    name = getattr(function, "__name__", "")
-    return name if name.isidentifier() else otherwise
-
-
-def _reduces_a_scalar(expression: Any) -> bool:
-    args = expression.args
-    if type(expression).__name__ in _VECTOR_ATOMS and args[0].is_scalar() and args[0].variables():
-        return True
-    return any(map(_reduces_a_scalar, args))
+__getattr__ = forwarding(UserOuter="_penalties.own.UserOuter", UserLoss="_penalties.own.UserLoss")

@@ -14,8 +14,8 @@ import numpy as np
 
 from svmqp._penalties.loss import Loss
 from svmqp._penalties.notation import Notation
-from svmqp._penalties.outer import Outer
-from svmqp._penalties.tangent import Tangent, find_tangent
+from svmqp._penalties.outer import Outer, Tangent
+from svmqp._penalties.tangent import find_tangent
 from svmqp._penalties.terms import Term
 from svmqp._rounding import LIBRARY_ROUNDINGS, TINY, UNIT, nonzero_terms, unwrapped
 

@@ -26,12 +26,13 @@ from svmqp._penalties.functions import (
 )
 from svmqp._penalties.loss import Loss
 from svmqp._penalties.notation import Notation
-from svmqp._penalties.outer import Outer, Shifted, UserLoss, UserOuter
+from svmqp._penalties.outer import Outer, Shifted
+from svmqp._penalties.own import UserLoss, UserOuter
 from svmqp._penalties.power_loss import HINGE, PowerLoss
 from svmqp._penalties.tabulated_loss import TabulatedLoss
-from svmqp._penalties.tangent import FUNCTION_ROUNDING, Tangent
 from svmqp._penalties.terms import Term
 from svmqp._pickles import public
+from svmqp._rounding import FUNCTION_ROUNDING, SPARE
 from svmqp._validation import number
 
 IDENTITY = Power(1).checked()
@@ -52,8 +53,8 @@ class General(PenaltySettings):
         The power of each slack, at least 1.
     loss : Power, Exp, Huber or callable, optional
         φ, applied to each slack in place of a power. It is convex and increasing on ξ ≥ 0. A
-        callable receives a cvxpy vector, and works on each of its entries. In regression a row has
-        a slack on each side of the tube, so any φ(0) enters the total twice.
+        callable receives a cvxpy vector, and works on each of its entries. Any φ(0) is paid once
+        for each row, in a regression too.
 
     Examples
     --------
@@ -115,9 +116,7 @@ class SlackSum(Penalty):
         return self.loss.sigma
 
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
-        F, u = self.F, self.loss.total_above(xi, s)
-        u += FUNCTION_ROUNDING * abs(F.shift)  # That sum has rounding too.
-        cost = C * (F.value(0.0) + F.max_slope * u if F.is_linear else F.value(u))
+        cost = C * self.F.value_above(self.loss.total_above(xi, s))
         return cost + FUNCTION_ROUNDING * abs(cost)
 
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
@@ -154,24 +153,30 @@ class SlackSum(Penalty):
 
     def conjugate(self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Conjugate:
         if self.F.is_linear:
-            tangent = Tangent(self.F.max_slope, -self.F.value(0.0))
+            tangent = self.F.tangent(0.0)
         else:
             tangent = self.loss.best_tangent(self.F, lam, s, C, self.total_slack(xi, s))
         delta = C * tangent.slope
         return Conjugate(C * tangent.conjugate + self.loss.conjugate_above(lam, s, delta), delta)
 
     def baseline(self, C: float) -> float:
-        return C * self.F.value(0.0)
+        return C * self.F.at_zero
+
+    def baseline_error(self, C: float) -> float:
+        return C * (self.F.zero_error * SPARE + FUNCTION_ROUNDING * abs(self.F.at_zero))
 
     @property
     def may_be_flat(self) -> bool:
         return self.F.may_be_flat or not self.loss.is_power
 
     def on_rows(self, s: np.ndarray, copies: int) -> Penalty:
-        if not self.loss.offset:
+        loss = self.loss
+        if not (loss.offset or loss.offset_error):
             return self
-        shift = copies * math.fsum(s) * self.loss.offset
-        return replace(self, F=Shifted(self.F.unshifted, shift).checked())
+        weight = math.fsum(s) / copies
+        shift = weight * loss.offset
+        error = weight * loss.offset_error * SPARE + FUNCTION_ROUNDING * abs(shift)
+        return replace(self, F=Shifted(self.F.unshifted, shift, error).checked())
 
     def price(self, C: float) -> float:
         return C * self.F.max_slope

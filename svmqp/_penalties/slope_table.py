@@ -54,9 +54,17 @@ class Tangents:
         )
 
 
-def slope_table(slopes: Function, tangents: Callable[[np.ndarray], Tangents]) -> Tangents:
+def slope_table(
+    slopes: Function,
+    slope_range: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    tangents: Callable[[np.ndarray], Tangents],
+) -> Tangents:
     """The knots, in order. A level piece has exactly two, and the last piece is not level."""
-    slacks = _bends(slopes)
+    least, most = slope_range(_FIRST_KNOTS)
+    with np.errstate(invalid="ignore"):
+        doubt = np.nan_to_num(most - least, posinf=0.0)
+    # A knot may lie on a kink, so the surer end of each piece speaks for its rounding.
+    slacks = _bends(slopes, noise=np.minimum(doubt[:-1], doubt[1:]))
     found = tangents(slacks)
     found = found.at((found.slopes <= _STEEPEST) & np.isfinite(found.conjugates))
     # φ lies above its tangent at zero, so φ* is zero up to that slope.
@@ -72,8 +80,8 @@ def slope_table(slopes: Function, tangents: Callable[[np.ndarray], Tangents]) ->
     return _without_straight_knots(table.at(distinct))
 
 
-def _bends(slopes: Function) -> np.ndarray:
-    """Cut each piece in three until the slope is straight along it, or it is a kink's."""
+def _bends(slopes: Function, noise: np.ndarray) -> np.ndarray:
+    """Cut each piece in three until the slope is straight to within its noise, or is a kink's."""
 
     def capped(slacks: np.ndarray) -> np.ndarray:
         return np.minimum(slopes(slacks), 2 * _STEEPEST)
@@ -86,10 +94,11 @@ def _bends(slopes: Function) -> np.ndarray:
         points = np.vstack([ends[0], cuts, ends[1]])
         found = capped(points)
         error = np.abs(found[0] + _CUTS * (found[3] - found[0]) - found[1:3])
-        bent = (error > _SLOPE_ERROR * found[1:3] + _FLATTEST).any(axis=0)
+        bent = (error > _SLOPE_ERROR * found[1:3] + noise + _FLATTEST).any(axis=0)
         bent &= (width > _NARROWEST_SHARE * ends[1] + _NARROWEST) & (found[0] <= _STEEPEST)
         knots.append(cuts[:, bent].ravel())
         ends = np.array([points[:-1, bent].ravel(), points[1:, bent].ravel()])
+        noise = np.tile(noise[bent], 3)
     return np.sort(np.concatenate(knots))
 
 

@@ -12,10 +12,10 @@ from scipy.optimize import brentq
 from svmqp._penalties.functions import stored_function
 from svmqp._penalties.loss import Loss
 from svmqp._penalties.notation import Notation
-from svmqp._penalties.outer import Outer
+from svmqp._penalties.outer import Outer, Tangent
 from svmqp._penalties.power_loss import BOX_ROUNDING
 from svmqp._penalties.slope_table import ON_KNOT, Tangents, slope_table
-from svmqp._penalties.tangent import FUNCTION_ROUNDING, Tangent, find_tangent
+from svmqp._penalties.tangent import find_tangent
 from svmqp._penalties.terms import Term, scaled_conjugate
 from svmqp._rounding import LIBRARY_ROUNDINGS, TINY, UNIT, unwrapped
 
@@ -36,8 +36,9 @@ class TabulatedLoss(Loss):
 
     def __init__(self, function: Outer) -> None:
         self.function = function
-        at_zero = function.value(0.0)
-        self.offset = at_zero if abs(at_zero) > function.hidden_rounding else 0.0
+        at_zero, error = function.at_zero, function.zero_error
+        self.offset = at_zero if abs(at_zero) > error else 0.0
+        self.offset_error = error + abs(at_zero - self.offset)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TabulatedLoss, (self.function,)
@@ -65,7 +66,7 @@ class TabulatedLoss(Loss):
 
     @cached_property
     def table(self) -> Tangents:
-        return slope_table(self.slopes, self._tangents)
+        return slope_table(self.slopes, self.slope_range, self._tangents)
 
     def values(self, xi: np.ndarray) -> np.ndarray:
         found, some = np.zeros(np.shape(xi)), xi > 0
@@ -116,32 +117,23 @@ class TabulatedLoss(Loss):
 
     def values_above(self, xi: np.ndarray) -> np.ndarray:
         """At least φ(ξ)."""
-        function, some = self.function, xi > 0
-        # A longer slack covers the rounding of the function's argument, as in ξ/scale.
-        slacks = xi[some] * (1 + LIBRARY_ROUNDINGS * UNIT)
-        values = function.value(slacks)
-        above = values - self.offset + self._rounding(values)
-        if function.hidden_rounding or self.offset:
-            # Terms cancel, so for a tiny slack φ(ξ) ≤ ξ φ′(ξ) is the closer bound.
-            above = np.minimum(above, slacks * self.slopes(slacks) * (1 + FUNCTION_ROUNDING))
-        found = np.zeros(xi.shape)
-        found[some] = above if function.may_be_flat else above + TINY
+        found, some = np.zeros(xi.shape), xi > 0
+        underflow = 0.0 if self.function.may_be_flat else TINY
+        found[some] = self.function.rise_above(xi[some]) + underflow
         return found
+
+    def slope_range(self, xi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.function.slope_range(xi)
 
     def total_above(self, xi: np.ndarray, s: np.ndarray) -> float:
         # One rounding for each term of the sum, and a library call's for F's argument.
         roundings = unwrapped((xi > 0).sum(axis=-1)) + LIBRARY_ROUNDINGS
         return unwrapped(np.vecdot(s, self.values_above(xi))) * (1 + roundings * UNIT)
 
-    def _rounding(self, values: np.ndarray) -> np.ndarray:
-        """Of ``values`` less ``offset``. Each of the two may hide terms that cancel."""
-        return FUNCTION_ROUNDING * np.abs(values) + 2 * self.function.hidden_rounding
-
     def _tangents(self, xi: np.ndarray) -> Tangents:
-        slopes, values = self.slopes(xi), self.function.value(xi)
         with np.errstate(over="ignore", invalid="ignore"):
-            rise = slopes * xi * (1 + FUNCTION_ROUNDING)
-            return Tangents(xi, slopes, rise - (values - self.offset) + self._rounding(values))
+            lines = self.function.tangent_to_rise(xi)
+        return Tangents(xi, lines.slope, lines.conjugate)
 
     def conjugates(self, g: np.ndarray) -> np.ndarray:
         """At least φ*(g), for slopes up to ``max_slope``: a chord between two true tangents.

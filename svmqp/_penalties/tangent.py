@@ -4,26 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 
 from scipy.optimize import brentq
 
-from svmqp._penalties.outer import Outer
-from svmqp._rounding import LIBRARY_ROUNDINGS, UNIT
+from svmqp._penalties.outer import Outer, Tangent
+from svmqp._rounding import FUNCTION_ROUNDING
 
-#: The relative error of F's value or slope. Each is one library function, and at most as many
-#: roundings again in the arithmetic before it and after it.
-FUNCTION_ROUNDING = 3 * LIBRARY_ROUNDINGS * UNIT
 _SMALLEST, _LARGEST = 1e-300, 1e300
-
-
-@dataclass(frozen=True)
-class Tangent:
-    """A line slope·u − conjugate that lies below F, so that F*(slope) ≤ conjugate."""
-
-    slope: float
-    conjugate: float
 
 
 def find_tangent(F: Outer, wanted: Callable[[float], float], guess: float) -> Tangent:
@@ -33,8 +21,8 @@ def find_tangent(F: Outer, wanted: Callable[[float], float], guess: float) -> Ta
     however roughly the root was found, and it is tight at a kink.
     """
     if F.is_linear:
-        return Tangent(F.max_slope, -F.value(0.0))
-    slope = cache(F.slope)
+        return F.tangent(0.0)
+    slope, tangent = cache(F.slope), cache(F.tangent)
     below, above = 0.0, math.inf
 
     def excess(log_u: float) -> float:
@@ -46,12 +34,6 @@ def find_tangent(F: Outer, wanted: Callable[[float], float], guess: float) -> Ta
         else:
             above = min(above, u)
         return difference
-
-    def tangent(u: float) -> Tangent:
-        rise, value = slope(u) * u, F.value(u)
-        return Tangent(
-            slope(u), rise - value + FUNCTION_ROUNDING * (rise + slope(u) * F.shift + abs(value))
-        )
 
     def between(low: Tangent, high: Tangent, u: float) -> Tangent:
         target = min(max(wanted(u), low.slope), high.slope)
@@ -73,7 +55,9 @@ def find_tangent(F: Outer, wanted: Callable[[float], float], guess: float) -> Ta
         # them. A root search could reach it only by bisection.
         kink = min(max((high.conjugate - low.conjugate) / (high.slope - low.slope), below), above)
         rounding = 4 * FUNCTION_ROUNDING * (high.slope * kink + abs(high.conjugate))
-        if F.value(kink) <= low.slope * kink - low.conjugate + rounding:
+        value = F.value(kink)
+        rounding += 4 * max(F.value_above(kink) - value, 0.0)
+        if value <= low.slope * kink - low.conjugate + rounding:
             return between(low, high, kink)
     if excess(math.log(below)) < 0 < excess(math.log(above)):
         brentq(excess, math.log(below), math.log(above), xtol=1e-12, maxiter=200, disp=False)

@@ -207,9 +207,7 @@ class Problem:
     def _suited(self, penalty: Penalty) -> Penalty:
         if self.nu is not None and not penalty.takes_nu:
             raise InputError(f"nu is defined for the L1 penalty alone, and not for {penalty.name}.")
-        if self.quantile != MEDIAN:  # A row's two slacks differ in weight, so each counts as a row.
-            return penalty.on_rows(self.weights, 1)
-        return penalty.on_rows(self.weights[: self.n // self.copies], self.copies)
+        return penalty.on_rows(self.weights, self.copies)
 
     def replace(self, *, penalty: PenaltyLike | None = None, C: float | None = None) -> Problem:
         """The same data and kernel under another penalty or another C."""

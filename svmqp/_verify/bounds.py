@@ -116,6 +116,8 @@ def enclose(claim: ModelClaim, jobs: int = 1, show: Callable[[float], None] = _q
                 break
     with _precision(bits):
         gap = _relative_gap(upper.upper(), lower.lower(), floor)
+        if claim.r is None and upper.is_finite() and _costs_nothing(claim, scores, norm):
+            gap = 0.0
         return Enclosure(above(upper), _below(lower), gap, norm, bits)
 
 
@@ -123,7 +125,14 @@ def _trivial_bound(claim: ModelClaim, penalty: ExactPenalty | None) -> arb | Non
     """P(0), which is the dual's value at λ = 0, and in ν-SVR where a row's two λ are equal."""
     if claim.r is not None and not claim.has_two_copies:
         return None
-    return penalty.value(balls(np.zeros(len(claim.s)))) if penalty else arb(0)
+    if penalty is None:
+        return arb(0)
+    return penalty.value(balls(np.zeros(len(claim.s)))) if penalty.floor is None else penalty.floor
+
+
+def _costs_nothing(claim: ModelClaim, scores: np.ndarray, norm: arb) -> bool:
+    """With w = 0 and no slack the objective is P(0), the least there is, whatever that is."""
+    return norm == 0 and all(_margins(claim, scores - arb(claim.b)) - claim.m >= 0)
 
 
 def _are_narrow(*bounds: arb) -> bool:

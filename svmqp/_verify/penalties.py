@@ -28,6 +28,8 @@ class ExactPenalty:
     conjugate: Callable[[np.ndarray], arb]
     box: np.ndarray | None = None
     budget: fmpq | None = None
+    #: At most P(0), where ``value`` is only a bound. None: ``value`` encloses it.
+    floor: arb | None = None
 
 
 @dataclass(frozen=True)
@@ -104,19 +106,23 @@ def loss_of(function: ExactFunction) -> ExactLoss:
 
 
 def general(
-    F: ExactFunction, loss: ExactLoss, C: float, s: np.ndarray, delta: float
+    F: ExactFunction, loss: ExactLoss, C: float, s: np.ndarray, delta: float, copies: int = 1
 ) -> ExactPenalty:
-    """C F(Σ s φ(ξ)). Any δ gives a true bound, and the model's own a tight one."""
+    """C F(Σ s φ(ξ)). Any δ gives a true bound, and the model's own a tight one.
+
+    A row with several ``copies`` of its slack pays φ(0) only once.
+    """
     slope = max(rationals(delta) / rationals(C), F.least)
     if F.most is not None and slope > F.most * (1 - fmpq(1, 2**50)):
         slope = F.most  # δ is a rounded product, so it may just miss the slope that it stands for.
     costs, weights = rationals(s) * rationals(C) * slope, balls(s)
+    repeated = weights.sum() * loss.values(balls(np.zeros(1)))[0] * (copies - 1) / copies
 
     def value(xi: np.ndarray) -> arb:
-        return F.value(weights @ loss.values(xi)) * C
+        return F.value(weights @ loss.values(xi) - repeated) * C
 
     def conjugate(lam: np.ndarray) -> arb:
-        term = F.conjugate(fmpq(slope)) * C
+        term = (F.conjugate(fmpq(slope)) + repeated * slope) * C
         if slope == 0:
             return term
         return term + balls(costs) @ loss.conjugates(lam / costs)

@@ -41,13 +41,15 @@ CHECKED = {name: resolve_penalty(General(loss=pair[0])).loss for name, pair in L
 
 
 def optimum(name, C, F=lambda u: u, regression=False):
-    rows, signs, margins, s = X, y, np.ones(30), WEIGHTS
+    rows, signs, margins = X, y, np.ones(30)
     if regression:
-        rows, signs, s = np.vstack([X, X]), np.repeat([1, -1], 30), np.tile(WEIGHTS, 2)
+        rows, signs = np.vstack([X, X]), np.repeat([1, -1], 30)
         margins = signs * np.tile(TARGETS, 2) - 0.1
-    w, b, xi = cp.Variable(3), cp.Variable(), cp.Variable(len(s), nonneg=True)
+    w, b, xi = cp.Variable(3), cp.Variable(), cp.Variable(len(rows), nonneg=True)
     u = cp.Variable(nonneg=True)
-    limits = [cp.multiply(signs, rows @ w - b) >= margins - xi, s @ LOSSES[name][1](xi) <= u]
+    loss = LOSSES[name][1]
+    total = WEIGHTS @ loss(xi[:30] + xi[30:] if regression else xi)  # One slack for each row.
+    limits = [cp.multiply(signs, rows @ w - b) >= margins - xi, total <= u]
     program = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * F(u)), limits)
     return program.solve("CLARABEL", tol_gap_rel=1e-10, tol_gap_abs=1e-10, tol_feas=1e-10)
 
