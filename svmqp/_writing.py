@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
+from typing import BinaryIO
 
 from svmqp._exceptions import InputError
 
@@ -49,25 +51,31 @@ def check_own(path: Path, mark: bytes, cure: str) -> None:
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
-    """After a failure or an interruption, the path holds what it held before."""
+    with written_whole(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def written_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file to write to. After a failure or an interruption, the path holds what it held."""
     check_writable(path)
+    is_device = os.path.exists(path) and not os.path.isfile(path)  # Which must not be replaced.
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            Path(path).write_bytes(content)  # A device or a pipe must not be replaced.
-        else:
-            _replace(Path(os.path.realpath(path)), content)
+        with open(path, "wb") if is_device else _draft_of(Path(os.path.realpath(path))) as file:
+            yield file
     except OSError as error:
         cause = f"cannot be written ({error.strerror})"
         raise InputError(f"{path}: {cause}. Choose another path.") from error
 
 
-def _replace(target: Path, content: bytes) -> None:
+@contextmanager
+def _draft_of(target: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".svmqp-{uuid.uuid4().hex}.tmp")
     try:
         with open(draft, "xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, target)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import subprocess
 import sys
@@ -126,7 +127,7 @@ def python_cells(setting: Setting, data: Data, tasks: list[str], folder: Path) -
             yield _measured(task, *(partial(getattr(model, method), new) for model in models))
     our_file, peer_file = folder / "model.svmqp", folder / "model.joblib"
     if "save" in tasks or "load" in tasks:
-        saves = partial(svmqp.save, ours, our_file), partial(joblib.dump, peer, peer_file)
+        saves = partial(svmqp.save, ours, our_file), partial(_dump_to_disk, peer, peer_file)
         saving = _measured("save", *saves)
         if "save" in tasks:
             yield saving
@@ -134,6 +135,14 @@ def python_cells(setting: Setting, data: Data, tasks: list[str], folder: Path) -
         yield _measured("load", partial(svmqp.load, our_file), partial(joblib.load, peer_file))
     if "pickle" in tasks:
         yield _measured("pickle", *(partial(_through_pickle, model) for model in models))
+
+
+def _dump_to_disk(model: Any, path: Path) -> None:
+    """``svmqp.save`` returns only when the disk has the file, so its peer waits for that too."""
+    with open(path, "wb") as file:
+        joblib.dump(model, file)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _through_pickle(model: Any) -> None:

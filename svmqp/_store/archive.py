@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import json
 import os
 import zipfile
@@ -18,7 +17,7 @@ from svmqp import __version__
 from svmqp._data import limits
 from svmqp._exceptions import InputError
 from svmqp._store.schema import Document, Head
-from svmqp._writing import write_whole
+from svmqp._writing import written_whole
 
 FORMAT = "svmqp-model"
 #: Raise it when an older reader would misread a new file, and go on reading every earlier one.
@@ -26,6 +25,7 @@ VERSION = 4
 DOCUMENT = "model.json"
 ZIP_START = b"PK"
 FOREIGN_STARTS = {"LIBSVM": b"svm_type", "LIBLINEAR": b"solver_type"}
+_NPY_HEAD = 1024  # At least the bytes before an array's numbers.
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,16 +70,16 @@ def write_archive(
     path: str | os.PathLike[str], document: Document, arrays: Mapping[str, np.ndarray]
 ) -> None:
     head = {"format": FORMAT, "version": VERSION, "written_by": f"svmqp {__version__}"}
-    text = json.dumps(head | msgspec.to_builtins(document), indent=1, allow_nan=False)
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    text = json.dumps(head | msgspec.to_builtins(document), allow_nan=False)
+    content = msgspec.json.format(text.encode(), indent=1)  # json's own indenting is slow.
+    _check_size(path, len(content) + sum(_NPY_HEAD + array.nbytes for array in arrays.values()))
+    # Nothing is compressed: that takes fifty times as long, and most digits of floats are random.
+    with written_whole(path) as file, zipfile.ZipFile(file, "w") as archive:
         with archive.open(DOCUMENT, "w") as member:
-            member.write(text.encode())
+            member.write(content)
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
-        _check_size(path, archive)
-    write_whole(path, content.getvalue())
 
 
 def foreign_maker(path: str | os.PathLike[str]) -> str | None:
@@ -110,12 +110,10 @@ def read_archive(path: str | os.PathLike[str]) -> Stored:
         raise _foreign(path)
     try:
         with zipfile.ZipFile(path) as archive:
-            _check_size(path, archive)
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
             version, document = _document(path, archive)
             arrays = {
-                name.removesuffix(".npy"): np.lib.format.read_array(
-                    io.BytesIO(archive.read(name)), allow_pickle=False
-                )
+                name.removesuffix(".npy"): _array(archive, name)
                 for name in archive.namelist()
                 if name.endswith(".npy")
             }
@@ -146,8 +144,15 @@ def _document(path: str | os.PathLike[str], archive: zipfile.ZipFile) -> tuple[i
     return version, msgspec.convert(data, Document)
 
 
-def _check_size(path: str | os.PathLike[str], archive: zipfile.ZipFile) -> None:
-    if sum(member.file_size for member in archive.infolist()) > limits.MAX_MODEL_BYTES:
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        member.read()  # zipfile compares the checksum only at the end.
+    return array
+
+
+def _check_size(path: str | os.PathLike[str], size: int) -> None:
+    if size > limits.MAX_MODEL_BYTES:
         raise InputError(
             f"{path}: the model is past the limit of {limits.MAX_MODEL_BYTES // 2**30} GiB. "
             "Fit it on fewer rows or features."

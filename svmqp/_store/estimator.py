@@ -29,7 +29,8 @@ from svmqp._store.matrices import (
 from svmqp._store.parameters import (
     estimator_from_file,
 )
-from svmqp._store.proofs import pair_from_file
+from svmqp._store.proofs import pairs_from_file
+from svmqp._training.pair_table import PairTable
 from svmqp._training.settings import settings_of
 
 
@@ -45,11 +46,9 @@ def svm_from_file(file: Stored, F: Any, function: Callable[[Any, Any], Any] | No
         svm.class_weight_ = file.array("class_weight", count)
         file.require((svm.class_weight_ > 0).all(), "class_weight")
         layout = SVCLayout(count, settings_of(svm).multi_class == "ovr" and count > 2)
-    file.require(len(document.pairs) == len(layout.pairs), "pairs")
-    pairs = tuple(pair_from_file(file, pair) for pair in document.pairs)
     _restore_columns(svm, file)
     settings = settings_of(svm)
-    file.require(all((pair.rho is not None) == settings.has_rho for pair in pairs), "rho")
+    pairs = pairs_from_file(file, layout, settings.has_rho)
     model = _record(svm, file, layout, function)
     svm.kernel = function or model.kernel.name
     set_record(svm, model)
@@ -57,7 +56,10 @@ def svm_from_file(file: Stored, F: Any, function: Callable[[Any, Any], Any] | No
     if settings.reports_iterations:
         shape = tuple(file.array("shape", None, whole=True).tolist())
         set_counts(svm, file.array("iterations", len(pairs), whole=True), shape)
-    set_summary(svm, settings.summary(document.penalty.label, str(model.kernel), pairs, svm.mu_))
+    summary = settings.summary(document.penalty.label, str(model.kernel), pairs, svm.mu_)
+    set_summary(
+        svm, summary, int(pairs.column(lambda pair: pair.certificate.relative_gap).argmax())
+    )
     return svm
 
 
@@ -107,12 +109,12 @@ def _record(
     )
 
 
-def _restore_multipliers(svm: BaseSVM, file: Stored, pairs: tuple[Any, ...]) -> None:
+def _restore_multipliers(svm: BaseSVM, file: Stored, pairs: PairTable) -> None:
     if file.version > 1:
         delta = file.array("delta", len(pairs), finite=False)
     else:
-        delta = np.array([np.nan if pair.delta is None else pair.delta for pair in pairs])
-    rho = None if pairs[0].rho is None else np.array([pair.rho for pair in pairs])
+        delta = pairs.column(lambda pair: pair.delta)
+    rho = pairs.column(lambda pair: pair.rho) if pairs.has_rho else None
     mu = file.array("mu", len(pairs), None) if "mu" in file.arrays else None
     set_multipliers(svm, delta=delta, rho=rho, mu=mu)
 

@@ -16,11 +16,16 @@ from svmqp._store import schema, terms
 from svmqp._store.fitted import Fitted
 from svmqp._store.matrices import constraints_to_arrays, matrix_to_arrays
 from svmqp._store.parameters import constraints_of, stored_parameters
-from svmqp._store.proofs import stored_pair
+from svmqp._store.proofs import stored_pairs
 from svmqp._training.settings import settings_of
 
 
-def document_of(fitted: Fitted, svm: BaseSVM) -> schema.Document:
+def content_of(fitted: Fitted, svm: BaseSVM) -> tuple[schema.Document, dict[str, np.ndarray]]:
+    pairs, batched = stored_pairs(svm.summary().pairs)
+    return _document(fitted, svm, pairs), _of_record(fitted.model) | _of_fit(svm) | batched
+
+
+def _document(fitted: Fitted, svm: BaseSVM, pairs: list[schema.Pair | None]) -> schema.Document:
     model = fitted.model
     scaling_kind: Any = model.scaling and model.scaling.kind
     return schema.Document(
@@ -31,14 +36,10 @@ def document_of(fitted: Fitted, svm: BaseSVM) -> schema.Document:
         features=None if model.n_features is None else int(model.n_features),
         feature_names=list(map(str, fitted.feature_names)) or None,
         objects=_stored_objects(model.vectors) if model.vectors.dtype.hasobject else None,
-        pairs=list(map(stored_pair, svm.summary().pairs)),
+        pairs=pairs,
         layout=fitted.layout.to_json() if fitted.layout else None,
         scaling=schema.StoredScaling(scaling_kind) if scaling_kind else None,
     )
-
-
-def arrays_of(model: FittedModel, svm: BaseSVM) -> dict[str, np.ndarray]:
-    return _of_record(model) | _of_fit(svm)
 
 
 def _of_record(model: FittedModel) -> dict[str, np.ndarray]:

@@ -146,6 +146,6 @@ class Document(Struct, kw_only=True):
     features: Size | None
     feature_names: list[str] | None
     objects: list[Any] | None = None
-    pairs: list[Pair]
+    pairs: list[Pair | None]  # None stands for a line of the array "batched".
     layout: dict[str, Any] | None  # ``Layout`` is its schema.
     scaling: StoredScaling | None

@@ -14,7 +14,7 @@ from svmqp._store.archive import read_archive, write_archive
 from svmqp._store.loading import restored
 from svmqp._store.model import FileModel
 from svmqp._store.reading import read_fitted, require_ours
-from svmqp._store.saving import arrays_of, document_of
+from svmqp._store.saving import content_of
 from svmqp._store.scalers import SINGLE_PRECISION, scales_in_float32, with_steps_folded
 
 _STORE_WHOLE = "To store it whole, use joblib or skops."
@@ -40,7 +40,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     given = read_fitted(model)
     svm = require_ours(given, "save", _STORE_WHOLE)
     fitted = with_steps_folded(given, _STORE_WHOLE)
-    write_archive(path, document_of(fitted, svm), arrays_of(fitted.model, svm))
+    write_archive(path, *content_of(fitted, svm))
     if scales_in_float32(given):
         warnings.warn(SINGLE_PRECISION, stacklevel=2)
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, is_dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +14,9 @@ from svmqp._driver.solution import Status
 from svmqp._driver.summary import PairSummary
 from svmqp._kernels.kernel import Matrix
 from svmqp._model.svc_layout import REST, REST_NAME
+
+#: Up to this many problems, pickles and model files spell out the summary of each.
+FEW_PROBLEMS = 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,6 +42,13 @@ class Answers:
     warning: str | None = None
 
 
+class Part(NamedTuple):
+    """All that a table reads of ``Answers``."""
+
+    numbers: Any
+    summary: PairSummary
+
+
 class PairTable(Sequence[PairSummary]):
     """The summary of each problem, from the last of the answers that holds it.
 
@@ -48,15 +57,17 @@ class PairTable(Sequence[PairSummary]):
 
     def __init__(
         self,
-        answers: Sequence[Answers],
+        answers: Sequence[Answers | Part],
         sides: np.ndarray,
         names: Sequence[str],
         codes: np.ndarray,
         has_rho: bool,
         tol: float,
     ) -> None:
-        self.sides, self.names, self.codes = sides, names, codes
+        self.sides, self.names = sides, names
+        self.class_sizes = np.bincount(codes[codes >= 0])
         self.has_rho, self.tol = has_rho, tol
+        self.numbers = [each.numbers for each in answers]
         self.summaries = [each.summary for each in answers]
         #: For each problem, the position of its answers or −1, and its line in a stack or −1.
         self.sources, self.lines = np.full((2, len(sides)), -1, dtype=np.int32)
@@ -86,16 +97,28 @@ class PairTable(Sequence[PairSummary]):
         status = Status.CERTIFIED if is_certified else Status.TIME_LIMIT
         return replace(summary, classes=self._classes(number), status=str(status))
 
+    def column(self, figure: Callable[[PairSummary], Any]) -> np.ndarray:
+        """One figure of every problem. It is NaN where that is None, or no solver ran."""
+        values = np.full(len(self), np.nan)
+        for numbers, summary in zip(self.numbers, self.summaries, strict=True):
+            values[numbers] = figure(summary)
+        return values
+
+    def certified_stacks(self) -> Iterator[Part]:
+        """The problems that were certified in stacks, still as arrays."""
+        for source, summary in enumerate(self.summaries):
+            numbers = self.numbers[source]
+            if isinstance(numbers, np.ndarray):
+                is_certified = summary.certificate.relative_gap <= self.tol
+                lines = np.flatnonzero(is_certified & (self.sources[numbers] == source))
+                yield Part(numbers[lines], _on_line(summary, lines))
+
     def _classes(self, number: int) -> tuple[str, ...]:
         return tuple(REST_NAME if side == REST else self.names[side] for side in self.sides[number])
 
-    @cached_property
-    def _class_sizes(self) -> np.ndarray:
-        return np.bincount(self.codes[self.codes >= 0])
-
     def _unreached(self, number: int) -> PairSummary:
         """No solver ran: w = 0, and nothing is proven."""
-        sides, sizes = self.sides[number], self._class_sizes
+        sides, sizes = self.sides[number], self.class_sizes
         return PairSummary(
             classes=self._classes(number),
             rows=int(sizes.sum() if sides[0] == REST else sizes[sides].sum()),
@@ -115,18 +138,20 @@ class PairTable(Sequence[PairSummary]):
             positives=0,
         )
 
-    def __reduce__(self) -> tuple[type, tuple]:
-        """A pickle holds plain summaries, so that it does not depend on this class."""
-        return tuple, (list(self),)
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Few problems are pickled as plain summaries. Many would take far longer than the rest."""
+        if len(self) <= FEW_PROBLEMS:
+            return tuple, (list(self),)
+        return super().__reduce_ex__(protocol)
 
 
 _UNKNOWN = Residuals(math.inf, math.inf, math.inf, math.inf)
 
 
-def _on_line(value: Any, line: int) -> Any:
-    """A stack's record, or any part of it, as it is for one of the problems."""
+def _on_line(value: Any, line: int | np.ndarray) -> Any:
+    """A stack's record, or any part of it, as it is for one of the problems or for some."""
     if isinstance(value, np.ndarray):
-        return value[line].item()
+        return value[line] if np.ndim(line) else value[line].item()
     if isinstance(value, tuple):
         return tuple(_on_line(part, line) for part in value)
     if is_dataclass(value):
