@@ -57,9 +57,8 @@ def svm_from_file(file: Stored, F: Any, function: Callable[[Any, Any], Any] | No
         shape = tuple(file.array("shape", None, whole=True).tolist())
         set_counts(svm, file.array("iterations", len(pairs), whole=True), shape)
     summary = settings.summary(document.penalty.label, str(model.kernel), pairs, svm.mu_)
-    set_summary(
-        svm, summary, int(pairs.column(lambda pair: pair.certificate.relative_gap).argmax())
-    )
+    gaps = pairs.column(lambda pair: pair.certificate.relative_gap)
+    set_summary(svm, summary, int(gaps.argmax()))
     return svm
 
 
