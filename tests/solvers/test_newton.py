@@ -10,7 +10,7 @@ from sklearn.svm import SVC, SVR, OneClassSVM
 
 from svmqp import General, Limits, Point, Problem, UncertifiedWarning, solve
 from svmqp._penalties.power_loss import PowerLoss
-from svmqp._solvers.newton import models
+from svmqp._solvers.newton import linear_model, models
 from svmqp._solvers.newton.proximal import Proximal
 from svmqp._solvers.newton.solver import Newton
 from tests import family
@@ -93,7 +93,7 @@ def test_a_kernel_system_beyond_the_cache_is_solved_iteratively(monkeypatch):
     ("n", "d", "system"), [(1500, 3000, "iterate_by_rows"), (4000, 520, "iterate_by_features")]
 )
 def test_a_large_linear_system_is_solved_iteratively(monkeypatch, n, d, system):
-    problem, calls = Problem(*words(n, d), C=0.2), calls_of(monkeypatch, models, system)
+    problem, calls = Problem(*words(n, d), C=0.2), calls_of(monkeypatch, linear_model, system)
     assert_same_optimum(newton(problem, cache_size=1), solve(problem, "coordinate"))
     assert calls
 

@@ -13,7 +13,8 @@ import scipy.sparse as sp
 
 from svmqp._kernels.linear import LinearGram
 from svmqp._problem.problem import Problem
-from svmqp._solvers.newton.models import Direction, LinearModel, scaled_columns, uncentred
+from svmqp._solvers.newton.linear_model import LinearModel, scaled_columns
+from svmqp._solvers.newton.models import Direction, uncentred
 from svmqp._solvers.newton.proximal import Proximal
 from svmqp._solvers.newton.systems import Free
 

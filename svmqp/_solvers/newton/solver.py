@@ -21,13 +21,8 @@ from svmqp._solvers.ascent.smo import rough_start
 from svmqp._solvers.contract import Attempt, Limits, for_subproblem, native_refusal
 from svmqp._solvers.newton.constraint_rows import ConstrainedModel
 from svmqp._solvers.newton.lagrangian import Lagrangian
-from svmqp._solvers.newton.models import (
-    KernelModel,
-    LinearModel,
-    NewtonModel,
-    largest_system,
-    product_cost,
-)
+from svmqp._solvers.newton.linear_model import LinearModel, product_cost
+from svmqp._solvers.newton.models import KernelModel, NewtonModel, largest_system
 from svmqp._solvers.newton.plain import PlainSteps, takes_plain_steps
 from svmqp._solvers.newton.systems import factor_cost
 
