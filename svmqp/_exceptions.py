@@ -19,9 +19,11 @@ def setting(name: str, value: str | float | None = None) -> str:
     return name if value is None else f"{name}={value!r}" if value == text else f"{name}={text}"
 
 
-def option(name: str) -> str:
+def option(name: str, is_switch: bool = False) -> str:
     """As ``setting``, for a name that would read as a plain word: drop=, or --drop."""
-    return setting(name) if spells_flags.get() else f"{name}="
+    if spells_flags.get():
+        return setting(name)
+    return f"{name}=True" if is_switch else f"{name}="
 
 
 @public

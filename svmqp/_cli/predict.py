@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
     from svmqp._workflows.prediction import Predictions
 
-#: Stands for a dropped row, so that output lines match input rows. It cannot be a file's class.
-NO_PREDICTION = "NA"
+#: Stands for a dropped row, so that output lines match input rows: the first that is no class.
+NO_PREDICTION = ("NA", "?", "")
 
 
 def predict(
@@ -73,18 +73,19 @@ def predict(
         notify(f"Scores are for {', '.join(rows.classes)}.")
     if probability:
         notify(f"Probabilities are for {', '.join(rows.classes)}.")
-    _print_labels(_as_lines(predictions, rows.kept))
+    absent = next(text for text in NO_PREDICTION if text not in rows.classes)
+    _print_labels(_as_lines(predictions, rows.kept, absent))
     if not rows.kept.all():
-        notify(f"Each dropped row is printed as {NO_PREDICTION}.")
+        notify(f"Each dropped row is printed as {absent}.")
     if bounds:
         notify(*about_bounds(fitted.model, predictions))
     notify(*quality(rows, predictions.labels))
 
 
-def _as_lines(predictions: "Predictions", kept: "np.ndarray") -> str:
+def _as_lines(predictions: "Predictions", kept: "np.ndarray", absent: str) -> str:
     cells = zip(predictions.labels.tolist(), *predictions.figures.T.tolist(), strict=True)
     lines = ("\t".join(map(str, line)) for line in cells)
-    filler = "\t".join([NO_PREDICTION] * (1 + predictions.figures.shape[1]))
+    filler = "\t".join([absent] * (1 + predictions.figures.shape[1]))
     return "\n".join(next(lines) if is_kept else filler for is_kept in kept)
 
 

@@ -5,7 +5,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from typing import Any, Self
 
@@ -63,10 +65,13 @@ def to_number(cell: str, mark: str) -> float:
     return float(cell.translate(TO_PYTHON[mark])) if NUMBER[mark].fullmatch(cell) else math.nan
 
 
-def identity(cell: str) -> float | str:
-    """Return a key under which +1, 1, 1.0 and 1,0 are the same."""
-    number = to_number(cell, "," if "," in cell and "." not in cell else ".")
-    return number if math.isfinite(number) else cell
+def identity(cell: str) -> Decimal | str:
+    """Return a key under which +1, 1, 1.0 and 1,0 are the same. It keeps every digit."""
+    mark = "," if "," in cell and "." not in cell else "."
+    if math.isfinite(to_number(cell, mark)):
+        with suppress(InvalidOperation):  # Its exponent has too many digits.
+            return Decimal(cell.translate(TO_PYTHON[mark]))
+    return cell
 
 
 def without_unit_sign(cell: str) -> str:
@@ -120,7 +125,8 @@ class Cells:
 
     def _blank_marked_numbers(self) -> np.ndarray:
         """Put NaN in place of a marker such as -999, and return which cells are missing."""
-        markers = [key for key in map(identity, self.source.missing_as) if isinstance(key, float)]
+        keys = map(identity, self.source.missing_as)
+        markers = [float(key) for key in keys if isinstance(key, Decimal)]
         if markers:
             self.cells = np.where(np.isin(self.cells, markers), np.nan, self.cells)
         return np.isnan(np.asarray(self.cells))
@@ -192,6 +198,19 @@ class Cells:
             cause = f"is past the limit of {limits.MAX_VALUE:g}"
             raise self.error(self.values[bad.argmax()], f"{cause}. Use a larger unit.")
         return np.append(numbers, np.nan)[self.codes]
+
+    def weights(self) -> np.ndarray:
+        weights = np.array(self.numbers())
+        bad_lines = self.lines[~(weights >= 0)]
+        if bad_lines.size:
+            message = "a weight must be 0 or more. Correct it."
+            raise self.source.error(message, bad_lines[0], self.title)
+        return weights
+
+    def with_empty_rows(self, lines: Sequence[int]) -> Self:
+        at = np.searchsorted(self.lines, lines)
+        cells = np.insert(self.cells, at, np.nan if self.parsed else "")
+        return replace(self, lines=np.insert(self.lines, at, lines), cells=cells)
 
     def keep(self, kept: np.ndarray) -> Self:
         return self if kept.all() else replace(self, lines=self.lines[kept], cells=self.cells[kept])

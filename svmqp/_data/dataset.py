@@ -23,8 +23,9 @@ class Dataset:
         float64; sparse for LIBSVM, sparse ARFF and a wide one-hot table. A LIBSVM file read for
         prediction can be wider than ``layout.width``.
     y : ndarray of shape (n,), or None
-        Labels as str objects, spelled as in the training file; float64 for regression. None if
-        the file has no labels; at prediction, ``""`` or NaN in a row that lacks one.
+        Labels as str objects, spelled as in the training file, which sort in the order of
+        ``classes``; float64 for regression. None if the file has no labels;
+        at prediction, ``""`` or NaN in a row that lacks one.
     kept : ndarray of bool
         One entry for each data row of the file; False where the row was dropped.
     weights : ndarray of shape (n,), or None

@@ -1,32 +1,91 @@
 """Classes: which labels are the same, how they are spelled, and their order."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from svmqp._data import limits
 from svmqp._data.cells import Cells, clean, fold, identity, lookalikes, respell
 from svmqp._data.source import listed, quoted
+from svmqp._exceptions import option, setting
 
 # A label column with more different values than these may hold measurements or ids.
 FEW_CLASSES = 5  # always allowed
 MANY_CLASSES = 20  # allowed unless nearly every row differs
 MANY_FRACTIONAL_CLASSES = 10
+#: No program prints a number so: with a leading zero, or as 12E3.
+CODE = re.compile(r"0\d|\d+[eE]\d+$")
 
 
-def learn_classes(column: Cells, cure: str) -> tuple[str, ...]:
-    """Return each class in its first spelling: numbers by value, then words."""
-    spellings = {identity(value): value for value in reversed(column.values)}
-    numbers = sorted(key for key in spellings if isinstance(key, float))
-    words = sorted(key for key in spellings if isinstance(key, str))
-    numeric = [spellings[number] for number in numbers]
-    if column.declared:
-        numeric = sorted({*column.values} - {*words}, key=lambda text: (identity(text), text))
-    else:
-        _refuse_measurements(column, numbers, len(spellings), f"{cure} Or use --task regression.")
+class Label(str):
+    """A class's text, which sorts as classes do: numbers by value, and then words.
+
+    As plain text "+1" sorts before "-1", so it would be the negative class of whatever is fitted
+    on it, and of any metric. Pickles name this class.
+    """
+
+    __slots__ = ()
+    __hash__ = str.__hash__
+
+    def __lt__(self, other: str) -> bool:
+        return _rank(self) < _rank(other)
+
+    def __le__(self, other: str) -> bool:
+        return _rank(self) <= _rank(other)
+
+    def __gt__(self, other: str) -> bool:
+        return _rank(self) > _rank(other)
+
+    def __ge__(self, other: str) -> bool:
+        return _rank(self) >= _rank(other)
+
+
+@lru_cache(maxsize=2 * limits.MAX_CLASSES)
+def _rank(label: str) -> tuple[bool, Decimal | str, str]:
+    value = identity(label)
+    return isinstance(value, str), value, str(label)
+
+
+def sortable(labels: Iterable[str], classes: Sequence[str]) -> np.ndarray:
+    """Return an array of the labels that sorts in the order of `classes`."""
+    kind = str if list(classes) == sorted(classes) else Label
+    return np.fromiter(map(kind, labels), dtype=object)
+
+
+def learn_classes(column: Cells, is_chosen: bool) -> tuple[str, ...]:
+    """Return each class in its first spelling. ``is_chosen`` if another column could be it."""
+    names = list(column.values)
+    if not column.declared:
+        names = list({_class_key(value): value for value in reversed(names)}.values())
+    values = list(map(identity, names))
+    words = sorted(value for value in values if isinstance(value, str))
+    numbers = [value for value in values if isinstance(value, Decimal)]
+    cure = f"If the labels are amounts, use {setting('task', 'regression')}."
+    if is_chosen:
+        cure = f"Choose the column of classes with {option('label')}. {cure}"
+    if not column.declared:
+        _refuse_measurements(column, numbers, len(names), cure)
         _check_spellings(column, words, mixed=bool(numbers))
-    column.source.limit(len(numeric + words), limits.MAX_CLASSES, "classes", cure)
-    return tuple(numeric + words)
+    column.source.limit(len(names), limits.MAX_CLASSES, "classes", cure)
+    classes = tuple(sorted(names, key=_rank))
+    alike = [pair for pair in pairwise(classes) if identity(pair[0]) == identity(pair[1])]
+    if alike and not column.declared:
+        found = " and ".join(map(quoted, alike[0]))
+        column.source.notice(f"{found} are kept as two classes. Spell them alike if they are one.")
+    return classes
+
+
+def _class_key(label: str) -> Decimal | str:
+    """+1, 1 and 1.0 are one class. But 1.1 and 1.10, or 7 and 007, may be two codes."""
+    value = identity(label)
+    if isinstance(value, str) or CODE.match(label) or value != value.to_integral_value():
+        return label
+    return value
 
 
 def spell_labels(column: Cells, classes: tuple[str, ...]) -> np.ndarray:
@@ -36,7 +95,7 @@ def spell_labels(column: Cells, classes: tuple[str, ...]) -> np.ndarray:
         column.source.notice(f"labels that training never saw: {listed(map(quoted, unseen))}.")
     if column.missing.size:
         column.source.notice(f"lines without a label: {listed(column.lines[column.missing])}.")
-    return np.array([*spelled, ""], dtype=object)[column.codes]
+    return sortable([*spelled, ""], classes)[column.codes]
 
 
 def label_text(label: object) -> str:
@@ -53,14 +112,24 @@ def class_named(text: str, classes: tuple[str, ...]) -> str | None:
 
 def as_trained(values: Sequence[str], known: Sequence[str]) -> list[str]:
     """Give each value its known spelling, if only letter case or the form of a number differs."""
-    exact, spellings = set(known), {identity(name): name for name in known}
-    return [v if v in exact else spellings.get(identity(v), v) for v in respell(values, known)]
+    exact = set(known)
+    if exact.issuperset(values):
+        return list(values)
+    count = Counter(map(identity, known))
+    by_value = {identity(name): name for name in known if count[identity(name)] == 1}
+    by_key = {_class_key(name): name for name in known}
+    return [
+        value
+        if value in exact
+        else by_key.get(_class_key(value)) or by_value.get(identity(value), value)
+        for value in respell(values, known)
+    ]
 
 
-def _refuse_measurements(column: Cells, numbers: list[float], classes: int, cure: str) -> None:
+def _refuse_measurements(column: Cells, numbers: list[Decimal], classes: int, cure: str) -> None:
     rows = len(column.lines)
     numeric = 2 * len(numbers) > classes
-    if numeric and not all(number.is_integer() for number in numbers):
+    if numeric and not all(number == number.to_integral_value() for number in numbers):
         most = min(MANY_FRACTIONAL_CLASSES, max(2, rows / 2))
     else:
         rows_to_a_class = 4 if numeric else 2
@@ -70,7 +139,7 @@ def _refuse_measurements(column: Cells, numbers: list[float], classes: int, cure
         kind = "continuous" if numeric else "like an id"
         raise column.source.error(f"{found}, so it looks {kind}, not like classes. {cure}")
     if numeric and classes > 2 * MANY_CLASSES:
-        column.source.notice(f"{found}, and may be continuous. If so: {cure}")
+        column.source.notice(f"{found}, and may be continuous. {cure}")
 
 
 def _check_spellings(column: Cells, words: list[str], mixed: bool) -> None:

@@ -17,14 +17,16 @@ from svmqp._data.dataset import Dataset
 from svmqp._data.labels import class_named, learn_classes, spell_labels
 from svmqp._data.layout import Format, Layout, TaskName
 from svmqp._data.source import Source
+from svmqp._exceptions import option
 from svmqp._problem.tasks import TASKS
 
 SAMPLE_LINES = 200
-PAIR = r"(?:(?i:qid)|-?\d++):[^\s,;:]*+(?:,\d++)?(?:\s|$)"
+PAIR = r"(?:(?i:qid|cost|sid)|-?\d++):[^\s,;:]*+(?:,\d++)?(?:\s|$)"
 # Loose enough that a damaged file gets a LIBSVM error and is not taken for a table.
 ROW = re.compile(rf"(?:-?[^\s/:;-]++\s++)?{PAIR}$|(?:\S++\s++)?(?:(?:{PAIR}\s*+){{2}}|\d++:\s)")
 # A spreadsheet saves LIBSVM text with its own separator, and each pair would pass for a category.
 RESAVED_ROW = re.compile(r"[^,;:]++(?:[,;] *+[1-9]\d*+:[-+.\deE]++(?:,\d++(?!:))?){2,}[,;]*+")
+COST = re.compile(r"(?<!\S)cost:(\S*)")
 TOO_LARGE = f"a feature index is above the limit of {limits.MAX_INDEX:,}. Number them from 1."
 
 
@@ -37,7 +39,8 @@ def is_libsvm(source: Source, layout: Layout | None, chooses_columns: bool) -> b
     resaved = [number for number, row in sample.items() if RESAVED_ROW.fullmatch(row)]
     if 2 * len(resaved) > len(sample) and not (layout or chooses_columns):
         cause = "this looks like LIBSVM text with commas or semicolons between its pairs"
-        raise source.error(f"{cause}. Put spaces there; or, for a table, give --label.", resaved[0])
+        cure = f"Put spaces there; or, for a table, give {option('label')}."
+        raise source.error(f"{cause}. {cure}", resaved[0])
     return 2 * sum(bool(ROW.match(row)) for row in telling) >= len(telling)
 
 
@@ -48,6 +51,9 @@ def read_libsvm(
     is_labelled = TASKS[task].has_classes or TASKS[task].has_targets
     column = _labels(source, layout.classes if layout else (), needed=is_labelled and not layout)
     pairs = (row[len(label) :] for (_, row), label in zip(_rows(source), column.cells, strict=True))
+    weights = _costs(source, column.lines)
+    if weights is not None:
+        pairs = (COST.sub("", row, count=1) for row in pairs)
     X = parse_pairs(source, column.lines, pairs)
     base: Any = 0 if (X.indices == 0).any() else 1
     if layout and not any_base:
@@ -57,7 +63,7 @@ def read_libsvm(
     if layout is None:
         if not X.nnz:
             raise source.error("no row has a feature. Give features as well as labels.")
-        classes = learn_classes(column, "Give classes.") if TASKS[task].has_classes else ()
+        classes = learn_classes(column, is_chosen=False) if TASKS[task].has_classes else ()
         layout = Layout(Format.LIBSVM, width, classes, task=task)
     if base and any_base and width < layout.width:
         cause = "took index 1 as the first feature, since a model that was fitted on arrays has no"
@@ -70,7 +76,19 @@ def read_libsvm(
     if not column.empty:
         y = column.numbers() if TASKS[task].has_targets else spell_labels(column, layout.classes)
     kept = np.ones(X.shape[0], bool)
-    return Dataset(source.name, X, y, kept, replace(layout, base=base), tuple(source.notices))
+    layout = replace(layout, base=base)
+    return Dataset(source.name, X, y, kept, layout, tuple(source.notices), weights)
+
+
+def _costs(source: Source, lines: np.ndarray) -> np.ndarray | None:
+    """SVMlight's cost:2.0 is the weight of its row."""
+    if b"cost:" not in source.data:
+        return None
+    found = [COST.search(row) for _, row in _rows(source)]
+    if not any(found):
+        return None
+    cells = np.array([each[1] if each else "1" for each in found], dtype=object)
+    return Cells(source, "cost", lines, cells).weights()
 
 
 def _rows(source: Source) -> Iterator[tuple[int, str]]:

@@ -7,9 +7,10 @@ from typing import Any
 
 from svmqp._data.cells import clean
 from svmqp._data.dataset import Dataset
+from svmqp._data.foreign import refuse_foreign
 from svmqp._data.layout import MISSING_RULES, Format, Layout, TaskName
 from svmqp._data.libsvm import is_libsvm, read_libsvm
-from svmqp._data.source import Source
+from svmqp._data.source import Source, listed
 from svmqp._data.tables.arff import is_arff, read_arff
 from svmqp._data.tables.delimited import read_delimited
 from svmqp._data.tables.parquet import PARQUET_START, read_parquet
@@ -17,7 +18,7 @@ from svmqp._data.tables.roles import Key, choose_columns
 from svmqp._data.tables.table import Table
 from svmqp._data.tables.tabular import for_prediction, for_training
 from svmqp._data.tables.workbook import WORKBOOK_STARTS, sheet_as_csv
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option, setting
 from svmqp._problem.tasks import TASKS
 from svmqp._validation import choice
 
@@ -86,8 +87,8 @@ def read(
     dropped = _keys(drop)
     as_text = _keys(categorical)
     chooses = label is not None or weight is not None or bool(dropped or as_text)
-    rule: Any = choice("--missing", missing, MISSING_RULES)
-    choice("--task", task, TASKS)
+    rule: Any = choice(setting("missing"), missing, MISSING_RULES)
+    choice(setting("task"), task, TASKS)
     if layout and chooses:
         raise InputError("The model fixes the columns. Omit label, weight, drop and categorical.")
     markers = checked_markers(missing_as)
@@ -97,10 +98,10 @@ def read(
         if layout and layout.format is not Format.LIBSVM:
             raise source.error("this is LIBSVM text, but training used a table. Give a table.")
         if chooses:
-            cure = "Omit --label, --weight, --drop and --categorical."
+            cure = f"Omit {listed(map(option, ('label', 'weight', 'drop', 'categorical')))}."
             raise source.error(f"a LIBSVM file has no columns to choose. {cure}")
         if markers:
-            raise source.error("a LIBSVM file has no missing cells. Omit --missing-as.")
+            raise source.error(f"a LIBSVM file has no missing cells. Omit {option('missing_as')}.")
         return read_libsvm(source, layout, layout.task if layout else task)
     if layout and layout.format is Format.LIBSVM:
         raise source.error("training used LIBSVM text. Give rows such as '+1 1:0.5 3:2'.")
@@ -131,11 +132,14 @@ def read_table(
 ) -> Table | None:
     """Return the file's table, or None if it is LIBSVM text."""
     if source.data.startswith(WORKBOOK_STARTS):
-        return read_delimited(sheet_as_csv(source, sheet), layout, ",")
+        table = read_delimited(sheet_as_csv(source, sheet), layout, ",")
+        table.is_workbook = True
+        return table
     if sheet is not None:
-        raise source.error("only a workbook has sheets. Omit --sheet.")
+        raise source.error(f"only a workbook has sheets. Omit {option('sheet')}.")
     if source.is_folder or source.data.startswith(PARQUET_START):
         return read_parquet(source)
+    refuse_foreign(source)
     source.decode(encoding)
     if is_arff(source):
         return read_arff(source)

@@ -12,7 +12,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from svmqp._data.dataset import Dataset
-from svmqp._data.layout import Format, Layout
+from svmqp._data.layout import Format, Layout, MissingRule
 from svmqp._data.source import Source
 from svmqp._data.tables.frames import frame_table
 from svmqp._data.tables.tabular import for_prediction
@@ -33,7 +33,8 @@ def encoded(layout: Layout, X: Any) -> Any:
         return X
     table = frame_table(Source("the DataFrame", layout.missing_as), X)
     # No row may be dropped, since the answers could then not be matched to the rows.
-    data = for_prediction(table, layout, "impute" if layout.missing == "impute" else "error")
+    rule: MissingRule = "impute" if layout.missing == "impute" else "error"
+    data = for_prediction(table, layout, rule, keeps_totals=True)
     for notice in data.notices:
         warnings.warn(notice, stacklevel=4)
     return data

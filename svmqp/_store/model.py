@@ -11,6 +11,7 @@ import pandas as pd
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._data.dataset import Dataset
+from svmqp._data.labels import sortable
 from svmqp._data.layout import Layout
 from svmqp._data.reader import Markers, read
 from svmqp._driver.summary import Summary
@@ -55,7 +56,7 @@ class FileModel:
     @property
     def classes_(self) -> np.ndarray:
         """The labels as text: numbers by value, then words. Of two, the second is positive."""
-        return np.array(self.layout.classes, dtype=object)
+        return sortable(self.layout.classes, self.layout.classes)
 
     @property
     def certificate_(self) -> Certificate:

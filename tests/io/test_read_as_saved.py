@@ -8,7 +8,6 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from svmqp._data import limits
 from svmqp._data.layout import Layout
 from svmqp._data.reader import read
 from svmqp._exceptions import InputError
@@ -48,7 +47,11 @@ def test_a_later_file_keeps_to_the_unit_of_training(read_text):
     with pytest.raises(InputError, match=r"is in €, and in training it was in \$"):
         read_text(column(["€6"]), layout=dollars)
     percent = read_text(column(["5%", "7%"])).layout
-    assert "multiply them by 100" in read_text(column(["0.06"]), layout=percent).notices[0]
+    assert "multiply them by 100" in read_text(column(["6"]), layout=percent).notices[0]
+    with pytest.raises(InputError, match="seems to hold shares"):
+        read_text(column(["0.06"]), layout=percent)
+    with pytest.raises(InputError, match="training had shares"):
+        read_text(column(["6%"]), layout=read_text(column(["0.05", "0.07"])).layout)
 
 
 @pytest.mark.parametrize("marker", [".", "-", "None", "na", "#VALUE!", "—"])
@@ -174,13 +177,14 @@ def test_partitions_without_the_notes_of_pandas_come_first(tmp_path):
     assert "'site', placed first" in data.notices[0]
 
 
-def test_a_folder_that_is_not_one_table_is_refused(tmp_path, monkeypatch):
+def test_a_folder_that_is_not_one_table_is_refused(tmp_path, room_for):
     with pytest.raises(InputError, match="holds no Parquet parts"):
         read(tmp_path)
     save_parts(tmp_path)
-    with monkeypatch.context() as patch, pytest.raises(InputError, match="limit of 50 cells"):
-        patch.setattr(limits, "MAX_CELLS", 50)
+    room_for(50, "cells")
+    with pytest.raises(InputError, match="limit of 50 cells"):
         read(tmp_path)
+    room_for(5000, "cells")
     FRAME[["x"]].to_parquet(tmp_path / "other.parquet")
     with pytest.raises(InputError, match="have different columns"):
         read(tmp_path)

@@ -10,7 +10,6 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from svmqp._data import limits
 from svmqp._data.reader import read
 from svmqp._exceptions import InputError
 
@@ -58,11 +57,11 @@ def test_packed_files_are_read(read_text, pack):
 
 
 @pytest.mark.parametrize("pack", PACKERS)
-def test_packed_files_that_are_cut_or_too_large(read_text, monkeypatch, pack):
+def test_packed_files_that_are_cut_or_too_large(read_text, room_for, pack):
     packed = pack(TEXT * 1000)
     with pytest.raises(InputError, match="cut short"):
         read_text(packed[:-20])
-    monkeypatch.setattr(limits, "MAX_BYTES", 2 * len(packed))
+    room_for(2 * len(packed), "bytes")
     with pytest.raises(InputError, match=r"limit of [\d,]+ bytes"):
         read_text(packed)
 

@@ -31,13 +31,9 @@ def test_unreadable_files(read_text, tmp_path):
 @pytest.mark.parametrize(
     ("limit", "value"),
     [
-        ("MAX_BYTES", 100),
-        ("MAX_LINES", 20),
         ("MAX_LINE_LENGTH", 7),
         ("MAX_COLUMNS", 2),
-        ("MAX_CELLS", 60),
         ("MAX_CATEGORIES", 4),
-        ("MAX_ENCODED_CELLS", 119),
         ("MAX_CLASSES", 2),
     ],
 )
@@ -45,3 +41,22 @@ def test_input_past_a_limit_is_refused(read_text, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match=r"the limit\b"):
         read_text(gzip.compress(TEXT.encode()))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    ("unit", "needed"),
+    [("bytes", len(TEXT.encode())), ("lines", 21), ("cells", 63), ("one-hot cells", 120)],
+)
+def test_the_free_memory_sets_the_limit_on_size(read_text, room_for, pack, unit, needed):
+    room_for(needed, unit)
+    assert read_text(pack(TEXT.encode())).X.shape == (20, 6)
+    room_for(needed - 1, unit)
+    with pytest.raises(InputError, match=f"limit of {needed - 1} {unit}, .* of free memory"):
+        read_text(pack(TEXT.encode()))
+
+
+def test_in_python_a_message_names_the_argument_and_no_flag(tmp_path):
+    (tmp_path / "data").write_text("x,y\n1,a\n?,b\n")
+    with pytest.raises(InputError, match="use missing='drop' or missing='impute'"):
+        read(tmp_path / "data")

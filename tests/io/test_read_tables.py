@@ -139,7 +139,6 @@ def test_missing_cells(read_text):
         ("x,y\n$5,a\n€7,b\n", r"line 2, column 'x': '\$5'.*every number"),
         ('x,y\n"1,234",a\n7,b\n', "line 2, column 'x'.*thousands"),
         (HEADER + "cm,pieces,,\n" + BODY, "line 2, column 'size': 'cm'"),
-        (HEADER + BODY + HEADER + BODY, "line 6, column 'size'"),
         (BODY.replace("1.5,20,Zürich", "1.5,20"), "line 1: the row has 3 cells"),
         (BODY.replace("45,", "45,1,"), "line 3: the row has 5 cells"),
         (BODY.replace("45,Bern,", '45,Bern,"'), "line 3.*quotation marks"),

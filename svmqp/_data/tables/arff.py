@@ -55,7 +55,7 @@ def read_arff(source: Source) -> Table:
     _declare_types(table, attributes)
     if any(weights):
         cells = np.array([weight or "1" for weight in weights], dtype=object)
-        table.weights = Cells(source, "weight", next(iter(table.values())).lines, cells)
+        table.weights = Cells(source, "weight", table.lines, cells)
     _declare_keel_roles(table, names, roles.get("@input", names), roles.get("@output", []))
     return table
 

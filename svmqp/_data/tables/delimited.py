@@ -1,23 +1,29 @@
 """Delimited text, such as CSV: find the separator and the header, and then parse the rest."""
 
-from svmqp._data.cells import is_number
+import re
+from codecs import BOM_UTF8
+from itertools import islice
+
+from svmqp._data.cells import clean, is_number
 from svmqp._data.layout import Layout
-from svmqp._data.source import Source, listed
+from svmqp._data.source import MISSING, Source, counted, listed
 from svmqp._data.tables.header import TopRows
-from svmqp._data.tables.parsing import Row, read_text, split_rows
+from svmqp._data.tables.parsing import Row, empty_rows, read_text, split_rows
 from svmqp._data.tables.separator import find_separator
 from svmqp._data.tables.table import Table, check_size
 
 # This much is split by the slow csv module, to find the header and the columns' types.
 TOP_CELLS = 10_000
 FEWEST_TOP_ROWS = 12
+ROWS_TO_A_HEADER = 4  # at least, in joined files
 INDEX_NAMES = ("", "Unnamed: 0", "rownames", "row.names")
 
 
 def read_delimited(source: Source, layout: Layout | None, separator: str = "") -> Table:
     separator = separator or find_separator(source, layout)
     rows = _first_rows(source, separator)
-    top = TopRows(source, rows, layout)
+    top = TopRows(source, _without_repeats_of_names(source, rows, layout), layout)
+    rows = top.rows
     names, start = top.header()
     if not names and start and separator != " ":
         _refuse_outgrown_header(top, start)
@@ -25,10 +31,48 @@ def read_delimited(source: Source, layout: Layout | None, separator: str = "") -
     if titles:
         noun = "lines" if len(titles) > 1 else "line"
         source.notice(f"skipped {noun} {listed(row.line for row in titles)}, above the table.")
-    table = read_text(source, names or [""] * top.width, rows[start:], separator)
+    data = rows[start:]
+    above = rows[start - 1].line if start else 0
+    if not all(map(is_number, filter(None, names))) and _blank_repeats(source, above):
+        data = [row for row in _first_rows(source, separator) if row.line > above]
+    table = read_text(source, names or [""] * top.width, data, separator)
+    if layout and len(table.lines) < source.line_count - above:
+        table.empty_lines = empty_rows(source, separator, above)
     table.header = bool(names)
     table.row_names = bool(names) and names[0] in INDEX_NAMES
     return table
+
+
+def _without_repeats_of_names(source: Source, rows: list[Row], layout: Layout | None) -> list[Row]:
+    """Joined files repeat their header, which would pass for data, since its words come again."""
+    names = list(map(clean, rows[0].cells))
+    others = [row for row in rows if list(map(clean, row.cells)) != names]
+    repeats = len(rows) - len(others)
+    if not 1 < repeats <= len(rows) / ROWS_TO_A_HEADER or len(set(names)) < max(len(names), 2):
+        return rows
+    cells = {clean(cell) for row in others for cell in row.cells}
+    if any(is_number(name) or name in cells or name in MISSING - {""} for name in names):
+        return rows
+    if not (layout or any(map(is_number, cells))):
+        again = next(row for row in rows[1:] if list(map(clean, row.cells)) == names)
+        cause = f"the row repeats line {rows[0].line}, which may be a header or data"
+        cure = "If it is a header, delete its repeats; if it is data, add a header above it."
+        raise source.error(f"{cause}. {cure}", again.line)
+    return [rows[0], *others]
+
+
+def _blank_repeats(source: Source, line: int) -> bool:
+    """Make an empty row of each later copy of the header. Tell whether there was one."""
+    header = next(islice(source.text(), line - 1, None)).rstrip("\n").encode()
+    end = source.data.find(header) + len(header)
+    if source.data.find(header, end) < 0:
+        return False
+    copies = re.compile(rb"(?<=[\r\n])(?:%b)?%b(?![^\r\n])" % (BOM_UTF8, re.escape(header)))
+    rest, count = copies.subn(b'""', source.data[end:])
+    if count:
+        source.data = source.data[:end] + rest
+        source.notice(f"skipped {counted(count, 'repeat')} of the header.")
+    return bool(count)
 
 
 def _first_rows(source: Source, separator: str) -> list[Row]:

@@ -15,6 +15,7 @@ from svmqp._data.source import Source
 from svmqp._data.tables.parsing import Row
 
 TOP_ROWS = 100  # A title and a header must lie within these.
+LONG_RUN = 6  # of 0, 1, 2 and so on, which data is unlikely to start with
 TYPE_ROWS = 20  # The last of the top rows show which columns are numeric.
 
 
@@ -135,6 +136,8 @@ class TopRows:
     def _is_header_of_numbers(self, numbers: list[str], last: int, last_cell: str) -> bool:
         """Recognise pandas' "0,1,2,label", and years or wavelengths above a column of classes."""
         count_up = _count_up(numbers)
+        if count_up and last in self.numeric and self._names_columns_by_number(len(numbers)):
+            return True
         is_series = _ascend(numbers) and len(numbers) > 2 and last not in self.numeric
         if not (count_up or is_series) or self._recurs(last, last_cell):
             return False
@@ -143,6 +146,17 @@ class TopRows:
         rows_to_a_class = 2 if count_up else 5
         is_well_filled = len(self.rows) > rows_to_a_class * (len(sizes) - 1)
         return len(sizes) > 2 and is_well_filled and (count_up or sizes.count(1) == 1)
+
+    def _names_columns_by_number(self, count: int) -> bool:
+        """Tell whether a first row of "0,1,2" is what pandas writes above a bare matrix."""
+        first, *below = self.cells
+        if not below or not _count_up(first[-count:]) or count < self.width - 1:
+            return False
+        if count < self.width:
+            return not first[0] and all(cells[0] for cells in below)
+        # Above fractions, whole numbers stand out. Among others, the run must be a long one.
+        has_fractions = all("." in "".join(cells) for cells in below)
+        return has_fractions or (count >= LONG_RUN and first not in below)
 
     def _count(self, position: int) -> Counter[str]:
         """How often each text stands in a column."""

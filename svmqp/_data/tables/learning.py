@@ -8,12 +8,12 @@ from svmqp._data import limits
 from svmqp._data.cells import Cells, lookalikes
 from svmqp._data.layout import Column, Role
 from svmqp._data.source import quoted
+from svmqp._exceptions import option
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])id([\W_]|$))|[a-z]I[dD]$")
 ID_DISTINCT_SHARE = 0.9
 ID_MIN_ROWS = 10  # In fewer rows, any column may have no repeats.
 ID_MIN_NUMBER = 1000  # A first column of whole numbers this large may be customers' numbers.
-DROP = "Leave it out with --drop."
 
 
 def learn_column(cells: Cells, role: Role, is_first: bool) -> Column:
@@ -44,7 +44,7 @@ def _learn_numbers(cells: Cells, is_first: bool) -> Column:
 def _learn_categories(cells: Cells) -> Column:
     kind = "dates" if cells.holds_dates else "words"
     unit = f"different {kind} in {cells.title}"
-    cells.source.limit(len(cells.values), limits.MAX_CATEGORIES, unit, DROP)
+    cells.source.limit(len(cells.values), limits.MAX_CATEGORIES, unit, _drop_it())
     _notice_doubts(cells)
     _, commonest = min(zip(-cells.counts, cells.values, strict=True))  # Ties go by the alphabet.
     return Column(cells.name, Role.TEXT, tuple(sorted(cells.values)), commonest)
@@ -54,7 +54,8 @@ def _notice_doubts(cells: Cells) -> None:
     """Say so if a column of text may not be meant as categories."""
     values, title, source = cells.values, cells.title, cells.source
     if cells.holds_dates:
-        source.notice(f"{title} holds dates, and each counts as a category of its own. {DROP}")
+        found = f"{title} holds dates, and each counts as a category of its own"
+        source.notice(f"{found}. {_drop_it()}")
         return
     may_be_id = len(values) >= ID_MIN_ROWS or ID_NAME.search(cells.name)
     if may_be_id and _is_mostly_distinct(cells, len(values)):
@@ -68,11 +69,15 @@ def _notice_doubts(cells: Cells) -> None:
         source.notice(f"{found}. If it holds quantities, write them as plain numbers.")
 
 
+def _drop_it() -> str:
+    return f"Leave it out with {option('drop')}."
+
+
 def _is_mostly_distinct(cells: Cells, distinct: int) -> bool:
     return distinct >= ID_DISTINCT_SHARE * len(cells.lines)
 
 
 def _notice_id(cells: Cells, distinct: int) -> None:
     found = f"it has {distinct} different values in {len(cells.lines)} rows"
-    cure = "If it is one, leave it out with --drop."
+    cure = f"If it is one, leave it out with {option('drop')}."
     cells.source.notice(f"{cells.title} looks like an id: {found}. {cure}")

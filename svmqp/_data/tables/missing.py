@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from svmqp._data.cells import Cells, clean
-from svmqp._data.layout import MissingRule, Role
+from svmqp._data.layout import MissingRule
 from svmqp._data.source import counted, listed, quoted
 from svmqp._data.tables.table import Table
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, setting
 
 TWO_LETTER_CODE = re.compile("[A-Z]{2}")
 
@@ -28,7 +28,8 @@ def kept_rows(
             kept[column.missing] = False
     if not kept.any():
         title = max(incomplete, key=lambda column: column.missing.size).title
-        raise source.error(f"every row has a missing cell, most in {title}. Use --missing impute.")
+        cure = f"Use {setting('missing', 'impute')}."
+        raise source.error(f"every row has a missing cell, most in {title}. {cure}")
     if not kept.all():
         rows = counted((~kept).sum(), "row")
         kind = "label" if rule == "impute" else "cell"
@@ -42,19 +43,20 @@ def kept_rows(
     return kept
 
 
-def keep_NA_among_codes(table: Table, roles: dict[str, Role]) -> None:
+def keep_NA_among_codes(table: Table, names: list[str], of_words: list[str]) -> None:
     """Among EU and AS, NA is North America, unless the file has missing cells that may be NA."""
     if "NA" in table.source.missing_as:
         return
-    incomplete = [table[name] for name in roles if table[name].missing.size]
-    coded = [each for each in incomplete if roles[each.name] is Role.TEXT and _has_codes(each)]
+    incomplete = [table[name] for name in names if table[name].missing.size]
+    coded = [each for each in incomplete if each.name in of_words and _has_codes(each)]
     others = [column for column in incomplete if column not in coded]
     if not coded or any(_spells_NA(table, column) for column in others):
         return
     for column in coded:
         table[column.name] = replace(column, declared=column.declared | {"NA"})
         found = f"read 'NA' in {column.title} as a category, like {quoted(column.values[0])}"
-        table.source.notice(f"{found}. If it marks a missing cell, use --missing-as NA.")
+        cure = f"If it marks a missing cell, use {setting('missing_as', 'NA')}."
+        table.source.notice(f"{found}. {cure}")
 
 
 def _has_codes(column: Cells) -> bool:
@@ -71,5 +73,6 @@ def _first_missing_cell(table: Table, incomplete: list[Cells]) -> InputError:
     row = column.missing[0]
     cell = clean(table.text(column.name)[row])
     found = f"{quoted(cell)} marks a missing value" if cell else "the value is missing"
-    cure = "Write the value in, or use --missing drop or --missing impute."
+    rules = " or ".join(setting("missing", rule) for rule in ("drop", "impute"))
+    cure = f"Write the value in, or use {rules}."
     return table.source.error(f"{found} ({count} in all). {cure}", column.lines[row], column.title)

@@ -1,11 +1,14 @@
 """The numeric columns of a table, from text to floats: their unit signs and their decimal mark."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from svmqp._data.cells import (
     MARKS,
@@ -17,11 +20,15 @@ from svmqp._data.cells import (
     is_number,
     to_number,
 )
+from svmqp._data.layout import Column
 from svmqp._data.source import quoted
 from svmqp._data.tables.table import Table
+from svmqp._exceptions import option
 
 #: Amounts in these currencies have a decimal point, so that $1,234 is over a thousand dollars.
 DECIMAL_POINT_CURRENCIES = frozenset("$£¥₹")
+AMBIGUITY = "may hold a decimal mark or a thousands separator"
+HUNDREDS = re.compile(r"-?[1-9]\d\d")
 #: For each mark, the first cell such as 1,234 that has it, with its column.
 Examples = dict[str, tuple[Cells, str]]
 
@@ -38,14 +45,24 @@ def remove_unit_signs(table: Table, names: list[str]) -> dict[str, str]:
     return signs
 
 
-def compare_unit_signs(column: Cells, sign: str, trained: str) -> None:
-    """Guard a table for prediction against a change of unit."""
-    if sign and trained and sign != trained:
-        cause = f"{column.title} is in {sign}, and in training it was in {trained}"
-        raise column.source.error(f"{cause}. Convert it.")
-    if trained == "%" and not sign and not column.empty:  # A workbook holds 5% as 0.05.
-        found = f"{column.title} was in % in training, where 5% counted as 5"
-        column.source.notice(f"{found}. If it holds shares such as 0.05, multiply them by 100.")
+def compare_unit_signs(column: Cells, sign: str, trained: Column) -> None:
+    """Guard a table for prediction against a change of unit. A workbook holds 5% as 0.05."""
+    source, title, was = column.source, column.title, trained.unit_sign
+    if sign and was and sign != was:
+        raise source.error(f"{title} is in {sign}, and in training it was in {was}. Convert it.")
+    if column.empty or (sign == "%") == (was == "%"):
+        return
+    median = abs(trained.fill) if isinstance(trained.fill, float) else None
+    largest = np.nanmax(np.abs(column.cells))
+    if sign and median is not None and median <= 1 and largest > 1:
+        cause = f"{title} is in %, and training had shares such as {median:g}"
+        raise source.error(f"{cause}. Write its numbers as training did, with no sign.")
+    if was == "%":
+        found = f"{title} was in % in training, where 5% counted as 5"
+        if 0 < largest <= 1 and median is not None and median > 1:
+            cure = "Multiply them by 100; or, if they are percentages, add the sign."
+            raise source.error(f"{found}, and here it seems to hold shares such as 0.05. {cure}")
+        source.notice(f"{found}. If it holds shares such as 0.05, multiply them by 100.")
 
 
 def likely_mark(signs: Iterable[str]) -> str | None:
@@ -59,6 +76,11 @@ def parse_numbers(
 
     ``optional`` names the columns that the user could drop or read as categories.
     """
+    if table.is_workbook and expected_mark == ",":
+        # Its true numbers are never ambiguous, and their points say nothing about its text.
+        for column in table.as_text(names):
+            for value in filter(is_ambiguous, column.values):
+                raise column.error(value, f"is text, and {AMBIGUITY}. Make the cell a number.")
     earlier_notices = list(table.source.notices)
     mark = _decimal_mark([table[name] for name in names], table.separator, expected_mark)
     if table.decimal and table.decimal != mark:  # The top rows misled the fast read.
@@ -112,9 +134,11 @@ def _mark_of_ambiguous(ambiguous: Examples, separator: str, expected: str | None
     column, value = ambiguous[mark]
     # Semicolons separate the cells where commas are the decimal mark.
     is_unclear = mark == "," and (separator != ";" or len(ambiguous) > 1)
+    if separator == ";" and mark == "." and any(map(HUNDREDS.fullmatch, column.values)):
+        is_unclear = True  # 988 beside 2.988
     if expected or is_unclear:
         cure = "Save the numbers without thousands separators, and with decimal points."
-        raise column.error(value, f"may hold a decimal mark or a thousands separator. {cure}")
+        raise column.error(value, f"{AMBIGUITY}. {cure}")
     if separator == ";":
         found = f"read {quoted(value)} in {column.title} as {to_number(value, mark)}."
         cure = f"If the {MARKS[mark]} separates thousands, save the file without it."
@@ -125,9 +149,9 @@ def _mark_of_ambiguous(ambiguous: Examples, separator: str, expected: str | None
 def _cure(value: str, is_optional: bool) -> str:
     cure = "Correct the cell or delete the row"
     if is_optional:
-        cure += "; or use --drop or --categorical"
+        cure += f"; or use {option('drop')} or {option('categorical')}"
     if not is_number(value):
-        return f"{cure}. If it marks a missing cell, declare it with --missing-as."
+        return f"{cure}. If it marks a missing cell, declare it with {option('missing_as')}."
     if UNIT_SIGN.search(value):
         return f"{cure}. A currency or percent sign is read only if every number has the same."
     return f"{cure}."

@@ -36,6 +36,21 @@ def split_rows(
     source: Source, separator: str, wanted: Callable[[int], bool] = lambda line: True
 ) -> Iterator[Row]:
     """Split the lines whose numbers are wanted into cells, and leave out empty rows."""
+    return (row for row in _split(source, separator, wanted) if any(map(str.strip, row.cells)))
+
+
+def empty_rows(source: Source, separator: str, after: int) -> list[int]:
+    """The lines such as ",," that pandas counts as rows. It does not count a blank one."""
+    blank = " \n" if separator == "\t" else " \t\n"
+    lines = enumerate(source.text(), 1)
+    bare = {at for at, line in lines if not line.strip(f'{separator}" \t\n') and line.strip(blank)}
+    if max(bare, default=0) <= after:
+        return []
+    rows = _split(source, separator, lambda line: line > after)  # It may lie in a quoted cell.
+    return [row.line for row in rows if row.line in bare and not any(map(str.strip, row.cells))]
+
+
+def _split(source: Source, separator: str, wanted: Callable[[int], bool]) -> Iterator[Row]:
     numbers: list[int] = []  # of the lines in the present row, since a quoted cell may span several
 
     def text() -> Iterator[str]:
@@ -46,8 +61,7 @@ def split_rows(
 
     try:  # Without strict, an unclosed quote would swallow the rest of the file in silence.
         for cells in csv.reader(text(), delimiter=separator, skipinitialspace=True, strict=True):
-            if any(map(str.strip, cells)):
-                yield Row(numbers[0], cells)
+            yield Row(numbers[0], cells)
             numbers.clear()
     except csv.Error as error:
         cause = f"the row cannot be split into cells ({error})"

@@ -6,10 +6,14 @@ from svmqp._data.cells import Cells, clean, fold, respell
 from svmqp._data.layout import Layout, Role, TaskName
 from svmqp._data.source import Source, counted, listed, quoted
 from svmqp._data.tables.table import Table
+from svmqp._exceptions import option
 from svmqp._problem.tasks import TASKS
 
 Key = str | int  # a name, or a position from 1
-FLAGS = {Role.LABEL: "--label", Role.WEIGHT: "--weight", Role.DROPPED: "--drop"}
+OPTIONS = {Role.LABEL: "label", Role.WEIGHT: "weight", Role.DROPPED: "drop"}
+LABEL_NAME = re.compile(r"[\W_]*(class|label|target)[\W_]*", re.I)
+MAY_BE_LABEL = re.compile(r"class|label|target|outcome|^y$", re.I)
+INDEX_NAME = re.compile(r"id|index|level_0|row", re.I)
 
 
 def choose_columns(
@@ -24,13 +28,13 @@ def choose_columns(
     source = table.source
     names = _without_padding(table, list(table), keep=1)
     _refuse_repeated(table, [label, weight, *drop, *categorical])
-    as_text = _find_all(source, names, categorical, "--categorical")
+    as_text = _find_all(source, names, categorical, option("categorical"))
     roles = _given_roles(table, names, label, weight, drop)
     free = [name for name in names if name not in roles and name not in table.unused]
     if label is None and table.label in free:
         roles[table.label] = Role.LABEL
     elif label is None and free and (TASKS[task].has_classes or TASKS[task].has_targets):
-        roles[free[-1]] = Role.LABEL
+        roles[_default_label(table, free, TASKS[task].has_classes)] = Role.LABEL
     labels = [name for name in roles if roles[name] is Role.LABEL]
     table.as_text(as_text if TASKS[task].has_targets else [*as_text, *labels])
     for name in free:
@@ -43,20 +47,40 @@ def choose_columns(
         raise source.error(f"no column is left as a feature. {cure}")
     if labels and table[labels[0]].empty:
         title = table[labels[0]].title
-        raise source.error(f"the label, {title}, is empty. Choose another with --label.")
+        raise source.error(f"the label, {title}, is empty. Choose another with {option('label')}.")
     return {name: roles.get(name, Role.DROPPED) for name in names}
+
+
+def _default_label(table: Table, free: list[str], has_classes: bool) -> str:
+    """The last column, unless the table itself points to another, as Weka's and MNIST's do."""
+    *others, last = (table[name] for name in free)
+    if not others or MAY_BE_LABEL.search(last.name):
+        return last.name
+    first = others[1] if table.row_names and len(others) > 1 else others[0]
+    named = [column for column in others if LABEL_NAME.fullmatch(column.name)]
+    named = [column for column in named if has_classes or column.is_numeric()]
+    nominal = [column for column in others if column.declared] if last.declared_numeric else []
+    if has_classes and (declared := [column for column in named if column in nominal]):
+        table.source.notice(f"took {declared[0].title} as the label, and not the last column.")
+        return declared[0].name
+    cure = f"Name the label with {option('label')}."
+    if first in named or (has_classes and nominal == [first]):
+        raise table.source.error(f"the label may be the first, {first.title}, or the last. {cure}")
+    if named:
+        table.source.notice(f"took the last column as the label, and not {named[0].title}. {cure}")
+    return last.name
 
 
 def _given_roles(
     table: Table, names: list[str], label: Key | None, weight: Key | None, drop: list[Key]
 ) -> dict[str, Role]:
-    roles = dict.fromkeys(_find_all(table.source, names, drop, "--drop"), Role.DROPPED)
+    roles = dict.fromkeys(_find_all(table.source, names, drop, option("drop")), Role.DROPPED)
     for key, role in ((weight, Role.WEIGHT), (label, Role.LABEL)):
         if key is None:
             continue
-        name = find(table.source, names, key, FLAGS[role])
+        name = find(table.source, names, key, option(OPTIONS[role]))
         if name in roles:
-            flags = f"{FLAGS[role]} and {FLAGS[roles[name]]}"
+            flags = f"{option(OPTIONS[role])} and {option(OPTIONS[roles[name]])}"
             raise table.source.error(f"{table[name].title} is given to both {flags}. Choose one.")
         roles[name] = role
     return roles
@@ -102,12 +126,15 @@ def _refuse_repeated(table: Table, keys: list[Key | None]) -> None:
 
 
 def _match_by_position(table: Table, layout: Layout) -> dict[str, str]:
-    found = _without_padding(table, list(table), keep=len(layout.columns))
-    if len(found) != len(layout.columns):
-        found = _without_padding(table, found, keep=len(layout.features))
-    if table.row_names and len(found) > len(layout.columns):
+    found = _without_padding(table, list(table), keep=len(layout.columns) + table.row_names)
+    if len(found) != len(layout.columns) + table.row_names:
+        found = _without_padding(table, found, keep=len(layout.features) + table.row_names)
+    if table.row_names:
+        table.source.notice("left out the first column, which holds row names.")
         found = found[1:]
     readings = _readings(table, found, layout)
+    if readings:
+        _refuse_index_as_feature(table, readings[0], layout)
     if len(readings) == 1:
         return readings[0]
     if readings and not _fits(table, readings[0], layout):
@@ -118,6 +145,16 @@ def _match_by_position(table: Table, layout: Layout) -> dict[str, str]:
         columns = counted(len(found), "column")
         cause = f"the file has {columns}, but the training file had {len(layout.columns)}"
     raise table.source.error(f"{cause}. Give the training file's columns, in the same order.")
+
+
+def _refuse_index_as_feature(table: Table, reading: dict[str, str], layout: Layout) -> None:
+    """An id and the features are as many columns as the features and a label."""
+    name = reading[layout.features[0].name]
+    if not (table.header and INDEX_NAME.fullmatch(name) and layout.label in reading):
+        return
+    if not (layout.classes and _has_labels(table, reading, layout)):
+        cause = f"the model knows no names, and would take {table[name].title} for a feature"
+        raise table.source.error(f"{cause}. Remove that column; or, if it is one, rename it.")
 
 
 def _readings(table: Table, found: list[str], layout: Layout) -> list[dict[str, str]]:

@@ -1,7 +1,7 @@
 """A table of any format, as named columns of cells."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +26,8 @@ class Table(dict[str, Cells]):
     weights: Cells | None = None  # ARFF's
     label: str | None = None  # KEEL's @outputs
     unused: frozenset[str] = frozenset()  # not among KEEL's @inputs
+    is_workbook = False
+    empty_lines: Sequence[int] = ()  # of rows with no value, which are not among the columns' rows
 
     def __init__(
         self,
@@ -50,10 +52,21 @@ class Table(dict[str, Cells]):
             source.notice(f"{found}. The later columns are called {listed(later)}.")
         self.as_text([column.name for column in self.values() if _needs_text(column)])
 
+    @property
+    def lines(self) -> np.ndarray:
+        return next(iter(self.values())).lines
+
     def text(self, name: str) -> np.ndarray:
         """Return a column's cells as the file has them, and leave the column as it is."""
         (cells,) = self.reread([list(self).index(name)])
         return cells
+
+    def keep(self, kept: np.ndarray) -> None:
+        """Remove the other rows."""
+        reread = self.reread
+        self.reread = lambda positions: (cells[kept] for cells in reread(positions))
+        self.update({name: column.keep(kept) for name, column in self.items()})
+        self.weights = self.weights and self.weights.keep(kept)
 
     def as_text(self, names: Iterable[str]) -> list[Cells]:
         """Turn the columns back into text, and return them."""
@@ -78,7 +91,7 @@ def floats(values: pd.Series) -> np.ndarray:
 
 def check_size(source: Source, columns: int, cells: float) -> None:
     source.limit(columns, limits.MAX_COLUMNS, "columns", "Use the LIBSVM format.")
-    source.limit(cells, limits.MAX_CELLS, "cells", "Use a sample, or the LIBSVM format.")
+    source.limit_by_memory(cells, "cells", "Use a sample, or the LIBSVM format.")
 
 
 def _needs_text(column: Cells) -> bool:

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from svmqp._data import limits
 from svmqp._data.cells import Cells
 from svmqp._data.dataset import Dataset
 from svmqp._data.labels import learn_classes, spell_labels
 from svmqp._data.layout import Format, Layout, MissingRule, Role, TaskName
+from svmqp._data.source import counted, listed
 from svmqp._data.tables.encoding import as_floats, encode
 from svmqp._data.tables.learning import learn_column
 from svmqp._data.tables.missing import keep_NA_among_codes, kept_rows
@@ -21,6 +21,8 @@ from svmqp._data.tables.numbers import (
 )
 from svmqp._data.tables.roles import match_columns
 from svmqp._data.tables.table import Table
+from svmqp._data.tables.totals import summary_rows
+from svmqp._exceptions import option
 from svmqp._problem.tasks import TASKS
 
 # X is sparse if it has so many cells, and one-hot encoding has made it so many times as wide.
@@ -35,7 +37,9 @@ def for_training(
     numeric = _numeric_columns(roles, task)
     signs = remove_unit_signs(table, numeric)
     mark = parse_numbers(table, numeric, likely_mark(signs.values()), _named(roles, Role.NUMBER))
-    keep_NA_among_codes(table, roles)
+    keep_NA_among_codes(table, list(roles), [name for name in _words(roles) if name not in numeric])
+    lines = table.lines
+    _leave_out_totals(table, numeric)
 
     required = _named(roles, Role.WEIGHT)
     if TASKS[task].has_classes or TASKS[task].has_targets:
@@ -46,14 +50,14 @@ def for_training(
     classes: tuple[str, ...] = ()
     if TASKS[task].has_classes:
         (label,) = _named(roles, Role.LABEL)
-        classes = learn_classes(found[label], "Choose the column of classes with --label.")
+        classes = learn_classes(found[label], is_chosen=True)
     columns = []
     for position, (name, role) in enumerate(roles.items()):
         column = learn_column(found[name], role, is_first=position == 0)
         columns.append(replace(column, unit_sign=signs.get(name, "")))
     width = sum(column.width for column in columns)
     if not width:
-        raise table.source.error("no labelled row has a feature. Check --label.")
+        raise table.source.error(f"no labelled row has a feature. Check {option('label')}.")
     layout = Layout(
         Format.TABLE,
         width,
@@ -65,26 +69,52 @@ def for_training(
         task=task,
         missing_as=tuple(sorted(table.source.missing_as)),
     )
-    return _dataset(table, layout, found, kept, training=True)
+    return _dataset(table, layout, found, lines, training=True)
 
 
-def for_prediction(table: Table, layout: Layout, missing: MissingRule) -> Dataset:
-    """Encode the table as the training table was."""
+def for_prediction(
+    table: Table, layout: Layout, missing: MissingRule, keeps_totals: bool = False
+) -> Dataset:
+    """Encode the table as the training table was. ``kept`` has each row that pandas would count."""
     names = match_columns(table, layout)
     trained = {names[column.name]: column for column in layout.columns if column.name in names}
     roles = {name: column.role for name, column in trained.items()}
     numeric = _numeric_columns(roles, layout.task)
-    words = [name for name in _named(roles, Role.TEXT, Role.LABEL) if name not in numeric]
+    words = [name for name in _words(roles) if name not in numeric]
     for column in table.as_text(words):
         known = frozenset(trained[column.name].categories or layout.classes)
         table[column.name] = replace(column, declared=column.declared | known)
     signs = remove_unit_signs(table, numeric)
-    for name in numeric:
-        compare_unit_signs(table[name], signs.get(name, ""), trained[name].unit_sign)
     parse_numbers(table, numeric, layout.decimal or likely_mark(signs.values()), optional=[])
+    for name in numeric:
+        compare_unit_signs(table[name], signs.get(name, ""), trained[name])
+    empty = table.empty_lines
+    lines = np.insert(table.lines, np.searchsorted(table.lines, empty), empty)
+    if not keeps_totals:
+        _leave_out_totals(table, numeric)
     kept = kept_rows(table, _named(roles, Role.NUMBER, Role.TEXT), [], missing)
     found = {column.name: table[name].keep(kept) for name, column in trained.items()}
-    return _dataset(table, layout, found, kept, training=False)
+    if empty:
+        fate = "filled in" if missing == "impute" else "dropped"
+        table.source.notice(f"{fate} {counted(len(empty), 'empty row')} (line {listed(empty)}).")
+        if missing == "impute":
+            found = {name: column.with_empty_rows(empty) for name, column in found.items()}
+    return _dataset(table, layout, found, lines, training=False)
+
+
+def _leave_out_totals(table: Table, numeric: list[str]) -> None:
+    if table.sparse or not numeric:
+        return
+    words = [column for column in table.values() if not column.parsed]
+    totals = summary_rows([table[name] for name in numeric], words)
+    if totals.any():
+        found = f"left out line {listed(table.lines[totals])}"
+        table.source.notice(f"{found}, where the numbers sum up other rows.")
+        table.keep(~totals)
+
+
+def _words(roles: dict[str, Role]) -> list[str]:
+    return _named(roles, Role.TEXT, Role.LABEL)
 
 
 def _named(roles: dict[str, Role], *wanted: Role) -> list[str]:
@@ -98,20 +128,25 @@ def _numeric_columns(roles: dict[str, Role], task: TaskName) -> list[str]:
 
 
 def _dataset(
-    table: Table, layout: Layout, found: dict[str, Cells], kept: np.ndarray, training: bool
+    table: Table, layout: Layout, found: dict[str, Cells], lines: np.ndarray, training: bool
 ) -> Dataset:
-    """``found`` has the kept rows of each column, under its name in the training file."""
+    """``found`` has the kept rows of each column, under its name in the training file.
+
+    ``lines`` are those of all the file's rows.
+    """
     source, features = table.source, layout.features
+    kept_lines = found[features[0].name].lines
+    kept = np.isin(lines, kept_lines, kind="table")
     size = int(kept.sum()) * layout.width
     is_widened = layout.width >= SPARSE_WIDENING * len(features) and size > SPARSE_CELLS
     sparse = table.sparse or is_widened
     if not sparse:
-        cure = "Use fewer rows, or leave out columns of text with --drop."
-        source.limit(size, limits.MAX_ENCODED_CELLS, "one-hot cells", cure)
+        cure = f"Use fewer rows, or leave out columns of text with {option('drop')}."
+        source.limit_by_memory(size, "one-hot cells", cure)
     columns = [as_floats(found[column.name], column) for column in features]
     matrix = partial(encode, layout, columns, sparse)
     y = _labels(layout, found)
-    weights = _weights(table, layout, found, kept, training)
+    weights = _weights(table, layout, found, kept_lines, training)
     del source.data, table.reread  # The text makes room for X.
     learns = any(column.categories or found[column.name].missing.size for column in features)
     relearn = matrix if training and learns else None
@@ -126,18 +161,13 @@ def _labels(layout: Layout, found: dict[str, Cells]) -> np.ndarray | None:
 
 
 def _weights(
-    table: Table, layout: Layout, found: dict[str, Cells], kept: np.ndarray, training: bool
+    table: Table, layout: Layout, found: dict[str, Cells], lines: np.ndarray, training: bool
 ) -> np.ndarray | None:
     """The column that was named for weights, or else the format's own."""
-    column = table.weights.keep(kept) if table.weights else None
+    column = table.weights.keep(np.isin(table.lines, lines)) if table.weights else None
     for trained in layout.columns:
         if trained.role is Role.WEIGHT:
             column = found.get(trained.name)
     if column is None or (column.missing.size and not training):
         return None
-    weights = np.array(column.numbers())
-    bad_lines = column.lines[~(weights >= 0)]
-    if bad_lines.size:
-        message = "a weight must be 0 or more. Correct it."
-        raise table.source.error(message, bad_lines[0], column.title)
-    return weights
+    return column.weights()

@@ -7,6 +7,7 @@ from typing import Any
 from svmqp._data.cells import clean, is_ambiguous
 from svmqp._data.source import Source, listed, quoted
 from svmqp._data.tables.roles import Key, find
+from svmqp._exceptions import option
 
 WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # a zip that stayed packed, and the old .xls
 
@@ -40,14 +41,16 @@ def _chosen_sheet(source: Source, calamine: Any, wanted: Key | None) -> Any:
             return book.get_sheet_by_name(name, load_merged_cells=False)
 
     if wanted is not None:
-        return named(find(source, book.sheet_names, wanted, "--sheet", "sheet"))
+        return named(find(source, book.sheet_names, wanted, option("sheet"), "sheet"))
     visible = calamine.SheetVisibleEnum.Visible
     names = [each.name for each in book.sheets_metadata if each.visible == visible]
     tables = (s for s in map(named, names) if s.height and s.width > 1)
     sheet = next(tables, None) or named(names[0])
     if others := [quoted(name) for name in names if name != sheet.name]:
-        source.notice(f"read sheet {quoted(sheet.name)}. For {listed(others)}, use --sheet.")
-        source.place += f", sheet {quoted(sheet.name)} (see --sheet)"
+        source.notice(
+            f"read sheet {quoted(sheet.name)}. For {listed(others)}, use {option('sheet')}."
+        )
+        source.place += f", sheet {quoted(sheet.name)} (see {option('sheet')})"
     return sheet
 
 
