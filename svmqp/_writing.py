@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import combinations
 from pathlib import Path
 from typing import BinaryIO
@@ -32,9 +32,20 @@ def check_distinct(roles: Mapping[str, Path | None]) -> None:
     """Refuse to write one of a command's files over another, which comes before it here."""
     given = [(role, path) for role, path in roles.items() if path]
     for (role, path), (other_role, other) in combinations(given, 2):
-        exist = os.path.exists(path) and os.path.exists(other)
-        if path.samefile(other) if exist else os.path.realpath(path) == os.path.realpath(other):
+        if _is_same(path, other):
             raise InputError(f"{other}: {other_role} would replace {role}. Choose another name.")
+        if path.is_dir() and other.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{other}: {other_role} would be a part of {role}. Put it elsewhere.")
+
+
+def _is_same(path: Path, other: Path) -> bool:
+    if str(path) == "-":  # The shell may have opened a file as standard input.
+        with suppress(OSError):
+            return other.is_file() and os.path.samestat(os.fstat(0), other.stat())
+        return False
+    if path.exists() and other.exists():
+        return path.samefile(other)
+    return os.path.realpath(path) == os.path.realpath(other)
 
 
 def check_own(path: Path, mark: bytes, cure: str) -> None:

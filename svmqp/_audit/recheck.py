@@ -10,7 +10,7 @@ from svmqp._audit.subproblems import Subproblem, subproblems
 from svmqp._audit.training_data import TrainingRows
 from svmqp._audit.verify import Verification, verify_fitted
 from svmqp._certificate.certificate import Certificate, relative_gap
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option
 from svmqp._model.svc_layout import REST_NAME
 from svmqp._store.fitted import Fitted
 
@@ -59,9 +59,10 @@ def recheck_rigorously(
 ) -> Recheck:
     """As ``recheck``, by the second judge, and from the model's own multipliers alone."""
     if fitted.settings.bias is not None and fitted.estimator is None:
+        flag = option("rigorous")
         raise InputError(
-            "--rigorous takes its lower bound from the model's multipliers, and LIBLINEAR's file "
-            "holds none. Leave out --rigorous."
+            f"{flag} takes its lower bound from the model's multipliers, and LIBLINEAR's file "
+            f"holds none. Leave out {flag}."
         )
     result = verify_fitted(fitted, rows, show)
     pairs = []

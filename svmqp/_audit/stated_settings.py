@@ -8,7 +8,7 @@ import numpy as np
 
 from svmqp._audit.subproblems import SAME_C
 from svmqp._audit.training_data import TrainingRows
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option
 from svmqp._store.fitted import Fitted
 
 
@@ -27,10 +27,10 @@ def _doubts_about_C(fitted: Fitted, rows: TrainingRows) -> list[str]:
     model = fitted.model
     if rows.classes:
         owners = [f"class {name}" for name in rows.classes]
-        cure = "Give svm-train's -c as --C, and each -wi as --class-weight."
+        cure = f"Give svm-train's -c as {option('C')}, and each -wi as {option('class_weight')}."
     else:
         owners = ["the model"]
-        cure = "Give svm-train's -c as --C."
+        cure = f"Give svm-train's -c as {option('C')}."
     by_class = np.split(np.abs(model.dual_coef), np.cumsum(model.n_support)[:-1], axis=1)
     ceilings = fitted.settings.C * rows.class_weight
     doubts = []
@@ -61,4 +61,5 @@ def _doubts_about_nu(fitted: Fitted, rows: TrainingRows) -> list[str]:
     shown = lam.sum() / (count * bound)
     if math.isclose(shown, fitted.settings.nu or 0, rel_tol=SAME_C):
         return []
-    return [f"The multipliers add up as if ν were {shown:.7g}. Give svm-train's -n as --nu."]
+    cure = f"Give svm-train's -n as {option('nu')}."
+    return [f"The multipliers add up as if ν were {shown:.7g}. {cure}"]

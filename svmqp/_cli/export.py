@@ -28,13 +28,11 @@ def export(
     """
     from svmqp import load
     from svmqp._store.exports.export import prepare_export
-    from svmqp._writing import check_distinct
 
     fitted = load(model)
     with about(model):
         prepared = prepare_export(fitted, output, format)
-    for path in prepared.files:
-        check_distinct({"the model": model, "the export": path})
+    prepared.check_spares(model)
     prepared.write()
     notify(*prepared.notes)
     print(printable(f"Wrote {' and '.join(map(str, prepared.files))}."))

@@ -34,7 +34,13 @@ def fit(
             "NAME",
         ),
     ] = None,
-    C: Annotated[Texts, _several("--C", "The weight of the penalty. Default: 1.")] = None,
+    C: Annotated[
+        Texts,
+        _several(
+            "--C",
+            "The weight of the penalty. Default: 1; in regression, set by the targets' spread.",
+        ),
+    ] = None,
     nu: Annotated[
         Texts,
         _several(
@@ -44,11 +50,16 @@ def fit(
         ),
     ] = None,
     epsilon: Annotated[
-        Texts, _several("--epsilon", "In regression, the error that is free. Default: 0.1.")
+        Texts,
+        _several(
+            "--epsilon",
+            "In regression, the error that is free. Default: a tenth of the targets' spread, or 0 "
+            "with --quantile.",
+        ),
     ] = None,
     quantile: Annotated[
         float | None,
-        Option(help="In regression, estimate this quantile of the target. Use with --epsilon 0."),
+        Option(help="In regression, estimate this quantile of the target."),
     ] = None,
     F: options.F = None,
     sigma: Annotated[
@@ -56,7 +67,7 @@ def fit(
     ] = None,
     loss: Annotated[Texts, _several("--loss", options.LOSS_HELP, "LOSS")] = None,
     top_k: Annotated[Texts, _several("--top-k", "Penalise only the K largest slacks.", "K")] = None,
-    kernel: options.KernelOrMatrix = "linear",
+    kernel: options.KernelOrMatrix = None,
     gamma: Annotated[
         Texts, _several("--gamma", "For rbf and poly: a number, scale or auto. Default: scale.")
     ] = None,
@@ -137,14 +148,16 @@ def fit(
       svmqp fit train.csv -o model.svmqp --label species --scale
       svmqp fit train.svm -o model.svmqp --kernel rbf --cv 5 --C 1,10,100 --gamma 0.1,1
       svmqp fit wine.csv --scale --cv 5 --C 0.1,1,10 --metric balanced_accuracy --probability
-      svmqp fit houses.csv --task regression --label price --scale --cv 5 --epsilon 0.1,1
+      svmqp fit houses.csv --task regression --label price --scale --kernel rbf
     """
     from svmqp import read, save
     from svmqp._cli import fit_report, fit_settings
+    from svmqp._workflows.defaults import default_kernel, settings_for_targets
     from svmqp._workflows.training import Plan, train
 
+    kind = fit_settings.task_of(task)
     fixed = {
-        "kernel": kernel,
+        "kernel": kernel or default_kernel(kind),
         "degree": degree,
         "coef0": coef0,
         "solver": solver,
@@ -153,7 +166,6 @@ def fit(
         "time_limit": time_limit,
         "cache_size": cache_size,
     }
-    kind = fit_settings.task_of(task)
     limits = fit_settings.parsed_bounds(bounds)
     optional = {
         "class_weight": class_weight or None,
@@ -187,7 +199,10 @@ def fit(
         notify("The model will not be saved. To keep it, add -o MODEL.")
     with about(data), clean_stdout(), progress_bar() as show:
         named = fit_settings.resolved_on(rows, limits, class_weight)
-        training = train(rows, [svm.set_params(**named) for svm in svms], plan, show)
+        for svm in svms:
+            found = settings_for_targets(svm, rows)
+            svm.set_params(**named, **{name: found[name] for name in found if not lists[name]})
+        training = train(rows, svms, plan, show)
     notify(*training.notices)
     if output:
         save(training.model, output)

@@ -25,7 +25,9 @@ LOSS_HELP = f"The general penalty's loss on each slack, in place of a power: {_F
 Loss = Annotated[str | None, Option(help=LOSS_HELP)]
 Sigma = Annotated[float | None, Option(help="The general penalty's power of each slack.")]
 Kernel = Annotated[str, Option(help=f"One of {KERNEL_NAMES}.")]
-KernelOrMatrix = Annotated[str, Option(help=f"{KERNEL_NAMES} or precomputed.")]
+KernelOrMatrix = Annotated[
+    str | None, Option(help=f"{KERNEL_NAMES} or precomputed. Default: linear; for one_class, rbf.")
+]
 Degree = Annotated[int, Option(help="The polynomial kernel's degree.")]
 Coef0 = Annotated[float, Option(help="The polynomial kernel's constant.")]
 ClassWeight = Annotated[

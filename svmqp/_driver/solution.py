@@ -231,7 +231,22 @@ def pair_summary(solution: Solution) -> PairSummary:
         rho=solution.rho,
         positives=_count(problem.y * signed_scores > 0) if has_classes else None,
         solver_gap=solution.solver_gap if solution.polished else None,
+        **_training_error(problem, signed_scores),
     )
+
+
+def _training_error(problem: Problem, signed_scores: np.ndarray) -> dict[str, Any]:
+    """A regression's first constraints have the sign +1, so their scores are its estimates."""
+    targets = problem.targets
+    if targets is None:
+        return {}
+    weights = problem.weights[: len(targets)]
+    errors = signed_scores[: len(targets)] - targets
+    deviations = targets - np.average(targets, weights=weights)
+    return {
+        "rms_error": float(np.sqrt(np.average(errors**2, weights=weights))),
+        "target_spread": float(np.sqrt(np.average(deviations**2, weights=weights))),
+    }
 
 
 def _count(mask: np.ndarray) -> Any:

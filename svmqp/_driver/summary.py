@@ -45,6 +45,8 @@ class PairSummary:
     rho: float | None = None  # The second offset of a ν form.
     positives: int | None = None  # The rows that a classifier scores above zero.
     solver_gap: float | None = None  # Before the polish, if there was one.
+    rms_error: float | None = None  # A regression's, on its training rows, under their weights.
+    target_spread: float | None = None  # The like error of the targets' mean.
 
     @property
     def only_class(self) -> str | None:
@@ -264,6 +266,11 @@ def _model(summary: Summary, pair: PairSummary) -> list[tuple[str, str]]:
         rows.append(("ρ", f"{pair.rho:.6g}") if pair.classes else ("ε", f"{-pair.rho:.6g}"))
     if pair.delta is not None and task.is_two_sided:
         rows.append(("effective C (δ)", f"{pair.delta / unit:.6g}"))
+    if pair.rms_error is not None:
+        error = f"root mean squared {pair.rms_error:.6g}"
+        if pair.target_spread:
+            error += f", R² {1 - (pair.rms_error / pair.target_spread) ** 2:.4f}"
+        rows.append(("training error", error))
     return rows
 
 

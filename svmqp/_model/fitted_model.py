@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option
 from svmqp._kernels.grouped import grouped_scores
 from svmqp._kernels.kernel import Kernel, Matrix, dots
 from svmqp._kernels.predict import Precision, least_precision, scores
@@ -28,10 +28,6 @@ from svmqp._problem.inputs import checked_rows
 from svmqp._problem.tasks import Task
 from svmqp._resources import slices
 
-NO_CALIBRATION = (
-    "This model gives no probabilities. Fit a classifier with probability=True, with "
-    "'svmqp fit --probability', or with svm-train -b 1."
-)
 # The scores of one block of rows. Counting their votes takes several arrays of that size.
 _BLOCK_SCORES = 2**20
 
@@ -101,7 +97,7 @@ class FittedModel:
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Shape (rows, classes)."""
         if self.calibration is None:
-            raise InputError(NO_CALIBRATION)
+            raise InputError(no_calibration())
         return self.calibration.probabilities(self.layout, scores)
 
     def blocks(self, rows: int) -> list[slice]:
@@ -198,6 +194,11 @@ class FittedModel:
             own, factors = vectors[positions[beta != 0]], layout.sign * beta[beta != 0]
             result[:, k] = scores(kernel, X, own, factors, b[k], self.precision[k])
         return result
+
+
+def no_calibration() -> str:
+    flag = option("probability", is_switch=True)
+    return f"This model gives no probabilities. Fit a classifier with {flag}, or svm-train -b 1."
 
 
 def estimated_precision(

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option, setting
 from svmqp._penalties.penalties import ALIASES, PENALTIES, PenaltyLike, refuse_l2, resolve_penalty
 from svmqp._validation import choice
 
@@ -29,9 +29,9 @@ def penalties_from_text(names: Sequence[str], **flags: Any) -> list[PenaltyLike]
     for name in shaped:
         if name not in names:
             keys = [key for key in PENALTIES[name].shaped_by if key in given]
-            words = " and ".join(f"--{key.replace('_', '-')}" for key in keys)
+            words = " and ".join(map(option, keys))
             verb = "shape" if len(keys) > 1 else "shapes"
-            raise InputError(f"{words} {verb} the {name} penalty. Add --penalty {name}.")
+            raise InputError(f"{words} {verb} the {name} penalty. Add {setting('penalty', name)}.")
     found = []
     for name in names:
         refuse_l2(name)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option
 from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
 from svmqp._penalties.notation import Notation
 from svmqp._penalties.terms import Term
@@ -94,5 +94,5 @@ class LargestSlacks(Penalty):
     @classmethod
     def from_spelling(cls, spelled: Mapping[str, Any]) -> TopK:
         if not spelled:
-            raise InputError("top_k counts the K largest slacks. Add --top-k K.")
+            raise InputError(f"top_k counts the K largest slacks. Add {option('top_k')} K.")
         return TopK(spelled["top_k"])

@@ -23,13 +23,13 @@ from svmqp._store.schema import storable
 from svmqp._training.pair_table import FEW_PROBLEMS, PairTable, Part
 
 BOUNDS = ("primal", "dual", "gap", "relative_gap")
-FIGURES = ("margin", "delta", "b", "rho", "solver_gap")
+FIGURES = ("margin", "delta", "b", "rho", "solver_gap", "rms_error", "target_spread")
 WORDS = ("status", "solver", "form")
 COUNTS = ("rows", "on_margin", "inside", "misclassified", "positives")
 RESIDUALS = schema.StoredResiduals.__struct_fields__
 BATCHED, NAMES = "batched", "batched_names"
 #: The fields that the array may lack, as a summary may.
-_OPTIONAL = ("delta", "rho", "solver_gap")
+_OPTIONAL = ("delta", "rho", "solver_gap", "rms_error", "target_spread")
 
 
 def stored_pairs(

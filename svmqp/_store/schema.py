@@ -119,6 +119,8 @@ class Pair(Struct, omit_defaults=True):
     rho: Bound | None = None
     solver_gap: Bound | None = None
     positives: Count | None = None
+    rms_error: Bound | None = None
+    target_spread: Bound | None = None
 
 
 class StoredScaling(Struct):

@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.metrics import d2_pinball_score, get_scorer, get_scorer_names, make_scorer
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option, setting
 from svmqp._problem.tasks import MEDIAN
 from svmqp._search.search_scores import takes_weights
 from svmqp._threadsafe import silenced
@@ -44,7 +44,7 @@ def check_name(metric: str) -> None:
     longer = [name for name in names if metric in name][:3]
     offered = list(dict.fromkeys(alike + longer)) or ["balanced_accuracy", "f1", "roc_auc", R2]
     raise InputError(
-        f"--metric takes one of scikit-learn's scorers, such as {', '.join(offered)}; "
+        f"{option('metric')} takes one of scikit-learn's scorers, such as {', '.join(offered)}; "
         f"not {metric!r}."
     )
 
@@ -61,7 +61,8 @@ def check_suits(metric: str, classes: int) -> None:
     except (AttributeError, IndexError, ValueError) as error:
         kind = f"the labels or the scores of {classes} classes" if classes else "a regression"
         others = "balanced_accuracy or f1_macro" if classes else f"{R2} or neg_mean_absolute_error"
-        raise InputError(f"--metric {metric} cannot score {kind}. Use {others}.") from error
+        cause = f"{setting('metric', metric)} cannot score {kind}"
+        raise InputError(f"{cause}. Use {others}.") from error
 
 
 def fold_scores(
@@ -98,5 +99,6 @@ def _score(metric: str, model: Any, X: Any, y: np.ndarray, sample_weight: Any) -
 
 def _no_value(metric: str, cause: str) -> InputError:
     return InputError(
-        f"--metric {metric} has no value on a fold ({cause}). Use fewer folds, or another metric."
+        f"{setting('metric', metric)} has no value on a fold ({cause}). "
+        "Use fewer folds, or another metric."
     )

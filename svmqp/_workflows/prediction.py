@@ -18,8 +18,8 @@ from svmqp._data.reader import Markers, checked_markers, read, read_table
 from svmqp._data.source import MISSING, Source, listed, quoted
 from svmqp._data.tables.table import check_size
 from svmqp._data.tables.tabular import for_prediction
-from svmqp._exceptions import InputError
-from svmqp._model.fitted_model import NO_CALIBRATION, FittedModel
+from svmqp._exceptions import InputError, setting
+from svmqp._model.fitted_model import FittedModel, no_calibration
 from svmqp._model.score_bounds import are_final, checked_radii, score_bounds
 from svmqp._problem.tasks import TASKS
 from svmqp._store.file_rows import feature_blocks, file_matrix
@@ -52,7 +52,7 @@ def open_for_prediction(
     """Read a model file of any kind, and a data file for it."""
     fitted = read_fitted(model_path)
     if needs_probabilities and fitted.model.calibration is None:
-        raise InputError(f"{model_path}: {NO_CALIBRATION}")
+        raise InputError(f"{model_path}: {no_calibration()}")
     if needs_bounds:
         checked_radii(fitted.model)
     return with_data(fitted, path, **reading)
@@ -93,14 +93,14 @@ def about_bounds(model: FittedModel, predictions: Predictions) -> list[str]:
     if model.task.has_targets:
         middle, widest = np.median(predictions.widths), predictions.widths.max()
         extent = f"The median interval is {middle:.2g} wide, and the widest {widest:.2g}."
-        return [meaning, f"{extent} A fit with a lower --tol narrows them."]
+        return [meaning, f"{extent} A fit with a lower {setting('tol')} narrows them."]
     count, unsettled = len(predictions.labels), np.count_nonzero(~predictions.are_final)
     if not unsettled:
         return [meaning, f"All {count} labels are final: the exact optimum gives the same."]
     return [
         meaning,
         f"{unsettled} of {count} labels are not yet final: the exact optimum may give another. "
-        "A fit with a lower --tol settles more.",
+        f"A fit with a lower {setting('tol')} settles more.",
     ]
 
 
@@ -206,9 +206,10 @@ def _read_for_arrays(
     """
     if missing == "impute":
         raise InputError(
-            "This model is not from 'svmqp fit', and holds no values to impute. Use --missing drop."
+            "This model is not from 'svmqp fit', and holds no values to impute. "
+            f"Use {setting('missing', 'drop')}."
         )
-    rule: Any = choice("--missing", missing or "error", MISSING_RULES)
+    rule: Any = choice(setting("missing"), missing or "error", MISSING_RULES)
     source = Source(path, checked_markers(missing_as)).unpack()
     source.limit(width, limits.MAX_INDEX, "features in a model for files", "Use it in Python.")
     bare = Layout(Format.LIBSVM, width, classes, task=task)

@@ -18,7 +18,7 @@ from svmqp._data.dataset import Dataset
 from svmqp._data.labels import class_named
 from svmqp._data.reader import read
 from svmqp._estimators.base import BaseSVM
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._store.fitted import Fitted
 from svmqp._store.reading import read_fitted
@@ -114,7 +114,7 @@ def _stated_numbers(path: object, fitted: Fitted, stated: StatedSettings) -> dic
     """Each number that the file leaves out is needed, and any other flag is a mistake."""
     numbers = {}
     for name, value in vars(stated).items():
-        flag = f"--{name.replace('_', '-')}"
+        flag = option(name)
         if name not in fitted.unstated:
             if value is not None:
                 raise InputError(f"{path}: this model takes no {flag}. Leave out {flag}.")

@@ -17,7 +17,7 @@ from svmqp._data.source import listed, quoted
 from svmqp._driver.progress import Watcher
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.fitting import fit_model
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option, setting
 from svmqp._kernels.kernel import Matrix, dense
 from svmqp._kernels.registry import is_precomputed, kernel_class
 from svmqp._model.calibration import Calibration
@@ -106,15 +106,15 @@ def _examples(data: Dataset, svm: BaseSVM, plan: Plan) -> Examples:
 
 def _check_classes(data: Dataset, sizes: np.ndarray, calibrated: bool) -> None:
     if len(sizes) < 2:
-        cure = " Check --label." if data.layout.label else ""
+        cure = f" Check {option('label')}." if data.layout.label else ""
         raise InputError(f"every row has the label {data.classes[0]}, and two are needed.{cure}")
     smallest = quoted(data.classes[sizes.argmin()])
     if not sizes.min():
         raise InputError(f"every row of the class {smallest} has the weight 0. Remove those rows.")
     if calibrated and sizes.min() < 2:
         raise InputError(
-            f"--probability is learnt on held-out rows, and the class {smallest} has only one. "
-            "Add rows, or remove that one."
+            f"{option('probability')} is learnt on held-out rows, and the class {smallest} has "
+            "only one. Add rows, or remove that one."
         )
 
 
@@ -134,6 +134,7 @@ def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, f
         return None
     if list(texts) == ["balanced"]:
         return "balanced"
+    flag = option("class_weight")
     weights = dict.fromkeys(range(len(classes)), 1.0)
     for text in texts:
         label, _, value = text.rpartition("=")
@@ -143,13 +144,13 @@ def class_weights(texts: Sequence[str], classes: tuple[str, ...]) -> dict[int, f
             weight = math.nan
         if not label or not 0 < weight < math.inf:
             raise InputError(
-                "--class-weight takes 'balanced' alone, or LABEL=WEIGHT with a positive weight, "
+                f"{flag} takes 'balanced' alone, or LABEL=WEIGHT with a positive weight, "
                 f"such as {classes[-1]}=3; not {text!r}."
             )
         name = class_named(label, classes)
         if name is None:
             known = listed(map(quoted, classes), 30)
-            raise InputError(f"--class-weight names {label!r}, but the classes are {known}.")
+            raise InputError(f"{flag} names {label!r}, but the classes are {known}.")
         weights[classes.index(name)] = weight
     return weights
 
@@ -178,7 +179,7 @@ def without_serial_numbers(data: Dataset) -> Matrix:
     if X.shape[1] != rows:
         raise InputError(
             f"A precomputed kernel has a column for each row, but there are {rows} rows and "
-            f"{X.shape[1]} columns. Give K(X, X), or choose another --kernel."
+            f"{X.shape[1]} columns. Give K(X, X), or choose another {setting('kernel')}."
         )
     return X
 
@@ -260,9 +261,11 @@ def _notices_on_uneven_classes(
     misses_most = min(best.recalls) < 0.5
     if selection.metric == ACCURACY and (passed_over or misses_most):
         worst = int(np.argmin(best.recalls))
-        cure = "" if settings_of(best.svm).class_weight else ", and --class-weight balanced"
+        cure = setting("metric", "balanced_accuracy")
+        if not settings_of(best.svm).class_weight:
+            cure += f", and {setting('class_weight', 'balanced')}"
         return [
             f"The classes are uneven, and the most accurate model finds {best.recalls[worst]:.0%} "
-            f"of {quoted(classes[worst])}. Try --metric balanced_accuracy{cure}."
+            f"of {quoted(classes[worst])}. Try {cure}."
         ]
     return []

@@ -144,9 +144,8 @@ def test_imputed_values_are_learnt_inside_each_fold(svmqp):
     pd.DataFrame(holes).assign(y=TARGETS).to_csv(
         svmqp.folder / "holes.csv", index=False, header=[*"abcy"]
     )
-    best = svmqp("fit holes.csv --task regression --missing impute --cv 3 --json").json["cv"][
-        "best"
-    ]
+    flags = "--task regression --C 1 --epsilon 0.1 --missing impute --cv 3 --json"
+    best = svmqp(f"fit holes.csv {flags}").json["cv"]["best"]
     fill, peer = SimpleImputer(strategy="median"), svm.SVR(kernel="linear", **TIGHT)
     folds = KFold(3, shuffle=True, random_state=0)
     honest = cross_val_score(make_pipeline(fill, peer), holes, TARGETS, cv=folds).mean()
@@ -172,7 +171,7 @@ def test_probabilities_are_platts_on_held_out_scores(svmqp):
     np.testing.assert_allclose(result.scores[:, 1:], expected, atol=1e-4)
     assert "Probabilities are for no, yes." in result.err
     svmqp("fit rare.csv -o model")
-    with pytest.raises(InputError, match="--probability"):
+    with pytest.raises(InputError, match="gives no probabilities"):
         load(svmqp.folder / "model").predict_proba(X)
 
 

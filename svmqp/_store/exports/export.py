@@ -14,7 +14,7 @@ from svmqp._exceptions import InputError
 from svmqp._store.exports.to_libsvm import RANGE_HEAD, libsvm_files
 from svmqp._store.reading import read_fitted, require_ours
 from svmqp._store.scalers import SINGLE_PRECISION, scales_in_float32, with_steps_folded
-from svmqp._writing import check_own, check_writable, write_whole
+from svmqp._writing import check_distinct, check_own, check_writable, write_whole
 
 FORMATS = ("libsvm", "onnx")
 _LAST_STEP_ALONE = "Export the last step alone, and transform the rows before they reach it."
@@ -24,6 +24,10 @@ _LAST_STEP_ALONE = "Export the last step alone, and transform the rows before th
 class Export:
     files: dict[Path, bytes]
     notes: tuple[str, ...]
+
+    def check_spares(self, model: Path) -> None:
+        for path in self.files:
+            check_distinct({"the model": model, "the export": path})
 
     def write(self) -> None:
         model, *ranges = self.files
@@ -58,6 +62,8 @@ def export(model: Any, path: str | os.PathLike[str], format: str | None = None) 
         If the format cannot hold the model. The message names the part that it lacks.
     """
     prepared = prepare_export(model, path, format)
+    if isinstance(model, str | os.PathLike):
+        prepared.check_spares(Path(model))
     prepared.write()
     for note in prepared.notes:
         warnings.warn(note, stacklevel=2)
