@@ -111,7 +111,7 @@ class Cells:
     source: Source
     name: str
     lines: np.ndarray  # the line of each row
-    cells: Any  # an array of str objects, or of floats with NaN where one is missing
+    cells: Any  # str objects, in an array or a Categorical; or floats, with NaN if missing
     values: Sequence[str] = ()  # the distinct texts that are not missing; of floats, the first few
     declared_numeric: bool | None = None
     declared: frozenset[str] = frozenset()  # values that are themselves, even "NA" or "1.10"
@@ -209,7 +209,7 @@ class Cells:
 
     def with_empty_rows(self, lines: Sequence[int]) -> Self:
         at = np.searchsorted(self.lines, lines)
-        cells = np.insert(self.cells, at, np.nan if self.parsed else "")
+        cells = np.insert(np.asarray(self.cells), at, np.nan if self.parsed else "")
         return replace(self, lines=np.insert(self.lines, at, lines), cells=cells)
 
     def keep(self, kept: np.ndarray) -> Self:

@@ -222,3 +222,21 @@ def test_parts_may_differ_in_their_index_and_their_types_and_may_hold_their_key(
     data = svmqp.read(tmp_path, label="y")
     assert data.X[:, 0].tolist() == [*first.x, *second.x]
     assert data.X[:, -1].tolist() == [1] * len(first) + [2] * len(second)
+
+
+def test_a_long_table_of_words_keeps_its_gaps_and_its_rows(read_text):
+    """From a hundred rows up, pandas hands over a column of few words as categories."""
+    text = "x,city,y\n" + "1,Bern,01\n2, Genf ,2\n" * 60 + "3,,2\n,,\n\n4,NA,01\n"
+    train = read_text(text, missing="impute")
+    assert (train.classes, train.X[-2:].tolist()) == (("01", "2"), [[3, 1, 0], [4, 1, 0]])
+    assert read_text(text, layout=train.layout, missing="impute").y[-3:].tolist() == ["2", "", "01"]
+    with pytest.raises(InputError, match="line 126: the row has 2 cells"):
+        read_text(text + "5,Bern\n")
+    with pytest.raises(InputError, match="line 126: the row has 4 cells"):
+        read_text(text + "5,Bern,2,more\n")
+
+
+@pytest.mark.parametrize("labels", [["01", "1"], ["TRUE", "false"], ["NA", "1.10", "1.1"]])
+def test_a_long_table_keeps_the_spelling_of_its_labels(read_text, labels):
+    data = read_text(labelled(labels, 300), missing="drop")
+    assert set(data.classes) == set(labels) - {"NA"}

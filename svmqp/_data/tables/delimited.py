@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from itertools import islice
 
-from svmqp._data.cells import clean, is_number
+from svmqp._data.cells import Cells, clean, is_number
 from svmqp._data.layout import Layout
 from svmqp._data.source import MISSING, Source, counted, listed
 from svmqp._data.tables.header import TopRows
@@ -31,11 +31,15 @@ def read_delimited(source: Source, layout: Layout | None, separator: str = "") -
     if titles:
         noun = "lines" if len(titles) > 1 else "line"
         source.notice(f"skipped {noun} {listed(row.line for row in titles)}, above the table.")
-    data = rows[start:]
     above = rows[start - 1].line if start else 0
-    if not all(map(is_number, filter(None, names))) and _blank_repeats(source, above):
+    earlier_notices = list(source.notices)
+    table = read_text(source, names or [""] * top.width, rows[start:], separator)
+    may_repeat = names and any(map(_holds_its_name, table.values()))
+    if may_repeat and (count := _blank_repeats(source, above)):
+        source.notices = earlier_notices
+        source.notice(f"skipped {counted(count, 'repeat')} of the header.")
         data = [row for row in _first_rows(source, separator) if row.line > above]
-    table = read_text(source, names or [""] * top.width, data, separator)
+        table = read_text(source, names, data, separator)
     if layout and len(table.lines) < source.line_count - above:
         table.empty_lines = empty_rows(source, separator, above)
     table.header = bool(names)
@@ -46,7 +50,7 @@ def read_delimited(source: Source, layout: Layout | None, separator: str = "") -
 def _without_repeats_of_names(source: Source, rows: list[Row], layout: Layout | None) -> list[Row]:
     """Joined files repeat their header, which would pass for data, since its words come again."""
     names = list(map(clean, rows[0].cells))
-    others = [row for row in rows if list(map(clean, row.cells)) != names]
+    others = [row for row in rows if not _repeats(row, rows[0])]
     repeats = len(rows) - len(others)
     if not 1 < repeats <= len(rows) / ROWS_TO_A_HEADER or len(set(names)) < max(len(names), 2):
         return rows
@@ -54,25 +58,30 @@ def _without_repeats_of_names(source: Source, rows: list[Row], layout: Layout | 
     if any(is_number(name) or name in cells or name in MISSING - {""} for name in names):
         return rows
     if not (layout or any(map(is_number, cells))):
-        again = next(row for row in rows[1:] if list(map(clean, row.cells)) == names)
+        again = next(row for row in rows[1:] if _repeats(row, rows[0]))
         cause = f"the row repeats line {rows[0].line}, which may be a header or data"
         cure = "If it is a header, delete its repeats; if it is data, add a header above it."
         raise source.error(f"{cause}. {cure}", again.line)
     return [rows[0], *others]
 
 
-def _blank_repeats(source: Source, line: int) -> bool:
-    """Make an empty row of each later copy of the header. Tell whether there was one."""
+def _repeats(row: Row, first: Row) -> bool:
+    """Each of the joined files may start with a byte order mark, which ``clean`` removes."""
+    return row.cells[1:] == first.cells[1:] and clean(row.cells[0]) == clean(first.cells[0])
+
+
+def _holds_its_name(column: Cells) -> bool:
+    return not (column.parsed or is_number(column.name)) and column.name in column.values
+
+
+def _blank_repeats(source: Source, line: int) -> int:
+    """Make an empty row of each later copy of the header, and count them."""
     header = next(islice(source.text(), line - 1, None)).rstrip("\n").encode()
     end = source.data.find(header) + len(header)
-    if source.data.find(header, end) < 0:
-        return False
     copies = re.compile(rb"(?<=[\r\n])(?:%b)?%b(?![^\r\n])" % (BOM_UTF8, re.escape(header)))
     rest, count = copies.subn(b'""', source.data[end:])
-    if count:
-        source.data = source.data[:end] + rest
-        source.notice(f"skipped {counted(count, 'repeat')} of the header.")
-    return bool(count)
+    source.data = source.data[:end] + rest
+    return count
 
 
 def _first_rows(source: Source, separator: str) -> list[Row]:

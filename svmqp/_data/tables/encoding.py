@@ -41,7 +41,8 @@ def encode(
         places = tuple(np.broadcast_to(at, len(row)) for at, row in zip(places, rows, strict=True))
         coordinates = np.concatenate(rows), np.concatenate(places)
         return sp.csr_matrix((np.concatenate(values), coordinates), shape)
-    X = np.zeros(shape, order="F")  # Columns are written faster so.
+    # Whole columns are written faster in Fortran's order, but the copy would touch every zero.
+    X = np.zeros(shape, order="C" if layout.width > 2 * len(columns) else "F")
     for column, rows, place in entries:
         X[rows, place] = column
     return np.ascontiguousarray(X)

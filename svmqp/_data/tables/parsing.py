@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from svmqp._data.cells import is_ambiguous, is_number
 from svmqp._data.source import MISSING, Source, counted
@@ -16,6 +17,7 @@ from svmqp._data.tables.table import Table, check_size, floats
 from svmqp._threadsafe import silenced
 
 SAMPLE_ROWS = 100
+REPETITIVE_SHARE = 0.9  # of the sample's cells, at most, that differ
 NO_MARK = "\1"  # As the decimal mark, it leaves every number that has a mark as text.
 # From 3.1, pandas always rounds correctly.
 EXACT = {} if pd.__version__.split(".") >= ["3", "1"] else {"float_precision": "round_trip"}
@@ -141,6 +143,10 @@ def read_rows(source: Source, names: list[str], rows: Iterable[Row], separator: 
         raise MemoryError from error
 
 
+def _texts(values: pd.Series) -> Any:
+    return values.array if values.dtype == "category" else values.to_numpy()
+
+
 class _Parser:
     """pandas.read_csv, told by the top rows what the decimal mark is and which columns are text."""
 
@@ -154,13 +160,26 @@ class _Parser:
         if not self.mark and separator == "," and any(map(is_ambiguous, chain(*self.samples))):
             self.mark = "."
         self.text_columns: set[int] = set()
+        #: As categories, these take no Python object for each cell. The last is the spare column.
+        self.repetitive = {width}
         for position, cells in enumerate(self.samples):
+            is_repetitive = len(set(cells)) < REPETITIVE_SHARE * SAMPLE_ROWS <= len(cells)
+            if is_repetitive and not (is_number(cells[0]) or cells[0].title() in ("True", "False")):
+                self.repetitive.add(position)
             # The label must keep its spelling. Guessing where it is saves a second pass.
             is_label = position in (0, width - 1) and 2 * len(set(cells)) < len(cells)
             if is_label or not all(cell in MISSING or is_number(cell) for cell in cells[:2]):
                 self.text_columns.add(position)
 
     def read(self, text_columns: set[int], usecols: list[int] | None = None) -> pd.DataFrame:
+        frame = self._read(text_columns, usecols)
+        categorical = self.repetitive & text_columns
+        if all(is_string_dtype(frame[i].cat.categories) for i in categorical):
+            return frame
+        self.repetitive.clear()  # pandas has made numbers or truth values of some.
+        return self._read(text_columns, usecols)
+
+    def _read(self, text_columns: set[int], usecols: list[int] | None) -> pd.DataFrame:
         count = self.width + 1 if self.width in text_columns else self.width
         with silenced(pd.errors.DtypeWarning), silenced(pd.errors.ParserWarning):
             return pd.read_csv(
@@ -168,7 +187,7 @@ class _Parser:
                 names=range(count),
                 usecols=usecols,
                 index_col=False,
-                dtype=dict.fromkeys(text_columns, object),
+                dtype={i: "category" if i in self.repetitive else object for i in text_columns},
                 decimal=self.mark or NO_MARK,
                 na_values={i: MISSING for i in range(self.width) if i not in text_columns},
                 keep_default_na=False,
@@ -187,11 +206,11 @@ class _Parser:
     ) -> Table:
         def reread(positions: list[int]) -> list[np.ndarray]:
             text = self.read(set(positions), positions)
-            return [values.to_numpy()[kept] for _, values in text.items()]
+            return [_texts(values)[kept] for _, values in text.items()]
 
         def cells(position: int) -> np.ndarray:
             if position in self.text_columns:
-                return frame[position].to_numpy()[kept]
+                return _texts(frame[position])[kept]
             return floats(frame[position])[kept]
 
         table = Table(source, names, lines[kept], map(cells, range(self.width)), reread)
