@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from html import escape
 from typing import Any
 
 from svmqp._compare.agreement import Agreement, agreement
-from svmqp._compare.best_bounds import with_best_bounds
+from svmqp._compare.best_bounds import reference_bounds, with_best_bounds
 from svmqp._compare.details import details
 from svmqp._compare.entries import EntryLike, SolverConfig, named_penalties, solver_configs
 from svmqp._compare.matrix import first_screen
@@ -60,7 +60,7 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        """Who was certified, who was fastest, and who made a false claim."""
+        """Who was certified, who was fastest, who made a false claim, and how far off they are."""
         return "\n".join(wrapped(line, 99, indent=2) for line in verdict(self.runs, self.tol))
 
     def details(self) -> str:
@@ -121,8 +121,8 @@ def compare(
         What to solve.
     solvers : sequence of str, Solver or Entry, optional
         By default, the built-in solvers that are installed and meant for data of this shape.
-        "module:attribute" imports one. "auto" runs once, as
-        ``solve`` runs it: with its fallbacks and its polish.
+        "libsvm" and "liblinear" are scikit-learn's own, and "module:attribute" imports one.
+        "auto" runs once, as ``solve`` runs it: with its fallbacks and its polish.
     penalties : sequence, optional
         By default, the problem's own.
     forms : sequence of {"primal", "dual"}
@@ -167,7 +167,9 @@ def compare(
                     name = f"{each.penalty.name}: {config.name}, {form}"
                     progress(done, len(problems) * len(lineup), name)
                 runs.append(run(each, config, form))
-            runs = with_best_bounds(each, runs, tol, time_limit)
+            runs = with_best_bounds(
+                each, runs, tol, partial(reference_bounds, each, tol, time_limit)
+            )
             for config in configs:
                 own = [one for one in runs if one.solver == config.name]
                 agreements.append(agreement(each, own, runs))

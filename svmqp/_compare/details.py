@@ -13,6 +13,7 @@ from svmqp._compare.agreement import Agreement
 from svmqp._compare.runs import Run
 from svmqp._compare.supplied import sentences
 from svmqp._compare.text import padded, wrapped
+from svmqp._compare.verdict import explanation
 from svmqp._driver.solution import Status
 
 # The width of a full table, and of its column of names.
@@ -94,12 +95,19 @@ def _solver_lines(each: Agreement, width: int) -> list[str]:
 
 
 def _notes(runs: Sequence[Run], width: int) -> list[str]:
-    """What was supplied, and what is known of why an answer is not certified."""
+    """What was supplied, why an answer is not certified, and where a solver raised."""
     notes = sentences((f"{run.solver} {run.form}", run.supplied) for run in runs)
     for run in runs:
-        if run._fault and run.status != Status.CERTIFIED:
-            notes.append(f"{run.solver} {run.form}: {run._fault}")
-    return [wrapped(note, width, indent=2) for note in notes]
+        if words := explanation(run):
+            notes.append(f"{run.solver} {run.form}: {words}")
+    lines = [wrapped(note, width, indent=2) for note in notes]
+    for run in runs:
+        if run.traceback:
+            lines.append(wrapped(f"{run.solver} {run.form} raised:", width))
+            for call in run.traceback.split("\n"):
+                margin = "    " if call.startswith(" ") else "  "
+                lines.append(wrapped(call, width, first=margin, indent=6))
+    return lines
 
 
 def _gap(run: Run) -> str:

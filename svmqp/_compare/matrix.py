@@ -10,7 +10,6 @@ from rich.cells import cell_len
 
 from svmqp._compare.agreement import Agreement
 from svmqp._compare.runs import Run
-from svmqp._compare.supplied import MODEL_PARTS
 from svmqp._compare.text import padded, shortened, wrapped
 from svmqp._compare.verdict import verdict
 from svmqp._driver.solution import Status
@@ -25,20 +24,7 @@ _SPACING = "  "
 _MOST_DIGITS = 7  # Of the optimum.
 _TITLE = "The proven relative gap between each solver's primal and its dual:"
 #: What may stand in a cell. The key explains those that do.
-_KEY = {
-    "✓": "✓ within tol",
-    "✗": "✗ not within tol",
-    "(p)": "(p) the primal run alone, between its own two bounds",
-    "(d)": "(d) the dual run alone, between its own two bounds",
-    "+w": "+w the weights were supplied, from the solver's multipliers",
-    "+b": "+b the best intercept was supplied",
-    "+wb": "+wb the weights and the best intercept were supplied",
-    "+": "+ another part was supplied; the details name it",
-    "~": "~ the solver gave no multipliers, so this is its distance from the best lower bound",
-    "!": "! a false claim",
-    "–": "– the solver does not take it",
-}
-_MARKS = {"w": "+w", "b": "+b", "lam": "~"}
+_KEY = {"✓": "✓ within tol", "✗": "✗ not within tol", "–": "– the solver does not take it"}
 
 
 class _MatrixColumn(NamedTuple):
@@ -87,11 +73,9 @@ def _cell(each: Agreement, tol: float) -> str:
     else:
         gap = taken[0].relative_gap if each.form_gap is None else each.form_gap
         assert gap is not None
-        words = ["✓" if gap <= tol else "✗", _figure(gap), *_supplied_marks(taken)]
-        if len(taken) == 1 and taken[0].form != "auto":
-            words.append(f"({taken[0].form[0]})")
-    if any(run.false_claim for run in taken):
-        words.append("!")
+        words = ["✓" if gap <= tol else "✗", _figure(gap)]
+    if len(taken) == 1 and taken[0].form != "auto":
+        words.append(f"({taken[0].form} only)")
     return " ".join(words)
 
 
@@ -99,16 +83,6 @@ def _figure(gap: float) -> str:
     if gap == math.inf:
         return "no bound"
     return f"{gap:.0e}" if gap else "0"
-
-
-def _supplied_marks(runs: Sequence[Run]) -> list[str]:
-    """A cell sets the first run's model against the last run's multipliers."""
-    parts = [part for part in runs[0].supplied if part in MODEL_PARTS]
-    parts += [part for part in runs[-1].supplied if part not in MODEL_PARTS]
-    marks = list(dict.fromkeys(_MARKS.get(part, "+") for part in parts))
-    if marks[:2] == ["+w", "+b"]:  # One mark for both keeps the usual matrix in one block.
-        marks[:2] = ["+wb"]
-    return marks
 
 
 def _optimum(runs: Sequence[Run], penalty: str) -> str:
@@ -126,10 +100,10 @@ def _optimum(runs: Sequence[Run], penalty: str) -> str:
 
 
 def _only_form(row: Sequence[str]) -> str:
-    """A mark of one form that several cells of a row share. It stands once, beside the name."""
+    """The one form that all the cells of a row have. It stands once, beside the name."""
     taken = [text for text in row if text != "–"]
-    for mark in (" (p)", " (d)"):
-        if len(taken) > 1 and all(mark in text for text in taken):
+    for mark in (" (primal only)", " (dual only)"):
+        if taken and all(mark in text for text in taken):
             return mark
     return ""
 

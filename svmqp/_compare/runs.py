@@ -16,8 +16,10 @@ import numpy as np
 
 from svmqp._certificate.certificate import Proof
 from svmqp._certificate.hulls import refuse_inseparable
+from svmqp._certificate.point import Point
 from svmqp._compare.entries import SolverConfig
-from svmqp._compare.supplied import completed, intercept_fault, sentences
+from svmqp._compare.supplied import completed, sentences
+from svmqp._compare.tracebacks import described
 from svmqp._compare.traces import Recorder, Trace
 from svmqp._driver.one_route import judged
 from svmqp._driver.routes import Route, routes
@@ -34,6 +36,7 @@ from svmqp._pickles import public
 from svmqp._problem.inputs import take_rows
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Attempt, Claim, Limits, Solver, name_of
+from svmqp._validation import choice
 
 #: Wraps the solver's own work, which a hard time limit applies to.
 OnClock = Callable[[], AbstractContextManager[Any]]
@@ -74,6 +77,9 @@ class Run:
         reported lies far outside the proven bounds.
     primal, dual, relative_gap
         The proven bounds and their gap. If ``supplied`` has "lam", the lower bound is another's.
+    primal_excess, dual_shortfall : float or None
+        How far each bound is from the best known optimum, as a share of it. None if the optimum is
+        not known well enough to say. A run that gave no λ has no ``dual_shortfall``.
     iterations : int or None
         As the solver counts them.
     seconds, setup_seconds, solve_seconds
@@ -84,7 +90,7 @@ class Run:
     route
         For ``auto``, the solver and form that gave the answer.
     message : str
-        Any explanation of a refusal or a failure, or else of what was supplied.
+        Any explanation of a refusal, a failure or a likely slip, and of what was supplied.
     settings
         What the solver really ran with: svmqp's settings, and the user's options over them.
     trace : Trace or None
@@ -92,6 +98,8 @@ class Run:
     supplied : tuple of str
         What the solver left out, and was supplied to judge it: "w", "b", "rho", "scale",
         "projection", "mu" or "lam". The guide :doc:`/docs/compare` explains each.
+    traceback : str
+        If the solver raised an exception, the calls that led to it.
     """
 
     penalty: str
@@ -114,9 +122,13 @@ class Run:
     settings: dict = field(default_factory=dict, hash=False)
     trace: Trace | None = field(default=None, repr=False, compare=False)
     supplied: tuple[str, ...] = ()
+    primal_excess: float | None = None
+    dual_shortfall: float | None = None
+    traceback: str = field(default="", repr=False)
     _given_tol: bool = field(default=True, repr=False, compare=False)
     _answer: Answer | None = field(default=None, repr=False, compare=False)
-    _fault: str = field(default="", repr=False, compare=False)  # Of the solver's own intercept.
+    _point: Point | None = field(default=None, repr=False, compare=False)
+    _slips: str = field(default="", repr=False, compare=False)
     _reason: str = field(default="", repr=False, compare=False)  # These two make up a refusal.
     _cure: str = field(default="", repr=False, compare=False)
 
@@ -189,7 +201,8 @@ def run_once(
     except (InputError, SolverFailure) as error:
         return replace(run, message=str(error))
     except (Exception, SystemExit) as error:
-        return replace(run, message=f"{type(error).__name__}: {error}")
+        message, calls = described(error)
+        return replace(run, message=message, traceback=calls)
 
 
 def warm_up(
@@ -271,7 +284,7 @@ def _run_named(
 def _recorded(run: Run, attempt: Attempt, proof: Proof | None, status: Status) -> Run:
     run = replace(
         run,
-        claim=str(attempt.claim),
+        claim=choice("An Attempt's claim", str(attempt.claim).lower(), list(map(str, Claim))),
         reported=None if attempt.reported is None else float(attempt.reported),
         iterations=None if attempt.iterations is None else int(attempt.iterations),
         setup_seconds=float(attempt.setup_seconds),
@@ -282,16 +295,14 @@ def _recorded(run: Run, attempt: Attempt, proof: Proof | None, status: Status) -
         status = Status.FAILED if status == Status.INACCURATE else status
         return replace(run, status=status, message=str(attempt.message) or "gave no point")
     model = proof.model
-    fault = intercept_fault(proof)
-    notes = [fault, *sentences([(run.solver, run.supplied)])]
     return replace(
         run,
         status=status,
         primal=proof.upper,
         dual=proof.bound.value,
         relative_gap=proof.gap,
-        message=str(attempt.message) or " ".join(notes).strip(),
-        _fault=fault,
+        message=str(attempt.message) or " ".join(sentences([(run.solver, run.supplied)])),
+        _point=proof.point,
         _answer=Answer(model.coefficients, model.expansion.scores, model.margins),
     )
 

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 import numpy as np
 
-from svmqp._certificate.certificate import Proof, prove_as_given, with_best_scale
+from svmqp._certificate.certificate import Proof, with_best_scale
 
 #: Each part as ``Run.supplied`` names it, and in words.
 PARTS = {
@@ -23,8 +22,6 @@ PARTS = {
     "mu": "the multipliers of the constraints",
     "lam": "the best known lower bound, for want of multipliers (lam)",
 }
-#: These make the model, and so bear on the upper bound. The others bear on the lower one.
-MODEL_PARTS = ("w", "b", "rho", "scale", "projection")
 
 
 def completed(proof: Proof) -> tuple[Proof, tuple[str, ...]]:
@@ -73,24 +70,6 @@ def _was_projected(proof: Proof) -> bool:
         return False
     moved = np.linalg.norm(proof.model.coefficients - given)
     return bool(moved > proof.tol * np.linalg.norm(given))
-
-
-def intercept_fault(proof: Proof) -> str:
-    """Words for a solver's own intercept, if that is what keeps its answer from the optimum."""
-    problem, point, tol = proof.problem, proof.point, proof.tol
-    if proof.gap <= tol or point.b is None or not len(problem.r):
-        return ""
-    best = prove_as_given(problem, replace(point, b=None), tol)
-    if point.lam is None:  # There is no gap to go by, but only the fall in the objective.
-        is_at_fault = best.upper < proof.upper - tol * abs(best.upper)
-    else:
-        is_at_fault = best.gap <= tol
-    if not is_at_fault:
-        return ""
-    return (
-        f"Its intercept is off: b is {point.b:.8g}, and the best for its weights is "
-        f"{best.model.b:.8g}. The model is <w, x> − b."
-    )
 
 
 def sentences(runs: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:

@@ -18,6 +18,7 @@ from svmqp._exceptions import InputError
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import LazyPoint
+from svmqp._validation import number
 
 # Past the first few, a point is kept once the count of them has grown by this factor.
 # Each costs a copy and a proof, and at this rate a million iterations keep about 130.
@@ -64,6 +65,11 @@ class Trace:
     lower: np.ndarray
     relative_gap: np.ndarray
     supplied: tuple[str, ...] = ()
+
+    def seconds_to(self, gap: float) -> float:
+        """When a relative gap was first proven, or infinity if it never was."""
+        reached = self.seconds[self.relative_gap <= number("gap", gap)]
+        return float(reached.min(initial=math.inf))
 
     def to_dict(self) -> dict[str, Any]:
         """Give plain JSON data, with None for a value that is not finite."""

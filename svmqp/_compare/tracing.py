@@ -6,11 +6,12 @@ import math
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from svmqp._compare.best_bounds import with_best_bounds
+from svmqp._compare.best_bounds import reference_bounds, with_best_bounds
 from svmqp._compare.entries import EntryLike, SolverConfig, solver_configs
 from svmqp._compare.runs import OnClock, Run, run_once, warm_up
 from svmqp._compare.traces import Recorder, Trace, TraceStep, trace_of
@@ -73,7 +74,9 @@ def trace(
     run = run_traced(problem, config, form, tol, time_limit)
     if run.status == Status.NOT_SEPARABLE:
         solve(problem, tol=tol, time_limit=time_limit)  # Raises the error with its witness.
-    (run,) = with_best_bounds(problem, [run], tol, time_limit)
+    if "lam" in run.supplied:
+        reference = partial(reference_bounds, problem, tol, time_limit)
+        (run,) = with_best_bounds(problem, [run], tol, reference)
     if run.trace is None:
         raise SolverFailure(f"Solver {run.solver} gave no point to trace: {run.message}")
     return run.trace

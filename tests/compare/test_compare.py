@@ -76,7 +76,7 @@ def test_the_matrix_has_each_solvers_gap_between_its_forms(everything):
     runs = everything.to_dict()["runs"]
     gaps = [run["form_gap"] for run in runs if (run["solver"], run["form"]) == ("piqp", "dual")]
     assert lines["piqp"].split() == ["piqp", "✓", f"{gaps[0]:.0e}", "✓", f"{gaps[1]:.0e}", "–"]
-    assert lines["smo"].startswith("smo (d) ") and lines["smo"].count("✓") == 3
+    assert lines["smo"].startswith("smo (dual only) ") and lines["smo"].count("✓") == 3
     assert float(lines["optimum"].split()[1]) == pytest.approx(runs[0]["primal"], rel=1e-5)
 
 
@@ -175,7 +175,7 @@ def test_an_outside_solver_takes_part(solver):
 def test_a_false_optimal_is_caught():
     result = compare(PROBLEM, [Liar(), "interior"], forms="dual")
     assert (result.runs[0].status, result.runs[0].false_claim) == ("inaccurate", "optimal")
-    assert "inaccurate !" in result.details() and " (d) !" in str(result)
+    assert "inaccurate !" in result.details() and "!" not in str(result)
     assert 'Said "optimal", but not certified: liar (1 run).' in result.verdict
     assert "fastest first: interior." in result.verdict
 
@@ -228,12 +228,13 @@ def test_no_invented_answer_passes_or_moves_the_bounds_past_the_optimum(lam, rep
         (lambda problem: Attempt(Point(lam=[1.0])), "needs 40"),
         (lambda problem: Attempt(Point(lam=np.full(40, np.nan))), "NaN"),
         (lambda problem: Attempt(None, "error"), "gave no point"),
+        (lambda problem: Attempt(Point(lam=np.ones(40)), "done"), "claim must be one of"),
     ],
 )
 def test_a_failure_is_a_row(act, words):
     result = compare(PROBLEM, [Doing("broken", act), "interior"], forms="dual")
     assert [run.status for run in result.runs] == ["failed", "certified"]
-    assert words in result.runs[0].message and words in " ".join(result.details().split())
+    assert words in result.runs[0].message and words in " ".join(result.verdict.split())
 
 
 def test_ctrl_c_is_not_a_row():

@@ -10,12 +10,13 @@ from typing import Any
 from svmqp._bench.results.records import Record
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_TOO_LONG = ("trace", "traceback")
 
 
 def flat_rows(records: Iterable[Record]) -> list[dict[str, Any]]:
     """Each table within a record becomes one cell, so that the columns are always the same."""
     return [
-        {name: _cell(value) for name, value in record.to_dict().items() if name != "trace"}
+        {name: _cell(value) for name, value in record.to_dict().items() if name not in _TOO_LONG}
         for record in records
     ]
 

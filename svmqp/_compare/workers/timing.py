@@ -13,14 +13,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache, partial
 from multiprocessing.connection import Connection
 from typing import Any
 
 import psutil
 from numba.core import event
 
-from svmqp._compare.best_bounds import with_best_bounds
+from svmqp._compare.best_bounds import Bounds, reference_bounds, with_best_bounds
 from svmqp._compare.entries import SolverConfig
 from svmqp._compare.runs import Run, run_once, warm_up
 from svmqp._compare.tracing import run_traced
@@ -49,6 +49,12 @@ def _unpacked_config(packed: bytes) -> SolverConfig:
     return pickle.loads(packed)
 
 
+@lru_cache(1)
+def _reference(problem: bytes, tol: float, seconds: float) -> Bounds:
+    """A benchmark's runs on one problem come in a row, and share one solve."""
+    return reference_bounds(pickle.loads(problem), tol, seconds)
+
+
 def _answer(job: Job, pipe: Connection, warmed_up: set[tuple[bytes, str]]) -> Run | InputError:
     began = time.perf_counter()
     form, budget = job.run.form, job.budget
@@ -73,7 +79,8 @@ def _answer(job: Job, pipe: Connection, warmed_up: set[tuple[bytes, str]]) -> Ru
     sys.stdout.flush()
     if job.stands_alone:
         seconds = min(budget.time_limit, OFF_CLOCK_SECONDS / 2)
-        (run,) = with_best_bounds(problem, [replace(run, _answer=None)], budget.tol, seconds)
+        reference = partial(_reference, job.problem, budget.tol, seconds)
+        (run,) = with_best_bounds(problem, [replace(run, _answer=None)], budget.tol, reference)
     return replace(run, warmup_seconds=warmup)
 
 
