@@ -4,8 +4,8 @@ from ._audit.audit import Audit as Audit
 from ._audit.audit import audit as audit
 from ._audit.verify import Verification as Verification
 from ._audit.verify import verify as verify
-from ._bench.bench import Benchmark as Benchmark
 from ._bench.bench import bench as bench
+from ._bench.benchmark import Benchmark as Benchmark
 from ._certificate.certificate import Certificate as Certificate
 from ._certificate.certificate import Residuals as Residuals
 from ._certificate.certificate import certify as certify

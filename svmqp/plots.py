@@ -1,5 +1,6 @@
 """Pictures of solutions. Each function draws on the ``Axes`` that it is given, and returns it."""
 
+from svmqp._bench.report.profile import profile
 from svmqp._plots.boundary import boundary, margins
 from svmqp._plots.path import path
 from svmqp._plots.penalties import penalties, shapes, study
@@ -16,6 +17,7 @@ __all__ = [
     "margins",
     "path",
     "penalties",
+    "profile",
     "shapes",
     "study",
     "times",

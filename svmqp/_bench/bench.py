@@ -5,17 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
 
-from svmqp._bench.report import finding, terminal
+from svmqp._bench.benchmark import Benchmark
 from svmqp._bench.report.page import as_html
 from svmqp._bench.report.scores import Scores
-from svmqp._bench.report.spreadsheet import as_csv, flat_rows
+from svmqp._bench.report.spreadsheet import as_csv
 from svmqp._bench.results.store import Store, opened
 from svmqp._bench.running.dispatch import check_executor, executor_of, records_of
 from svmqp._bench.suites.plan import RunPlan, plan_of
@@ -23,59 +21,10 @@ from svmqp._bench.suites.suite import Suite, suite_of
 from svmqp._compare.compare import Progress
 from svmqp._compare.entries import importable_from
 from svmqp._exceptions import InputError
-from svmqp._pickles import public
 from svmqp._writing import check_distinct, check_own, write_whole
 
 #: What every release has put near the start of each report. A file without it is the user's.
 _MARKS = {"results.csv": b'"format","data",', "report.html": b"An svmqp benchmark</title>"}
-
-
-@public
-@dataclass(frozen=True, repr=False)
-class Benchmark:
-    """The result of ``bench``. It prints as the finding and a scoreboard.
-
-    Attributes
-    ----------
-    report : Path
-        report.html, which has results.jsonl and results.csv beside it.
-    notices : tuple of str
-        What the user should know about how the data was read and the runs were done.
-    """
-
-    report: Path
-    notices: tuple[str, ...]
-    _scores: Scores
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain JSON data: the ``finding``, the ``advice`` for each penalty, and the ``runs``."""
-        advice = [
-            {
-                "penalty": each.cases[0].penalty,
-                "model": each.cases[0].model,
-                "kernel": each.cases[0].kernel,
-                "problems": len(each.cases),
-                "solver": each.best and each.best.contender.solver,
-                "form": each.best and each.best.contender.form,
-                "certified": each.best.certified if each.best else 0,
-                "seconds": each.best and each.best.seconds,
-            }
-            for each in finding.advice_by_penalty(self._scores)
-        ]
-        runs = [record.to_dict() for record in self._scores.records]
-        return {"finding": finding.headline(self._scores), "advice": advice, "runs": runs}
-
-    def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each run."""
-        import pandas as pd
-
-        return pd.DataFrame(flat_rows(self._scores.records))
-
-    def __repr__(self) -> str:
-        return terminal.summary(self._scores)
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
 
 
 def bench(
@@ -114,7 +63,8 @@ def bench(
         A built-in suite or a TOML file. By default "standard", unless ``data`` is given.
     data : path, list or dict, optional
         Data files, or dicts with the keys of a ``[[data]]`` table. A dict at the top maps names to
-        those or to tuples ``(X, y)``.
+        those, to tuples ``(X, y)`` or to instances of `Problem`. A `Problem` brings its own model,
+        and its own penalty, C and kernel unless this call gives them.
     solvers, penalties, forms, solver_options
         As in ``compare``. By default "auto" and the built-in solvers, on every penalty.
     C, kernels
@@ -126,7 +76,8 @@ def bench(
     seed : int, default 0
         For generated data.
     trace : bool, optional
-        Keep gap against time for every problem, or for none. By default, where the suite says.
+        Keep gap against time for every problem, or for none. By default, where the suite says. A
+        traced run is ranked by its time to ``tol``, and not by when it stopped.
     jobs : int
         Runs at a time on this machine.
     scheduler : str, optional

@@ -7,13 +7,13 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy.optimize import LinearConstraint
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
 from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
+from svmqp._problem.arguments import labels_of, model_of, row_weights
 from svmqp._problem.inputs import take_rows
 from svmqp._problem.problem import Problem
 from svmqp._training.training_set import class_weights
@@ -31,23 +31,16 @@ class StudyFold:
 
     def training(self, noise: float, class_weight: Any = None) -> Problem:
         problem, labels = self.problem, self._noisy_labels(noise)
-        constraints = None
-        if problem.constraints:
-            constraints = LinearConstraint(problem.constraints.G, problem.constraints.h)
         return Problem(
             take_rows(problem.X, self.train, problem.kernel),
             labels,
             kernel=problem.kernel,
             sample_weight=self._weights(labels, class_weight),
-            task=problem.task,
-            epsilon=problem.epsilon or 0.0,
-            quantile=problem.quantile,
-            fit_intercept=problem.fit_intercept,
-            constraints=constraints,
+            **model_of(problem),
         )
 
     def _noisy_labels(self, noise: float) -> np.ndarray:
-        true = _labels(self.problem)[self.train]
+        true = labels_of(self.problem)[self.train]
         noisy = true.copy()
         classes = self.problem.classes
         if classes is None:
@@ -61,7 +54,7 @@ class StudyFold:
 
     def _weights(self, labels: np.ndarray, class_weight: Any) -> np.ndarray:
         """By the labels that training sees, since a weight by the true label gives that away."""
-        problem, weights = self.problem, _row_weights(self.problem)[self.train]
+        problem, weights = self.problem, row_weights(self.problem)[self.train]
         if problem.classes is None:
             return weights
         true = (problem.y[self.train] > 0).astype(int)
@@ -73,14 +66,14 @@ class StudyFold:
         return weights * class_weights(class_weight, problem.classes, totals)[seen]
 
     def score(self, solution: Solution, scorer: Any) -> float:
-        problem, weights = self.problem, _row_weights(self.problem)[self.test]
+        problem, weights = self.problem, row_weights(self.problem)[self.test]
         X = problem.X[self.test]
         if problem.kernel.is_precomputed:
             X = X[:, self.train]
         model = _Regressor(solution) if problem.classes is None else _Classifier(solution)
         options = {"sample_weight": weights} if np.ptp(weights) else {}
         try:
-            return float(scorer(model, X, _labels(problem)[self.test], **options))
+            return float(scorer(model, X, labels_of(problem)[self.test], **options))
         except (AttributeError, ValueError) as error:
             raise InputError(
                 f"scoring does not suit this {problem.task}, whose models give predictions and "
@@ -101,20 +94,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):
         self.classes_ = solution.problem.classes
 
 
-def _row_weights(problem: Problem) -> np.ndarray:
-    return problem.fold(problem.weights) / problem.copies
-
-
-def _labels(problem: Problem) -> np.ndarray:
-    if problem.targets is not None:
-        return problem.targets
-    return np.asarray(problem.classes[(problem.y > 0).astype(int)])
-
-
 def folds_of(problem: Problem, cv: Any, seed: int) -> list[StudyFold]:
     random = np.random.default_rng(whole("random_state", seed, least=0))
     rows = np.arange(len(problem.rows))
-    labels = _labels(problem)
+    labels = labels_of(problem)
     regression = problem.classes is None
     try:
         if isinstance(cv, Integral):

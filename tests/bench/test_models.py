@@ -6,8 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from scipy.optimize import Bounds
 
-from svmqp import InputError, bench
+from svmqp import InputError, Problem, TopK, bench, solve
 from svmqp._bench.suites.plan import plan_of
 from svmqp._bench.suites.suite import suite_of
 from tests.bench.made_up import VERSION_1, keys, record, stored, write
@@ -17,6 +18,7 @@ from tests.family import data as family_data
 pytestmark = pytest.mark.usefixtures("no_workers")
 VERSION_2 = Path(__file__).with_name("version2")
 VERSION_3 = Path(__file__).with_name("version3")
+VERSION_4 = Path(__file__).with_name("version4")
 
 
 def cases(tables, **given):
@@ -112,11 +114,20 @@ def test_records_of_format_3_say_what_was_supplied(tmp_path):
     result = bench(tmp_path, report_only=True)
     runs = result.to_dict()["runs"]
     assert all(any(old.items() <= run.items() for run in runs) for old in stored(VERSION_3))
-    assert "Supplied for model_only primal: the best known lower" in " ".join(str(result).split())
     with open(tmp_path / "results.csv") as file:
         assert {row["supplied"] for row in csv.DictReader(file)} == {"", "b", "lam"}
     with pytest.raises(InputError, match="'supplied' is not valid"):
         bench(write(tmp_path, [record("a", supplied=["luck"])]), report_only=True)
+
+
+@pytest.mark.usefixtures("no_page")
+def test_records_of_format_4_have_each_side_and_any_traceback(tmp_path):
+    shutil.copy(VERSION_4 / "results.jsonl", tmp_path)
+    runs = bench(tmp_path, report_only=True).to_dict()["runs"]
+    assert all(any(old.items() <= run.items() for run in runs) for old in stored(VERSION_4))
+    liar, loose, raises = runs
+    assert liar["dual_shortfall"] > 0.1 and loose["primal_excess"] > 0
+    assert raises["traceback"].startswith("outsiders.py, line") and "/" not in raises["traceback"]
 
 
 @pytest.mark.usefixtures("no_page")
@@ -125,7 +136,7 @@ def test_records_of_format_1_grow_by_records_of_the_newest_format(tmp_path):
     solvers = ["auto", "clarabel", "osqp", "hasty=interior[max_iter=2]"]
     result = bench(tmp_path, VERSION_1 / "suite.toml", solvers=solvers, trace=True)
     records = stored(tmp_path)
-    assert [each["format"] for each in records] == [1] * 15 + [3] * 6
+    assert [each["format"] for each in records] == [1] * 15 + [4] * 6
     assert len(set(keys(records))) == 21 and records[-1]["trace"]["iterations"][-1] == 2
     assert "earlier release" in str(result) and "have no trace" in result.notices[-1]
 
@@ -146,3 +157,35 @@ def test_labels_models_and_settings_stay_text(tmp_path):
         (row,) = csv.DictReader(file)
     assert row["model"].startswith("'=") and row["settings"].startswith("'=")
     assert json.dumps(result.to_dict(), allow_nan=False)
+
+
+@pytest.mark.usefixtures("no_page")
+def test_a_problem_brings_its_own_model_penalty_C_and_kernel(tmp_path):
+    X, t, y, s = family_data()
+    data = {
+        "weighted": Problem(X, y, "squared_sum", 0.3, "rbf", gamma=0.2, sample_weight=s),
+        "quantile": Problem(X, t, task="regression", quantile=0.8, fit_intercept=False),
+        "bounded": Problem(X, y, TopK(5), constraints=Bounds(0, 1)),
+        "given": Problem(X @ X.T, y, kernel="precomputed", nu=NU),
+        "alone": Problem(X, task="one_class", nu=NU, kernel=lambda A, B: (A @ B.T + 1) ** 2),
+    }
+    runs = bench(tmp_path, data=data, solvers="auto").to_dict()["runs"]
+    found = {run["data"].partition(",")[0]: run["primal"] for run in runs}
+    wanted = {name: solve(problem).certificate.primal for name, problem in data.items()}
+    assert len(runs) == len(data) and found == pytest.approx(wanted, rel=1e-6)
+    data["weighted"] = Problem(X, y, "squared_sum", 0.3, "rbf", gamma=0.3, sample_weight=s)
+    with pytest.raises(InputError, match="'weighted' has changed"):
+        bench(tmp_path, data=data, solvers="auto")
+
+
+def test_the_call_replaces_what_it_gives_of_a_problem():
+    X, _, y, _ = family_data()
+    data = {"mine": Problem(X, y, "squared_sum", 0.3, "rbf", fit_intercept=False)}
+    found = cases(data, penalties=None, C=[1, 2]) + cases(data, kernels="linear")
+    assert [(case.penalty, case.C, case.kernel, case.model) for case in found] == [
+        ("squared_sum", 1, "rbf", "SVC, no intercept"),
+        ("squared_sum", 2, "rbf", "SVC, no intercept"),
+        ("l1", 0.3, "linear", "SVC, no intercept"),
+    ]
+    with pytest.raises(InputError, match="Leave out kernels"):
+        cases(Problem(X @ X.T, y, kernel="precomputed"), kernels="rbf")

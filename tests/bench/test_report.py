@@ -1,19 +1,20 @@
 import base64
 import csv
-import math
 import re
 from html.parser import HTMLParser
 from unittest import mock
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy.stats import gmean
 
-from svmqp import bench
+from svmqp import InputError, bench, plots
 from svmqp._bench.report import finding
-from svmqp._bench.report.scores import Contender, Scores, shifted_geometric_mean
+from svmqp._bench.report.scores import Scores, shifted_geometric_mean
 from svmqp._bench.report.terminal import summary
 from svmqp._bench.results.records import record_from
 from tests.bench.made_up import record, write
@@ -108,21 +109,79 @@ def test_the_page_opens_with_who_is_certified_most_and_then_fastest(result, page
     assert advice[0]["seconds"] == pytest.approx(0.07)
 
 
-def test_the_first_row_has_the_figures_of_the_sentence_and_a_charge_is_marked(result, page):
-    _, _, best, _, time, other, _, other_time = page.tables["advice"][2][:8]
-    sentence = result.to_dict()["finding"]
-    assert re.search(f"{best} did best.* of {re.escape(time)}\\.", sentence)
-    assert f"{other}, certified on 2 ({other_time})" in sentence
-    assert time.endswith("*") and "* includes a charge" in sentence
-    assert all(row[-1].endswith("*") for row in page.tables["scoreboard"][2:])
+def test_the_finding_compares_two_solvers_on_the_problems_that_both_took(result, page):
+    assert result.to_dict()["finding"] == (
+        "steady primal did best. It was certified to 1e-06 on 2 of the 2 problems that it took, "
+        "out of 3, in a mean time of 70 ms. Next was hasty primal, certified on 1 of the same "
+        "problems in 225 ms*. A time with * includes a charge for failures."
+    )
+    assert page.tables["advice"][2][2:5] == ["steady primal", "2 of 2", "70 ms"]
 
 
-@pytest.mark.slow
-def test_shares_and_false_claims_by_hand(page):
-    rows = {row[0]: row[1:11] for row in page.tables["scoreboard"][2:]}
-    assert rows["steady primal"] == ["2 of 3", "100%", "100%", "50%", *"000", *"000"]
-    assert rows["hasty primal"] == ["3 of 3", "100%", "67%", "0%", *"100", *"100"]
-    assert rows["hasty dual"] == ["3 of 3", "67%", "67%", "0%", *"010", *"001"]
+def test_the_scoreboard_by_hand_on_the_page_and_as_a_table(result, page):
+    rows = {row[0]: row[1:] for row in page.tables["scoreboard"][2:]}
+    assert list(rows) == ["steady primal", "steady dual", "hasty primal", "hasty dual"]
+    # Its slowdown is sqrt(30 × 150).
+    assert rows["steady primal"] == [*"212", "100%", "100%", "50%", *"0000", "67×", "70 ms"]
+    assert rows["hasty primal"][:-1] == [*"302", "100%", "67%", "0%", *"1001", "1.0×"]
+    assert rows["hasty dual"][:-1] == [*"302", "67%", "67%", "0%", *"0011", "1.4×"]
+    table = result.table()
+    assert [" ".join(each) for each in table.index] == list(rows)
+    assert list(table.iloc[0]) == pytest.approx([2, 1, 2, 1, 1, 0.5, 0, 0, 0, 0, 4500**0.5, 0.07])
+    assert "steady" in table.to_latex() and "_" not in table.to_latex()
+
+
+def test_a_profile_by_hand(result):
+    ax = plots.profile(result, Figure().subplots(), form="primal")
+    steady, hasty = ax.get_lines()
+    assert [steady.get_label(), hasty.get_label()] == [
+        "steady primal (took 2 of 3)",
+        "hasty primal",
+    ]
+    assert steady.get_xydata()[:3] == pytest.approx(np.array([[1, 0], [30, 0.5], [150, 1]]))
+    assert hasty.get_xydata()[2] == pytest.approx([1, 2 / 3]) and hasty.get_ydata()[-1] == 2 / 3
+    with pytest.raises(InputError, match="kernel must be"):
+        plots.profile(result, kernel="rbf")
+
+
+def test_a_refusal_neither_helps_nor_harms():
+    def ranking(*records):
+        scores = scores_of(*records)
+        return [score.contender.solver for score in scores.ranking(scores.cases)]
+
+    refuses = record("narrow", "large", gap=None, status="unsupported")
+    broad = [record("broad", "small", 0.1), record("broad", "large", 3.0)]
+    assert ranking(*broad, refuses, record("narrow", "small", 0.05)) == ["narrow", "broad"]
+    assert ranking(*broad, refuses, record("narrow", "small", 0.2)) == ["broad", "narrow"]
+
+
+def test_a_traced_run_is_timed_to_the_gap_and_not_to_its_stop():
+    def traced(solver, seconds, gaps, **fields):
+        steps = {"label": solver, "iterations": [1, 2, 3], "seconds": seconds, "upper": [1] * 3}
+        steps |= {"lower": [1 - gap for gap in gaps], "relative_gap": gaps}
+        return record(solver, seconds=seconds[-1], trace=steps, **{"gap": gaps[-1]} | fields)
+
+    scores = scores_of(
+        traced("lingers", [0.1, 0.2, 2.0], [1e-3, 1e-7, 1e-12]),
+        record("lingers", seconds=4.0, repeat=2),
+        traced("stops", [0.1, 0.2, 0.5], [1e-2, 1e-4, 1e-7]),
+        traced("drifts", [0.1, 0.4, 1.0], [1e-2, 1e-7, 1e-7], gap=1e-3),
+        traced("short", [0.1, 0.2, 0.3], [1e-2, 1e-3, 1e-4]),
+    )
+    assert [row.solver for row in scores.board] == ["lingers", "drifts", "stops", "short"]
+    assert [row.seconds for row in scores.board] == pytest.approx([0.3, 0.4, 0.5, 5])
+
+
+def test_refusals_and_supplied_parts_are_left_to_the_details(tmp_path):
+    refusal = "Solver a cannot take this problem: it solves only the dual. These can: b."
+    records = [
+        record("a", gap=None, status="unsupported", message=refusal),
+        record("a", form="dual", supplied=["w", "b"]),
+    ]
+    result = bench(write(tmp_path, records), report_only=True)
+    before, _, after = Page(result.report).text.partition("Details")
+    for words in ("a primal refused 1 problem: it solves only the dual.", "Supplied for a"):
+        assert words in after and words not in before + str(result)
 
 
 def test_the_agreement_map_by_hand(page):
@@ -214,13 +273,6 @@ def test_failing_quickly_never_improves_a_score(times, data):
     assert first.contender.solver == "sound" and first.seconds <= second.seconds
 
 
-def test_profile_ratios_are_to_the_fastest_certified_run():
-    scores = scores_of(*RECORDS)
-    l1 = [case for case in scores.cases if case.penalty == "l1"]
-    assert scores.ratios(Contender("steady", "primal"), l1) == pytest.approx([30, 150])
-    assert scores.ratios(Contender("hasty", "primal"), l1) == [1, math.inf]
-
-
 def test_repeats_give_the_median_time_and_the_worst_outcome():
     steady = [record("a", seconds=t, repeat=n) for n, t in enumerate([0.1, 3.0, 0.2])]
     flaky = [record("b", gap=gap, repeat=n) for n, gap in enumerate([1e-8, 1e-2, 1e-8])]
@@ -235,21 +287,24 @@ def test_agreement_leaves_a_constant_in_f_out_of_the_scale():
     assert scores.agreement("a", scores.cases) == (0, 1, 0.5)
 
 
-def test_auto_is_shown_beside_the_named_solvers_and_close_calls_are_said():
-    auto = record("auto", seconds=0.001, form="auto")
-    text = " ".join(
-        summary(scores_of(auto, record("a", seconds=1), record("b", seconds=1.05))).split()
-    )
-    assert "a primal did best of the named solvers" in text and "Level with it was b primal" in text
-    assert "auto, was certified on 1 (1.0 ms)" in text
+@pytest.mark.parametrize(
+    ("seconds", "words"),
+    [
+        (0.0027, ["Use the default, auto", "Next was a primal, certified on 1 in 10 ms"]),
+        (0.0105, ["Use the default, auto", "Level with it was a primal"]),
+        (0.02, ["a primal did best", "Level with it was b primal", "auto, was certified on 1 in"]),
+    ],
+)
+def test_the_default_is_advised_unless_another_solver_is_clearly_better(seconds, words):
+    named = record("a", seconds=0.01), record("b", seconds=0.0104)
+    text = finding.headline(scores_of(record("auto", seconds=seconds, form="auto"), *named))
+    assert all(each in text for each in words)
 
 
 def test_auto_is_the_advice_where_it_is_certified_most():
     auto = [record("auto", data, 1.0, form="auto") for data in "ab"]
-    text = " ".join(summary(scores_of(*auto, record("x", "a"), record("x", "b", gap=1.0))).split())
-    assert (
-        "auto did best: " in text and "The best other solver was x primal, certified on 1" in text
-    )
+    text = finding.headline(scores_of(*auto, record("x", "a"), record("x", "b", gap=1.0)))
+    assert "Use the default, auto" in text and "Next was x primal, certified on 1" in text
 
 
 @pytest.mark.slow
@@ -257,10 +312,11 @@ def test_auto_is_the_advice_where_it_is_certified_most():
     ("records", "words"),
     [
         ([record("a", gap=None)], "No solver was certified"),
-        ([record("a", gap=None, status="unsupported")], "Refused every problem: a primal"),
+        ([record("a", gap=None, message="It crashed.")], "gave no answer: a (It crashed)."),
+        ([record("a", gap=None, status="unsupported", message="no")], "a took no problem: no."),
         ([record("a", gap=None, status="not_separable")], "no hard margin exists: a (linear)"),
         ([record("a"), record("b", "b")], "until every solver has run: 2 problems"),
-        ([record("auto", form="auto", seconds=0.0)], "auto did best"),
+        ([record("auto", form="auto", seconds=0.0)], "Use the default"),
         ([record("a"), record("b", versions={"svmqp": "9"})], "compare their times with care"),
     ],
 )
@@ -279,9 +335,8 @@ def test_too_few_problems_give_no_advice(tmp_path, monkeypatch):
     more = [record(solver, "e", penalty=name) for solver in "xy" for name in ("l1", "squared_sum")]
     result = bench(write(tmp_path, four + more), report_only=True)
     assert [each["solver"] for each in result.to_dict()["advice"]] == ["x", None]
-    assert re.search(
-        r"advised for 1 pairing .*: squared_sum \(linear\)", " ".join(str(result).split())
-    )
+    (note,) = finding.details(result._scores)
+    assert re.search(r"advised for 1 pairing .*: squared_sum \(linear\)", note)
 
 
 def test_the_forms_of_a_negative_optimum_can_disagree():

@@ -164,7 +164,7 @@ def test_a_field_from_a_later_release_is_ignored_and_a_doubled_line_counts_once(
     [
         ("{broken", "line 2: not a benchmark record: it is not JSON"),
         ("[1]", "no format version"),
-        (json.dumps(record("b", format=4)), "Upgrade svmqp"),
+        (json.dumps(record("b", format=5)), "Upgrade svmqp"),
         (json.dumps(record("b", seconds="fast")), "'seconds' is not valid"),
         (json.dumps(record("b", seconds=float("nan"))), "'seconds' is not valid"),
         (json.dumps(record("b", status="great")), "'status' is not valid"),

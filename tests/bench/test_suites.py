@@ -11,7 +11,7 @@ from svmqp import Huber, InputError, bench
 from svmqp._bench.suites.generators import GENERATORS
 from svmqp._bench.suites.plan import plan_of
 from svmqp._bench.suites.suite import DEFAULTS, suite_of
-from svmqp._solvers.registry import COMPARED
+from svmqp._solvers.registry import BASELINES, COMPARED
 from tests.reference import blobs, objective
 
 SUITE = """\
@@ -234,7 +234,8 @@ def test_each_record_brackets_the_optimum_of_its_own_problem(tmp_path):
 def test_the_built_in_suites_cover_every_solver_and_penalty(name):
     tasks = plan_of(suite_of(name, None, {})).tasks
     assert len(tasks) >= 50
-    assert {task.config.name for task in tasks} == {"auto", *COMPARED}
+    baselines = BASELINES if name == "standard" else ()
+    assert {task.config.name for task in tasks} == {"auto", *COMPARED, *baselines}
     assert len({task.case.penalty for task in tasks}) == {"quick": 5, "standard": 7}[name]
     assert {task.problem.task for task in tasks} == {"classification", "regression", "one_class"}
     assert any(task.trace for task in tasks)

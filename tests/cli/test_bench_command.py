@@ -69,7 +69,7 @@ def test_a_run_killed_half_way_resumes_to_each_record_once(half_way, svmqp_here,
     assert {each["status"] for each in after} == {"certified"}
     begun = Counter(map(float, (tmp_path / "runs").read_text().split()))
     assert begun == {1: 1, 2: 1, 3: 2, 4: 1, 5: 1, 6: 1}
-    assert out.startswith("Over 6 problems, gated dual did best")
+    assert out.startswith("gated dual did best")
     assert "gated dual" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
@@ -92,7 +92,7 @@ def test_quick_takes_flags_and_prints_json(svmqp_here, tmp_path):
     assert status == 0 and keys(printed["runs"]) == keys(records)
     assert {each["status"] for each in records} == {"certified"}
     for each in records:
-        assert (each["format"], each["seed"], each["hardware"]["cores"]) == (3, 0, os.cpu_count())
+        assert (each["format"], each["seed"], each["hardware"]["cores"]) == (4, 0, os.cpu_count())
         assert {"svmqp", "python", "numpy", "cvxpy", "clarabel"} <= set(each["versions"])
     assert json.loads(svmqp_here("bench", "--out", "a/b", "--report-only", "--json").out) == printed
 

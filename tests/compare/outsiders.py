@@ -43,6 +43,13 @@ class Liar(Honest):
         return Attempt(Point(lam=super().run(problem, form, limits).point.lam / 2), "optimal")
 
 
+class Raises(Honest):
+    name = "raises"
+
+    def run(self, problem, form, limits):
+        raise RuntimeError("no licence")
+
+
 class ModelOnly:
     """Gives the optimal model, and no multipliers."""
 

@@ -51,7 +51,7 @@ def assert_by_hand(steps):
 @pytest.fixture
 def clock(monkeypatch):
     """Time passes only when ``clock(seconds)`` says so."""
-    now = [0.0]
+    now = [time.perf_counter() // 1 + 1]  # After any compiling, which time limits leave out.
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     return lambda seconds=1.0: now.__setitem__(0, now[0] + seconds)
 

@@ -6,15 +6,15 @@ import base64
 import io
 import math
 from collections.abc import Sequence
-from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
+from svmqp._bench.report.looks import line_style, plain_numbers
+from svmqp._bench.report.profile import draw_profile
 from svmqp._bench.report.scores import Contender, Scores, grouped
 from svmqp._bench.results.records import Case
 from svmqp._data.source import counted
@@ -22,22 +22,7 @@ from svmqp._plots.traces import draw_gap
 
 MOST_TRACED = 24
 
-# Paul Tol's muted colours and Okabe and Ito's orange, which colour-blind readers can tell apart.
-_COLOURS = (
-    *("#332288", "#88CCEE", "#44AA99", "#CC6677", "#117733"),
-    *("#E69F00", "#AA4499", "#999933", "#882255", "#777777"),
-)
-_MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "P": "✚", "X": "✖"}
 _STYLE: Any = {"svg.hashsalt": "svmqp", "font.size": 10, "axes.edgecolor": "#999999"}
-
-
-class Look(NamedTuple):
-    colour: str
-    marker: str
-
-    @property
-    def symbol(self) -> str:
-        return _MARKERS.get(self.marker, "★")
 
 
 class Picture(NamedTuple):
@@ -47,13 +32,6 @@ class Picture(NamedTuple):
     panels: dict[str, str]
 
 
-def looks(scores: Scores) -> dict[str, Look]:
-    """Colours and markers repeat at different rates, so 70 solvers all differ."""
-    auto = {each.solver: Look("#000000", "*") for each in scores.contenders if each.is_auto}
-    styles = map(Look, cycle(_COLOURS), cycle(_MARKERS))
-    return auto | dict(zip(scores.solvers, styles, strict=False))
-
-
 def profiles(scores: Scores) -> list[Picture]:
     """Dolan and Moré's performance profiles, for each kernel."""
     by_kernel = grouped(scores.cases, lambda case: case.kernel)
@@ -61,6 +39,7 @@ def profiles(scores: Scores) -> list[Picture]:
         return [
             Picture(f"{kernel} kernel, {counted(len(cases), 'problem')}", _profile(scores, cases))
             for kernel, cases in by_kernel.items()
+            if scores.ranking(cases)
         ]
 
 
@@ -98,26 +77,15 @@ def _gaps(scores: Scores, case: Case) -> dict[str, str]:
         ax.axhline(scores.settings.tol, color="#999999", linestyle=":", zorder=0)
         ax.set(xscale="log", yscale="log", xlim=(times.min() / 1.3, times.max() * 1.3))
         ax.set_xlabel("time, set-up included")
-        _plain_numbers(ax.xaxis, "{x:g} s", times.max() / times.min() * 10)
+        plain_numbers(ax.xaxis, "{x:g} s", times.max() / times.min() * 10)
         ax.set_ylabel("proven relative gap")
     return _embedded(axes)
 
 
 def _profile(scores: Scores, cases: Sequence[Case]) -> dict[str, str]:
-    ratios = {each: np.sort(scores.ratios(each, cases)) for each in scores.contenders}
-    end = 2 * max((r for own in ratios.values() for r in own if r < math.inf), default=1.0)
     axes, lines = _panels(scores, cases)
-    for ax, contender, style in lines:
-        reached = ratios[contender][np.isfinite(ratios[contender])]
-        shares = np.arange(len(reached) + 1) / len(cases)
-        marks = list(range(1, len(shares), max(1, len(cases) // 5)))
-        ax.step([1, *reached, end], [*shares, shares[-1]], where="post", markevery=marks, **style)
     for ax in axes:
-        ax.set(xscale="log", xlim=(0.9, end), ylim=(-0.03, 1.03))
-        ax.set_xlabel("time over the fastest certified run's")
-        _plain_numbers(ax.xaxis, "{x:,.0f}×", end)
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
-        ax.set_ylabel("problems certified within that time")
+        draw_profile(ax, scores, cases, [each for own, each, _ in lines if own is ax])
     return _embedded(axes)
 
 
@@ -127,8 +95,8 @@ def _times(scores: Scores, cases: Sequence[Case]) -> dict[str, str]:
     axes, lines = _panels(scores, cases)
     for ax, contender, style in lines:
         own = [scores.of(contender, rung) for _, rung in rungs]
-        seconds = np.array([max(each.seconds, 1e-5) if each.taken else math.nan for each in own])
-        short = np.array([each.certified < len(each.trials) for each in own])
+        seconds = np.array([max(each.seconds, 1e-5) if each.took else math.nan for each in own])
+        short = np.array([each.is_charged for each in own])
         joined = style.pop("linestyle") if cases[0].ladder else "none"
         style["linestyle"] = "none"
         ax.plot(rows, seconds, color=style["color"], linestyle=joined)
@@ -137,10 +105,10 @@ def _times(scores: Scores, cases: Sequence[Case]) -> dict[str, str]:
     for ax in axes:
         ax.axhline(scores.settings.hard_seconds, color="#999999", linestyle=":", zorder=0)
         ax.set(xscale="log", yscale="log", xlabel="rows", xlim=(rows[0] / 1.3, rows[-1] * 1.3))
-        _plain_numbers(ax.xaxis, "{x:,.0f}", rows[-1] / rows[0])
+        plain_numbers(ax.xaxis, "{x:,.0f}", rows[-1] / rows[0])
         if len(set(rows)) == 1 or (cases[0].ladder and len(rows) <= 8):
             ax.set_xticks(sorted(set(rows)))
-        _plain_numbers(ax.yaxis, "{x:g} s", ax.get_ylim()[1] / ax.get_ylim()[0])
+        plain_numbers(ax.yaxis, "{x:g} s", ax.get_ylim()[1] / ax.get_ylim()[0])
         ax.set_ylabel("mean time (dotted: a failure's charge)")
     return _embedded(axes)
 
@@ -149,9 +117,8 @@ def _panels(
     scores: Scores, cases: Sequence[Case]
 ) -> tuple[list[Axes], list[tuple[Axes, Contender, dict[str, Any]]]]:
     """A panel for each form, and the lines that belong in each. ``auto`` is in all."""
-    present = [each for each in scores.contenders if scores.of(each, cases).taken]
+    present = [each for each in scores.contenders if scores.of(each, cases).took]
     forms = [form for form in ("primal", "dual") if any(each.form == form for each in present)]
-    look = looks(scores)
     axes: list[Axes] = []
     lines = []
     for form in forms or ["auto"]:
@@ -163,21 +130,8 @@ def _panels(
         axes.append(ax)
         for each in present:
             if each.form in (form, "auto"):
-                lines.append((ax, each, _style(look[each.solver], each.is_auto)))
+                lines.append((ax, each, line_style(scores, each)))
     return axes, lines
-
-
-def _style(look: Look, is_auto: bool) -> dict[str, Any]:
-    style = {"color": look.colour, "marker": look.marker, "markersize": 5, "linestyle": "-"}
-    if is_auto:
-        style |= {"markersize": 8, "linestyle": "--"}
-    return style
-
-
-def _plain_numbers(axis: Any, pattern: str, span: float) -> None:
-    axis.set_major_locator(LogLocator(subs=(1,) if span > 300 else (1, 2, 5)))
-    axis.set_major_formatter(pattern)
-    axis.set_minor_formatter(NullFormatter())
 
 
 def _embedded(axes: Sequence[Axes]) -> dict[str, str]:

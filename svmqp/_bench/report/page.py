@@ -7,7 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmqp._bench.report import figures, finding
-from svmqp._bench.report.scores import LEVELS, SHIFT_SECONDS, Contender, Scores, Timing, grouped
+from svmqp._bench.report.looks import looks
+from svmqp._bench.report.scores import Contender, Score, Scores, Timing, grouped
 from svmqp._bench.results.records import Case
 from svmqp._driver.solution import Status
 
@@ -23,7 +24,7 @@ def as_html(scores: Scores) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for formatter in (finding.duration, finding.mean_time, finding.share):
+    for formatter in (finding.duration, finding.mean_time, finding.share, finding.slowdown):
         templates.filters[formatter.__name__] = formatter
     records, shortfalls = scores.records, _shortfalls(scores)
     data = {(r.case.rows, r.case.data): r for r in records}
@@ -31,13 +32,15 @@ def as_html(scores: Scores) -> str:
         scores=scores,
         settings=scores.settings,
         headline=finding.headline(scores),
-        advice=finding.advice_by_penalty(scores),
+        times=_times(scores),
         advised=finding.advice_table(scores),
         false_claims=finding.false_claims(scores),
         caveats=finding.caveats(scores),
+        details=finding.details(scores),
+        legend=finding.legend(scores),
         ranking=scores.ranking(scores.cases),
         by_penalty=grouped(scores.cases, lambda case: case.objective),
-        looks=figures.looks(scores),
+        looks=looks(scores),
         profiles=figures.profiles(scores),
         scaling=figures.scaling(scores),
         traces=figures.traces(scores),
@@ -51,10 +54,18 @@ def as_html(scores: Scores) -> str:
         environments=finding.environments(scores),
         finished=max(r.finished for r in records),
         MOST_TRACED=figures.MOST_TRACED,
-        LEVELS=LEVELS,
-        SHIFT_SECONDS=SHIFT_SECONDS,
-        Status=Status,
     )
+
+
+def _times(scores: Scores) -> dict[str, dict[str, dict[Contender, Score]]]:
+    """By kernel and then by penalty, the score of each contender that took any such problem."""
+    return {
+        kernel: {
+            penalty: {score.contender: score for score in scores.ranking(own)}
+            for penalty, own in grouped(cases, lambda case: case.objective).items()
+        }
+        for kernel, cases in grouped(scores.cases, lambda case: case.kernel).items()
+    }
 
 
 def _settings(scores: Scores) -> dict[str, dict[str, str]]:

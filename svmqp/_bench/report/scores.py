@@ -1,7 +1,8 @@
 """From records to figures that compare solvers fairly.
 
-Only problems that every contender has run are scored. A failure or a refusal is charged the hard
-deadline, so that giving up early never looks fast.
+Only problems that every contender has run are scored. A failure is charged the hard deadline, so
+that giving up early never looks fast. A refusal is counted apart, and two contenders are compared
+on the problems that both took.
 """
 
 from __future__ import annotations
@@ -10,17 +11,20 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean, median
+from functools import cached_property
+from statistics import fmean, geometric_mean, median
 from typing import NamedTuple, TypeVar
 
 from svmqp._bench.results.records import PLAIN_MODEL, Case, Record, RunSettings
+from svmqp._compare.ranking import Cost, ranked
 from svmqp._compare.runs import Run
 from svmqp._driver.solution import Status
 from svmqp._kernels.linear import LinearKernel
 
 #: Keeps differences of a millisecond or two, which are mostly noise, from deciding a mean.
 SHIFT_SECONDS = 0.01
-LEVELS = (1e-3, 1e-6, 1e-9)
+_LEVELS = (1e-3, 1e-6, 1e-9)
+_TICK = 1e-9  # Seconds. It stands for a time that the clock missed.
 
 Item = TypeVar("Item")
 Group = TypeVar("Group", bound=Hashable)
@@ -40,13 +44,27 @@ class Contender(NamedTuple):
 
 @dataclass(frozen=True)
 class Timing:
-    """One contender on one problem: the median time of its repeats, and their worst outcome."""
+    """One contender on one problem: the median time of its repeats, and their worst outcome.
+
+    With a trace, the time is that to the gap ``tol``, so a stopping rule is not what gets measured.
+    """
 
     runs: tuple[Run, ...]
-    charge: float
+    settings: RunSettings
 
-    @property
+    @cached_property
+    def _traced(self) -> tuple[float, float]:
+        """The share of the traced run's time that it took to prove ``tol``, and its best gap."""
+        for run in self.runs:
+            if run.trace:
+                first = run.trace.seconds_to(self.settings.tol)
+                return first / max(run.seconds, _TICK), float(run.trace.relative_gap.min())
+        return math.inf, math.inf
+
+    @cached_property
     def certified(self) -> bool:
+        if self._traced[0] < math.inf:
+            return self.gap <= self.settings.tol
         return all(run.status == Status.CERTIFIED for run in self.runs)
 
     @property
@@ -59,11 +77,22 @@ class Timing:
 
     @property
     def gap(self) -> float:
-        return max(map(_gap, self.runs))
+        """A trace keeps the best bounds. It speaks for each repeat that ended as its run did."""
+        alike = {run.status for run in self.runs if run.trace}
+        return max(
+            min(_gap(run), self._traced[1]) if run.status in alike else _gap(run)
+            for run in self.runs
+        )
+
+    @cached_property
+    def seconds(self) -> float:
+        if not self.certified:
+            return self.settings.hard_seconds
+        return median(run.seconds for run in self.runs) * min(self._traced[0], 1)
 
     @property
-    def seconds(self) -> float:
-        return median(run.seconds for run in self.runs) if self.certified else self.charge
+    def cost(self) -> Cost:
+        return Cost(int(not self.certified), math.log(self.seconds + SHIFT_SECONDS))
 
     @property
     def false_claims(self) -> set[str]:
@@ -72,37 +101,65 @@ class Timing:
 
 @dataclass(frozen=True)
 class Score:
-    """One contender on some problems."""
+    """One contender on those of some problems that it took."""
 
     contender: Contender
-    trials: tuple[Timing, ...]
+    trials: dict[Case, Timing]
+    refused: int
+
+    @property
+    def took(self) -> int:
+        return len(self.trials)
 
     @property
     def certified(self) -> int:
-        return sum(trial.certified for trial in self.trials)
-
-    @property
-    def taken(self) -> int:
-        return sum(not trial.refused for trial in self.trials)
+        return sum(trial.certified for trial in self.trials.values())
 
     @property
     def seconds(self) -> float:
-        return shifted_geometric_mean([trial.seconds for trial in self.trials])
+        return shifted_geometric_mean([trial.seconds for trial in self.trials.values()])
 
     @property
     def is_charged(self) -> bool:
-        """Whether ``seconds`` includes the charge for a failure or a refusal."""
-        return self.certified < len(self.trials)
+        """Whether ``seconds`` includes the charge for a failure."""
+        return self.certified < self.took
 
     def share_within(self, gap: float) -> float:
-        """Of the problems that it took."""
-        return sum(trial.gap <= gap for trial in self.trials) / max(self.taken, 1)
+        return sum(trial.gap <= gap for trial in self.trials.values()) / self.took
 
     def false_claims(self, claim: str) -> int:
-        return sum(claim in trial.false_claims for trial in self.trials)
+        return sum(claim in trial.false_claims for trial in self.trials.values())
 
     def ended(self, status: Status) -> int:
-        return sum(trial.worst.status == status for trial in self.trials)
+        """Of the problems on which it was not certified."""
+        short = (trial for trial in self.trials.values() if not trial.certified)
+        return sum(trial.worst.status == status for trial in short)
+
+
+class BoardRow(NamedTuple):
+    """A line of the scoreboard. ``slowdown`` is NaN for a contender that was never certified."""
+
+    solver: str
+    form: str
+    took: int
+    refused: int
+    certified: int
+    within_1e3: float
+    within_1e6: float
+    within_1e9: float
+    inaccurate: int
+    time_limit: int
+    failed: int
+    false_claims: int
+    slowdown: float
+    seconds: float
+
+
+#: The heading of each field of ``BoardRow``. None has a character that LaTeX would obey.
+BOARD_COLUMNS = (
+    *("solver", "form", "took", "refused", "certified", "1e-3", "1e-6", "1e-9"),
+    *("inaccurate", "time limit", "failed", "false claims", "slowdown", "seconds"),
+)
 
 
 class Agreed(NamedTuple):
@@ -120,7 +177,7 @@ class Scores:
         self.settings: RunSettings = records[0].settings
         runs = grouped(records, lambda r: (r.case, Contender(r.run.solver, r.run.form)))
         self._trials = {
-            key: Timing(tuple(record.run for record in repeats), self.settings.hard_seconds)
+            key: Timing(tuple(record.run for record in repeats), self.settings)
             for key, repeats in runs.items()
         }
         everyone = sorted({contender for _, contender in runs}, key=_place)
@@ -131,7 +188,7 @@ class Scores:
         posed = [case for case in met if case not in impossible]
         self.cases = [case for case in posed if all((case, each) in runs for each in everyone)]
         self.unfinished = len(posed) - len(self.cases)
-        self.contenders = [each for each in everyone if self.of(each, self.cases).taken]
+        self.contenders = [each for each in everyone if self.of(each, self.cases).took]
         self.abstainers = [each for each in everyone if self.cases and each not in self.contenders]
 
     @property
@@ -141,26 +198,58 @@ class Scores:
     def trial(self, case: Case, contender: Contender) -> Timing:
         return self._trials[case, contender]
 
+    @property
+    def is_traced(self) -> bool:
+        return any(record.run.trace for record in self.records)
+
     def of(self, contender: Contender, cases: Iterable[Case]) -> Score:
-        return Score(contender, tuple(self.trial(case, contender) for case in cases))
+        trials = {case: self.trial(case, contender) for case in cases}
+        taken = {case: trial for case, trial in trials.items() if not trial.refused}
+        return Score(contender, taken, len(trials) - len(taken))
+
+    def shared(self, one: Score, other: Score) -> tuple[Score, Score]:
+        """Each on the problems that both took."""
+        cases = [case for case in one.trials if case in other.trials]
+        return self.of(one.contender, cases), self.of(other.contender, cases)
 
     def ranking(self, cases: Sequence[Case]) -> list[Score]:
-        """Most problems certified first, and among equals the fastest."""
-        scores = (self.of(each, cases) for each in self.contenders)
-        return sorted(scores, key=lambda score: (-score.certified, score.seconds))
+        """On the problems that two share, the better is certified more often, or else is faster."""
+        scores = {each: self.of(each, cases) for each in self.contenders}
+        costs = {
+            each: {case: trial.cost for case, trial in score.trials.items()}
+            for each, score in scores.items()
+            if score.took
+        }
+        return [scores[each] for each in ranked(costs)]
 
-    def ratios(self, contender: Contender, cases: Iterable[Case]) -> list[float]:
-        """For each problem, its time over the fastest certified time; infinite if it failed."""
-        ratios = []
-        for case in cases:
-            own = self.trial(case, contender)
-            ratio = math.inf
-            if own.certified:
-                rivals = (self.trial(case, each) for each in self.contenders)
-                fastest = min(trial.seconds for trial in rivals if trial.certified)
-                ratio = max(own.seconds, 1e-9) / max(fastest, 1e-9)
-            ratios.append(ratio)
-        return ratios
+    def ratios(self, score: Score) -> list[float]:
+        """For each problem on which it was certified, its time over the fastest certified time."""
+        return [
+            max(trial.seconds, _TICK) / max(self._fastest(case), _TICK)
+            for case, trial in score.trials.items()
+            if trial.certified
+        ]
+
+    def _fastest(self, case: Case) -> float:
+        rivals = (self.trial(case, each) for each in self.contenders)
+        return min(trial.seconds for trial in rivals if trial.certified)
+
+    @cached_property
+    def board(self) -> list[BoardRow]:
+        """What the terminal, the page and ``Benchmark.table`` all show."""
+        return [
+            BoardRow._make(
+                [
+                    *(*score.contender, score.took, score.refused, score.certified),
+                    *map(score.share_within, _LEVELS),
+                    *map(score.ended, (Status.INACCURATE, Status.TIME_LIMIT, Status.FAILED)),
+                    sum(bool(trial.false_claims) for trial in score.trials.values()),
+                    geometric_mean(self.ratios(score)) if score.certified else math.nan,
+                    score.seconds,
+                ]
+            )
+            for score in self.ranking(self.cases)
+        ]
 
     def agreement(self, solver: str, cases: Iterable[Case]) -> Agreed | None:
         """From the primal form's model to the dual form's λ, where the solver took both forms."""

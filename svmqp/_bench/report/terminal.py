@@ -11,34 +11,28 @@ from rich.console import Console
 from rich.table import Table
 
 from svmqp._bench.report import finding
-from svmqp._bench.report.finding import Advice, duration, mean_time, share
-from svmqp._bench.report.scores import LEVELS, SHIFT_SECONDS, Score, Scores
+from svmqp._bench.report.finding import Advice, mean_time, share, slowdown
+from svmqp._bench.report.scores import BoardRow, Score, Scores
 from svmqp._compare.text import terminal_width, wrapped
-from svmqp._driver.solution import Status
 
 _ADVICE_HEAD = ("penalty", "kernel", "use", "certified", "time", "next", "auto", "time")
 _BOARD_HEAD = (
-    *("solver", "form", "took", "1e-3", "1e-6", "1e-9"),
-    *("too slow", "failed", "false claims", "time"),
+    *("solver", "form", "took", "certified", "1e-3", "1e-6", "1e-9"),
+    *("false\nclaims", "slow-\ndown", "time"),
 )
 
 
 def summary(scores: Scores) -> str:
     blocks = [_wrapped(finding.headline(scores))]
-    if scores.cases:
-        if advice := finding.advice_table(scores):
-            rows = [_advice_row(*row) for row in advice]
-            blocks.append(_table(_ADVICE_HEAD, rows, names={0, 1, 2, 5}))
-        board = _table(_BOARD_HEAD, map(_board_row, scores.ranking(scores.cases)), names={0, 1})
-        legend = (
-            f"1e-3, 1e-6, 1e-9: the share of the problems taken with a gap proven that small; "
-            f"every run was asked for {scores.settings.tol:g}. time: the geometric mean, shifted "
-            f"by {duration(SHIFT_SECONDS)}, with each failure or refusal charged "
-            f"{scores.settings.hard_seconds:g} s; * marks a mean that holds such a charge."
-        )
-        blocks += [board, _wrapped(legend)]
     if notes := [*finding.false_claims(scores), *finding.caveats(scores)]:
         blocks.append("\n".join(_wrapped(note, indent=2) for note in notes))
+    if advice := finding.advice_table(scores):
+        blocks.append(
+            _table(_ADVICE_HEAD, [_advice_row(*row) for row in advice], names={0, 1, 2, 5})
+        )
+    if scores.board:
+        blocks.append(_table(_BOARD_HEAD, map(_board_row, scores.board), names={0, 1}))
+        blocks.append(_wrapped(f"{finding.legend(scores)} The report has the details."))
     return "\n\n".join(blocks)
 
 
@@ -46,7 +40,7 @@ def _advice_row(penalty: str, kernel: str, advice: Advice) -> list[str]:
     def counts(score: Score | None) -> list[str]:
         if score is None:
             return ["-", "-"]
-        return [f"{score.certified}/{len(advice.cases)}", mean_time(score)]
+        return [f"{score.certified}/{score.took}", mean_time(score)]
 
     best, second = advice.best, advice.second
     rival = str(second.contender) if second else "-"
@@ -54,14 +48,11 @@ def _advice_row(penalty: str, kernel: str, advice: Advice) -> list[str]:
     return [penalty, kernel, use, *counts(best), rival, *counts(advice.auto)]
 
 
-def _board_row(score: Score) -> list[str]:
-    counts = (
-        score.ended(Status.TIME_LIMIT),
-        score.ended(Status.FAILED),
-        sum(bool(trial.false_claims) for trial in score.trials),
-    )
-    shares = (share(score.share_within(level)) for level in LEVELS)
-    return [*score.contender, str(score.taken), *shares, *map(str, counts), mean_time(score)]
+def _board_row(row: BoardRow) -> list[str]:
+    shares = map(share, (row.within_1e3, row.within_1e6, row.within_1e9))
+    times = slowdown(row.slowdown), mean_time(row)
+    counts = str(row.took), str(row.certified)
+    return [row.solver, row.form, *counts, *shares, str(row.false_claims), *times]
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]], names: set[int]) -> str:

@@ -12,11 +12,12 @@ from svmqp._compare.supplied import supplied_from_list
 from svmqp._compare.traces import trace_from_dict
 from svmqp._compare.workers.job import Budget
 from svmqp._driver.solution import Status
-from svmqp._text import printable_name
+from svmqp._text import printable, printable_name
 
 #: Format 2 added ``model``, without which two of its runs could be taken for one.
 #: Format 3 added ``supplied``, and its bounds are for the solver's own intercept.
-FORMAT = 3
+#: Format 4 added ``primal_excess``, ``dual_shortfall`` and ``traceback``.
+FORMAT = 4
 PLAIN_MODEL = "SVC"
 
 
@@ -142,4 +143,6 @@ def _checked(name: str, value: Any, hint: Any) -> Any:
         return float(value)
     if not isinstance(value, hint) or (isinstance(value, float) and not math.isfinite(value)):
         raise ValueError(f"its {name!r} is not valid")
+    if name == "traceback":
+        return printable(value)
     return printable_name(value) if isinstance(value, str) else value

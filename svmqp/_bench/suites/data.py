@@ -15,6 +15,7 @@ from svmqp._bench.suites.schema import File
 from svmqp._data.reader import read
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Matrix
+from svmqp._problem.arguments import labels_of, row_weights
 from svmqp._problem.tasks import TASKS
 from svmqp._training.scaling import learn_scaling
 from svmqp._validation import choice, listed
@@ -71,6 +72,9 @@ def from_file(path: Path, **reading: Any) -> Data:
 def _single(entry: Mapping[str, Any], folder: Path) -> Data:
     if "bundled" in entry:
         return Data(entry["bundled"], *bundled(choice("bundled", entry["bundled"], BUNDLED)))
+    if "problem" in entry:
+        problem = entry["problem"]
+        return Data("data", problem.X, labels_of(problem), weights=row_weights(problem))
     if "arrays" in entry:
         if not isinstance(entry["arrays"], tuple) or len(entry["arrays"]) != 2:
             raise InputError("Data in memory must be a tuple (X, y), given from Python.")

@@ -15,7 +15,9 @@ from svmqp._bench.suites.suite import MODEL
 from svmqp._exceptions import InputError
 from svmqp._penalties.penalties import PenaltyLike
 from svmqp._penalties.spelling import penalties_from_text, penalty_from_table, shaping_keys
+from svmqp._problem.arguments import model_of
 from svmqp._problem.problem import Problem
+from svmqp._problem.tasks import MEDIAN
 
 _NAMES = {
     ("classification", False): PLAIN_MODEL,
@@ -28,6 +30,8 @@ _NAMES = {
 
 def model_arguments(entry: Mapping[str, Any]) -> dict[str, Any]:
     """For ``Problem``, which checks them."""
+    if "problem" in entry:
+        return model_of(entry["problem"])
     arguments = {key: entry[key] for key in MODEL if key in entry}
     if "epsilon" in entry and (entry.get("task") != "regression" or "nu" in entry):
         raise InputError("epsilon is for task = 'regression' without nu. Leave it out.")
@@ -53,6 +57,8 @@ def model_name(problem: Problem) -> str:
     words = [_NAMES[problem.task, problem.nu is not None]]
     values = {"nu": problem.nu, "epsilon": problem.epsilon}
     words += [f"{name}={value:.15g}" for name, value in values.items() if value is not None]
+    if problem.quantile != MEDIAN:
+        words.append(f"quantile={problem.quantile:.15g}")
     if not problem.fit_intercept:
         words.append("no intercept")
     if limits := problem.constraints:

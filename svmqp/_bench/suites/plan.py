@@ -18,6 +18,7 @@ from svmqp._bench.suites.suite import Suite, errors_located
 from svmqp._compare.entries import SolverConfig, packed, solver_configs
 from svmqp._driver.solve import limits_of
 from svmqp._exceptions import InputError
+from svmqp._kernels.kernel import Kernel
 from svmqp._kernels.registry import kernel_class, kernel_names
 from svmqp._penalties.penalties import NAMED, Penalty, resolve_penalty
 from svmqp._penalties.slack_sum import IDENTITY
@@ -157,12 +158,15 @@ def _problems(
         penalties = [each for each in penalties if type(each) is type(NAMED["l1"])]
     for spelled in entry["kernels"]:
         kernel, shape = _kernel(spelled, names)
+        is_own = isinstance(spelled, Kernel)
+        if not is_own and "problem" in entry and not entry["problem"].kernel.has_formula:
+            raise InputError(f"{data.name} has a kernel of its own making. Leave out kernels.")
         if model.get("constraints") and not kernel_class(shape["kernel"]).is_linear:
             continue
         with errors_located(printable_name(data.name)):
             base = Problem(data.X, data.y, sample_weight=data.weights, **shape, **model)
-        name = _data_name(data, base, names)
-        rows, features = base.X.shape
+        name = _data_name(data, base, spelled if is_own else None, names)
+        rows, features = len(base.rows), base.d
         ladder = data.ladder and printable_name(data.ladder)
         for penalty, C in product(penalties, Cs):
             problem = base.replace(penalty=penalty, C=1.0 if penalty.hard else C)
@@ -180,13 +184,16 @@ def _problems(
             yield case, problem
 
 
-def _data_name(data: Data, problem: Problem, names: _Names) -> str:
+def _data_name(data: Data, problem: Problem, kernel: Kernel | None, names: _Names) -> str:
+    """A ``Problem``'s own kernel is named by its kind alone, so its settings count as data."""
     wanted = data.name
     if problem.classes is None and problem.targets is None:
         wanted += ", unlabelled"
-    content = [problem.X, problem.y if problem.targets is None else problem.targets]
+    content: list[Any] = [problem.X, problem.y if problem.targets is None else problem.targets]
     if data.weights is not None:
         content.append(problem.weights)
+    if kernel is not None and kernel.settings:
+        content.append([getattr(kernel, name) for name in kernel.settings])
     return names.of("data", wanted, content)
 
 
@@ -208,6 +215,8 @@ def _digested(penalty: Penalty) -> Any:
 
 def _kernel(spelled: Any, names: _Names) -> tuple[str, dict[str, Any]]:
     """Its name, and its arguments for ``Problem``. gamma="scale" varies, so it is not named."""
+    if isinstance(spelled, Kernel):
+        return _kernel(spelled.function or spelled.name, names)[0], {"kernel": spelled}
     if not isinstance(spelled, Mapping):
         packed(spelled, "The kernel")
         label = getattr(spelled, "__name__", type(spelled).__name__).strip("<>")

@@ -96,12 +96,20 @@ class Arrays(DataFields):
     arrays: Any
 
 
+class Posed(GridFields):
+    """A ``Problem`` states its own model."""
+
+    name: Text
+    problem: Any
+
+
 #: By the key that says where the data comes from.
 SOURCES: dict[str, Any] = {
     "file": File,
     "bundled": Bundled,
     "generate": Generated,
     "arrays": Arrays,
+    "problem": Posed,
 }
 
 

@@ -21,6 +21,7 @@ from svmqp._bench.suites.schema import (
     refuse_unknown,
 )
 from svmqp._exceptions import InputError
+from svmqp._problem.problem import Problem, checked_problem
 from svmqp._validation import listed
 
 BUILT_IN = ("standard", "quick")
@@ -65,7 +66,9 @@ def suite_of(source: str | os.PathLike[str] | None, data: Any, given: Mapping[st
         settings = checked(
             DEFAULTS | _for_solvers(table, chosen.get("solvers")) | chosen, SuiteFields
         )
-        grids = [_with_grid(entry, settings | entry | chosen) for entry in entries]
+        grids = [
+            _with_grid(entry, settings | _own_grid(entry) | entry | chosen) for entry in entries
+        ]
     return Suite(settings, grids, folder, folder if data is None else Path(), origin)
 
 
@@ -78,6 +81,13 @@ def _read_suite(source: str | os.PathLike[str] | None) -> tuple[dict[str, Any], 
     if isinstance(source, str | os.PathLike):
         return _table(Path(source)), Path(source).parent, os.fspath(source)
     raise InputError(f"suite must be 'standard', 'quick' or a TOML file, not {source!r}.")
+
+
+def _own_grid(entry: dict[str, Any]) -> dict[str, Any]:
+    if "problem" not in entry:
+        return {}
+    problem = checked_problem(entry["problem"])
+    return {"penalties": problem.penalty, "C": problem.C, "kernels": problem.kernel}
 
 
 def _with_grid(entry: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
@@ -135,7 +145,11 @@ def _entries(data: Any) -> list[dict[str, Any]]:
             "data",
             [_entry(each) | checked({"name": name}, DataFields) for name, each in data.items()],
         )
-    if isinstance(data, tuple) and data and not isinstance(data[0], str | os.PathLike | Mapping):
+    if (
+        isinstance(data, tuple)
+        and data
+        and not isinstance(data[0], str | os.PathLike | Mapping | Problem)
+    ):
         raise InputError("Give arrays a name: data={'mine': (X, y)}.")
     return [_entry(each) for each in listed("data", data)]
 
@@ -145,9 +159,11 @@ def _entry(source: Any) -> dict[str, Any]:
         return {"file": os.fspath(source)}
     if isinstance(source, tuple):
         return {"arrays": source}
+    if isinstance(source, Problem):
+        return {"problem": source}
     if not isinstance(source, Mapping):
         kind = type(source).__name__
-        raise InputError(f"data must hold paths, tuples (X, y) or tables of settings, not {kind}.")
+        raise InputError(f"data must hold paths, tuples (X, y), Problems or tables, not {kind}.")
     for key in source:
         if key in DEFAULTS and key not in GridFields.__struct_fields__:
             raise InputError(f"{key} is for the whole suite. Move it above the first [[data]].")

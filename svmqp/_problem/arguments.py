@@ -1,0 +1,35 @@
+"""A problem's arguments, read back from it, to pose the same model on other rows or labels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import LinearConstraint
+
+from svmqp._problem.problem import Problem
+
+
+def model_of(problem: Problem) -> dict[str, Any]:
+    """All but the data, the penalty, C and the kernel."""
+    limits = problem.constraints
+    return {
+        "task": problem.task,
+        "nu": problem.nu,
+        "epsilon": problem.epsilon or 0.0,
+        "quantile": problem.quantile,
+        "fit_intercept": problem.fit_intercept,
+        "constraints": LinearConstraint(limits.G, limits.h) if limits else None,
+    }
+
+
+def labels_of(problem: Problem) -> np.ndarray:
+    """Each row's class or target. One class has neither, and gets its signs."""
+    if problem.classes is None:
+        return problem.y if problem.targets is None else problem.targets
+    return np.asarray(problem.classes[(problem.y > 0).astype(int)])
+
+
+def row_weights(problem: Problem) -> np.ndarray:
+    """A quantile weighs a row's two constraints differently, about this mean."""
+    return problem.fold(problem.weights) / problem.copies
