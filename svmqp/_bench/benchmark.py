@@ -68,7 +68,9 @@ class Benchmark:
         """
         import pandas as pd
 
-        return pd.DataFrame(self._scores.board, columns=BOARD_COLUMNS).set_index(["solver", "form"])
+        board = self._scores.board
+        names = [str(row.contender) for row in board]
+        return pd.DataFrame([row[1:] for row in board], names, BOARD_COLUMNS)
 
     def __repr__(self) -> str:
         return terminal.summary(self._scores)

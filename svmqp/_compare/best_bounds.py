@@ -69,7 +69,7 @@ def _gap(problem: Problem, bounds: Bounds) -> float:
 
 
 def _against(problem: Problem, run: Run, best: Bounds, tol: float) -> Run:
-    point, run = run._point, replace(run, _point=None)
+    point, run = run._point, replace(run, _point=None, _best_bounds=best)
     if "lam" in run.supplied:
         run = _judged_by(problem, run, best, tol)
     assert run.primal is not None and run.dual is not None and run.relative_gap is not None

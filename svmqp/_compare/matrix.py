@@ -86,15 +86,12 @@ def _figure(gap: float) -> str:
 
 
 def _optimum(runs: Sequence[Run], penalty: str) -> str:
-    """The digits on which the best bounds of all the runs agree."""
-    own = [run for run in runs if run.penalty == penalty]
-    uppers = [run.primal for run in own if run.primal is not None]
-    lowers = [run.dual for run in own if run.dual is not None]
-    if not (uppers and lowers):
-        return ""
+    """The digits on which the best known bounds agree."""
+    known = (run._best_bounds for run in runs if run.penalty == penalty and run._best_bounds)
+    lower, upper = next(known, (-math.inf, math.inf))
     for digits in range(_MOST_DIGITS, 1, -1):
-        text = f"{min(uppers):#.{digits}g}"
-        if text == f"{max(lowers):#.{digits}g}":
+        text = f"{upper:#.{digits}g}"
+        if text == f"{lower:#.{digits}g}":
             return text.rstrip(".")
     return ""
 

@@ -81,7 +81,7 @@ class Run:
         How far each bound is from the best known optimum, as a share of it. None if the optimum is
         not known well enough to say. A run that gave no λ has no ``dual_shortfall``.
     iterations : int or None
-        As the solver counts them.
+        As the solver counts them, so not comparable between solvers.
     seconds, setup_seconds, solve_seconds
         The whole run without its certificate, and the two parts of that. For ``auto``, the whole
         includes every fallback, the polish and the certificate.
@@ -92,7 +92,8 @@ class Run:
     message : str
         Any explanation of a refusal, a failure or a likely slip, and of what was supplied.
     settings
-        What the solver really ran with: svmqp's settings, and the user's options over them.
+        What the solver really ran with: svmqp's settings, and the user's options over them. For
+        one that was killed, only ``tol`` and those options are known.
     trace : Trace or None
         The bounds as the run went, if they were asked for.
     supplied : tuple of str
@@ -128,6 +129,7 @@ class Run:
     _given_tol: bool = field(default=True, repr=False, compare=False)
     _answer: Answer | None = field(default=None, repr=False, compare=False)
     _point: Point | None = field(default=None, repr=False, compare=False)
+    _best_bounds: tuple[float, float] | None = field(default=None, repr=False, compare=False)
     _slips: str = field(default="", repr=False, compare=False)
     _reason: str = field(default="", repr=False, compare=False)  # These two make up a refusal.
     _cure: str = field(default="", repr=False, compare=False)

@@ -20,8 +20,8 @@ from svmqp._problem.tasks import MEDIAN, TASKS
 from svmqp._solvers.contract import Attempt, Claim, Limits
 from svmqp._threadsafe import silenced
 
-# Their own tolerance is this share of tol, which on well-scaled data gives about that gap.
-_TOL_SHARE = 0.1
+# Their own tolerance is this share of tol, since at a large C it allows a far wider gap.
+_TOL_SHARE = 0.01
 # LIBSVM's own limit on steps, which scikit-learn lifts. On raw data it would then never end.
 _LIBSVM_STEPS, _LIBSVM_STEPS_A_ROW = 10_000_000, 100
 # scikit-learn's 1,000 passes suit its own loose tolerance.

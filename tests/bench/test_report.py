@@ -126,7 +126,7 @@ def test_the_scoreboard_by_hand_on_the_page_and_as_a_table(result, page):
     assert rows["hasty primal"][:-1] == [*"302", "100%", "67%", "0%", *"1001", "1.0×"]
     assert rows["hasty dual"][:-1] == [*"302", "67%", "67%", "0%", *"0011", "1.4×"]
     table = result.table()
-    assert [" ".join(each) for each in table.index] == list(rows)
+    assert list(table.index) == list(rows)
     assert list(table.iloc[0]) == pytest.approx([2, 1, 2, 1, 1, 0.5, 0, 0, 0, 0, 4500**0.5, 0.07])
     assert "steady" in table.to_latex() and "_" not in table.to_latex()
 
@@ -168,7 +168,7 @@ def test_a_traced_run_is_timed_to_the_gap_and_not_to_its_stop():
         traced("drifts", [0.1, 0.4, 1.0], [1e-2, 1e-7, 1e-7], gap=1e-3),
         traced("short", [0.1, 0.2, 0.3], [1e-2, 1e-3, 1e-4]),
     )
-    assert [row.solver for row in scores.board] == ["lingers", "drifts", "stops", "short"]
+    assert [row.contender.solver for row in scores.board] == ["lingers", "drifts", "stops", "short"]
     assert [row.seconds for row in scores.board] == pytest.approx([0.3, 0.4, 0.5, 5])
 
 

@@ -139,8 +139,7 @@ class Score:
 class BoardRow(NamedTuple):
     """A line of the scoreboard. ``slowdown`` is NaN for a contender that was never certified."""
 
-    solver: str
-    form: str
+    contender: Contender
     took: int
     refused: int
     certified: int
@@ -155,9 +154,9 @@ class BoardRow(NamedTuple):
     seconds: float
 
 
-#: The heading of each field of ``BoardRow``. None has a character that LaTeX would obey.
+#: The heading of each figure of a ``BoardRow``. None has a character that LaTeX would obey.
 BOARD_COLUMNS = (
-    *("solver", "form", "took", "refused", "certified", "1e-3", "1e-6", "1e-9"),
+    *("took", "refused", "certified", "1e-3", "1e-6", "1e-9"),
     *("inaccurate", "time limit", "failed", "false claims", "slowdown", "seconds"),
 )
 
@@ -240,7 +239,7 @@ class Scores:
         return [
             BoardRow._make(
                 [
-                    *(*score.contender, score.took, score.refused, score.certified),
+                    *(score.contender, score.took, score.refused, score.certified),
                     *map(score.share_within, _LEVELS),
                     *map(score.ended, (Status.INACCURATE, Status.TIME_LIMIT, Status.FAILED)),
                     sum(bool(trial.false_claims) for trial in score.trials.values()),

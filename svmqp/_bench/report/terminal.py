@@ -52,7 +52,7 @@ def _board_row(row: BoardRow) -> list[str]:
     shares = map(share, (row.within_1e3, row.within_1e6, row.within_1e9))
     times = slowdown(row.slowdown), mean_time(row)
     counts = str(row.took), str(row.certified)
-    return [row.solver, row.form, *counts, *shares, str(row.false_claims), *times]
+    return [*row.contender, *counts, *shares, str(row.false_claims), *times]
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]], names: set[int]) -> str:
