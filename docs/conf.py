@@ -70,7 +70,7 @@ GUIDES = {
     "studies": "C_for_delta compare_penalties PenaltyStudy plots.shapes plots.study",
     "compare": "compare Comparison Run Entry trace Trace Solver Limits Attempt plots.bounds "
     "plots.traces plots.gaps plots.times",
-    "bench": "bench Benchmark",
+    "bench": "bench Benchmark plots.profile",
     "matrices": "matrices QP",
     "data-files": "read Dataset",
     "model-file": "save load",

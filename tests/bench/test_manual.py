@@ -1,5 +1,6 @@
 """What ships beside the code: the parts of the manual that are not Python, and the templates."""
 
+import inspect
 import json
 import re
 import tomllib
@@ -7,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from svmqp import Run, bench
 from svmqp._bench.suites.plan import plan_of
 from svmqp._bench.suites.suite import DEFAULTS, suite_of
 from tests.bench.made_up import stored
 from tests.compare.command import svmqp_here as svmqp_here
+from tests.test_api import documented
 
 DOCS = Path(__file__).parents[2] / "docs"
 BENCH, COMPARE = ((DOCS / f"{name}.md").read_text("utf-8") for name in ("bench", "compare"))
@@ -23,16 +26,16 @@ def block(page, language, holding):
 @pytest.mark.usefixtures("no_workers", "no_page")
 @pytest.mark.slow
 def test_the_manuals_solver_appears_in_both_commands_as_they_are_written(svmqp_here, tmp_path):
-    (tmp_path / "mine.py").write_text(block(COMPARE, "python", "class Libsvm"))
+    source = block(COMPARE, "python", "class Lbfgs").partition("print(")[0]
+    (tmp_path / "mine.py").write_text(source)
     compare, bench = (line.split()[1:] for line in block(COMPARE, "sh", "mine:").splitlines())
     runs = json.loads(svmqp_here(*compare, "--json", "--time-limit", "inf").out)["runs"]
-    assert [run["solver"] for run in runs] == ["libsvm"] * 2 + ["interior"] * 2
-    assert runs[1]["dual"] == pytest.approx(runs[3]["primal"], rel=1e-2)
-    assert re.search(r"\nlibsvm +dual +6 ", svmqp_here(*bench).out)
-    assert all(
-        f"`{field}`" in COMPARE or field in ("penalty", "solver", "form") for field in runs[0]
-    )
-    assert all(f"`{field}`" in BENCH for field in stored(tmp_path / "mine")[0])
+    assert [run["solver"] for run in runs] == ["lbfgs"] * 2 + ["interior"] * 2
+    assert runs[0]["primal"] == pytest.approx(runs[3]["dual"], rel=1e-2)
+    assert re.search(r"\nlbfgs +primal +1 ", svmqp_here(*bench).out)
+    of_a_run = documented(Run, "Attributes")
+    assert all(f"`{field}`" in COMPARE for field in runs[0].keys() - of_a_run)
+    assert all(f"`{field}`" in BENCH for field in stored(tmp_path / "mine")[0].keys() - of_a_run)
 
 
 def test_the_manuals_suite_is_valid(tmp_path):
@@ -40,7 +43,10 @@ def test_the_manuals_suite_is_valid(tmp_path):
     (tmp_path / "train.csv").write_text("kind,x\na,0\nb,1\n")
     tasks = plan_of(suite_of(tmp_path / "suite.toml", None, {})).tasks
     assert len(tasks) == ((2 + 3) * 3 + 2) * 2 * 5 * 3
-    assert all(f"| `{key}` |" in BENCH for key in DEFAULTS)
+    arguments = list(inspect.signature(bench).parameters)
+    assert set(arguments[arguments.index("solvers") : arguments.index("trace") + 1]) == set(
+        DEFAULTS
+    )
 
 
 @pytest.mark.parametrize("name", ["quick", "standard"])
