@@ -49,7 +49,7 @@ def _polish_only_if(wanted: bool) -> AbstractContextManager:
     """The polish would make most loose fits exact, and then any intervals would meet."""
     if wanted:
         return nullcontext()
-    return mock.patch("svmqp._driver.one_route.polished", lambda proof, *arguments: proof)
+    return mock.patch("svmqp._driver.loop.polished", lambda proof, *arguments: proof)
 
 
 def _rows(X: np.ndarray) -> np.ndarray:

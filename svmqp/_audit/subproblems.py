@@ -10,10 +10,10 @@ from svmqp._audit.support import other_data
 from svmqp._audit.training_data import TrainingRows
 from svmqp._certificate.certificate import Proof, prove_as_given
 from svmqp._certificate.point import Point
+from svmqp._driver.restatements.monomials import on_monomials
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, with_cache
 from svmqp._model.svc_layout import versus
 from svmqp._problem.problem import Problem
-from svmqp._solvers.structure import on_monomials
 from svmqp._store.fitted import Fitted
 from svmqp._training.training_set import TrainingSet, training_set
 

@@ -46,6 +46,11 @@ class Point:
     mu: Any = None
 
 
+def zero_point(problem: Problem) -> Point:
+    """λ = 0, and so no model at all."""
+    return Point(lam=np.zeros(problem.n))
+
+
 def checked_point(problem: Problem, point: Point) -> Point:
     """The point with float64 vectors of the right lengths, which are its own."""
     if not isinstance(point, Point):

@@ -21,14 +21,15 @@ from svmqp._compare.entries import SolverConfig
 from svmqp._compare.supplied import completed, sentences
 from svmqp._compare.tracebacks import described
 from svmqp._compare.traces import Recorder, Trace
-from svmqp._driver.one_route import judged
+from svmqp._driver.loop import best_outcome
+from svmqp._driver.restatements.budget import solves_budgets, within_budget
+from svmqp._driver.restatements.restatement import Restatement
 from svmqp._driver.routes import Route, routes
 from svmqp._driver.solution import Status
 from svmqp._driver.solve import (
     DEFAULT_CACHE_SIZE,
     limits_of,
     run_routes,
-    status_of,
     with_cache,
 )
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure, UnsupportedProblem
@@ -271,13 +272,14 @@ def _run_named(
         solver = routes(problem, config.solver, run.form)[0].solver
     limits = start()
     route = Route(_TimedSolver(solver, on_clock), run.form)
-    attempt, _, proof = judged(problem, route, limits, adjust=False)
+    posed = within_budget(problem) if solves_budgets(config.solver) else [Restatement(problem)]
+    outcome = best_outcome(posed, lambda _: [route], limits, polish=False)
+    attempt, proof = outcome.attempt, None
     supplied: tuple[str, ...] = ()
-    if proof is not None:
-        proof, supplied = completed(proof)
-    status = status_of(proof.gap if proof else math.inf, limits)
-    if problem.penalty.hard and not (proof and proof.upper < math.inf):
-        refuse_inseparable(problem, proof.bound.lam if proof else np.zeros(problem.n))
+    if attempt.point is not None:
+        proof, supplied = completed(outcome.proof)
+        outcome = replace(outcome, proof=proof)
+    status = outcome.status
     run = _recorded(replace(run, supplied=supplied), attempt, proof, status)
     refuted = run.status != Status.CERTIFIED and "lam" not in supplied
     return replace(run, false_claim=false_claim_of(run, limits.tol, refuted))

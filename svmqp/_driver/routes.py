@@ -6,6 +6,7 @@ import copy
 from dataclasses import dataclass, replace
 
 from svmqp import _costs
+from svmqp._driver.restatements.budget import solves_budgets
 from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.coordinate import Coordinate
@@ -27,8 +28,8 @@ class Route:
     form: str
     #: An uncertified answer is only the next route's start.
     hands_over: bool = False
-    #: False if its answers have true zeros and the last digits, so that one proof is enough.
-    needs_polish: bool = True
+    #: What the solver's problem has added to every wanted margin: see ``tightening.py``.
+    rise: float = 0.0
 
     @property
     def name(self) -> str:
@@ -53,15 +54,9 @@ class _OnCopies:
         return self.solver.run(problem.writable_copy(), form, own)
 
 
-def first_route(problem: Problem, solver: SolverLike, form: str) -> Route | None:
-    """What ``auto`` tries on a small problem as it stands, since simplifying it costs more."""
-    if is_auto(solver) and form in ("auto", "dual") and runs_compiled(problem):
-        return Route(Smo(is_first_try=True), "dual", hands_over=True, needs_polish=False)
-    return None
-
-
 def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
     """The routes to try, in order, until one is certified."""
+    problem = _as_given_to(solver, problem)
     forms = [form]
     if choice("form", form, ("auto", *FORMS)) == "auto":
         forms = list(FORMS if _primal_size(problem) < problem.gram.n else FORMS[::-1])
@@ -78,6 +73,11 @@ def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:
         reason = reasons[-1] if is_auto(solver) and not problem.is_native else reasons[0]
         raise UnsupportedProblem.refused_by(label, str(reason), _other_solvers(problem))
     return [route for route, reason in zip(wanted, reasons, strict=True) if not reason]
+
+
+def _as_given_to(solver: SolverLike, problem: Problem) -> Problem:
+    is_restated = problem.has_budget and solves_budgets(solver)
+    return problem.replace(penalty="l1") if is_restated else problem
 
 
 def in_time(problem: Problem, ways: list[Route], seconds: float) -> list[Route]:
@@ -109,7 +109,7 @@ def _with_retries(problem: Problem, solver: Solver, forms: list[str]) -> list[Ro
 def _other_solvers(problem: Problem) -> str:
     able = []
     for other, solver in SOLVERS.items():
-        forms = [form for form in FORMS if not solver.refusal(problem, form)]
+        forms = [form for form in FORMS if not solver.refusal(_as_given_to(other, problem), form)]
         if forms:
             able.append(other if len(forms) == 2 else f"{other} ({setting('form', forms[0])})")
     if able:
@@ -122,6 +122,8 @@ def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
         return _through_cvxpy(problem, forms)
     rule = _constrained if problem.constraints else _unconstrained
     native = rule(problem, forms)
+    if "dual" in forms and runs_compiled(problem) and not isinstance(native[0].solver, Smo):
+        native.insert(0, Route(Smo(is_first_try=True), "dual", hands_over=True))
     if problem.penalty.loss.is_power:
         return native
     # ``interior`` refuses other losses, so cvxpy has the only primal, and is the second chance.

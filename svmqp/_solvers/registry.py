@@ -8,7 +8,6 @@ from svmqp._solvers import backends
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.smo import Smo
 from svmqp._solvers.baselines import Liblinear, Libsvm
-from svmqp._solvers.budget import WithBudget
 from svmqp._solvers.contract import Solver
 from svmqp._solvers.interior.solver import Interior
 from svmqp._solvers.newton.solver import Newton
@@ -21,10 +20,10 @@ SOLVERS: dict[str, Solver] = {
     "piqp": CvxpySolver(backends.PIQP),
     "scs": CvxpySolver(backends.SCS),
     "highs": CvxpySolver(backends.HIGHS),
-    "interior": WithBudget(Interior()),
-    "smo": WithBudget(Smo()),
+    "interior": Interior(),
+    "smo": Smo(),
     "coordinate": Coordinate(),
-    "newton": WithBudget(Newton()),
+    "newton": Newton(),
 }
 
 #: Others' solvers, to compare with. They run only where they are named, and in benchmarks.

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from types import EllipsisType
 from typing import Any
 
-from svmqp._certificate.point import Point
+from svmqp._driver.outcome import Outcome
 from svmqp._driver.solution import Solution
-from svmqp._driver.solve import DEFAULT_CACHE_SIZE, Outcome, limits_of, run_routes, with_cache
+from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
+from svmqp._driver.start import first_point
 from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._pickles import public
 from svmqp._problem.inputs import checked_C
@@ -136,11 +137,11 @@ def along(
     problem: Problem, Cs: Iterable[float], solver: SolverLike, limits: Limits
 ) -> Iterator[Outcome]:
     """Solve at each C in turn, starting from the last solution."""
-    start = None
+    last = None
     for C in Cs:
-        outcome = run_routes(problem.replace(C=C), solver, "auto", replace(limits, start=start))
+        at_C = problem.replace(C=C)
+        outcome = run_routes(at_C, solver, "auto", replace(limits, start=first_point(at_C, last)))
         last = outcome.solution
-        start = Point(w=last.w, b=last.b, lam=last.lam, delta=last.delta, mu=last.mu)
         yield outcome
 
 

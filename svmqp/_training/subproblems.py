@@ -14,7 +14,6 @@ from joblib import Parallel, delayed, effective_n_jobs
 from svmqp._certificate.point import Point
 from svmqp._certificate.radii import radii_of
 from svmqp._driver.progress import Printer, Watcher
-from svmqp._driver.resume import resume
 from svmqp._driver.solution import pair_summary
 from svmqp._driver.solve import run_routes, with_cache
 from svmqp._driver.summary import PairSummary
@@ -247,9 +246,7 @@ def _solve_one(
         start = hooks.start.point(number, problem) if hooks.start else None
         limits = replace(limits, start=start)
         watcher = _watcher_of(data, hooks, number)
-        job = problem, settings.solver, settings.form, limits, watcher
-        last = hooks.start.summaries[number].solver if hooks.start else None
-        outcome = resume(*job, last) if last else run_routes(*job)
+        outcome = run_routes(problem, settings.solver, settings.form, limits, watcher)
     except ClassesError as error:
         if several:
             error.name_classes(*data.sides(number))

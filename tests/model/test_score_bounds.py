@@ -39,7 +39,7 @@ def loose_fit(model, y, tol, rows=X, **arguments):
     """The polish would make most of these fits exact, and so would the first choice of auto."""
     if tol >= 1e-2 and "solver" in model.get_params() and getattr(model, "penalty", "l1") == "l1":
         model = clone(model).set_params(solver="interior")
-    unpolished = mock.patch("svmqp._driver.one_route.polished", lambda proof, *rest: proof)
+    unpolished = mock.patch("svmqp._driver.loop.polished", lambda proof, *rest: proof)
     with warnings.catch_warnings(action="ignore"), unpolished:
         return clone(model).set_params(tol=tol).fit(rows, y, **arguments)
 

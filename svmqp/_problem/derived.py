@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from svmqp._kernels.kernel import read_only
 from svmqp._kernels.signed import SignedGram
 from svmqp._problem.problem import Problem
 from svmqp._rounding import two_sum
@@ -22,6 +23,15 @@ def with_targets(problem: Problem, targets: np.ndarray) -> Problem:
 def with_level(problem: Problem, level: float) -> Problem:
     """The regression whose targets are these plus ``level``, for the certificate alone."""
     return problem._with(level=level)
+
+
+def on_columns(problem: Problem, columns: np.ndarray) -> Problem:
+    """A linear problem on sparse rows that are empty outside these ascending columns."""
+    X = problem.X
+    indices = np.searchsorted(columns, X.indices).astype(X.indices.dtype)
+    X = read_only(sp.csr_array((X.data, indices, X.indptr), (X.shape[0], len(columns))))
+    gram = problem.kernel.gram(X, problem.is_balanced)
+    return problem._with(_X=X, gram=gram.with_cache(problem.gram.cache.cache_bytes))
 
 
 def with_budget(problem: Problem, k: float) -> Problem:
