@@ -10,6 +10,6 @@ MAX_MODEL_BYTES = 4 * 2**30  # unpacked
 
 #: The bytes of memory that reading takes at its peak for each of these. The free memory sets
 #: their limits.
-PEAK_BYTES = {"bytes": 4, "lines": 200, "cells": 28, "one-hot cells": 16}
+PEAK_BYTES = {"bytes": 4, "lines": 200, "cells": 40, "one-hot cells": 16}
 #: Work that takes fewer bytes is not worth the time of a look at the free memory.
 NEGLIGIBLE_BYTES = 2**25
