@@ -77,7 +77,10 @@ def train(data: Dataset, svms: Sequence[BaseSVM], plan: Plan, progress: Progress
     svm = clone(selection.best.svm if selection else svms[0])
     if hasattr(svm, "n_jobs"):
         svm.set_params(n_jobs=plan.jobs)
-    scaling = learn_scaling(rows.X, plan.scale) if plan.scale else None
+    scaling = None
+    if plan.scale:
+        counted = rows.X if rows.weights.all() else rows.X[rows.weights > 0]
+        scaling = learn_scaling(counted, plan.scale, can_shift(rows.X))
     warning = _fit(svm, scaling.apply(rows.X) if scaling else rows.X, rows, progress)
     notice = svm.summary().notice
     if notice:

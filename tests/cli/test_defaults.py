@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from svmqp import SVR, LinearSVR, NuSVR, load, save
+from svmqp import SVR, LinearSVC, LinearSVR, NuSVR, load, save
 from tests.io.models.commands import Shell
 
 AREA = np.random.default_rng(0).uniform(40, 200, size=(60, 1)).round()
@@ -79,3 +81,21 @@ def test_the_summary_of_a_regression_shows_its_training_error(model, tmp_path):
     line = f"root mean squared {error:.6g}, R² {model.score(AREA, PRICE, weights):.4f}"
     assert line in str(model.summary())
     assert line in str(load(tmp_path / "m").summary())
+
+
+def test_a_row_of_no_weight_has_no_part_in_the_scaling(shell):
+    shell.write("train", "x,w,y\n0,1,a\n2,1,b\n1e9,0,b\n")
+    shell("fit train --weight w --scale -o m")
+    assert load(shell.folder / "m").scaling.centre.tolist() == [1]
+
+
+@pytest.mark.parametrize("model", [LinearSVC(), LinearSVR(C=100)])
+def test_gap_proves_a_linear_model_that_holds_no_rows(shell, model):
+    y = PRICE // 200_000
+    save(make_pipeline(StandardScaler(), model).fit(AREA, y), shell.folder / "m")
+    shell.write_table("same", AREA, y)
+    shell.write_table("reversed", AREA[::-1], y[::-1])
+    shell.write_table("other", 2 * AREA, y)
+    for line in ("gap m same", "gap m same --rigorous", "gap m reversed"):
+        assert shell(f"{line} --json").json["certified"]
+    assert "not the model's training data" in shell.refusal("gap m other")

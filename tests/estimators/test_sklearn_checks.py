@@ -23,7 +23,7 @@ def exemptions(estimator):
     names = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
     reasons = dict.fromkeys(names, "gamma='scale' ignores the weights")
     if isinstance(estimator, NuSVC):
-        reasons["check_class_weight_classifiers"] = "such weights make nu infeasible"
+        return dict.fromkeys([*reasons, "check_class_weight_classifiers"], "nu is infeasible")
     return reasons
 
 
