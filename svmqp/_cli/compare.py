@@ -69,7 +69,7 @@ def compare(
     if plot is not None:
         from svmqp._cli import compare_plot
 
-        compare_plot.check(plot)
+        compare_plot.check(plot, data)
     penalties = penalties_from_text(penalty or [], F=F, sigma=sigma, loss=loss)
     penalties = penalties or penalties_from_text(EVERY_PENALTY, F=None)
     shape: dict[str, Any] = {

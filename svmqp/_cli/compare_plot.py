@@ -11,16 +11,17 @@ from svmqp._cli.output import notify
 from svmqp._compare.compare import Comparison
 from svmqp._exceptions import InputError
 from svmqp._plots.traces import draw_runs
-from svmqp._writing import check_writable, write_whole
+from svmqp._writing import check_distinct, check_writable, write_whole
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _PANEL_INCHES = 8.0, 4.2
 
 
-def check(path: Path) -> None:
+def check(path: Path, data: Path | None) -> None:
     """Before the runs, which may be long."""
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"--plot {path}: the name must end in {', '.join(_SUFFIXES)}.")
+    check_distinct({"the data file": data, "the plot": path})
     check_writable(path)
 
 

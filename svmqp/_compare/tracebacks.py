@@ -17,10 +17,10 @@ def described(error: BaseException) -> tuple[str, str]:
     outside = [each for each in frames if _PACKAGE not in Path(each.filename).parents]
     frames = frames[frames.index(outside[0]) :] if outside else frames
     own = [each for each in frames if each.filename == frames[0].filename] if outside else frames
-    lines = [
-        f"{Path(each.filename).name}, line {each.lineno}, in {each.name}\n  {each.line}".rstrip()
-        for each in frames
-    ]
+    lines = [f"{_place(each)}\n  {each.line}".rstrip() for each in frames]
     what = f"{type(error).__name__}: {error}"
-    place = f"{Path(own[-1].filename).name}, line {own[-1].lineno}"
-    return f"{what.rstrip('.')}, at {place}", "\n".join([*lines, what])
+    return f"{what.rstrip('.')}, at {_place(own[-1])}", "\n".join([*lines, what])
+
+
+def _place(frame: traceback.FrameSummary) -> str:
+    return f"{Path(frame.filename).name}, line {frame.lineno}, in {frame.name}"

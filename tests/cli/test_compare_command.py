@@ -99,6 +99,7 @@ def test_with_three_classes_the_last_stands_against_the_rest(svmqp_here, tmp_pat
         ("--solver osqp[1e-3]", "Cannot read the solver"),
         ("--plot gaps.bmp", "must end in .png"),
         ("--plot nowhere/gaps.png", "does not exist"),
+        ("rows.svg --plot rows.svg", "would replace the data file"),
         ("--form both", "form must be one of"),
         ("--kernel sigmoid", "not positive semidefinite"),
         ("--gamma wide", "gamma must be"),

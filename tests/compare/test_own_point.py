@@ -135,7 +135,7 @@ def test_a_crash_is_not_called_falling_short():
 
     result = compared(Crashes())
     line = Crashes.run.__code__.co_firstlineno + 1
-    cause = f"mine (RuntimeError: no licence, at test_own_point.py, line {line})"
+    cause = f"mine (RuntimeError: no licence, at test_own_point.py, line {line}, in run)"
     assert f"gave no answer: {cause}" in words(result.verdict) and "short" not in result.verdict
     assert result.runs[0].traceback.startswith(f"test_own_point.py, line {line}, in run\n  raise")
     assert 'raise RuntimeError("no licence")' in result.details()
