@@ -71,7 +71,9 @@ def _with_data(arguments: Arguments) -> Iterator[tuple[np.ndarray, ...]]:
     X = arguments["X"].toarray() if sp.issparse(arguments["X"]) else arguments["X"]
     weights = np.ones(len(X)) if arguments["sample_weight"] is None else arguments["sample_weight"]
     for rows, y, margins in _binary_problems(arguments):
-        yield X[rows], _exact(weights[rows]), y, margins
+        quantile = arguments.get("quantile", 0.5)
+        s = weights[rows] * np.where(y > 0, 2 * quantile, 2 * (1 - quantile))
+        yield X[rows], _exact(s), y, margins
 
 
 def _task(arguments: Arguments) -> str:

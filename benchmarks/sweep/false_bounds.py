@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any
 from unittest import mock
 
@@ -13,13 +14,7 @@ from flint import arb, ctx
 
 import svmqp
 from benchmarks.sweep.families import Arguments
-from benchmarks.sweep.own_penalties import (
-    LOSSES,
-    own_F,
-    own_F_penalty,
-    own_loss_penalty,
-    own_P_penalty,
-)
+from benchmarks.sweep.own_penalties import general_penalty, own_P_penalty
 from svmqp._audit.claims import estimator_claims, solution_claim, terms_of
 from svmqp._audit.training_data import training_rows
 from svmqp._store.reading import read_fitted
@@ -29,6 +24,9 @@ from svmqp._verify.products import balls
 
 TOL = 1e-6
 BATCH = "batch"
+# The certificate's bound is for λ less a few roundings. Where λ lies on a kink of the conjugate,
+# such as the slope of a kinked loss, that point can be better than λ itself.
+_SHRUNK = 1 - 2.0**-50
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +107,10 @@ def _fit_and_watch(model: Any, data: tuple) -> dict[tuple[float, float], str]:
 def false_bounds(fitted: Fitted) -> Iterator[str]:
     """Each way in which a certificate claims more than ball arithmetic proves."""
     claim, claimed, proven = fitted.claim, fitted.certificate, enclose(fitted.claim)
+    if claimed.dual > proven.dual and claim.r is None:
+        proven = max(
+            proven, enclose(replace(claim, lam=claim.lam * _SHRUNK)), key=attrgetter("dual")
+        )
     # Without the fit's own λ, a lower bound can be refuted only by a model below it.
     lower = proven.dual if fitted.keeps_lam else proven.primal
     if not claimed.dual <= lower:
@@ -144,10 +146,8 @@ def _decisions(claim: ModelClaim, scores: np.ndarray) -> np.ndarray:
 
 def _in_closed_form(claim: ModelClaim, arguments: Arguments, delta: float) -> ModelClaim:
     given, C = arguments["penalty"], arguments["C"]
-    if getattr(given, "F", None) is own_F:
-        return replace(claim, penalty=partial(own_F_penalty, claim, float(given.sigma), C, delta))
-    if getattr(given, "loss", None) in LOSSES:
-        return replace(claim, penalty=partial(own_loss_penalty, claim, given, C, delta))
+    if isinstance(given, svmqp.General) and (callable(given.F) or callable(given.loss)):
+        return replace(claim, penalty=partial(general_penalty, claim, given, C, delta))
     if hasattr(given, "P"):
         return replace(claim, penalty=partial(own_P_penalty, claim, given.P, C))
     return claim

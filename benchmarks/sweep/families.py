@@ -12,6 +12,7 @@ from scipy.optimize import Bounds, LinearConstraint
 from scipy.spatial.distance import cdist
 
 import svmqp
+from benchmarks.sweep.cancelling import Cancelling, Summed
 from benchmarks.sweep.own_penalties import CONVEX, LOSSES, own_F
 
 Arguments = dict[str, Any]
@@ -245,6 +246,38 @@ def convex(random: Generator) -> Arguments:
     return with_kernel(random, arguments | {"penalty": penalty, "sample_weight": None})
 
 
+def cancelling(random: Generator) -> Arguments:
+    """A user's F, loss or P whose terms cancel, at a C large enough for that to matter."""
+    role, function = (
+        random.choice(["F", "loss", "P"], p=[0.4, 0.45, 0.15]),
+        Cancelling.drawn(random),
+    )
+    arguments = penalised(random, *_small_rows(random), (0, 0, 0, 0, 0.4, 0.3, 0.3, 0))
+    arguments = _either_task(random, arguments) | {"C": 10 ** random.uniform(-3, 12)}
+    if role == "F":
+        arguments["penalty"] = svmqp.General(function, random.choice([1, 1, 1.5, 2]))
+    elif role == "loss":
+        F = arguments["penalty"].F if random.random() < 0.3 else None
+        arguments["penalty"] = svmqp.General(F, loss=function)
+    else:
+        arguments |= {"penalty": svmqp.Convex(Summed(function)), "sample_weight": None}
+    return with_kernel(random, arguments)
+
+
+def quantiles(random: Generator) -> Arguments:
+    """Regressions that weigh the two sides of the tube differently, some through the estimator."""
+    arguments = penalised(random, *few_rows(random)) | {"C": 10 ** random.uniform(-5, 5)}
+    kind = random.random()
+    if kind < 0.25:
+        arguments["penalty"] = svmqp.General(loss=list(LOSSES)[random.integers(len(LOSSES))])
+    elif kind < 0.3:
+        arguments["penalty"] = svmqp.TopK(int(random.integers(1, len(arguments["y"]) + 3)))
+    tail = 10 ** random.uniform(-6, -1) if random.random() < 0.3 else random.uniform(0.05, 0.5)
+    arguments["quantile"] = float(random.choice([tail, 1 - tail]))
+    arguments = with_kernel(random, _regression(random, arguments))
+    return _with_estimator(random, arguments) if random.random() < 0.2 else arguments
+
+
 def large(random: Generator) -> Arguments:
     """Over 6,000 sparse rows and features, beyond the reach of the dense solvers."""
     n, d = random.integers(6001, 8000, 2)
@@ -334,6 +367,8 @@ FAMILIES: dict[str, tuple[Callable[[Generator], Arguments], int]] = {
         (constraints, 240),
         (top_k, 240),
         (convex, 100),
+        (cancelling, 500),
+        (quantiles, 500),
         (large, 20),
         (estimators, 700),
         (many_classes, 100),

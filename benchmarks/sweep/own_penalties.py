@@ -32,10 +32,9 @@ def own_F(u: Any) -> Any:
     return u + 0.1 * u**2
 
 
-def own_F_penalty(claim: ModelClaim, sigma: float, C: float, delta: float) -> ExactPenalty:
+def _own_F() -> ExactFunction:
     k = rationals(0.1)
-    F = ExactFunction(lambda u: u + u * u * k, lambda t: arb((t - 1) ** 2 / 4 / k), least=1)
-    return general(F, power_loss(sigma), C, claim.s, delta)
+    return ExactFunction(lambda u: u + u * u * k, lambda t: arb((t - 1) ** 2 / 4 / k), least=1)
 
 
 def kinked(xi: Any) -> Any:
@@ -58,18 +57,23 @@ def above_zero(xi: Any) -> Any:
     return cp.square(xi + 1)
 
 
-def _divergence_from_half(t: fmpq) -> arb:
-    return sum(arb(2 * share).log() * share for share in (t, 1 - t) if share)
+def _rounding_of_log_2() -> arb:
+    """What softplus is at zero, since its constant is a float."""
+    return arb.const_log2() - float(np.log(2))
+
+
+def _softplus_conjugate(t: fmpq) -> arb:
+    divergence = sum(arb(2 * share).log() * share for share in (t, 1 - t) if share)
+    return divergence - _rounding_of_log_2()
 
 
 #: Each is φ, φ*, and the least and the greatest slope of φ.
 LOSSES: dict[Callable[[Any], Any], ExactFunction] = {
     kinked: ExactFunction(lambda x: x.max(3 * x - 2), lambda t: arb(t - 1), 1, 3),
     hinge_and_square: ExactFunction(lambda x: x + x * x, lambda t: arb((t - 1) ** 2 / 4), 1),
-    # It is zero at zero, as it is in float64, where its two terms round alike.
     softplus: ExactFunction(
-        lambda x: x + ((-x).expm1() / 2).log1p(),
-        _divergence_from_half,
+        lambda x: x + ((-x).expm1() / 2).log1p() + _rounding_of_log_2(),
+        _softplus_conjugate,
         fmpq(1, 2),
         1,
     ),
@@ -78,10 +82,20 @@ LOSSES: dict[Callable[[Any], Any], ExactFunction] = {
 }
 
 
-def own_loss_penalty(claim: ModelClaim, given: Any, C: float, delta: float) -> ExactPenalty:
-    F = given.F or svmqp.Power(1)
-    exact = FUNCTIONS[type(F).__name__.lower()](*F.get_params().values())
-    return general(exact, loss_of(LOSSES[given.loss]), C, claim.s, delta, 1 + claim.has_two_copies)
+def _exact(function: Any) -> ExactFunction:
+    if hasattr(function, "exact"):
+        return function.exact()
+    if function is own_F:
+        return _own_F()
+    if function in LOSSES:
+        return LOSSES[function]
+    return FUNCTIONS[type(function).__name__.lower()](*function.get_params().values())
+
+
+def general_penalty(claim: ModelClaim, given: Any, C: float, delta: float) -> ExactPenalty:
+    F = _exact(given.F or svmqp.Power(1))
+    loss = power_loss(float(given.sigma)) if given.loss is None else loss_of(_exact(given.loss))
+    return general(F, loss, C, claim.s, delta, copies=2 if claim.has_two_copies else 1)
 
 
 class ClosedForm(NamedTuple):
@@ -124,9 +138,9 @@ CONVEX: dict[Callable[[Any], Any], ClosedForm] = {
 }
 
 
-def own_P_penalty(claim: ModelClaim, P: Callable[[Any], Any], C: float) -> ExactPenalty:
+def own_P_penalty(claim: ModelClaim, P: Any, C: float) -> ExactPenalty:
     """In regression P sees the sum of a row's two slacks, so P* sees the larger multiplier."""
-    form, shape = CONVEX[P], (-1, claim.X.shape[0])
+    form, shape = P.exact() if hasattr(P, "exact") else CONVEX[P], (-1, claim.X.shape[0])
     g = form.slope(rationals(claim.lam.reshape(shape).max(axis=0)) / rationals(C))
     return ExactPenalty(
         lambda xi: form.value(xi.reshape(shape).sum(axis=0)) * C,

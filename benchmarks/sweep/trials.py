@@ -21,6 +21,7 @@ from functools import partial
 from joblib import Parallel, delayed
 
 import svmqp
+from benchmarks.sweep import long_double
 from benchmarks.sweep.existence import has_no_model, overflows
 from benchmarks.sweep.false_bounds import TOL, Fitted, false_bounds, fit_estimator, fit_problem
 from benchmarks.sweep.families import FAMILIES, Arguments, case
@@ -163,7 +164,7 @@ def _listed(counts: Counter) -> str:
 
 
 def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--family", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--share", type=float, default=1.0, help="of each family's problems")
     parser.add_argument("--first", type=int, default=0, help="each family's first seed")
@@ -171,6 +172,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1, help="processes")
     parser.add_argument("--solver", default="auto")
     parser.add_argument("--time-limit", type=float, default=TIME_LIMIT, help="seconds for a fit")
+    parser.add_argument(long_double.FLAG, action="store_true", help=long_double.__doc__)
     return parser.parse_args()
 
 
