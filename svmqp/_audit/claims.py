@@ -141,6 +141,8 @@ def _as_fitted(claim: ModelClaim, svm: Any, terms: Any, number: int) -> ModelCla
     """An estimator keeps β where a solution has λ, and leaves ρ implied."""
     task = TASKS[terms.task]
     lam = np.maximum(claim.y * np.resize(claim.lam, len(claim.y)), 0)
+    if terms.kernel.has_formula and terms.penalty.has_delta:
+        lam = _shared_among_copies(claim, lam)
     delta = terms.C if svm is None else svm.summary().pairs[number].delta
     if not task.is_two_sided:
         claim = replace(claim, b=0.0, rho=claim.b)
@@ -159,6 +161,21 @@ def _as_fitted(claim: ModelClaim, svm: Any, terms: Any, number: int) -> ModelCla
         claim = _with_constraints(claim, terms.constraints, mu)
     penalty = terms.penalty.on_rows(claim.s, 2 if claim.has_two_copies else 1)
     return _with_penalty(claim, penalty, terms.C, delta, partial(slacks, claim))
+
+
+def _shared_among_copies(claim: ModelClaim, lam: np.ndarray) -> np.ndarray:
+    """A model may keep on one row the β of all its copies, which is past that row's bound on λ.
+
+    Rows are compared by one random product. A wrong match could only weaken the bound.
+    """
+    probe = np.random.default_rng(0).uniform(1, 2, claim.X.shape[1])
+    products = claim.X @ probe if sp.issparse(claim.X) else np.vecdot(claim.X, probe)
+    keys = np.column_stack([np.resize(products, len(lam)), claim.y, claim.m.astype(float)])
+    _, group = np.unique(keys, axis=0, return_inverse=True)
+    group = group.ravel()
+    is_gathered = (np.bincount(group, lam > 0) == 1) & (np.bincount(group) > 1)
+    per_weight = np.bincount(group, lam) / np.bincount(group, claim.s)
+    return np.where(is_gathered[group], per_weight[group] * claim.s, lam)
 
 
 def problem_classes(layout: SVCLayout, labels: Sequence[Any]) -> list[tuple[Any, ...]]:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from svmqp._certificate import residuals
+from svmqp._certificate.assumptions import assumptions
 from svmqp._certificate.constant import (
     bounds_less_constant,
     is_hidden_by_constant,
@@ -90,6 +91,9 @@ class Certificate:
         It is infinite if the bounds cross. Where the rounding of a large P(0) would hide it, it
         comes from bounds that leave P(0) out, and is smaller than that quotient.
     residuals : Residuals
+    assumes : tuple of str
+        What the bounds take on trust about this problem, such as that a large precomputed matrix
+        is semidefinite. It is empty for the built-in penalties and kernels.
     """
 
     primal: float
@@ -97,6 +101,7 @@ class Certificate:
     gap: float
     relative_gap: float
     residuals: Residuals
+    assumes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +190,8 @@ class Proof:
             dual_feasibility=residuals.dual_feasibility(self.point.lam, bound.lam),
             complementarity=residuals.complementarity(problem, model, bound, self.upper),
         )
-        return Certificate(self.upper, bound.value, self.upper - bound.value, self.gap, kkt)
+        gap = self.upper - bound.value
+        return Certificate(self.upper, bound.value, gap, self.gap, kkt, assumptions(problem))
 
 
 def relative_gap(problem: Problem, upper: Any, lower: Any) -> Any:

@@ -5,25 +5,28 @@ By Farkas's lemma, no w and b meet y (<w, x> − b) ≥ m and G w ≥ h exactly 
     Σ λ y x + Gᵀμ = 0,    yᵀλ = 0 (if there is a b),    mᵀλ + hᵀμ > 0.
 
 For a plain classifier that is a point in the convex hulls of both classes. Non-negative least
-squares looks for λ and μ, and they count only once these three conditions have been checked.
+squares looks for λ and μ, and they count only once these three conditions have been shown to hold
+exactly, for the kernel itself and not for a rounded copy of it.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import nnls
-from sklearn.preprocessing import PolynomialFeatures
 
+from svmqp._certificate import exact_witness as exact
 from svmqp._exceptions import NotSeparableError, Witness, setting
 from svmqp._kernels.given import StoredGram
 from svmqp._kernels.kernel import dense
 from svmqp._problem.problem import Problem
 from svmqp._problem.tasks import TASKS
-from svmqp._rounding import EPS, TINY
+from svmqp._rounding import TINY
 
 # A witness on some of the rows is a witness on all, so a search may keep to a sample. These sizes
 # trade the chance of finding one against the time that a search in vain takes.
@@ -31,12 +34,11 @@ _QUICK_COLUMNS, _QUICK_ROWS_PER_COLUMN, _QUICK_ROWS = 300, 20, 1000
 _MOST_ENTRIES, _MOST_MONOMIALS, _MOST_KERNEL_ROWS = 8_000_000, 2000, 1500
 # Non-negative least squares cannot be stopped, and takes about this long per entry and pivot.
 _SECONDS_PER_OPERATION = 3e-9
-# Each coordinate of the combination must vanish to this share of its size on the rows that it uses.
-_AGREEMENT = 1e-12
-# Until a solver has failed to separate the rows, a thin margin must not pass for rounding.
-_QUICK_AGREEMENT = 1e-14
-# mᵀλ + hᵀμ must be this share of its terms, which is far more than the agreement could explain.
-_LEAST_GAIN = 1e-9
+# A search with magnified noise holds each entry as a rational, and so keeps to fewer. Each of its
+# rounds shrinks a column by 1e-16.
+_MOST_EXACT_ENTRIES, _MOST_ROUNDS = 400_000, 6
+# A combination is worth the exact check if it vanishes to this share of its terms.
+_AGREEMENT = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,16 +148,54 @@ def _vanishing_combination(
     too_slow = _SECONDS_PER_OPERATION * count * width * min(count, width) > seconds
     if too_slow or on_w * width > _MOST_ENTRIES:
         return None
-    left, right = _inequalities(problem, rows, features)
-    weights = _checked_weights(
-        left, right, len(rows), _QUICK_AGREEMENT if hint is None else _AGREEMENT
-    )
-    if weights is None:
+    guess = _guessed_weights(*_inequalities(problem, rows, features))
+    if guess is None:
         return None
-    lam = np.zeros(problem.n)
-    lam[rows] = weights[: len(rows)]
-    if not lam.any():  # The constraints alone are to blame, and they have a check of their own.
+    found = _proven(problem, rows, guess)
+    if found is None and _has_coordinates(problem) and not problem.constraints:
+        used = guess > 0
+        rows = np.append(rows[used], rows[~used][: _MOST_EXACT_ENTRIES // width])
+        return _despite_noise(problem, rows)
+    return found
+
+
+def _despite_noise(problem: Problem, rows: np.ndarray) -> _Combination | None:
+    """The search again, where columns that depend on others to rounding have spoilt the first."""
+    features = _coordinates(problem, rows % problem.gram.n, exact.rationals)
+    if problem.fit_intercept:
+        features = np.column_stack([features - features[0], exact.rationals(np.ones(len(rows)))])
+    # A product of noisy columns is smaller again, so each degree takes a round.
+    for _ in range(1 if problem.kernel.is_linear else min(problem.kernel.degree, _MOST_ROUNDS)):
+        if not exact.magnify_noise(features):
+            return None
+        guess = _guessed_weights(*_inequalities(problem, rows, features.astype(float)))
+        if guess is None:
+            return None
+        if found := _proven(problem, rows, guess):
+            return found
+    return None
+
+
+def _proven(problem: Problem, rows: np.ndarray, guess: np.ndarray) -> _Combination | None:
+    """``guess`` has a weight for each of ``rows``, and then for each constraint on w."""
+    lam, mu = np.split(guess, [len(rows)])
+    rows, limits = rows[lam > 0], np.flatnonzero(mu)
+    if not len(rows):  # The constraints alone are to blame, and they have a check of their own.
         return None
+    rounding = np.broadcast_to(problem.margin_rounding, problem.n)
+    right = exact.rationals(problem.margins[rows]) - exact.rationals(rounding[rows])
+    if problem.constraints:
+        right = np.append(right, exact.rationals(problem.constraints.h[limits]))
+    for features in _exact_features(problem, rows % problem.gram.n):
+        intercept = exact.rationals(np.ones((len(rows), int(problem.fit_intercept))))
+        left = np.hstack([features, intercept]) * problem.y[rows, None].astype(int)
+        if problem.constraints:
+            left = np.vstack([left, exact.rationals(_on_w(problem)[limits])])
+        weights = exact.proven_weights(left, right, guess[guess > 0])
+        if weights is None or not weights[: len(rows)].any():
+            return None
+    assert weights is not None
+    lam = np.bincount(rows, weights[: len(rows)], problem.n)
     return _Combination(lam, uses_constraints=bool(weights[len(rows) :].any()))
 
 
@@ -169,32 +209,73 @@ def _likeliest_first(problem: Problem, hint: np.ndarray | None) -> np.ndarray:
     return order[np.argsort(turn, kind="stable")]
 
 
-def _features(problem: Problem, order: np.ndarray, thorough: bool) -> np.ndarray | None:
-    """Coordinates that give the same models as the kernel, for the first rows of ``order``."""
+def _width(problem: Problem) -> int:
     kernel, d = problem.kernel, problem.d
-    has_monomials = kernel.monomial_count(d) < math.inf
-    width = math.comb(d + kernel.degree, d) if has_monomials else d
-    if not (kernel.is_linear or (has_monomials and width <= _MOST_MONOMIALS)):
+    return math.comb(d + kernel.degree, d) if kernel.monomial_count(d) < math.inf else d
+
+
+def _has_coordinates(problem: Problem) -> bool:
+    """Whether the kernel is linear, or a polynomial of few enough monomials to write out."""
+    has_monomials = problem.kernel.monomial_count(problem.d) < math.inf
+    return problem.kernel.is_linear or (has_monomials and _width(problem) <= _MOST_MONOMIALS)
+
+
+def _features(problem: Problem, order: np.ndarray, thorough: bool) -> np.ndarray | None:
+    """Floats that give about the same models as the kernel, for the first rows of ``order``."""
+    if not _has_coordinates(problem):
         rows = order[: _MOST_KERNEL_ROWS if thorough else _QUICK_COLUMNS]
         features = StoredGram(problem.gram.square(rows)).factor().features
         return features if features.shape[1] < len(np.unique(rows)) else None
+    width = _width(problem)
     if thorough:
         count = max(_MOST_ENTRIES // width, 2)
     elif width <= _QUICK_COLUMNS:
         count = _QUICK_ROWS_PER_COLUMN * width + _QUICK_ROWS
     else:
         return None
-    X = problem.X[order[:count]]
+    return _coordinates(problem, order[:count], np.asarray)
+
+
+def _coordinates(problem: Problem, rows: np.ndarray, numbers: Any) -> np.ndarray:
+    """Columns that span the models on these rows. ``numbers`` makes floats or rationals."""
+    kernel, X = problem.kernel, _dense_rows(problem, rows)
     if kernel.is_linear:
-        if sp.issparse(X) and not problem.constraints:
-            X = X[:, np.unique(X.indices)]
-        return dense(X)
-    X = dense(X)
-    if kernel.coef0 > 0:  # All polynomials up to a degree: a set that no shift changes.
-        X = X - np.median(X, axis=0)
-        return PolynomialFeatures(kernel.degree).fit_transform(X / _sizes(X, axis=0))
-    one_degree = PolynomialFeatures((kernel.degree, kernel.degree), include_bias=False)
-    return one_degree.fit_transform(X / _sizes(X, axis=0))
+        return numbers(X)
+    # All polynomials up to a degree are a set that no shift changes.
+    centre = np.median(X, axis=0) * (kernel.coef0 > 0)
+    _, exponents = np.frexp(_sizes(X - centre, axis=0))
+    scaled = (numbers(X) - numbers(centre)) / numbers(np.ldexp(0.5, exponents))
+    return exact.monomials(scaled, kernel.degree, with_lower=kernel.coef0 > 0)
+
+
+def _dense_rows(problem: Problem, rows: np.ndarray) -> np.ndarray:
+    X = problem.X[rows]
+    if sp.issparse(X) and not problem.constraints:
+        X = X[:, np.union1d(X.indices, 0)]
+    return dense(X)
+
+
+def _exact_features(problem: Problem, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Rationals, a line for each row. Where a combination of the last vanishes, so does Σ λ y x.
+
+    Any before the last are a part of it, and are quicker to rule out.
+    """
+    kernel = problem.kernel
+    if _has_coordinates(problem):
+        yield _coordinates(problem, rows, exact.rationals)
+    elif kernel.is_of_inner_products:  # K is semidefinite, so βᵀKβ = 0 is enough.
+        dots = exact.inner_products(exact.rationals(_dense_rows(problem, rows)))
+        gamma, coef0 = exact.rationals([kernel.gamma, kernel.coef0])
+        yield (dots * gamma + coef0) ** kernel.degree
+    else:
+        for columns in (rows, np.arange(problem.gram.n)):
+            yield exact.rationals(np.unique(problem.gram.given.block(rows, columns), axis=1))
+
+
+def _on_w(problem: Problem) -> np.ndarray:
+    """G, with a column of zeros for any intercept."""
+    assert problem.constraints is not None
+    return np.pad(dense(problem.constraints.G), ((0, 0), (0, int(problem.fit_intercept))))
 
 
 def _inequalities(
@@ -213,8 +294,7 @@ def _inequalities(
     left, right = features / scales * y[:, None], right / unit
     if not problem.constraints:
         return left, right
-    G = np.pad(dense(problem.constraints.G), ((0, 0), (0, int(problem.fit_intercept)))) / scales
-    h = problem.constraints.h / unit
+    G, h = _on_w(problem) / scales, problem.constraints.h / unit
     lengths = _sizes(np.column_stack([G, h]), axis=1)
     return np.vstack([left, G / lengths[:, None]]), np.append(right, h / lengths)
 
@@ -225,22 +305,13 @@ def _sizes(values: np.ndarray, axis: int) -> np.ndarray:
     return np.where(largest > TINY, largest, 1.0)
 
 
-def _checked_weights(
-    left: np.ndarray, right: np.ndarray, margin_count: int, agreement: float
-) -> np.ndarray | None:
-    """Weights ≥ 0 under which the left sides cancel, and the right sides add up to more than 0."""
+def _guessed_weights(left: np.ndarray, right: np.ndarray) -> np.ndarray | None:
+    """Weights ≥ 0 under which the left sides about cancel, and the right sides add up to 1."""
     system = np.vstack([left.T, right])
     target = np.append(np.zeros(left.shape[1]), 1.0)
     try:
         weights, _ = nnls(system, target, maxiter=20 * sum(system.shape))
     except RuntimeError:
         return None
-    lam, mu = np.split(weights, [margin_count])
-    margins, on_w = np.split(np.abs(left), [margin_count])
-    rounding = 8 * EPS * lam.sum()  # lam and mu are views of the weights.
-    lam[lam < rounding] = 0
-    mu[mu * on_w.max(axis=1, initial=0) < rounding] = 0
-    sizes = margins[lam > 0].max(axis=0, initial=0) * lam.sum() / 2 + mu @ on_w
-    cancels = (np.abs(weights @ left) <= agreement * sizes).all()
-    gains = weights @ right > _LEAST_GAIN * (weights @ np.abs(right))
-    return weights if cancels and gains else None
+    cancels = np.abs(weights @ left).max(initial=0) <= _AGREEMENT * weights.sum()
+    return weights if cancels and weights @ right > 0 else None

@@ -155,6 +155,13 @@ class Summary:
         )
 
     @property
+    def assumes(self) -> tuple[str, ...]:
+        """What any of the certificates takes on trust."""
+        return tuple(
+            dict.fromkeys(text for pair in self.pairs for text in pair.certificate.assumes)
+        )
+
+    @property
     def worst(self) -> PairSummary:
         """The pair with the widest gap."""
         return max(self.pairs, key=lambda pair: pair.certificate.relative_gap)
@@ -169,7 +176,8 @@ class Summary:
         worst = self.worst
         head = [("problem", f"{self.terms}, kernel {self.kernel}")]
         notice = self.notice
-        notes = [("note", notice)] if notice else []
+        notes = [("assumes", text) for text in self.assumes]
+        notes += [("note", notice)] if notice else []
         if len(self.pairs) == 1:
             return [[*head, *_proof(worst), *_model(self, worst), *_support(self, worst), *notes]]
         against_rest = len({pair.classes[0] for pair in self.pairs}) == 1

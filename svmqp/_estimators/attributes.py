@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import math
 import zlib
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -55,6 +57,8 @@ def proven_record_of(svm: BaseSVM) -> FittedModel:
     model = record_of(svm)
     if model.radii is None:
         return model
+    if _kernel_checksum(model) != svm._kernel_checksum:
+        return replace(model, radii=None)
     coef = _compact_coef(model)
     # The pickles of earlier releases have the checksum of dense weights.
     if any(_checksum(model, form) == svm._checksum for form in (coef, model.coef)):
@@ -73,10 +77,40 @@ def _checksum(model: FittedModel, coef: Matrix | None) -> int:
         arrays += [coef.data, coef.indices, coef.indptr] if sp.issparse(coef) else [coef]
     if coef is None or not model.kernel.is_linear:
         arrays.append(model.dual_coef)
+    return _checksum_of(arrays)
+
+
+def _kernel_checksum(model: FittedModel) -> int:
+    """Of all else that the scores depend on."""
+    kernel, layout, vectors = model.kernel, model.layout, model.vectors
+    settings = [kernel.gamma, kernel.degree, kernel.coef0, layout.count, layout.one_against_rest]
+    parts: list[Any] = [kernel.name, settings]
+    if model.coef is None or not kernel.is_linear:
+        parts.append(model.n_support)
+        if sp.issparse(vectors):
+            parts += [vectors.data, vectors.indices, vectors.indptr]
+        else:
+            parts.append(vectors)
+    return _checksum_of(parts)
+
+
+def _checksum_of(parts: list[Any]) -> int:
     checksum = 0
-    for array in arrays:  # Adding zero turns −0 into 0, as sparse storage does, and makes floats.
-        checksum = zlib.crc32(np.add(array, 0.0, order="C").data, checksum)
+    for part in map(np.asarray, parts):
+        if part.dtype.kind in "biuf":
+            # Adding zero turns −0 into 0, as sparse storage does, and makes floats.
+            checksum = zlib.crc32(np.add(part, 0.0, order="C").data, checksum)
+        else:  # Of a kernel's own objects, only text and numbers read the same after a pickle.
+            plain = [each for each in part.ravel().tolist() if isinstance(each, str | bytes | Real)]
+            checksum = zlib.crc32(ascii(plain).encode(), checksum)
     return checksum
+
+
+def complete_checksums(svm: BaseSVM) -> None:
+    """A pickle of an earlier release has only the checksum of its coefficients."""
+    if svm._radii is not None and svm._kernel_checksum is None:
+        with suppress(InputError):  # Its sizes were edited, so it gets no bounds.
+            svm._kernel_checksum = _kernel_checksum(record_of(svm))
 
 
 def _check_sizes(svm: BaseSVM) -> None:
@@ -105,6 +139,7 @@ def set_record(svm: BaseSVM, model: FittedModel) -> None:
     svm._calibration = model.calibration
     svm._radii = model.radii
     svm._checksum = _checksum(model, _compact_coef(model))
+    svm._kernel_checksum = _kernel_checksum(model)
     if model.classes is not None:
         svm.classes_ = model.classes
     if model.n_features is not None:

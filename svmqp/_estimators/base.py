@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._driver.summary import Summary
-from svmqp._estimators.attributes import proven_record_of, record_of
+from svmqp._estimators.attributes import complete_checksums, proven_record_of, record_of
 from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.scoring import checked_input, dual_coef_warning
 from svmqp._exceptions import InputError
@@ -63,6 +63,7 @@ class BaseSVM(BaseEstimator):
     _calibration: Calibration | None = None
     _radii: Radii | None = None
     _checksum: int | None = None  # Of the numbers that the radii were proven for.
+    _kernel_checksum: int | None = None  # Of the support vectors and the kernel.
     _summary: Summary
 
     def __sklearn_tags__(self) -> Any:
@@ -81,6 +82,7 @@ class BaseSVM(BaseEstimator):
             each.name: each.default for each in parameters if each.default is not each.empty
         }
         super().__setstate__(defaults | state)
+        complete_checksums(self)
 
     def _check_parameters(self) -> None:
         """Check those that ``Settings`` lacks, or would take in another sense."""
@@ -155,9 +157,7 @@ class BaseSVM(BaseEstimator):
         Returns
         -------
         low, high : ndarray
-            In the shape of ``decision_function``, or of a regressor's ``predict``. Classes that
-            were fitted in pairs always have a column for each pair, as with
-            ``decision_function_shape="ovo"``.
+            In the shape of ``decision_function``, or of a regressor's ``predict``.
 
         Raises
         ------
@@ -165,7 +165,8 @@ class BaseSVM(BaseEstimator):
             If no bound can be proven for this model. The message says why.
         """
         rows = checked_input(self, X)
-        return score_bounds(proven_record_of(self), rows).squeezed()
+        model = proven_record_of(self)
+        return score_bounds(model, rows).of_decisions(model)
 
     def summary(self) -> Summary:
         """The bounds, the margin and the support vectors, as text and as a notebook table.

@@ -12,14 +12,19 @@ from scipy.linalg.lapack import dpotrf
 
 from svmqp import _costs
 from svmqp._exceptions import InputError
+from svmqp._kernels.all_rows import defects_of_pairs, least_eigenvalue
 from svmqp._kernels.gram import Expansion, Gram
 from svmqp._kernels.kernel import Kernel, Matrix, read_only
 from svmqp._kernels.predict import Precision
 from svmqp._resources import cores, slices
 from svmqp._rounding import EPS, LIBRARY_ROUNDINGS, UNIT, long_dot
 
-#: Semidefiniteness is checked on all rows up to this count, and on a sample of this size beyond.
-CHECKED_ROWS = 4000
+#: Up to this many rows K is factored, which proves it semidefinite. Beyond, a sample of this size
+#: is factored, and ``all_rows`` looks for a fault in the rest.
+FACTORED_ROWS = 4000
+# A function has to compute every entry again for each pass. Past this many rows even one pass
+# would take longer than most fits.
+_MOST_COMPUTED_ROWS = 20_000
 # Shares of the diagonal. A matrix in float64 may miss by the first, and none by the second.
 _ROUNDING_DEFECT, _LARGEST_DEFECT = 1e-10, 0.2
 # A symmetric matrix of independent errors has eigenvalues of up to about 2√n times their size
@@ -94,10 +99,10 @@ class AnchoredGram(Gram):
 def semidefinite(gram: Gram, kernel: Kernel, balanced: bool) -> Gram:
     """The matrix, or its anchored form, with its defect measured. Any other is refused."""
     rows = np.arange(gram.n)
-    if gram.n > CHECKED_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, CHECKED_ROWS, replace=False))
+    if gram.n > FACTORED_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, FACTORED_ROWS, replace=False))
     K = _block(gram, rows)
-    noise = _NOISE_SPREAD * math.sqrt(len(K)) * _precision(K)
+    noise = _NOISE_SPREAD * math.sqrt(gram.n) * _precision(K)
     allowed = min(max(noise, _ROUNDING_DEFECT), _LARGEST_DEFECT)
     asymmetry, defect = _defects(gram, K, rows)
     if defect > allowed and balanced:
@@ -114,8 +119,7 @@ def semidefinite(gram: Gram, kernel: Kernel, balanced: bool) -> Gram:
     if defect > allowed:
         raise _indefinite(gram, defect, kernel)
     gram.entry_error = gram.entry_error + asymmetry
-    # From a sample, the defect is an estimate that grows as that of independent errors would.
-    gram.defect = defect * math.sqrt(gram.n / len(rows))
+    gram.defect = defect
     return gram
 
 
@@ -138,7 +142,26 @@ def _precision(K: np.ndarray) -> float:
 
 
 def _defects(gram: Gram, K: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
-    """How far K, over its rows' lengths, is from symmetric and from semidefinite. K is spoilt."""
+    """How far the matrix, over its rows' lengths, is from symmetric and from semidefinite.
+
+    K is its block on ``rows``, and is spoilt.
+    """
+    asymmetry, defect = _defects_of_block(gram, K, rows)
+    if len(rows) == gram.n:
+        return asymmetry, defect
+    defect *= math.sqrt(gram.n / len(rows))  # As that of independent errors would grow.
+    is_stored = gram.given.kernel.is_precomputed
+    if not is_stored and gram.n > _MOST_COMPUTED_ROWS:
+        return asymmetry, max(defect, float(gram.diagonal.min() < 0))
+    elsewhere, found = defects_of_pairs(gram)
+    if is_stored:
+        with cores.lent():
+            found = max(found, -least_eigenvalue(gram))
+    is_rounding = found <= _CHOLESKY_SHIFT * gram.n * EPS
+    return max(asymmetry, elsewhere), defect if is_rounding else max(defect, found)
+
+
+def _defects_of_block(gram: Gram, K: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
     lengths = np.where(gram.lengths[rows] > 0, gram.lengths[rows], 1.0)
     K /= lengths
     K /= lengths[:, None]

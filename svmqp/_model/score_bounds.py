@@ -25,11 +25,16 @@ class ScoreBounds(NamedTuple):
     low: np.ndarray
     high: np.ndarray
 
-    def squeezed(self) -> tuple[np.ndarray, np.ndarray]:
-        """As users get them: with one binary problem, a vector each."""
-        if self.low.shape[1] == 1:
-            return self.low[:, 0], self.high[:, 0]
-        return self.low, self.high
+    def of_decisions(self, model: FittedModel) -> tuple[np.ndarray, np.ndarray]:
+        """As users get them: bounds on ``model.decisions``, and in its shape."""
+        low, high = self
+        if low.shape[1] == 1:  # One class reads the scores on its boundary as zero.
+            return np.fmin(low[:, 0], model.decisions(low)), np.fmax(
+                high[:, 0], model.decisions(high)
+            )
+        if model.decides_by_pair or not model.layout.shares_lines:
+            return low, high
+        return _vote_bounds(model, self, break_ties=True)
 
 
 def score_bounds(model: FittedModel, X: Matrix, scores: np.ndarray | None = None) -> ScoreBounds:
@@ -148,7 +153,7 @@ def are_final(model: FittedModel, bounds: ScoreBounds) -> np.ndarray:
         return (low[:, 0] > model.threshold) | (high[:, 0] <= model.threshold)
     least, most = low, high
     if model.layout.shares_lines:
-        least, most = _votes(model, low, high), _votes(model, high, low)
+        least, most = _vote_bounds(model, bounds, model.break_ties)
     rows, classes = np.arange(len(least)), np.arange(least.shape[1])
     leader = least.argmax(axis=1)
     lead = least[rows, leader][:, None]
@@ -158,18 +163,32 @@ def are_final(model: FittedModel, bounds: ScoreBounds) -> np.ndarray:
     return beaten.all(axis=1)
 
 
-def _votes(model: FittedModel, as_first: np.ndarray, as_second: np.ndarray) -> np.ndarray:
-    """``SVCLayout.votes``, where a class reads one array in the pairs that it leads, and another.
+def _vote_bounds(
+    model: FittedModel, bounds: ScoreBounds, break_ties: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that ``SVCLayout.votes`` gives for scores within the bounds.
 
-    A pair's score favours its first class, so (low, high) is each class's worst case.
+    A pair's score favours its first class, and a class's figure never falls with its own leads.
     """
-    first, second = model.layout.pairs.T
-    votes = np.empty((len(as_first), model.layout.count))
-    for own in range(model.layout.count):
-        ahead, behind = as_first[:, first == own], as_second[:, second == own]
-        votes[:, own] = (ahead > 0).sum(axis=1) + (behind <= 0).sum(axis=1)
-        if model.break_ties:
-            with np.errstate(invalid="ignore"):
-                confidence = np.nan_to_num(ahead.sum(axis=1) - behind.sum(axis=1))
-            votes[:, own] += confidence / (np.abs(confidence) + 1) / 3
-    return votes
+    layout, (low, high) = model.layout, bounds
+    first, second = layout.pairs.T
+    least, most = np.empty((2, len(low), layout.count))
+    for own in range(layout.count):
+        leads, trails = first == own, second == own
+        for votes, ahead, behind, outwards in ((least, low, high, -1), (most, high, low, 1)):
+            ahead, behind = ahead[:, leads], behind[:, trails]
+            votes[:, own] = (ahead > 0).sum(axis=1) + (behind <= 0).sum(axis=1)
+            if break_ties:
+                votes[:, own] += _tie_breaker(np.hstack([ahead, -behind]), outwards)
+    return least, most
+
+
+def _tie_breaker(leads: np.ndarray, outwards: int) -> np.ndarray:
+    """Under ⅓ for the sum of a class's leads, with its rounding counted in this direction."""
+    count = leads.shape[1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        # The sum is rounded here, and again by ``votes`` in another order.
+        total = leads.sum(axis=1) + outwards * 2 * (count + 1) * UNIT * np.abs(leads).sum(axis=1)
+    total = np.nan_to_num(np.where(np.isnan(total), outwards * np.inf, total))
+    # A few roundings of the quotient, and of its sum with up to ``count`` wins.
+    return total / (np.abs(total) + 1) / 3 + outwards * 4 * (count + 2) * UNIT

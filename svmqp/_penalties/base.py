@@ -102,6 +102,11 @@ class Penalty(ABC):
         return FUNCTION_ROUNDING * abs(self.baseline(C))
 
     @property
+    def assumptions(self) -> tuple[str, ...]:
+        """What its side of the proof takes on trust."""
+        return ()
+
+    @property
     def may_be_flat(self) -> bool:
         """Whether P(ξ) = P(0) can be true of some slack, and not the work of an underflow."""
         return False

@@ -21,7 +21,7 @@ from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
 from svmqp._penalties.cutting_planes import TangentSearch
 from svmqp._penalties.functions import OWN, PROBES
 from svmqp._penalties.notation import Notation
-from svmqp._penalties.own import label_of
+from svmqp._penalties.own import label_of, own_atoms
 from svmqp._penalties.terms import Term, scaled_conjugate
 from svmqp._pickles import public
 from svmqp._rounding import UNIT
@@ -148,6 +148,10 @@ class ConvexPenalty(Penalty):
     def baseline_error(self, C: float) -> float:
         value, error = self._at_zero
         return C * (error + _LAST_ROUNDING * (abs(value) + error))
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return own_atoms("P"), "your P never falls as a slack grows, which is tested at some points"
 
     def cones_needed(self, form: str) -> str | None:
         """cvxpy takes a support function to need cones, whatever its set is."""

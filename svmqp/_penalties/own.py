@@ -182,6 +182,10 @@ class UserLoss(UserFunction):
         return label_of(self.function, "own")
 
 
+def own_atoms(role: str) -> str:
+    return f"cvxpy gets each atom of your {role}, and its slope, right to a few roundings"
+
+
 def label_of(function: Callable[..., Any], otherwise: str) -> str:
     name = getattr(function, "__name__", "")
     return name if name.isidentifier() else otherwise

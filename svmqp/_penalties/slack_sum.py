@@ -27,7 +27,7 @@ from svmqp._penalties.functions import (
 from svmqp._penalties.loss import Loss
 from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer, Shifted
-from svmqp._penalties.own import UserLoss, UserOuter
+from svmqp._penalties.own import UserFunction, UserLoss, UserOuter, own_atoms
 from svmqp._penalties.power_loss import HINGE, PowerLoss
 from svmqp._penalties.tabulated_loss import TabulatedLoss
 from svmqp._penalties.terms import Term
@@ -164,6 +164,13 @@ class SlackSum(Penalty):
 
     def baseline_error(self, C: float) -> float:
         return C * (self.F.zero_error * SPARE + FUNCTION_ROUNDING * abs(self.F.at_zero))
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        parts = {"F": self.F.unshifted, "loss": getattr(self.loss, "function", None)}
+        return tuple(
+            own_atoms(role) for role, part in parts.items() if isinstance(part, UserFunction)
+        )
 
     @property
     def may_be_flat(self) -> bool:

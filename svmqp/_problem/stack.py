@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from svmqp._kernels.gram import Gram
@@ -26,8 +28,8 @@ class ProblemStack(Problem):
             groups: tuple = ((is_real, 0.0),)
         else:
             margins = np.zeros(y.shape)
-            # Summed in long double, the total weight has the one rounding that is allowed for.
-            totals = whole.C * nu * (weights * is_real).sum(1, dtype=np.longdouble).astype(float)
+            # Summed exactly, the total weight has the one rounding that is allowed for.
+            totals = whole.C * nu * np.array(list(map(math.fsum, (weights * is_real).tolist())))
             r = np.array([np.zeros_like(totals), totals])
             groups = (y > 0, totals / 2), (y < 0, -totals / 2)
         vars(self).update(vars(whole), gram=gram, y=y, margins=margins, nu=nu, r=r, groups=groups)

@@ -99,9 +99,10 @@ class FileModel:
 
     def score_bounds(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Bounds on the exact optimum's scores, as from the estimator."""
-        blocks = bounds_in_blocks(record_of_file_model(self), self.layout, X)
+        model = record_of_file_model(self)
+        blocks = bounds_in_blocks(model, self.layout, X)
         low, high = map(np.concatenate, zip(*blocks, strict=True))
-        return ScoreBounds(low, high).squeezed()
+        return ScoreBounds(low, high).of_decisions(model)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A probability for each row and class, if the model was fitted with ``--probability``."""

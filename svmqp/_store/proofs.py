@@ -27,7 +27,7 @@ FIGURES = ("margin", "delta", "b", "rho", "solver_gap", "rms_error", "target_spr
 WORDS = ("status", "solver", "form")
 COUNTS = ("rows", "on_margin", "inside", "misclassified", "positives")
 RESIDUALS = schema.StoredResiduals.__struct_fields__
-BATCHED, NAMES = "batched", "batched_names"
+BATCHED, NAMES, ASSUMES = "batched", "batched_names", "batched_assumes"
 #: The fields that the array may lack, as a summary may.
 _OPTIONAL = ("delta", "rho", "solver_gap", "rms_error", "target_spread")
 
@@ -38,9 +38,12 @@ def stored_pairs(
     """The document's ``pairs``, and the arrays that hold those which are None there."""
     is_spelt, arrays = np.ones(len(pairs), dtype=bool), {}
     if isinstance(pairs, PairTable) and len(pairs) > FEW_PROBLEMS:
-        tables = list(map(_table, pairs.certified_stacks()))
+        stacks = list(pairs.certified_stacks())
+        tables = list(map(_table, stacks))
         if sum(map(len, tables)):
             arrays = {BATCHED: np.concatenate(tables), NAMES: np.array(pairs.names)}
+            if assumes := stacks[0].summary.certificate.assumes:  # They share one matrix.
+                arrays[ASSUMES] = np.array(assumes)
             is_spelt[arrays[BATCHED]["number"]] = False
     stored: list[schema.Pair | None] = [None] * len(pairs)
     for number in np.flatnonzero(is_spelt).tolist():
@@ -57,6 +60,7 @@ def _stored_pair(pair: PairSummary) -> schema.Pair:
         **_taken(pair, FIGURES, storable),
         **_taken(proof, BOUNDS, storable),
         residuals=schema.StoredResiduals(**_taken(proof.residuals, RESIDUALS, storable)),
+        assumes=proof.assumes,
         b_low=storable(pair.b_interval[0]),
         b_high=storable(pair.b_interval[1]),
         history=[f"{step} {float(gap)!r}" for step, gap in pair.history],
@@ -116,7 +120,9 @@ def _spelt_pair(file: Stored, pair: schema.Pair) -> PairSummary:
         **_taken(pair, WORDS, str),
         **_taken(pair, COUNTS, int),
         **_taken(pair, FIGURES, float),
-        certificate=Certificate(**_taken(pair, BOUNDS, float), residuals=residuals),
+        certificate=Certificate(
+            **_taken(pair, BOUNDS, float), residuals=residuals, assumes=pair.assumes
+        ),
         b_interval=(float(pair.b_low), float(pair.b_high)),
         history=history,
     )
@@ -138,6 +144,7 @@ def _stack(file: Stored, table: np.ndarray) -> Part:
     figures = columns(("b_low", "b_high", "history_gap", *FIGURES), float)
     file.require(all((column >= 0).all() for column in counts.values()), BATCHED)
     file.require((counts["rows"] > 0).all() and (figures["margin"] > 0).all(), BATCHED)
+    assumes = tuple(map(str, np.ravel(file.arrays.get(ASSUMES, ()))))
     residuals = Residuals(**columns(RESIDUALS, float))
     summary = PairSummary(
         classes=(),
@@ -145,7 +152,7 @@ def _stack(file: Stored, table: np.ndarray) -> Part:
         **columns(("solver", "form"), str),
         **{key: counts[key] for key in COUNTS},
         **{key: figures[key] for key in FIGURES},
-        certificate=Certificate(**columns(BOUNDS, float), residuals=residuals),
+        certificate=Certificate(**columns(BOUNDS, float), residuals=residuals, assumes=assumes),
         b_interval=(figures["b_low"], figures["b_high"]),
         history=((counts["iteration"], figures["history_gap"]),),
     )

@@ -121,6 +121,7 @@ class Pair(Struct, omit_defaults=True):
     positives: Count | None = None
     rms_error: Bound | None = None
     target_spread: Bound | None = None
+    assumes: tuple[str, ...] = ()
 
 
 class StoredScaling(Struct):

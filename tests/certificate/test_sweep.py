@@ -74,6 +74,11 @@ def test_the_trivial_lower_bound_allows_for_the_rounding_of_a_constant():
     assert result.outcome == Verdict.CERTIFIED, result.detail
 
 
+def test_a_bound_on_a_kink_of_the_conjugate_is_confirmed():
+    result = trial("losses", 70182, time_limit=60)
+    assert result.outcome == Verdict.CERTIFIED, result.detail
+
+
 def test_the_sweep_sees_each_kind_of_false_claim():
     (fitted,) = fit_problem(case("general", 1), "auto", 60)
     proven = enclose(fitted.claim)

@@ -166,3 +166,10 @@ def test_an_estimator_that_predicts_from_monomials_is_judged_on_them():
     assert verify(model, rows, labels).relative_gap < 1e-6
     model.monomial_coef_ *= 1.1
     assert verify(model, rows, labels).relative_gap > 1e-4
+
+
+def test_coefficients_that_one_row_keeps_for_its_copies_still_prove_the_model():
+    random = np.random.default_rng(0)
+    rows, labels = np.repeat(random.normal(size=(6, 2)), 80, axis=0), random.integers(0, 3, 480)
+    model = svmqp.SVC(C=1e5).fit(rows, labels)
+    assert verify(model, rows, labels).relative_gap <= 1e-6

@@ -112,3 +112,31 @@ def test_the_hard_margins_error_carries_a_witness_in_the_callers_numbering():
     witness = pickle.loads(pickle.dumps(caught.value)).witness  # As it comes from a worker.
     assert not witness.weights[:51].any()
     assert_convex_combinations_meet(witness.weights, X @ X.T, np.where(labels == 2, 1, -1))
+
+
+@pytest.mark.parametrize("form", ["named", "precomputed", "callable"])
+def test_a_column_of_times_does_not_hide_the_one_that_separates(form):
+    random, y = np.random.default_rng(0), np.arange(60) % 2
+    X = random.normal(size=(60, 21))
+    X[:, 0], X[:, 1] = 1.7e9 + random.uniform(0, 3e7, 60), 2 * y - 1
+    shape = {"kernel": "poly", "gamma": 1e-18, "degree": 3, "coef0": 1}
+    if form == "named":
+        answer = separability(X, y, **shape)
+    elif form == "precomputed":
+        answer = separability(gram(X, X, **shape), y, "precomputed")
+    else:
+        answer = separability(X, y, lambda A, B: gram(A, B, **shape))
+    assert answer.separable is not False
+
+
+@pytest.mark.parametrize("gap", [1e-15, 2e-16])
+def test_a_margin_below_rounding_is_not_called_none(gap):
+    answer = separability([[0, 0], [1, 1], [0.5, 0.5 + gap], [0, 1]], [0, 0, 1, 1])
+    assert answer.separable is not False
+
+
+@pytest.mark.parametrize("shape", [{}, {"kernel": "poly", "coef0": 1}])
+def test_columns_that_are_rounded_sums_of_others_still_have_a_witness(shape):
+    X, y = blobs(300, 2, distance=0.5)
+    X = np.hstack([X, X @ [[0.3, 0.7], [1.1, -0.9]]])
+    assert separability(X, y, **shape).separable is False

@@ -238,7 +238,7 @@ def test_the_rounding_of_prediction_is_counted(kernel, precision, storage):
     else:
         K = exact_gram(np.vstack([rows, vectors]), kernel, 0.3, 3, 1.0)[: len(rows), len(rows) :]
         exact = K @ model.dual_coef[0] + model.intercept[0]
-    low, high = score_bounds(model, storage(rows)).squeezed()
+    low, high = score_bounds(model, storage(rows)).of_decisions(model)
     assert (model.scores(storage(rows))[:, 0] != exact).any()
     assert (low <= exact).all()
     assert (exact <= high).all()
@@ -289,6 +289,8 @@ def test_the_command_writes_the_bounds_and_counts_open_labels(y, flags, problems
         assert "All 90 labels are final" in tight.err
     model = svmqp.load(tmp_path / "tight")
     rows = model.read(tmp_path / "rows.csv")
+    if problems == 6:  # The command bounds each pair.
+        model.svm.set_params(decision_function_shape="ovo")
     assert tight.scores.shape == (90, 2 * problems)
     assert np.array_equal(tight.scores[:, 0::2].squeeze(), model.score_bounds(rows)[0])
     assert np.array_equal(tight.scores[:, 1::2].squeeze(), model.score_bounds(rows)[1])
@@ -356,3 +358,31 @@ def test_a_model_that_was_edited_has_no_bounds_even_from_a_file(name, tmp_path):
     for edited in (model, svmqp.load(tmp_path / "model")):
         with pytest.raises(InputError, match="edited after its fit"):
             edited.score_bounds(NEW)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, csr])
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("support_vectors_", lambda vectors: vectors * 1.001),
+        ("n_support_", lambda counts: counts + np.array([1, -1, 0, 0])),
+        ("kernel_", lambda kernel: replace(kernel, gamma=1.0)),
+    ],
+)
+def test_any_edit_that_changes_the_scores_is_refused(name, edit, storage):
+    model = pickle.loads(pickle.dumps(SVC().fit(storage(X), CLASSES)))
+    model.score_bounds(NEW)
+    setattr(model, name, edit(getattr(model, name)))
+    with pytest.raises(InputError, match="edited after its fit"):
+        model.score_bounds(NEW)
+
+
+@pytest.mark.parametrize("tol", [0.05, 1e-6])
+@pytest.mark.parametrize("shape", ["ovr", "ovo"])
+def test_the_bounds_are_on_the_decision_function_in_either_shape(shape, tol):
+    model = loose_fit(SVC(decision_function_shape=shape), CLASSES, tol)
+    best = svm.SVC(decision_function_shape=shape, tol=1e-10).fit(X, CLASSES)
+    low, high = bounds = model.score_bounds(NEW)
+    assert_inside(bounds, best.decision_function(NEW), 1e-6)
+    assert_inside(bounds, model.decision_function(NEW), 0)
+    assert tol > 1e-6 or np.median(high - low) < 0.05

@@ -1,4 +1,5 @@
 import json
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,8 @@ def answers(model, rows):
         found["probabilities"] = model.predict_proba(rows)
     if isinstance(model, Pipeline):
         model, rows = model[-1], model[:-1].transform(rows)
+    if "decision_function_shape" in getattr(model, "get_params", dict)():  # Then always by pair.
+        model = copy(model).set_params(decision_function_shape="ovo")
     return found | {"bounds": np.array(model.score_bounds(rows))}
 
 
