@@ -115,6 +115,7 @@ class ConvexPenalty(Penalty):
         if not math.isfinite(traced.value(np.zeros(size))):
             raise InputError("P must rise from a finite value, but P(0) is not finite.")
         random = np.random.default_rng(0)
+        self._gradient(np.zeros(size))  # A convex P that does not fall here is never below P(0).
         for scale in (1e-6, 1e-2, 1.0, 1e2):
             for filled in (0.1, 0.9, 1.0):
                 self._gradient(scale * random.random(size) * (random.random(size) <= filled))
