@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from svmqp._driver.summary import Summary
 from svmqp._estimators.attributes import complete_checksums, proven_record_of, record_of
 from svmqp._estimators.fitting import fit_model
 from svmqp._estimators.scoring import checked_input, dual_coef_warning
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, dense, read_only
 from svmqp._kernels.registry import is_precomputed
 from svmqp._model.calibration import Calibration
@@ -25,8 +26,8 @@ from svmqp._model.radii import Radii
 from svmqp._model.score_bounds import score_bounds
 from svmqp._problem.tasks import TASKS, Task
 from svmqp._training.calibration import shuffler
-from svmqp._training.reuse import warn_uncertified
 from svmqp._training.settings import wants_probabilities
+from svmqp._training.warm_start import WarmStart
 from svmqp._validation import choice, flag, number
 
 
@@ -41,6 +42,8 @@ class BaseSVM(BaseEstimator):
 
     kernel: KernelLike
     tol: float
+    warm_start: bool | WarmStart = False
+    _last_fit: WarmStart | None = None
     kernel_: Kernel
     classes_: np.ndarray
     class_weight_: np.ndarray
@@ -119,8 +122,11 @@ class BaseSVM(BaseEstimator):
     def _fit_and_warn(self, X: Any, y: Any, sample_weight: Any) -> Self:
         fits = fit_model(self, X, y, sample_weight)
         warning = fits.warning or dual_coef_warning(self, fits.beta.shape[1])
-        if warning:
-            warn_uncertified(warning)
+        collected = getattr(self.warm_start, "warnings", None)  # A search warns once for all.
+        if warning and collected is not None:
+            collected.append(warning)
+        elif warning:
+            warnings.warn(warning, UncertifiedWarning, stacklevel=3)
         return self
 
     @property

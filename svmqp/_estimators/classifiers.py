@@ -44,7 +44,7 @@ class SVC(BaseClassifier):
         Seeds the folds of ``probability``, with 0 by default. The model does not depend on it.
     penalty : str, General, TopK or Convex
         As in ``SVM``. "hinge" is C·Σξ.
-    solver, form, time_limit
+    solver, form, time_limit, warm_start
         As in ``SVM``.
 
     Attributes
@@ -83,6 +83,7 @@ class SVC(BaseClassifier):
         solver: SolverLike = "auto",
         form: str = "auto",
         time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -103,6 +104,7 @@ class SVC(BaseClassifier):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+        self.warm_start = warm_start
 
 
 @public
@@ -117,7 +119,9 @@ class NuSVC(BaseClassifier):
         At least this share of the rows are support vectors, and at most this share have slack.
     kernel, degree, gamma, coef0, shrinking, probability, tol, cache_size, class_weight, verbose
         As in ``SVC``.
-    max_iter, decision_function_shape, break_ties, random_state, solver, form, time_limit
+    max_iter, decision_function_shape, break_ties, random_state
+        As in ``SVC``.
+    solver, form, time_limit, warm_start
         As in ``SVC``.
 
     Attributes
@@ -154,6 +158,7 @@ class NuSVC(BaseClassifier):
         solver: SolverLike = "auto",
         form: str = "auto",
         time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.nu = nu
         self.kernel = kernel
@@ -173,6 +178,7 @@ class NuSVC(BaseClassifier):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+        self.warm_start = warm_start
 
     def _keep_rho(self, rho: np.ndarray) -> None:
         self.rho_ = rho

@@ -17,10 +17,12 @@ from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.tasks import TASKS
 from svmqp._training.assembly import assembled, margin_levels
 from svmqp._training.calibration import UNCERTIFIED_FOLDS, calibrate
-from svmqp._training.reuse import solve_with_reuse, warn_uncertified
+from svmqp._training.fits import Fits
 from svmqp._training.settings import settings_of
-from svmqp._training.subproblems import Fits, Hooks
+from svmqp._training.subproblems import Hooks, solve_all
 from svmqp._training.training_set import TrainingSet, training_set
+from svmqp._training.warm_start import WarmStart
+from svmqp._validation import flag
 
 if TYPE_CHECKING:
     from svmqp._estimators.base import BaseSVM
@@ -46,17 +48,29 @@ def fit_model(
         _check_classes(data)
     if hasattr(X, "columns"):  # scikit-learn refuses some names, and should before the work.
         validate_data(BaseEstimator(), X, skip_check_array=True)
-    fits = solve_with_reuse(data, limits, hooks or Hooks(Printer() if settings.verbose else None))
-    record = assembled(data, fits)
+    warm_start = _warm_start_of(model)
+    solve = warm_start.solve if warm_start else solve_all
+    fits = solve(data, limits, hooks or Hooks(Printer() if settings.verbose else None))
+    record, warning = assembled(data, fits), fits.warning
     if settings.probability:
         calibrated = calibrate(data, limits=limits)
         record = replace(record, calibration=calibrated.calibration)
-        if not calibrated.certified and not fits.warning:
-            warn_uncertified(UNCERTIFIED_FOLDS, stacklevel=5)
+        if not calibrated.certified and not warning:
+            warning = UNCERTIFIED_FOLDS
     # Nothing is stored before this point, so a failed fit leaves an earlier one whole.
     _store_columns(model, X, data)
     _store(model, data, fits, record)
-    return fits
+    model.__dict__.pop("_last_fit", None)
+    if warm_start and warm_start is not model.warm_start:
+        model._last_fit = warm_start
+    return replace(fits, warning=warning)
+
+
+def _warm_start_of(model: BaseSVM) -> WarmStart | None:
+    """A search gives a ``WarmStart`` of its own in place of True."""
+    if isinstance(model.warm_start, WarmStart):
+        return model.warm_start
+    return (model._last_fit or WarmStart()) if flag("warm_start", model.warm_start) else None
 
 
 def _check_classes(data: TrainingSet) -> None:

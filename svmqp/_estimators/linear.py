@@ -174,7 +174,7 @@ class LinearSVC(_BaseLinear, BaseClassifier):
         Has no effect: a fit is deterministic.
     max_iter : int
         Below 1000, the most iterations for each run of a solver. From 1000 up, there is no limit.
-    solver, form, time_limit
+    solver, form, time_limit, warm_start
         As in ``SVM``.
 
     Attributes
@@ -215,6 +215,7 @@ class LinearSVC(_BaseLinear, BaseClassifier):
         solver: SolverLike = "auto",
         form: str = "auto",
         time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.penalty = penalty
         self.loss = loss
@@ -231,6 +232,7 @@ class LinearSVC(_BaseLinear, BaseClassifier):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+        self.warm_start = warm_start
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -293,7 +295,7 @@ class LinearSVR(_BaseLinear, BaseRegressor):
         Whether each row's slack is squared.
     fit_intercept, intercept_scaling, dual, verbose, random_state, max_iter
         As in ``LinearSVC``.
-    solver, form, time_limit
+    solver, form, time_limit, warm_start
         As in ``SVM``.
 
     Attributes
@@ -329,6 +331,7 @@ class LinearSVR(_BaseLinear, BaseRegressor):
         solver: SolverLike = "auto",
         form: str = "auto",
         time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.epsilon = epsilon
         self.tol = tol
@@ -343,3 +346,4 @@ class LinearSVR(_BaseLinear, BaseRegressor):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+        self.warm_start = warm_start

@@ -28,7 +28,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         At least this share of the rows are support vectors, and at most this share have slack.
     kernel, degree, gamma, coef0, tol, shrinking, cache_size, verbose, max_iter
         As in ``SVC``.
-    solver, form, time_limit
+    solver, form, time_limit, warm_start
         As in ``SVM``.
 
     Attributes
@@ -64,6 +64,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         solver: SolverLike = "auto",
         form: str = "auto",
         time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -78,6 +79,7 @@ class OneClassSVM(OutlierMixin, BaseSVM):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+        self.warm_start = warm_start
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit and certify. A fit that misses ``tol`` warns with ``UncertifiedWarning``.

@@ -52,7 +52,7 @@ class SVR(BaseRegressor):
         As in ``SVM``. "hinge" is C·Σξ.
     kernel, degree, gamma, coef0, tol, shrinking, cache_size, verbose, max_iter
         As in ``SVC``.
-    solver, form, time_limit
+    solver, form, time_limit, warm_start
         As in ``SVM``.
     constraints : list of Bounds and LinearConstraint, optional
         SciPy's, on the weights w of the linear kernel.
@@ -94,6 +94,7 @@ class SVR(BaseRegressor):
         time_limit: float | None = None,
         constraints: Sequence[Any] | None = None,
         quantile: float = 0.5,
+        warm_start: bool = False,
     ) -> None:
         self.kernel = kernel
         self.degree = degree
@@ -110,6 +111,7 @@ class SVR(BaseRegressor):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+        self.warm_start = warm_start
         self.constraints = constraints
         self.quantile = quantile
 
@@ -127,7 +129,7 @@ class NuSVR(BaseRegressor):
     C : float
     kernel, degree, gamma, coef0, tol, shrinking, cache_size, verbose, max_iter
         As in ``SVC``.
-    solver, form, time_limit
+    solver, form, time_limit, warm_start
         As in ``SVM``.
 
     Attributes
@@ -165,6 +167,7 @@ class NuSVR(BaseRegressor):
         solver: SolverLike = "auto",
         form: str = "auto",
         time_limit: float | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.nu = nu
         self.C = C
@@ -180,6 +183,7 @@ class NuSVR(BaseRegressor):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+        self.warm_start = warm_start
 
     def _keep_rho(self, rho: np.ndarray) -> None:
         self.epsilon_ = -float(rho[0])

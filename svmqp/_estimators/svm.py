@@ -63,6 +63,10 @@ class SVM(BaseClassifier):
         Fit each pair of classes, or each class against the rest.
     probability, random_state
         As in ``SVC``.
+    warm_start : bool
+        Start from the last fit that was made with it, if the rows, their labels and their weights
+        are the same, and afresh otherwise. It saves time at a nearby C, and gives the same optimum.
+        A pickled or saved copy starts afresh.
 
     Attributes
     ----------
@@ -119,6 +123,7 @@ class SVM(BaseClassifier):
         multi_class: str = "ovo",
         probability: bool = False,
         random_state: Any = None,
+        warm_start: bool = False,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -130,6 +135,7 @@ class SVM(BaseClassifier):
         self.form = form
         self.tol = tol
         self.time_limit = time_limit
+        self.warm_start = warm_start
         self.solver_options = solver_options
         self.class_weight = class_weight
         self.cache_size = cache_size

@@ -6,23 +6,23 @@ import math
 import sys
 import time
 import warnings
-from numbers import Real
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
+from sklearn.model_selection._validation import (
+    _fit_and_score,
+    _insert_error_scores,
+    _warn_or_raise_about_fit_failures,
+)
 from sklearn.utils import indexable
-from sklearn.utils.metadata_routing import process_routing
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, UncertifiedWarning
 from svmqp._pickles import public
-from svmqp._search.folds import Fold, Rows, length
 from svmqp._search.paths import configured
-from svmqp._search.search_results import cv_results, report
-from svmqp._search.search_scores import has_several_metrics, scorer_calls, scorers_by_metric
-from svmqp._search.trials import TrialRunner
+from svmqp._search.trials import Trial, Trials
 
 
 @public
@@ -32,7 +32,7 @@ class PathSearchCV(GridSearchCV):
     It takes what scikit-learn's ``GridSearchCV`` takes, and gives the same scores. Each fold is
     solved from the smallest C up. Wherever the same rows reach an SVM again, its fit starts from
     the last answer and reads the kernel values that are already known. Every such fit is certified,
-    or the search warns with ``UncertifiedWarning``. It also warns if it could share nothing.
+    or the search warns with ``UncertifiedWarning``.
 
     The guide is :doc:`/docs/search`.
 
@@ -102,90 +102,78 @@ class PathSearchCV(GridSearchCV):
         -------
         self
         """
-        scorers = scorers_by_metric(self.estimator, self.scoring)
-        if has_several_metrics(self.scoring):
-            self._check_refit(list(scorers))
-        rows, folds = self._rows_and_folds(X, y, params)
+        self._validate_params()
+        scorer, metric = self._get_scorers()
+        X, y = indexable(X, y)
+        routed = self._get_routed_params_for_fit(params)
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        folds = list(splitter.split(X, y, **routed.splitter.split))
         candidates = list(ParameterGrid(self.param_grid))
         if not (candidates and folds):
             raise InputError("There is nothing to fit: param_grid or cv is empty.")
-        progress = _FitCounter() if self.verbose else None
-        table = self._runner(rows).table(candidates, rows, folds, progress)
-        trials = [trial for row in table for trial in row]
-        report(trials, candidates)
-
-        # A scorer that is a function may name its own metrics.
-        names = set(scorers).union(*(trial.test for trial in trials)) - {None}
-        metrics = sorted(names, key=str) or [None]
-        if names:
-            self._check_refit(metrics)
-        results = cv_results(candidates, table, metrics, self.error_score, self.return_train_score)
-        if self.refit or not names:
-            self._choose(results, self.refit if names else "score")
-        if self.refit:
-            self._refit(rows)
-        self.cv_results_ = results
-        self.multimetric_ = bool(names)
+        evaluate = partial(
+            _fit_and_score,
+            X=X,
+            y=y,
+            scorer=scorer,
+            verbose=0,
+            parameters=None,
+            fit_params=routed.estimator.fit,
+            score_params=routed.scorer.score,
+            return_train_score=self.return_train_score,
+            return_times=True,
+            error_score=self.error_score,
+        )
+        trials = Trials(self.estimator, candidates, folds, evaluate, not self.return_train_score)
+        done = trials.run(self.n_jobs, _FitCounter() if self.verbose else None, self.pre_dispatch)
         self.n_splits_ = len(folds)
-        self.scorer_ = scorers.get(None, scorers)
+        self.scorer_ = getattr(scorer, "_scorers", scorer)
+        self.cv_results_ = self._results(candidates, done)
+        _warn_of_misses(done, candidates)
+        if self.multimetric_ and callable(self.scoring):  # Only now are its metrics known.
+            self._check_refit_for_multimetric(done[0].result["test_scores"])
+            metric = self.refit
+        if self.refit or not self.multimetric_:
+            self._choose(metric)
+        if self.refit:
+            self._refit((X,) if y is None else (X, y), routed.estimator.fit)
         return self
 
-    def _check_refit(self, metrics: list) -> None:
-        if not (self.refit is False or callable(self.refit) or self.refit in metrics):
-            raise InputError(
-                f"With several metrics, refit must be one of {metrics}, a function of cv_results_, "
-                f"or False; not {self.refit!r}."
-            )
+    def _results(self, candidates: list[dict], trials: list[Trial]) -> dict[str, Any]:
+        found = [trial.result for trial in trials]
+        _warn_or_raise_about_fit_failures(found, self.error_score)
+        if callable(self.scoring):
+            _insert_error_scores(found, self.error_score)
+        self.multimetric_ = isinstance(found[0]["test_scores"], dict)
+        gaps = np.reshape([trial.gap for trial in trials], (len(candidates), -1))
+        more = {"widest_gap": gaps.max(axis=1)}
+        return self._format_results(candidates, self.n_splits_, found, more)
 
-    def _rows_and_folds(self, X: Any, y: Any, params: dict) -> tuple[Rows, list[Fold]]:
-        X, y = indexable(X, y)
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **params)
-            fit_params = dict(routed.estimator.fit)
-            split_params = dict(routed.splitter.split)
-            score_params = dict(routed.scorer.score)
-        else:
-            fit_params = dict(params)
-            split_params = {"groups": fit_params.pop("groups", None)}
-            weights = params.get("sample_weight")
-            score_params = {} if weights is None else {"sample_weight": weights}
-        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        splits = splitter.split(X, y, **split_params)
-        every = np.arange(length(X) or 0)  # A splitter may give masks, or count from the end.
-        folds = [Fold(at, every[train], every[test]) for at, (train, test) in enumerate(splits)]
-        return Rows(X, y, fit_params, score_params), folds
+    def _choose(self, metric: str) -> None:
+        self.best_index_ = self._select_best_index(self.refit, metric, self.cv_results_)
+        self.best_params_ = self.cv_results_["params"][self.best_index_]
+        if not callable(self.refit):
+            self.best_score_ = self.cv_results_[f"mean_test_{metric}"][self.best_index_]
 
-    def _runner(self, rows: Rows) -> TrialRunner:
-        raises = isinstance(self.error_score, str) and self.error_score == "raise"
-        if not (raises or isinstance(self.error_score, Real)):
-            raise InputError(f"error_score must be a number or 'raise', not {self.error_score!r}.")
-        calls = scorer_calls(self.estimator, self.scoring, rows.score_params, raises)
-        if any(call.drops_weights for call in calls):
-            message = "A scorer takes no sample_weight, so its scores are not weighted."
-            warnings.warn(message, UserWarning, stacklevel=3)
-        return TrialRunner(
-            self.estimator, calls, self.return_train_score, raises, self.n_jobs, self.pre_dispatch
-        )
-
-    def _choose(self, results: dict[str, Any], metric: Any) -> None:
-        if callable(self.refit):
-            best = self.refit(results)
-            if not (isinstance(best, int | np.integer) and 0 <= best < len(results["params"])):
-                raise InputError(f"refit must return the index of a candidate, not {best!r}.")
-        else:
-            best = results[f"rank_test_{metric}"].argmin()
-            self.best_score_ = results[f"mean_test_{metric}"][best]
-        self.best_index_ = best
-        self.best_params_ = results["params"][best]
-
-    def _refit(self, rows: Rows) -> None:
+    def _refit(self, data: tuple, params: dict[str, Any]) -> None:
         began = time.perf_counter()
-        best = configured(self.estimator, self.best_params_)
-        best.fit(*rows.data, **rows.fit_params)
-        self.best_estimator_ = best
+        self.best_estimator_ = configured(self.estimator, self.best_params_)
+        self.best_estimator_.fit(*data, **params)
         self.refit_time_ = time.perf_counter() - began
-        if hasattr(best, "feature_names_in_"):
-            self.feature_names_in_ = best.feature_names_in_
+        if hasattr(self.best_estimator_, "feature_names_in_"):
+            self.feature_names_in_ = self.best_estimator_.feature_names_in_
+
+
+def _warn_of_misses(trials: list[Trial], candidates: list[dict]) -> None:
+    """Here, and once, since another process's warnings are never seen."""
+    missed = [trial for trial in trials if trial.warning]
+    if missed:
+        worst = max(missed, key=lambda trial: trial.gap)
+        message = (
+            f"{len(missed)} of {len(trials)} fits missed tol; see cv_results_['widest_gap']. "
+            f"The worst is at {candidates[worst.candidate]}. {worst.warning}"
+        )
+        warnings.warn(message, UncertifiedWarning, stacklevel=3)
 
 
 class _FitCounter:

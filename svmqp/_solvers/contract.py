@@ -68,6 +68,19 @@ def within(limits: Limits, seconds: float) -> Limits:
     return replace(limits, _deadline=Deadline.after(seconds))
 
 
+def for_turn(limits: Limits, turns_left: int, turns: int) -> Limits:
+    """The limits for one of several solves that share the time.
+
+    Only half of a fair share is kept back for each later one, so a limit of twice the time that
+    they all need cuts none of them short.
+    """
+    left = limits.seconds_left()
+    if left == math.inf:
+        return limits
+    kept_back = limits._deadline.seconds * (turns_left - 1) / (2 * turns)
+    return within(limits, max(left - kept_back, left / turns_left))
+
+
 def for_subproblem(limits: Limits, tol: float, start: Point | None = None) -> Limits:
     """Limits that share only the deadline, for a solve that prepares this one."""
     return Limits(tol=tol, start=start, _deadline=limits._deadline)

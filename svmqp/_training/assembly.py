@@ -13,7 +13,7 @@ from svmqp._model.radii import Radii
 from svmqp._model.weights import are_worth_keeping, compact, divided, stacked
 from svmqp._problem.tasks import TASKS
 from svmqp._rounding import SPARE, TINY
-from svmqp._training.subproblems import Fits
+from svmqp._training.fits import Fits
 from svmqp._training.training_set import TrainingSet
 
 

@@ -19,12 +19,11 @@ from svmqp._kernels.kernel import Matrix
 from svmqp._model.calibration import Calibration
 from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.inputs import take_rows
-from svmqp._solvers.contract import Limits, within
+from svmqp._solvers.contract import Limits, for_turn
 from svmqp._threadsafe import silenced
 from svmqp._training.assembly import assembled
-from svmqp._training.reuse import solve_with_reuse
 from svmqp._training.sigmoids import HeldOut, fit_sigmoids
-from svmqp._training.subproblems import Hooks
+from svmqp._training.subproblems import Hooks, solve_all
 from svmqp._training.training_set import TrainingSet, training_set
 
 #: LIBSVM's. More folds give models more like the final one, at the price of a fit each.
@@ -59,25 +58,22 @@ def calibrate(
     splits = _splits(data, folds)
     problems = data.layout.problem_on_line[data.codes]
     scores = np.zeros(problems.shape)
-    certified = True
+    certified, turns = True, len(splits) + 1  # The sigmoids take the last turn.
+
+    def limits_at(turn: int) -> Limits:
+        return data.settings.limits() if limits is None else for_turn(limits, turns - turn, turns)
+
     for done, (train, test) in enumerate(splits):
         X = data.X if features is None else features(train)
         part = _training_part(data, X, train)
-        fits = solve_with_reuse(part, _share(data, limits, len(splits) - done + 1), Hooks())
+        fits = solve_all(part, limits_at(done), Hooks())
         certified = certified and fits.warning is None
         held_out = X[np.ix_(test, train)] if data.kernel.is_precomputed else X[test]
         scores[test] = _own_scores(assembled(part, fits), held_out, problems[test])
         if progress:
             progress(done + 1, len(splits), f"calibration, fit {done + 1} of {len(splits)}")
-    sigmoids, finished = fit_sigmoids(_held_out(data, problems, scores), _share(data, limits, 1))
+    sigmoids, finished = fit_sigmoids(_held_out(data, problems, scores), limits_at(len(splits)))
     return Calibrated(sigmoids, certified and finished)
-
-
-def _share(data: TrainingSet, limits: Limits | None, turns_left: int) -> Limits:
-    """The limits of the next fold. The sigmoids take the last turn."""
-    if limits is None:
-        return data.settings.limits()
-    return within(limits, limits.seconds_left() / turns_left)
 
 
 def shuffler(random_state: Any) -> np.random.RandomState:

@@ -13,7 +13,6 @@ from sklearn.metrics import d2_pinball_score, get_scorer, get_scorer_names, make
 
 from svmqp._exceptions import InputError, option, setting
 from svmqp._problem.tasks import MEDIAN
-from svmqp._search.search_scores import takes_weights
 from svmqp._threadsafe import silenced
 
 ACCURACY = "accuracy"
@@ -86,7 +85,8 @@ def fold_scores(
 def _score(metric: str, model: Any, X: Any, y: np.ndarray, sample_weight: Any) -> float:
     scorer = _scorer(metric, model[-1])
     params = {}
-    if sample_weight is not None and takes_weights(scorer):
+    # scikit-learn's scorers all have the argument, and no public way to ask about their metric.
+    if sample_weight is not None and scorer._accept_sample_weight():
         params["sample_weight"] = sample_weight
     try:
         score = scorer(model, X, y, **params)

@@ -12,14 +12,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import VARIED, varied_settings
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure
 from svmqp._kernels.kernel import Matrix
-from svmqp._search.folds import Fold, Rows
-from svmqp._search.search_scores import ScorerCall
-from svmqp._search.trials import Trial, TrialRunner
+from svmqp._search.trials import Fold, Trial, Trials
 from svmqp._threadsafe import silenced
 from svmqp._training.scaling import Scaler, can_shift, learn_scaling
 from svmqp._validation import whole
@@ -41,13 +40,6 @@ class Examples:
     scale: str | None = None
     #: From the numbers of the training rows to all of X, encoded as those rows alone would have it.
     encode: Callable[[np.ndarray], Matrix] | None = None
-
-    @property
-    def rows(self) -> Rows:
-        X = np.arange(len(self.y)) if self.encode else self.X
-        is_weighted = (self.weights != 1).any()
-        score_params = {"sample_weight": self.weights} if is_weighted else {}
-        return Rows(X, self.y, {"svm__sample_weight": self.weights}, score_params)
 
     def pipeline(self, svm: BaseSVM) -> Pipeline:
         steps: list[tuple[str, Any]] = []
@@ -72,8 +64,7 @@ class Examples:
         kind = StratifiedKFold if self.classes else KFold
         splitter = kind(count, shuffle=True, random_state=0)
         with silenced(UserWarning):  # Of classes with fewer rows than folds; the caller reports it.
-            splits = enumerate(splitter.split(used, self.y[used]))
-            return [Fold(at, used[train], used[test]) for at, (train, test) in splits]
+            return [(used[train], used[test]) for train, test in splitter.split(used, self.y[used])]
 
     def _check_fold_count(self, count: int, used: np.ndarray) -> None:
         if not self.classes:
@@ -152,12 +143,10 @@ def cross_validate(
     names = [name for name in VARIED if hasattr(svms[0], name)]
     grid = [{f"svm__{name}": getattr(svm, name) for name in names} for svm in svms]
     folds = data.folds(count)
-    scoring = partial(fold_scores, metric, len(data.classes))
-    runner = TrialRunner(data.pipeline(svms[0]), [ScorerCall(scoring)], n_jobs=jobs)
-    table = runner.table(
-        grid, data.rows, folds, lambda done, total: progress(done, total, f"fit {done} of {total}")
-    )
-    trials = [_pooled(svm, row, data, metric) for svm, row in zip(svms, table, strict=True)]
+    search = Trials(data.pipeline(svms[0]), grid, folds, partial(_scores, data, metric))
+    found = search.run(jobs, lambda done, total: progress(done, total, f"fit {done} of {total}"))
+    by_candidate = (found[first : first + count] for first in range(0, len(found), count))
+    trials = [_pooled(svm, row, data, metric) for svm, row in zip(svms, by_candidate, strict=True)]
     failures = [trial.failure for trial in trials if trial.failure]
     if len(failures) == len(trials):
         raise failures[0]
@@ -165,34 +154,37 @@ def cross_validate(
     return Selection(count, metric, tuple(trials), uneven)
 
 
+def _scores(
+    data: Examples, metric: str, model: Pipeline, train: np.ndarray, test: np.ndarray
+) -> dict[str, float] | ValueError:
+    """One fold's scores, or an error that only rules its candidate out."""
+    X = np.arange(len(data.y)) if data.encode else data.X
+    if get_tags(model).input_tags.pairwise:
+        X = X[:, train]
+    weights = data.weights[test] if (data.weights != 1).any() else None
+    try:
+        model.fit(X[train], data.y[train], svm__sample_weight=data.weights[train])
+        return fold_scores(metric, len(data.classes), model, X[test], data.y[test], weights)
+    except (InputError, SolverFailure) as error:
+        if isinstance(error, NotSeparableError) and error.classes:
+            # The folds are fitted on the classes' numbers.
+            error.name_classes(*(data.classes[int(code)] for code in error.classes))
+        return error.with_traceback(None)
+
+
 def _pooled(svm: BaseSVM, trials: list[Trial], data: Examples, metric: str) -> Candidate:
     """One candidate's figures over all its folds."""
-    failure = _first_failure(trials, data.classes)
-    if failure:
-        return Candidate(svm, failure=failure)
-    scores = np.array([trial.test["score"] for trial in trials])
+    for trial in trials:
+        if isinstance(trial.result, ValueError):
+            return Candidate(svm, failure=trial.result)
+    scores = np.array([trial.result["score"] for trial in trials])
     gap = max(trial.gap for trial in trials)
     if not data.classes:
         return Candidate(svm, float(scores.mean()), float(scores.std()), gap)
     sizes = np.bincount(data.y, data.weights)
-    by_fold = [[trial.test[str(code)] for code in range(len(sizes))] for trial in trials]
+    by_fold = [[trial.result[str(code)] for code in range(len(sizes))] for trial in trials]
     right = np.sum(by_fold, axis=0)
     accuracy = float(right.sum() / sizes.sum())
     recalls = tuple((right / sizes).tolist())
     score = accuracy if metric == ACCURACY else float(scores.mean())
     return Candidate(svm, score, float(scores.std()), gap, accuracy, recalls)
-
-
-def _first_failure(trials: list[Trial], classes: tuple[str, ...]) -> ValueError | None:
-    """An error that only rules its candidate out is returned. Any other is raised."""
-    for trial in trials:
-        error = trial.error or trial.scoring_error
-        if error is None:
-            continue
-        if isinstance(error, NotSeparableError) and error.classes:
-            # The folds were fitted on the classes' numbers.
-            error.name_classes(*(classes[int(code)] for code in error.classes))
-        if isinstance(error, InputError | SolverFailure):
-            return error
-        raise error
-    return None

@@ -70,9 +70,9 @@ def test_a_nu_that_only_the_whole_data_allows_gets_probabilities():
 
 
 def test_folds_that_fall_short_warn(monkeypatch):
-    solve = calibration.solve_with_reuse
+    solve = calibration.solve_all
     monkeypatch.setattr(
-        calibration, "solve_with_reuse", lambda *job: replace(solve(*job), warning="short")
+        calibration, "solve_all", lambda *job: replace(solve(*job), warning="short")
     )
     with pytest.warns(UncertifiedWarning, match="folds"):
         SVC(probability=True).fit(X, TWO)

@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -30,11 +31,11 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardSca
 from sklearn.random_projection import GaussianRandomProjection
 
 from svmqp import SVC, SVM, SVR, NuSVR, PathSearchCV, UncertifiedWarning
+from svmqp._search import memory
 
 X, y = make_classification(60, 5, n_informative=3, weights=[0.65], flip_y=0.1, random_state=0)
 X = 2 * X + 1
 targets = 20 * X[:, 0] + X[:, 1] ** 2
-NOTHING_SHARED = "could share no work"
 
 
 def output(model, X, y=None):
@@ -46,16 +47,15 @@ def output(model, X, y=None):
 
 
 def searched(model, grid, rows=X, labels=y, params=None, **options):
-    """Our search, once it has agreed with the long way; and whether it shared any work."""
+    """Our search, once it has agreed with the long way; and whether any fit had a start."""
     options = {"cv": 2, "scoring": output, "refit": False, "error_score": "raise"} | options
-    with warnings.catch_warnings(record=True) as seen:
-        warnings.filterwarnings("always", f".*{NOTHING_SHARED}")
+    with mock.patch.object(memory, "solve_all", wraps=memory.solve_all) as fits:
         ours = PathSearchCV(model, grid, **options).fit(rows.copy(), labels, **params or {})
     theirs = GridSearchCV(model, grid, **options).fit(rows.copy(), labels, **params or {})
     for name, column in theirs.cv_results_.items():
         if name.startswith("split"):
             np.testing.assert_allclose(ours.cv_results_[name], column, 1e-4, 1e-7, err_msg=name)
-    return ours, not any(NOTHING_SHARED in str(each.message) for each in seen)
+    return ours, any(call.args[2].start for call in fits.call_args_list)
 
 
 class Reweighted(SVC):
@@ -215,8 +215,7 @@ class Noise(TransformerMixin, BaseEstimator):
 @pytest.mark.parametrize("step", [GaussianRandomProjection(3), Noise()])
 def test_a_step_without_a_seed_draws_again_for_each_candidate(step):
     search = PathSearchCV(make_pipeline(step, SVC()), {"svc__C": [1, 1]}, cv=2, scoring=output)
-    with pytest.warns(UserWarning, match=f"{NOTHING_SHARED}.*random_state"):
-        first, second = search.fit(X, y).cv_results_["split0_test_score"]
+    first, second = search.fit(X, y).cv_results_["split0_test_score"]
     assert first != second
 
 
