@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import errno
+import gc
 import mmap
 import os
 import sys
@@ -17,6 +19,8 @@ from svmqp._text import settings_as_flags
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 SPARE_MEMORY = 2**28  # bytes
+#: In collections of the middle generation. The imports cause fewer.
+FULL_COLLECTION_PERIOD = 1000
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,6 +56,7 @@ def _root(
 def main() -> None:
     # Labels come in any script, and Windows gives redirected output a narrow code page.
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    _spare_full_collections()
     try:
         _run()
     except Exception as error:
@@ -65,6 +70,13 @@ def main() -> None:
         if isinstance(error, MemoryError) or _memory_is_short():
             _fail("there is not enough memory. Free some, or use fewer rows or features.")
         raise
+
+
+def _spare_full_collections() -> None:
+    """Walking the libraries' objects, as they load and at exit, is a third of a small job."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, FULL_COLLECTION_PERIOD)
+    atexit.register(gc.freeze)
 
 
 def _run() -> None:
