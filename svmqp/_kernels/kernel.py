@@ -26,6 +26,8 @@ Tiles = Callable[[Matrix, slice], tuple[np.ndarray, Callable[[], np.ndarray | fl
 DIAGONAL_BLOCK = 64
 # A variance below this is that of equal entries, and its reciprocal could overflow.
 _LEAST_VARIANCE = 1e-300
+# SciPy's sparse products pass over the width. Beyond this, renumbering the columns costs less.
+_WIDTH_PER_ENTRY, _NARROW = 32, 2**18
 _VARIANCE_BLOCK = 2**20  # Entries. It limits the size of the temporary arrays.
 
 
@@ -202,11 +204,22 @@ def dots(A: Matrix, B: Matrix) -> np.ndarray:
     """A Bᵀ, dense. A product of two sparse sides copies the one that stores less, and no other."""
     if not (sp.issparse(A) and sp.issparse(B)):
         return A @ B.T
+    if A.shape[1] > _WIDTH_PER_ENTRY * (A.nnz + B.nnz) + _NARROW:
+        A, B = _on_columns_of_first(A.tocsr(), B.tocsr())
     if A.shape[0] == 1:  # A transpose would take several passes over the width.
         return (B @ A.toarray()[0])[None]
     if A.nnz < B.nnz:
         return (B @ A.T).toarray(order="F").T
     return (A @ B.T).toarray()
+
+
+def _on_columns_of_first(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
+    """The columns that A uses, and a last one, which is empty in A, for the other entries of B."""
+    used, in_A = np.unique(A.indices, return_inverse=True)
+    in_B = np.searchsorted(used, B.indices)
+    in_B[np.append(used, -1)[in_B] != B.indices] = len(used)
+    left = sp.csr_array((A.data, in_A, A.indptr), (A.shape[0], len(used) + 1))
+    return left, sp.csr_array((B.data, in_B, B.indptr), (B.shape[0], len(used) + 1))
 
 
 def squared_lengths(X: Matrix) -> np.ndarray:

@@ -176,7 +176,7 @@ class FittedModel:
         """Score by Σ β K. The fast problems share their kernel values, and any other has a sum."""
         kernel, layout, b = self.kernel, self.layout, -self.intercept
         vectors = self.support if kernel.is_precomputed else self.vectors
-        result = np.zeros((X.shape[0], len(b)))
+        result = np.zeros((X.shape[0], len(b)), order="F")  # As pairs are joined and counted.
         if not vectors.shape[0]:
             return result - b
         if len(b) == 1:

@@ -18,6 +18,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 #: In a pair, stands for every class but the other one.
 REST, REST_NAME = -1, "the rest"
@@ -86,8 +87,11 @@ class SVCLayout:
 
     def join(self, sums: np.ndarray) -> np.ndarray:
         """Add each pair's two halves. ``sums[i, line]`` is over class i's vectors on that line."""
-        first, second = self.pairs.T
-        return sums[first, second - 1] + sums[second, first]
+        of_first, of_second = _halves(self.count)
+        halves = sums.reshape(-1, *sums.shape[2:])
+        joined = halves.take(of_first, axis=0)
+        joined += halves.take(of_second, axis=0)
+        return joined
 
     def votes(self, scores: np.ndarray, break_ties: bool) -> np.ndarray:
         """A figure for each row and class, from the model's scores. The largest wins.
@@ -96,22 +100,15 @@ class SVCLayout:
         """
         if self.one_against_rest:
             return scores
-        rows = len(scores)
-        lead = self.sign * scores  # of the second class
-        # Each row has its own run of ``count`` bins, so that one bincount tallies them all.
-        first, second = self.pairs.T[:, None] + self.count * np.arange(rows)[:, None]
-
-        def total(classes: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
-            weights = None if values is None else values.ravel()
-            return np.bincount(classes.ravel(), weights, rows * self.count).reshape(rows, -1)
-
+        sides = _sides(self.count)
         # A score of zero goes to the class that the stored sign does not favour, as in LIBSVM.
-        second_wins = lead >= 0 if self.shares_lines else lead > 0
-        wins = total(np.where(second_wins, second, first))
-        if not break_ties:
-            return wins.astype(float)
-        confidence = total(second, lead) - total(first, lead)
-        return wins + confidence / (3 * (np.abs(confidence) + 1))
+        second_wins = scores.T <= 0 if self.shares_lines else scores.T > 0
+        wins_of_firsts = np.arange(self.count, dtype=float)[::-1]  # If no second class wins.
+        wins = (sides @ second_wins.astype(sides.dtype, order="C")).T + wins_of_firsts
+        if break_ties:
+            confidence = self.sign * (sides @ scores.T).T
+            wins += confidence / (3 * (np.abs(confidence) + 1))
+        return np.ascontiguousarray(wins)
 
 
 def versus(sides: tuple[str, ...]) -> str:
@@ -129,3 +126,21 @@ def _pairs(count: int, against_rest: bool) -> np.ndarray:
         pairs = np.column_stack(np.triu_indices(count, 1))
     pairs.flags.writeable = False
     return pairs
+
+
+@cache
+def _halves(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each pair's first and second class have it, in a flat array of classes by lines."""
+    first, second = _pairs(count, False).T
+    return first * (count - 1) + second - 1, second * (count - 1) + first
+
+
+@cache
+def _sides(count: int) -> sp.csc_array:
+    """Shape (classes, pairs): −1 for a pair's first class, and 1 for its second.
+
+    Single precision counts votes exactly, and quicker. With scores the product is in double.
+    """
+    pairs = _pairs(count, False)
+    signs = np.tile(np.array([-1, 1], dtype=np.float32), len(pairs))
+    return sp.csc_array((signs, pairs.ravel(), 2 * np.arange(len(pairs) + 1)), (count, len(pairs)))

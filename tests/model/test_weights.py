@@ -120,6 +120,12 @@ def test_the_checksum_of_dense_weights_in_an_old_pickle_still_counts():
     assert np.isfinite(model.score_bounds(X)).all()
 
 
+def spread_out(array):
+    """So wide that a pass over the columns could not be made."""
+    rows, columns = np.nonzero(array)
+    return sp.csr_array((array[rows, columns], (rows, 10**11 * columns)), (len(array), 10**12))
+
+
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.integers(0, 2**31), st.integers(1, 4), st.integers(1, 4), st.floats(0, 1))
 def test_every_storage_gives_the_same_product_and_the_same_compact_form(seed, m, n, share):
@@ -128,5 +134,6 @@ def test_every_storage_gives_the_same_product_and_the_same_compact_form(seed, m,
     for left in (A, sp.csr_array(A)):
         for right in (B, sp.csr_array(B)):
             assert (dots(left, right) == A @ B.T).all()
+    assert (dots(spread_out(A), spread_out(B)) == A @ B.T).all()
     forms = [compact(each, parts=10**6) for each in (A, np.asfortranarray(A), sp.csr_array(A))]
     assert len(set(map(type, forms))) == 1 and all((dense(form) == A).all() for form in forms)
