@@ -28,6 +28,8 @@ def aligned(w: np.ndarray, centre: np.ndarray, b: float, excess: float) -> tuple
     spacing = Fraction(math.ulp(b))
     best, least_miss = (w, b), abs(Fraction(excess))
     for column in np.argsort(-np.abs(w * centre))[:_MOST_COLUMNS]:
+        if not w[column]:  # A weight of zero stays so.
+            continue
         last_bit = math.ulp(w[column])
         step = Fraction(centre[column]) * Fraction(last_bit)
         other_w = w.copy()

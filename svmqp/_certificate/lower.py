@@ -16,6 +16,8 @@ The left sides add up to the objective. So the sum of the right sides,
 is below the objective of every model, and so below the optimum. This is weak duality. It asks
 nothing of λ and μ but feasibility, which is why no solver has to be trusted.
 
+With the elastic net R(w) in place of ½‖w‖², its conjugate R*(v) replaces ½‖v‖² in the same way.
+
 Floating point leaves two things to do. Each of the three terms is moved against the bound by its
 worst rounding. And a repaired λ is feasible only to rounding, so the bound is for an exactly
 feasible point beside it, which is never formed: see ``_StepToFeasible``.
@@ -30,6 +32,7 @@ from typing import Any
 import numpy as np
 
 from svmqp._certificate.model import R_ROUNDINGS, ScoredModel
+from svmqp._penalties import elastic_net
 from svmqp._problem.problem import Problem
 from svmqp._rounding import EPS, UNDERFLOW, UNIT, long_dot, unwrapped
 
@@ -44,6 +47,8 @@ _LAST_ROUNDINGS = _PAST_BOUND_ROUNDINGS + 1 + 3
 _NU_STEP_ROUNDINGS = 2 * _PAST_BOUND_ROUNDINGS + R_ROUNDINGS
 # Covers the rounding of Σλ, by which a step is divided: n·UNIT is below 1% for any n up to 1e13.
 _SUM_ALLOWANCE = 1.01
+# Scaling λ down by less than this share is not worth another product with the rows.
+_NEGLIGIBLE_SHARE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +66,12 @@ def lower_bound(
     problem: Problem, lam: np.ndarray, mu: np.ndarray | None, model: ScoredModel, precision: int
 ) -> Bound:
     """The dual's value at a repaired λ and its best δ. The model only gives hints."""
+    if problem.l1_ratio:
+        return _with_elastic_net(problem, lam, mu, model, precision)
     step = _StepToFeasible(problem, lam)
     if problem.linear:
-        mu, norm, norm_error = _linear_norm(problem, lam, mu, step, precision)
+        mu, v, error = _combination(problem, lam, mu, step, precision)
+        norm, norm_error = _linear_norm(v, error)
     else:
         norm, norm_error = _kernel_norm(problem, lam, model, step, precision)
     gain, gain_error = _gain(problem, lam, mu, model, step)
@@ -77,12 +85,54 @@ def lower_bound(
         value = t * gain / 2 * (1 - _LAST_ROUNDINGS * UNIT)
         return Bound(float(value), lam, None, mu, t * (gain_error + t * norm_error / 2))
 
+    value, delta = _less_conjugates(problem, lam, model, gain, norm / 2)
+    return Bound(value, lam, delta, mu, gain_error + norm_error / 2)
+
+
+def _less_conjugates(
+    problem: Problem, lam: np.ndarray, model: ScoredModel, gain: Any, of_weights: Any
+) -> tuple[Any, Any]:
+    """``gain`` less the weights' term and P*(λ), or the floor if that is higher. And the δ."""
     xi = problem.slacks(model.margins)
     conjugate = problem.penalty.conjugate(lam, problem.weights, problem.C, xi)  # At least P*(λ)
-    last_error = _LAST_ROUNDINGS * UNIT * (abs(gain) + norm + abs(conjugate.value))
-    value = gain - norm / 2 - conjugate.value - last_error
-    value = unwrapped(np.fmax(value, floor_of(problem)))
-    return Bound(value, lam, conjugate.delta, mu, gain_error + norm_error / 2)
+    last_error = _LAST_ROUNDINGS * UNIT * (abs(gain) + 2 * of_weights + abs(conjugate.value))
+    value = gain - of_weights - conjugate.value - last_error
+    return unwrapped(np.fmax(value, floor_of(problem))), conjugate.delta
+
+
+def _with_elastic_net(
+    problem: Problem, lam: np.ndarray, mu: np.ndarray | None, model: ScoredModel, precision: int
+) -> Bound:
+    """At a ratio of 1 the dual needs ‖v‖∞ ≤ 1, so the multipliers are scaled down until it holds.
+
+    That scaling rounds, and may leave a little to do. The rest of the dual is concave and is at
+    least the floor at λ = 0, so t·λ proves the share t of the way from the floor to λ's value.
+    """
+    ratio, step = problem.l1_ratio, _StepToFeasible(problem, lam)
+    mu, v, error = _combination(problem, lam, mu, step, precision)
+    share = elastic_net.feasible_share(v, error, ratio)
+    lost_share = elastic_net.feasible_share(v, 0.0, ratio) - share
+    if share < 1 - _NEGLIGIBLE_SHARE:
+        lam = share * lam
+        step = _StepToFeasible(problem, lam)
+        mu, v, error = _combination(
+            problem, lam, None if mu is None else share * mu, step, precision
+        )
+        share = elastic_net.feasible_share(v, error, ratio)
+    gain, gain_error = _gain(problem, lam, mu, model, step)
+    of_weights = rounding = 0.0
+    if ratio < 1:
+        of_weights = elastic_net.conjugate(v, error, ratio)
+        rounding = of_weights - elastic_net.conjugate(v, 0.0, ratio)
+    value, delta = _less_conjugates(problem, lam, model, gain - gain_error, of_weights)
+    if share < 1:
+        floor = floor_of(problem)
+        value = floor + share * (value - floor) - _LAST_ROUNDINGS * UNIT * (abs(value) + abs(floor))
+        value = max(floor, value)
+    # Scaling λ down costs that share of ‖w‖₁ under a smooth loss, and otherwise of mᵀλ.
+    is_smooth = problem.penalty.has_delta and problem.penalty.loss.is_smooth
+    rounding += lost_share * (np.abs(model.coefficients).sum() if is_smooth else abs(gain))
+    return Bound(value, lam, delta, mu, gain_error + rounding)
 
 
 def floor_of(problem: Problem) -> float:
@@ -157,20 +207,25 @@ def _kernel_norm(
     return expansion.norm, expansion.norm_error + 2 * inner_product + length**2
 
 
-def _linear_norm(
+def _combination(
     problem: Problem, lam: np.ndarray, mu: np.ndarray | None, step: _StepToFeasible, precision: int
-) -> tuple[np.ndarray | None, float, float]:
-    """The best μ, ‖v‖², and a bound on the error in that. Each entry of v has its own error."""
+) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
+    """The best μ, v, and a bound on the error in each entry of v."""
     linear, constraints = problem.linear, problem.constraints
     assert linear is not None
     v, error = linear.bounded_combination(problem.fold(problem.y * lam), precision)
     error = error + step.size * linear.column_max
     if constraints:
-        mu = constraints.multipliers(v, mu)
+        mu = constraints.multipliers(v, mu, problem.l1_ratio)
         # An entry sums the general rows, its two bounds and v's own, with one rounding to spare.
         error += (constraints.general + 4) * UNIT * (np.abs(v) + abs(constraints.G).T @ mu)
         v = v + constraints.G.T @ mu
+    return mu, v, error
+
+
+def _linear_norm(v: np.ndarray, error: np.ndarray) -> tuple[float, float]:
+    """‖v‖², and a bound on the error in that."""
     norm = float(v @ v)
     # (|v| + error)² − v² for each entry, and then the rounding of the sum of squares.
     norm_error = float(error @ (2 * np.abs(v) + error)) + (np.count_nonzero(v) + 1) * UNIT * norm
-    return mu, norm, norm_error
+    return norm, norm_error

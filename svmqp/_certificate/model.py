@@ -17,6 +17,7 @@ from svmqp._certificate.intercept import best_offsets
 from svmqp._certificate.point import Point
 from svmqp._kernels.gram import Expansion
 from svmqp._kernels.predict import Precision
+from svmqp._penalties import elastic_net
 from svmqp._problem.problem import Problem
 from svmqp._problem.tasks import TASKS
 from svmqp._rounding import UNIT, as_column, two_sum
@@ -84,8 +85,12 @@ def coefficients_of(problem: Problem, point: Point) -> np.ndarray:
         beta = problem.fold(problem.y * point.lam) if point.beta is None else point.beta
         coefficients = problem.gram.coefficients(beta)
         if constraints:
-            mu = constraints.multipliers(coefficients, point.mu)
+            mu = constraints.multipliers(coefficients, point.mu, problem.l1_ratio)
             coefficients = coefficients + constraints.G.T @ mu
+        if problem.l1_ratio:
+            coefficients = elastic_net.weights(coefficients, problem.l1_ratio)
+    if constraints and problem.l1_ratio:  # Zeros stay zeros, if that can be done.
+        coefficients = constraints.projected(coefficients, coefficients == 0)
     return constraints.projected(coefficients) if constraints else coefficients
 
 

@@ -7,7 +7,7 @@ w. It therefore rises by at least ½‖w − w*‖² from its minimum, and
 
 So no training row's score, less its offset, differs from the optimum's by more than its *drift*,
 radius·‖φ(x) − c‖. Here c is any fixed point if there is an offset to absorb <w − w*, c>, and
-otherwise zero.
+otherwise zero. An ``l1_ratio`` leaves only its complement of ½‖w‖², which divides the gap.
 
 **The offsets.** Each group of constraints in ``Problem.groups`` has one offset, and the optimum's
 minimises the objective at w*. Move the model's offset by d. A slack is then shortfall + y·d where
@@ -49,7 +49,7 @@ def radii_of(proof: Proof, lengths: np.ndarray) -> tuple[Any, Any]:
     problems, each is an array.
     """
     problem = proof.problem
-    if problem.gram.defect or problem.gram.given is not problem.gram:
+    if problem.gram.defect or problem.gram.given is not problem.gram or problem.l1_ratio == 1:
         return math.nan, math.nan
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         radius = _weight_radius(proof)
@@ -63,7 +63,7 @@ def radii_of(proof: Proof, lengths: np.ndarray) -> tuple[Any, Any]:
 def _weight_radius(proof: Proof) -> np.ndarray:
     problem, model = proof.problem, proof.model
     _, upper, lower = proof.sharpest_bounds
-    radius = np.sqrt(2 * (upper - lower))
+    radius = np.sqrt(2 * (upper - lower) / (1 - problem.l1_ratio))
     if problem.penalty.hard and problem.is_scalable:
         # The upper bound is for w over its smallest margin. That takes 2 roundings to find and to
         # divide by, and the bound's own allowance of 8 covers a w that is longer by 2 more.

@@ -9,6 +9,7 @@ import numpy as np
 
 from svmqp._certificate.lower import Bound
 from svmqp._certificate.model import ScoredModel
+from svmqp._penalties import elastic_net
 from svmqp._problem.problem import Problem
 
 
@@ -19,6 +20,9 @@ def stationarity(problem: Problem, model: ScoredModel, bound: Bound) -> Any:
         w = problem.linear.combine(beta)
         if problem.constraints:
             w = w + problem.constraints.G.T @ bound.mu
+        if problem.l1_ratio:  # Here the sum is a slope of R at w, and not w itself.
+            left = elastic_net.distance_from_slope(model.coefficients, w, problem.l1_ratio)
+            return _ratio(np.linalg.norm(left), max(np.linalg.norm(w), np.linalg.norm(left)))
         distance = float(np.linalg.norm(model.coefficients - w))
     elif np.array_equal(beta, model.coefficients):
         distance = 0.0

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from svmqp._certificate.model import R_ROUNDINGS, ScoredModel, divides_by_rho
+from svmqp._penalties import elastic_net
 from svmqp._problem.problem import Problem
 from svmqp._rounding import LONG_UNIT, TINY, UNDERFLOW, UNIT, unwrapped
 
@@ -51,7 +52,9 @@ def upper_bound(problem: Problem, model: ScoredModel) -> float:
 
 
 def _half_norm(problem: Problem, model: ScoredModel) -> Any:
-    """At least ½‖w‖², for the model and for the one that predicts."""
+    """At least ½‖w‖², for the model and for the one that predicts. Or the elastic net."""
+    if problem.l1_ratio:
+        return elastic_net.value(model.coefficients, problem.l1_ratio)
     half_norm = unwrapped(model.expansion.norm + model.expansion.norm_error) / 2
     if divides_by_rho(problem) and not problem.linear:
         # Rounding β by e adds eᵀKβ + ½eᵀKe to ½βᵀKβ. The sum below bounds the first of these, and

@@ -13,6 +13,7 @@ from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.outer_loop import Progress
 from svmqp._solvers.ascent.smo import Smo, runs_compiled
 from svmqp._solvers.contract import FORMS, Attempt, Limits, Solver, name_of
+from svmqp._solvers.newton.plain import suits_plain_steps
 from svmqp._solvers.newton.solver import expected_work
 from svmqp._solvers.registry import SOLVERS, SolverLike, is_auto, resolve_solver
 from svmqp._solvers.through_cvxpy import CvxpySolver
@@ -20,6 +21,8 @@ from svmqp._validation import choice
 
 # A set-up that is expected to pass the time limit by no more than this is still tried.
 _GRACE_SECONDS = 0.5
+# On a larger X, a second chance through cvxpy would take minutes.
+_MOST_RETRIED_ENTRIES = 5e5
 
 
 @dataclass(frozen=True)
@@ -120,9 +123,12 @@ def _other_solvers(problem: Problem) -> str:
 def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
     if not problem.is_native:
         return _through_cvxpy(problem, forms)
+    if problem.l1_ratio:
+        return _with_sparse_weights(problem, forms)
     rule = _constrained if problem.constraints else _unconstrained
     native = rule(problem, forms)
-    if "dual" in forms and runs_compiled(problem) and not isinstance(native[0].solver, Smo):
+    goes_first = isinstance(native[0].solver, Smo) or suits_plain_steps(problem)
+    if "dual" in forms and runs_compiled(problem) and not goes_first:
         native.insert(0, Route(Smo(is_first_try=True), "dual", hands_over=True))
     if problem.penalty.loss.is_power:
         return native
@@ -151,12 +157,24 @@ def _unconstrained(problem: Problem, forms: list[str]) -> list[Route]:
     # A budget's ν form starts from L1's solution, of which only newton makes use.
     if problem.spends_budget and problem.n > _costs.SMALL_KERNEL_SYSTEM:
         return [newton, *last_resort]
+    if suits_plain_steps(problem):
+        return [newton, *last_resort]
     is_small_system = size <= _costs.SMALL_LINEAR_SYSTEM
     if is_small_system and not _is_too_long_for_interior(problem):
         return [*interior, newton]
     if size < problem.linear.n and (problem.linear.dots.as_dense or is_small_system):
         return [newton, *last_resort]
     return [Route(Coordinate(_newton_wins), "dual", hands_over=True), newton, *last_resort]
+
+
+def _with_sparse_weights(problem: Problem, forms: list[str]) -> list[Route]:
+    """Only ``newton`` takes an ``l1_ratio``, so cvxpy is the second chance."""
+    if "dual" not in forms:
+        return _through_cvxpy(problem, forms)
+    newton = Route(SOLVERS["newton"], "dual")
+    if problem.X.size > _MOST_RETRIED_ENTRIES:
+        return [newton]
+    return [newton, *_with_retries(problem, SOLVERS["clarabel"], forms)]
 
 
 def _interior_routes(problem: Problem, forms: list[str]) -> list[Route]:

@@ -9,6 +9,7 @@ import cvxpy as cp
 
 from svmqp._formulations.parts import require_declarable
 from svmqp._formulations.printed import Printed, dual_formula
+from svmqp._penalties import elastic_net
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
@@ -28,6 +29,8 @@ class Dual(Printed):
         yᵀλ = 0, or in general Bᵀλ = r. None without an intercept.
     mu : cvxpy.Variable or None
         The multipliers of the constraints G w ≥ h.
+    within : cvxpy.Constraint or None
+        At ``l1_ratio=1``, it keeps each entry of Σ λ y x within ±1. Its ``dual_value`` is w.
     """
 
     program: Any
@@ -35,6 +38,7 @@ class Dual(Printed):
     delta: Any
     balance: Any
     mu: Any = None
+    within: Any = None
 
 
 def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
@@ -45,7 +49,8 @@ def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
 
     For a classifier, mᵀλ is Σλ and the equality is yᵀλ = 0. Each penalty writes its own P*: for
     the squared sum it is δ²/(2C), under λ ≤ δ s. Constraints G w ≥ h add hᵀμ to the objective, and
-    Gᵀμ to w = Σ λ y x.
+    Gᵀμ to v = Σ λ y x. With ``l1_ratio`` = α, ½ λᵀQλ = ½‖v‖² becomes ‖(|v| − α)₊‖² / (2(1 − α)),
+    and at α = 1 the constraint ‖v‖∞ ≤ 1.
 
     Parameters
     ----------
@@ -67,11 +72,16 @@ def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
         beta = beta[: problem.gram.n] + beta[problem.gram.n :]
     conjugate = problem.penalty.dual_term(lam, problem.weights, problem.C, power_cones)
     objective = m @ lam - conjugate.expression
-    mu = None
-    if problem.constraints:
-        G, h = problem.constraints.G, problem.constraints.h
-        mu = cp.Variable(len(h), name="mu", nonneg=True)
-        objective += h @ mu - cp.sum_squares(problem.X.T @ beta + G.T @ mu) / 2
+    constraints, mu, within = list(conjugate.constraints), None, None
+    if problem.kernel.is_linear:
+        v = problem.X.T @ beta
+        if problem.constraints:
+            mu = cp.Variable(len(problem.constraints.h), name="mu", nonneg=True)
+            objective += problem.constraints.h @ mu
+            v += problem.constraints.G.T @ mu
+        cost, limits, within = elastic_net.dual_term(v, problem.l1_ratio)
+        objective -= cost
+        constraints += limits
     else:
         objective -= _squared_norm(problem, beta) / 2
     balance = None
@@ -79,15 +89,14 @@ def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
         balance = B[:, 0] @ lam == r[0]
     elif len(r) == 2:
         balance = B.T @ lam == r
-    constraints = conjugate.constraints if balance is None else [balance, *conjugate.constraints]
+    if balance is not None:
+        constraints.insert(0, balance)
     program = cp.Problem(cp.Maximize(objective), constraints)
-    return Dual(program, lam, conjugate.delta, balance, mu, _formula=dual_formula(problem))
+    return Dual(program, lam, conjugate.delta, balance, mu, within, _formula=dual_formula(problem))
 
 
 def _squared_norm(problem: Problem, beta: Any) -> Any:
     """βᵀKβ: through a factor when the rank is low, which is both faster and more accurate."""
-    if problem.kernel.is_linear:
-        return cp.sum_squares(problem.X.T @ beta)
     features = problem.gram.factor().features
     if 2 * features.shape[1] <= problem.gram.n:
         return cp.sum_squares(features.T @ beta)

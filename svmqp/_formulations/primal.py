@@ -9,6 +9,7 @@ import cvxpy as cp
 
 from svmqp._formulations.parts import require_declarable
 from svmqp._formulations.printed import Printed, primal_formula
+from svmqp._penalties import elastic_net
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem
 
@@ -53,6 +54,7 @@ def primal(problem: Problem, *, power_cones: bool = False) -> Primal:
 
     The wanted margin m is 1 for a classifier. With ν the margin grows by a variable ρ, and the
     objective gains −C ν S ρ; for one class, b plays that part. Each penalty writes its own P.
+    With ``l1_ratio`` = α, the first term is ½(1 − α)‖w‖² + α‖w‖₁.
 
     Parameters
     ----------
@@ -78,7 +80,8 @@ def primal(problem: Problem, *, power_cones: bool = False) -> Primal:
     wanted = m if rho is None else m + rho
     margins = cp.multiply(y, scores - b) >= (wanted if xi is None else wanted - xi)
     P = penalty.primal_term(xi, problem.weights, problem.C, power_cones)
-    objective, constraints = cp.sum_squares(w) / 2 + P.expression, [margins, *P.constraints]
+    objective = elastic_net.primal_term(w, problem.l1_ratio) + P.expression
+    constraints = [margins, *P.constraints]
     if problem.nu is not None:
         objective -= problem.r[-1] * (b if rho is None else rho)
     on_w = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from svmqp._penalties import elastic_net
 from svmqp._penalties.notation import latex, unweighted
 from svmqp._problem.problem import Problem
 from svmqp._problem.tasks import TASKS
@@ -62,7 +63,9 @@ class Printed:
 
 def primal_formula(problem: Problem) -> Formula:
     task, penalty = TASKS[problem.task], problem.penalty.notation
-    objective = " + ".join(filter(None, ["½‖w‖²", penalty.primal]))
+    objective = " + ".join(
+        filter(None, [elastic_net.primal_text(problem.l1_ratio), penalty.primal])
+    )
     wanted = "yᵢ tᵢ − ε" if task.has_targets else "1"
     if problem.nu is not None:
         if task.has_targets:
@@ -96,16 +99,18 @@ def dual_formula(problem: Problem) -> Formula:
     if problem.constraints:
         gains.append("hᵀμ")
         constraints.append("μ ≥ 0")
-    objective = " − ".join([" + ".join(gains), _half_squared_norm(problem), *penalty.dual])
-    return _formula(problem, "maximise", objective.strip(), constraints)
+    of_weights, limits = _for_weights(problem)
+    objective = " − ".join([" + ".join(gains), *of_weights, *penalty.dual])
+    return _formula(problem, "maximise", objective.strip(), constraints + limits)
 
 
-def _half_squared_norm(problem: Problem) -> str:
+def _for_weights(problem: Problem) -> tuple[list[str], list[str]]:
+    """The dual's terms and constraints for the cost of w."""
     is_signed = TASKS[problem.task].is_two_sided
     if not problem.kernel.is_linear:
-        return f"½ ΣᵢΣⱼ λᵢ λⱼ{' yᵢ yⱼ' if is_signed else ''} K(xᵢ, xⱼ)"
+        return [f"½ ΣᵢΣⱼ λᵢ λⱼ{' yᵢ yⱼ' if is_signed else ''} K(xᵢ, xⱼ)"], []
     w = "Σ λᵢ yᵢ xᵢ" if is_signed else "Σ λᵢ xᵢ"
-    return f"½‖Gᵀμ + {w}‖²" if problem.constraints else f"½‖{w}‖²"
+    return elastic_net.dual_text(f"Gᵀμ + {w}" if problem.constraints else w, problem.l1_ratio)
 
 
 def _formula(problem: Problem, goal: str, objective: str, constraints: list[str]) -> Formula:
@@ -122,7 +127,7 @@ def _formula(problem: Problem, goal: str, objective: str, constraints: list[str]
 
 
 def _meanings(problem: Problem) -> list[tuple[str, str]]:
-    numbers = {"C": problem.C, "ν": problem.nu, "ε": problem.epsilon}
+    numbers = {"C": problem.C, "ν": problem.nu, "ε": problem.epsilon, "α": problem.l1_ratio}
     return [
         *((symbol, f"{value:g}") for symbol, value in numbers.items() if value is not None),
         *problem.penalty.notation.where,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 _LETTERS = {
     **{"ξ": "xi", "λ": "lambda", "δ": "delta", "ε": "varepsilon", "ρ": "rho", "ν": "nu"},
-    **{"μ": "mu", "τ": "tau", "φ": "varphi", "Φ": "Phi", "Σ": "sum"},
+    **{"α": "alpha", "μ": "mu", "τ": "tau", "φ": "varphi", "Φ": "Phi", "Σ": "sum"},
     **{"≤": "leq", "≥": "geq", "⟨": "langle", "⟩": "rangle"},
 }
 _LATEX = str.maketrans(

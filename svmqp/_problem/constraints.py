@@ -94,10 +94,13 @@ class Constraints:
     def clipped(self, w: np.ndarray) -> np.ndarray:
         return np.clip(w, self.lower, self.upper)
 
-    def projected(self, w: np.ndarray) -> np.ndarray:
-        """A nearby w that meets them: the rows that it has broken are held with equality."""
+    def projected(self, w: np.ndarray, fixed: np.ndarray | bool = False) -> np.ndarray:
+        """A nearby w that meets them: the rows that it has broken are held with equality.
+
+        The ``fixed`` weights move only to meet their bounds.
+        """
         G, h = self.G[: self.general], self.h[: self.general]
-        broken, held = np.zeros(self.general, dtype=bool), np.zeros(len(w), dtype=bool)
+        broken, held = np.zeros(self.general, dtype=bool), np.full(len(w), fixed)
         for _ in range(_MOST_PROJECTIONS):
             held |= w != self.clipped(w)
             w = self.clipped(w)
@@ -114,11 +117,15 @@ class Constraints:
             w[np.abs(w) < SHORTEST] = 0.0
         return self.clipped(w)
 
-    def multipliers(self, combination: np.ndarray, mu: np.ndarray | None) -> np.ndarray:
+    def multipliers(
+        self, combination: np.ndarray, mu: np.ndarray | None, l1_ratio: float = 0.0
+    ) -> np.ndarray:
         """μ ≥ 0, with the best values for the bounds, given Σ λ y x and the other rows' μ."""
         general = np.zeros(self.general) if mu is None else np.maximum(mu[: self.general], 0)
-        w = combination + self.G[: self.general].T @ general
-        return np.append(general, np.maximum(self.h - self.G @ w, 0)[self.general :])
+        v = combination + self.G[: self.general].T @ general
+        # The least pull that holds a weight on its bound is the slope of its cost there.
+        holding = (1 - l1_ratio) * self.h + np.where(self.h > 0, l1_ratio, -l1_ratio)
+        return np.append(general, np.maximum(holding - self.G @ v, 0)[self.general :])
 
     def scaled(self, factor: float) -> Constraints:
         """The same constraints, on w / factor."""

@@ -16,6 +16,7 @@ from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, read_only
 from svmqp._kernels.linear import LinearGram, LinearKernel
 from svmqp._kernels.registry import resolve_kernel
 from svmqp._kernels.semidefinite import checked_gram
+from svmqp._penalties.elastic_net import checked_l1_ratio
 from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
 from svmqp._problem.constraints import Constraints, constraints_on
@@ -60,6 +61,9 @@ class Problem:
     quantile : float
         In a regression without ``nu``, the slack of a target above the fit has 2·quantile times
         its row's weight, and that of one below it 2·(1 − quantile) times.
+    l1_ratio : float
+        For the linear kernel, ½‖w‖² becomes ½(1 − l1_ratio)‖w‖² + l1_ratio·‖w‖₁, which sets some
+        weights to exactly zero.
 
     Attributes
     ----------
@@ -80,6 +84,7 @@ class Problem:
     nu: float | None
     epsilon: float | None
     quantile: float = MEDIAN
+    l1_ratio: float = 0.0
     fit_intercept: bool
     constraints: Constraints | None
     rows: np.ndarray
@@ -117,6 +122,7 @@ class Problem:
         fit_intercept: bool = True,
         constraints: Any = None,
         quantile: float = MEDIAN,
+        l1_ratio: float = 0.0,
         _copy: bool = True,
     ) -> None:
         penalty = resolve_penalty(penalty)
@@ -132,6 +138,7 @@ class Problem:
         kernel = resolve_kernel(kernel, gamma, degree, coef0, X, s)
         if constraints is not None:
             constraints = constraints_on(constraints, X.shape[-1], kernel, nu)
+        self._set(l1_ratio=checked_l1_ratio(l1_ratio, kernel.name, nu))
         rows = np.flatnonzero(s)
         kept = take_rows(X, rows, kernel)
         X = read_only(kept.copy(), owned=True) if _copy else read_only(kept)
@@ -188,9 +195,10 @@ class Problem:
     def __repr__(self) -> str:
         task = "" if TASKS[self.task].has_classes else f"{self.task}, "
         nu = "" if self.nu is None else f", nu={self.nu:g}"
+        ratio = f", l1_ratio={self.l1_ratio:g}" if self.l1_ratio else ""
         return (
             f"Problem({task}{len(self.rows)} rows, {self.d} columns, "
-            f"penalty={self.penalty.name!r}, C={self.C:g}{nu}, kernel={self.kernel})"
+            f"penalty={self.penalty.name!r}, C={self.C:g}{nu}{ratio}, kernel={self.kernel})"
         )
 
     def _weigh_sides(self, quantile: float) -> None:
@@ -295,8 +303,12 @@ class Problem:
 
     @property
     def is_scalable(self) -> bool:
-        """Whether a multiple of a model that gets every sign right meets every constraint."""
-        return TASKS[self.task].has_classes and self.nu is None and self.constraints is None
+        """Whether a multiple of a model that gets every sign right meets every constraint.
+
+        The cost of its weights must also go as the square of that multiple.
+        """
+        is_plain = self.nu is None and self.constraints is None and not self.l1_ratio
+        return TASKS[self.task].has_classes and is_plain
 
     def fold(self, values: np.ndarray) -> np.ndarray:
         """From one value for each constraint to their sum for each row."""

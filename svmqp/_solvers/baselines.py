@@ -37,6 +37,8 @@ class Libsvm:
     def refusal(self, problem: Problem, form: str) -> str | None:
         if _plain_power(problem) != 1:
             return "it solves only the penalty l1"
+        if problem.l1_ratio:
+            return "it takes no l1_ratio"
         if not problem.fit_intercept:
             return "it always fits an intercept"
         return _shared_refusal(problem) or (None if form == "dual" else "it solves only the dual")
@@ -70,6 +72,11 @@ class Liblinear:
             return "it solves only the penalties l1 and squared_hinge"
         if problem.fit_intercept:
             return "it penalises its intercept, so it takes only problems with fit_intercept=False"
+        is_lasso = problem.l1_ratio == 1 and sigma == 2 and TASKS[problem.task].has_classes
+        if problem.l1_ratio and not (is_lasso and form == "primal"):
+            return (
+                "its only sparse problem is the primal of a squared_hinge classifier at l1_ratio=1"
+            )
         if sigma == 1 and form == "primal":
             return "it solves only the dual of l1"
         return _shared_refusal(problem)
@@ -82,7 +89,7 @@ class Liblinear:
         if TASKS[problem.task].has_targets:
             model = LinearSVR(loss=f"{squared}epsilon_insensitive", epsilon=problem.epsilon)
         else:
-            model = LinearSVC(loss=f"{squared}hinge")
+            model = LinearSVC("l1" if problem.l1_ratio else "l2", f"{squared}hinge")
         C = problem.penalty.price(problem.C)
         model.set_params(C=C, dual=form == "dual", fit_intercept=False, **settings)
         # scikit-learn does not hand out LIBLINEAR's multipliers.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +10,7 @@ import scipy.sparse as sp
 from svmqp._certificate.model import coefficients_of
 from svmqp._certificate.point import Point
 from svmqp._kernels.given import StoredGram
+from svmqp._penalties import elastic_net
 from svmqp._problem.problem import Problem
 from svmqp._solvers.features import Restated, on_factor, with_callers_b
 from svmqp._solvers.scales import first_offsets
@@ -24,7 +24,8 @@ def conditioned(problem: Problem, form: str, scale: float) -> Restated:
     explicit = Restated(problem, lambda point: with_callers_b(problem, point))
     if not problem.kernel.is_linear and form == "primal":
         explicit = on_factor(problem)
-    root, offsets, mean = math.sqrt(scale), first_offsets(problem), None
+    root, ratio = elastic_net.rescaled(problem.l1_ratio, scale)
+    offsets, mean = first_offsets(problem), None
     if linear := explicit.problem.linear:
         Z = linear.Z
         if problem.is_balanced and not linear.sparse:
@@ -34,14 +35,14 @@ def conditioned(problem: Problem, form: str, scale: float) -> Restated:
         if not linear.sparse and np.count_nonzero(Z) < _SPARSE_SHARE * Z.size:
             Z = sp.csr_array(Z)
         constraints = problem.constraints and problem.constraints.scaled(root)
-        scaled = problem.on_features(Z * root, constraints=constraints)
+        scaled = problem.on_features(Z * root, constraints=constraints, l1_ratio=ratio)
     else:
         scaled = problem.with_gram(StoredGram(problem.gram.matrix() * scale))
 
     def back(point: Point) -> Point:
         w, lam = _times(point.w, root), _times(point.lam, scale)
         delta = None if point.delta is None else float(point.delta) * scale
-        point = replace(point, w=w, lam=lam, delta=delta, mu=_times(point.mu, root))
+        point = replace(point, w=w, lam=lam, delta=delta, mu=_times(point.mu, scale / root))
         if point.b is not None and len(offsets):
             level = offsets[0]
             if mean is not None:

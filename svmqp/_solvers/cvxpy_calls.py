@@ -166,7 +166,8 @@ def _point(declared: Any) -> Point:
     found = getattr(declared.balance, "dual_value", None)
     offsets = {} if found is None else dict(zip(("b", "rho"), -np.ravel(found), strict=False))
     delta, mu = (getattr(each, "value", None) for each in (declared.delta, declared.mu))
-    return Point(**offsets, lam=declared.lam.value, delta=delta, mu=mu)
+    w = getattr(declared.within, "dual_value", None)
+    return Point(**offsets, w=w, lam=declared.lam.value, delta=delta, mu=mu)
 
 
 def _check_options(backend: Backend, options: Mapping[str, Any]) -> None:

@@ -21,6 +21,7 @@ from svmqp._solvers.contract import Limits
 from svmqp._solvers.delta import DeltaSteering
 from svmqp._solvers.interior.systems import ConstrainedSystem, System, TallSystem, WideSystem
 from svmqp._solvers.scales import margin_unit
+from svmqp._solvers.sparse_polish import with_exact_zeros
 
 # Each round factors a system. A good guess needs two or three.
 _ROUNDS = 15
@@ -52,6 +53,8 @@ def polished(proof: Proof, limits: Limits, has_true_zeros: bool) -> Proof:
         return proof
     if has_true_zeros and _is_exact(proof, limits.tol):
         return proof
+    if problem.l1_ratio:
+        return with_exact_zeros(proof, limits, has_true_zeros)
     with np.errstate(all="ignore"):
         active = _ActiveSet(proof)
         if has_true_zeros and proof.gap <= limits.tol and _cost(proof, active) > _CHEAP:

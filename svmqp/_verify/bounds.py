@@ -22,6 +22,7 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from svmqp._verify import elastic_net
 from svmqp._verify.penalties import INFINITY, ExactPenalty, kth_largest, positive
 from svmqp._verify.products import (
     ExactKernel,
@@ -68,6 +69,7 @@ class ModelClaim:
     rho: float | None = 0.0  # None: the model does not say, and the best is used.
     rescale: bool = False  # (w, b, ρ) is known only up to a factor, and the best is used.
     constraints: ExactConstraints | None = None
+    l1_ratio: float = 0.0  # Above zero, ``elastic_net`` gives the terms in place of both norms.
 
     @property
     def has_two_copies(self) -> bool:
@@ -106,9 +108,9 @@ def enclose(claim: ModelClaim, jobs: int = 1, show: Callable[[float], None] = _q
         with _precision(bits):
             penalty = claim.penalty() if claim.penalty else None
             lam = feasible(claim, penalty)
-            scores, norm, dual_norm = _products(claim, lam, jobs, show)
+            scores, norm, dual_norm, dual_w = _products(claim, lam, jobs, show)
             upper = objective(claim, scores - arb(claim.b), norm)
-            lower = _dual(claim, penalty, lam, norm, dual_norm)
+            lower = _dual(claim, penalty, lam, norm, dual_norm, dual_w)
             floor = _trivial_bound(claim, penalty)
             if floor is not None:
                 lower = lower.max(floor)
@@ -158,13 +160,13 @@ def objective(claim: ModelClaim, decisions: np.ndarray, norm: arb) -> arb:
     if claim.rescale and norm > 0:
         # t·(w, b, ρ) costs t²·norm/2 + t·rest, and this is the least of that over t ≥ 0.
         return -rest.min(0) * rest.min(0) / norm / 2
-    return norm / 2 + rest
+    return elastic_net.cost_of_weights(claim.coefficients, norm, claim.l1_ratio) + rest
 
 
 def slacks(claim: ModelClaim) -> np.ndarray:
     """The model's ξ as floats, for a problem without ρ. No bound rests on them."""
     with _precision(BITS[1]):
-        scores, _, _ = _products(claim, rationals(np.zeros(len(claim.y))), 1, _quiet)
+        scores, *_ = _products(claim, rationals(np.zeros(len(claim.y))), 1, _quiet)
         shortfall = claim.m - _margins(claim, scores - arb(claim.b))
         return shortfall.astype(float).clip(0)
 
@@ -178,12 +180,12 @@ def _hard_objective(claim: ModelClaim, margins: np.ndarray, norm: arb) -> arb:
     least = reduce(arb.min, margins)
     # Dividing a classifier by its least margin makes it feasible. "Not ≤ 0" lets in a ball that
     # holds zero, whose quotient is NaN and so calls for more bits.
-    is_classifier = (claim.m == 1).all()
-    if is_classifier and not least <= 0 and _meets_constraints(claim, norm, least):
+    is_scalable = (claim.m == 1).all() and not claim.l1_ratio
+    if is_scalable and not least <= 0 and _meets_constraints(claim, norm, least):
         return norm / 2 / least / least
     surplus = reduce(arb.min, margins - claim.m)
     if surplus >= 0:
-        return norm / 2
+        return elastic_net.cost_of_weights(claim.coefficients, norm, claim.l1_ratio)
     if surplus < 0:
         return INFINITY
     return arb("nan")  # The ball holds zero, and more bits may decide.
@@ -246,14 +248,14 @@ def _top_up(
 
 def _products(
     claim: ModelClaim, lam: np.ndarray, jobs: int, show: Callable[[float], None]
-) -> tuple[np.ndarray, arb, arb]:
-    """<w, x> for each row, ‖w‖², and ‖Σ λ y x + Gᵀμ‖²."""
+) -> tuple[np.ndarray, arb, arb, np.ndarray | None]:
+    """<w, x> for each row, ‖w‖², ‖v‖², and v = Σ λ y x + Gᵀμ itself if the model has a w."""
     X = claim.X
     dual_beta = (claim.y * lam).reshape(-1, X.shape[0]).sum(axis=0)  # Σ y λ for each row
     if not claim.has_w:
         V = np.column_stack([rationals(claim.coefficients), dual_beta])
         KV = kernel_times(claim.kernel, X, V, jobs, show)
-        return KV[:, 0], KV[:, 0] @ V[:, 0], KV[:, 1] @ V[:, 1]
+        return KV[:, 0], KV[:, 0] @ V[:, 0], KV[:, 1] @ V[:, 1], None
     X = features(claim.kernel, X)
     w = balls(claim.coefficients)
     support = np.flatnonzero(dual_beta != 0)
@@ -261,16 +263,24 @@ def _products(
     show(0.5)
     if claim.constraints:
         dual_w += times(claim.constraints.G.T, balls(claim.constraints.mu.clip(0)))
-    return times(X, w), w @ w, dual_w @ dual_w
+    return times(X, w), w @ w, dual_w @ dual_w, dual_w
 
 
 def _dual(
-    claim: ModelClaim, penalty: ExactPenalty | None, lam: np.ndarray, norm: arb, dual_norm: arb
+    claim: ModelClaim,
+    penalty: ExactPenalty | None,
+    lam: np.ndarray,
+    norm: arb,
+    dual_norm: arb,
+    dual_w: Any,
 ) -> arb:
     """The dual's value at a feasible λ."""
     gain = arb(claim.m @ lam)
     if claim.constraints:
         gain += _just_met(claim, claim.constraints, norm) @ balls(claim.constraints.mu.clip(0))
+    if claim.l1_ratio:
+        share, of_weights = elastic_net.conjugate(dual_w, claim.l1_ratio)
+        return gain * share - of_weights - (penalty.conjugate(lam * share) if penalty else 0)
     if penalty:
         return gain - dual_norm / 2 - penalty.conjugate(lam)
     # With no slack, any multiple of (λ, μ) is feasible, and this is the value at the best one.

@@ -18,6 +18,7 @@ from svmqp._driver.restatements.sample import on_sample
 from svmqp._driver.restatements.used_columns import on_used_columns
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Limits
+from svmqp._solvers.newton.plain import suits_plain_steps
 from svmqp._solvers.registry import SolverLike, is_auto
 
 Restate = Callable[[Problem], Iterator[Restatement]]
@@ -32,7 +33,8 @@ def statements(
         (partial(on_sample, seconds=limits.seconds_left()), problem.nu is not None),
         (with_centred_targets, polish),
         (on_used_columns, simplifies),
-        (with_merged_rows, simplifies),
+        # Merging rows takes about as long as all of the plain Newton steps.
+        (with_merged_rows, simplifies and not suits_plain_steps(problem)),
         (with_monomials, simplifies),
         (within_budget, solves_budgets(solver)),
     ]

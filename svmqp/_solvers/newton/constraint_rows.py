@@ -13,8 +13,8 @@ import scipy.sparse as sp
 
 from svmqp._kernels.linear import LinearGram
 from svmqp._problem.problem import Problem
-from svmqp._solvers.newton.linear_model import LinearModel, scaled_columns
-from svmqp._solvers.newton.models import Direction, uncentred
+from svmqp._solvers.newton.linear_model import LinearModel
+from svmqp._solvers.newton.models import Direction, scaled_columns, uncentred
 from svmqp._solvers.newton.proximal import Proximal
 from svmqp._solvers.newton.systems import Free
 
@@ -117,7 +117,7 @@ class ConstrainedModel(LinearModel):
         slopes = np.zeros(len(mu))
         slopes[free.rows[~in_system] - first_bound] = free.D[~in_system]
         self.fixed = self.pull_of_others + self.pull_of_bounds @ mu
-        self.curvature = 1 + self.bounded_weight @ slopes
+        self.curvature = self.ridge + self.bounded_weight @ slopes
         self.target = self.target[:first_bound]
         free = replace(free, rows=free.rows[in_system], D=free.D[in_system], A=free.A[in_system])
         step = super().direction(beta[:first_bound], free)

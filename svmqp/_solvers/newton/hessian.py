@@ -52,7 +52,7 @@ class Hessian:
 
     def _sum(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if not len(rows):
-            return np.zeros(self.matrix.shape)
+            return np.zeros((self.Z.d + self.A.shape[1],) * 2)
         Z = self.Z if len(rows) == self.Z.n else self.Z.subset(rows)
         return bordered(Z.moments(weights)[:-1, :-1], Z, self.A[rows], weights)
 

@@ -29,6 +29,7 @@ from svmqp._solvers.newton.constraint_rows import (
 from svmqp._solvers.newton.line_search import looked_ahead, step_length
 from svmqp._solvers.newton.models import NewtonModel
 from svmqp._solvers.newton.proximal import Proximal
+from svmqp._solvers.newton.sparse_weights import weights_gap
 from svmqp._solvers.newton.systems import Free
 
 # A round that takes more steps than this has too large a τ, and is better ended.
@@ -81,6 +82,8 @@ class Lagrangian:
         self.forcing = _FORCING
         #: The relative gap that would be left if the last round's minimum were exact.
         self.estimate = 1.0
+        #: The part of it that a larger τ would close.
+        self.rows_estimate = 1.0
         #: The steps that the last round took.
         self.steps = 0
         #: Whether too few rows were free to fix the offsets. The steps then barely move them.
@@ -147,7 +150,7 @@ class Lagrangian:
             self.v = before
             self.reach *= 3
             near |= (lam != held) | (proximal.distance(before) < self.reach)
-        self.estimate = self._estimate(lam)
+        self.estimate, self.rows_estimate = self._estimates(lam)
         self.centre = lam
         moves = (self.v - before)[: self.problem.n][near[: self.problem.n]]
         self.reach = _REACH * float(np.sqrt(np.mean(moves**2)))
@@ -185,7 +188,8 @@ class Lagrangian:
             D = proximal.slopes(v, lam, predicted)
             J = np.flatnonzero(D)
             A = B[J] * y[J, None]
-            free = Free(J, D[J], A, _ridge(A, usual_tau), r - lam @ B, enough, self.seconds_left)
+            ridge, usual = _ridge(A, usual_tau), float(D[J].mean()) if len(J) else usual_tau
+            free = Free(J, D[J], A, ridge, r - lam @ B, enough, self.seconds_left, usual)
             self.offsets_are_loose = bool(free.ridge.any())
             step = model.direction(y * lam, free)
             model.work += _costs.NEWTON_STEP + _costs.NEWTON_ROW * len(rows)
@@ -217,7 +221,7 @@ class Lagrangian:
             if is_done:
                 return
 
-    def _estimate(self, lam: np.ndarray) -> float:
+    def _estimates(self, lam: np.ndarray) -> tuple[float, float]:
         problem, proximal = self.problem, self.margin_proximal
         v, violations = np.split(self.v, [problem.n])
         lam, mu = np.split(lam, [problem.n])
@@ -229,7 +233,11 @@ class Lagrangian:
             left = proximal.complementarity(v, lam)
             whole = self.norm / 2 + cost - problem.r @ self.offsets
         left += mu @ np.abs(violations)
-        return float(np.fmin(abs(left / whole), 1.0)) if left else 0.0
+        in_rows = float(np.fmin(abs(left / whole), 1.0)) if left else 0.0
+        if not problem.l1_ratio:
+            return in_rows, in_rows
+        left = weights_gap(problem, self.model.coefficients, self.lam)
+        return float(np.fmin(in_rows + abs(left / whole), 1.0)) if left else in_rows, in_rows
 
 
 def _ridge(A: np.ndarray, tau: float) -> np.ndarray:

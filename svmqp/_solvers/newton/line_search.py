@@ -9,6 +9,8 @@ from scipy.optimize import brentq
 
 # A whole step leaves true zeros, so it is taken even if it ends uphill by this share of its slope.
 _OVERSHOOT = 0.3
+# A curvature below this share of the slope is next to none.
+_FLAT = 1e-6
 # A longer one is tried if this share of the slope is left.
 _UNDERSHOOT = 0.05
 # The relative error in a length. Each digit costs a pass over the rows, and saves few steps.
@@ -45,7 +47,9 @@ def step_length(
         further = slope / min(slope - known[1.0], slope / longest)  # By the secant.
         if derivative(further) <= -known[1.0]:
             return further
-    if not known[1.0] > -_OVERSHOOT * slope:
+    # With next to no curvature of its own, as under ‖w‖₁, the way uphill may be long and gentle.
+    is_far_past = known[1.0] > 0 and curvature < -_FLAT * slope and derivative(0.5) > 0
+    if not (known[1.0] > -_OVERSHOOT * slope or is_far_past):
         return 1.0
     return float(brentq(derivative, 0, 1, xtol=1e-300, rtol=_LENGTH_TOLERANCE, disp=False))
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 
 from svmqp import _costs
 from svmqp._kernels.kernel import dense
 from svmqp._kernels.linear import LinearGram
+from svmqp._penalties import elastic_net
 from svmqp._problem.problem import Problem
 from svmqp._solvers.interior.systems import Cholesky
 from svmqp._solvers.newton.hessian import Hessian
@@ -19,8 +19,10 @@ from svmqp._solvers.newton.models import (
     SMALL_SYSTEM,
     Direction,
     NewtonModel,
+    scaled_columns,
     uncentred,
 )
+from svmqp._solvers.newton.sparse_weights import SparseSteps
 from svmqp._solvers.newton.systems import (
     Free,
     factor_by_rows,
@@ -44,14 +46,24 @@ class LinearModel(NewtonModel):
         super().__init__(problem, w)
         assert problem.linear is not None
         self.linear, self.raw = problem.linear, _raw_columns(problem.linear)
+        self.ridge = 1 - problem.l1_ratio
         #: The diagonal of the Hessian, less the part that the free rows give.
-        self.curvature = np.ones(len(w))
+        self.curvature = np.full(len(w), self.ridge)
+        self.sparse = SparseSteps(problem, self.largest) if problem.l1_ratio else None
+        if self.sparse:  # Its systems are in the features, where raw columns do no harm.
+            self.raw = self.raw[:0]
+
+    def proposal(self) -> np.ndarray:
+        """A step that was cut short has left part of the weights that it would have made zero."""
+        if self.sparse:
+            return np.where(self.sparse.heads_for_zero, 0.0, self.coefficients)
+        return super().proposal()
 
     def all_scores(self) -> np.ndarray:
         return self.problem.unfold(self.linear.scores(self.coefficients))
 
     def norm(self, scores: np.ndarray) -> float:
-        return float(self.coefficients @ self.coefficients)
+        return 2 * elastic_net.value(self.coefficients, self.problem.l1_ratio)
 
     def unsettled(self, beta: np.ndarray) -> np.ndarray | bool:
         return False
@@ -61,6 +73,7 @@ class LinearModel(NewtonModel):
         aside = beta.copy()
         aside[rows] = 0.0
         aside = aside[: self.problem.n]
+        self.total_aside = float(np.abs(aside).sum())
         self.fixed = self.linear.combine(self.problem.fold(aside)) if aside.any() else 0.0
         if np.array_equal(rows, self.rows):
             return
@@ -72,6 +85,8 @@ class LinearModel(NewtonModel):
             kept[self.raw] = 0.0
             self.Z = scaled_columns(self.Z, kept)
         self.hessian = Hessian(self.Z, np.hstack([self._signs(rows), -self.raw_values]))
+        if self.sparse:
+            self.sparse.keep_to(self.hessian)
 
     def _signs(self, rows: np.ndarray) -> np.ndarray:
         """y times the line of B, for each row of Z. A constraint on w has no offset."""
@@ -88,7 +103,7 @@ class LinearModel(NewtonModel):
 
     def direction(self, beta: np.ndarray, free: Free) -> Direction:
         k, J, raw = len(free.ridge), free.rows, self.raw
-        g = self.fixed + self.Z.combine(beta) - self.coefficients
+        g = self.fixed + self.Z.combine(beta) - self.ridge * self.coefficients
         if len(raw):
             free = replace(
                 free,
@@ -97,8 +112,13 @@ class LinearModel(NewtonModel):
                 imbalance=np.append(free.imbalance, g[raw] + beta @ self.raw_values),
             )
             g[raw] = 0.0
-        u = None
-        if not len(J):
+        u, rise = None, 0.0
+        if self.sparse:
+            total = self.total_aside + float(np.abs(beta).sum())
+            step = self.sparse.direction(self.coefficients, g, self.curvature, free, total)
+            self.change, offsets, rise = step
+            self.iterates, self.work = self.sparse.is_rough, self.work + self.sparse.work
+        elif not len(J):
             self.change, offsets = g / self.curvature, free.imbalance / free.ridge
         elif self._factors_by_features(free):
             self.change, offsets = self._by_hessian(free, g)
@@ -114,10 +134,14 @@ class LinearModel(NewtonModel):
             self.change[raw], g[raw] = offsets[k:], free.imbalance[k:]
             scores += self.raw_values @ offsets[k:]
         self.work += product_cost(self.Z)
-        return Direction(scores, offsets[:k], self.change @ self.change, -g @ self.change)
+        # Along the step ‖w‖₁ lies below its chord, which therefore stands in for it.
+        norm, slope = self.ridge * (self.change @ self.change), rise - g @ self.change
+        return Direction(scores, offsets[:k], norm, slope)
 
     def advance(self, length: float) -> None:
         self.coefficients += length * self.change
+        if self.sparse:
+            self.sparse.follow(length)
 
     def _factors_by_features(self, free: Free) -> bool:
         """Choose the way that would have been the cheapest the last time, if it has the digits."""
@@ -144,9 +168,8 @@ class LinearModel(NewtonModel):
 
     def _by_hessian(self, free: Free, g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Δw and Δc."""
-        D = np.zeros(self.Z.n)
-        D[free.rows] = free.D
-        cholesky = Cholesky(self.hessian.at(D), np.concatenate([self.curvature, free.ridge]))
+        matrix = self.hessian.at(free.on_all_rows(self.Z.n))
+        cholesky = Cholesky(matrix, np.concatenate([self.curvature, free.ridge]))
         step = cholesky.solve(np.concatenate([g, free.imbalance]))
         self.work += self.factor_work
         return step[: len(g)], step[len(g) :]
@@ -198,11 +221,3 @@ def product_cost(Z: LinearGram, share: float = 1.0) -> float:
     """Nanoseconds for Z w and Zᵀβ, on this share of the rows."""
     entry = _costs.SPARSE_PRODUCT_ENTRY if Z.sparse else _costs.DENSE_PRODUCT_ENTRY
     return share * Z.Z.size * entry + _costs.PRODUCT_COLUMN * Z.d
-
-
-def scaled_columns(Z: LinearGram, factors: np.ndarray) -> LinearGram:
-    if not Z.sparse:
-        return uncentred(Z.Z * factors)
-    rows = Z.Z
-    values = rows.data * factors[rows.indices]
-    return uncentred(sp.csr_array((values, rows.indices, rows.indptr), shape=rows.shape))

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg.blas import dtrsm
 
 from svmqp import _costs
@@ -53,13 +54,17 @@ class NewtonModel(ABC):
         #: An estimate of the nanoseconds spent so far.
         self.work = 0.0
 
+    def proposal(self) -> np.ndarray:
+        """The coefficients to prove."""
+        return self.coefficients.copy()
+
     @abstractmethod
     def all_scores(self) -> np.ndarray:
         """<w, x> for every constraint."""
 
     @abstractmethod
     def norm(self, scores: np.ndarray) -> float:
-        """‖w‖², given ``all_scores``."""
+        """‖w‖², or twice the elastic net, given ``all_scores``."""
 
     @abstractmethod
     def unsettled(self, beta: np.ndarray) -> np.ndarray | bool:
@@ -168,3 +173,11 @@ class KernelModel(NewtonModel):
 
 def uncentred(Z: Matrix) -> LinearGram:
     return LinearGram(Z, np.zeros(Z.shape[1]))
+
+
+def scaled_columns(Z: LinearGram, factors: np.ndarray) -> LinearGram:
+    if not Z.sparse:
+        return uncentred(Z.Z * factors)
+    rows = Z.Z
+    values = rows.data * factors[rows.indices]
+    return uncentred(sp.csr_array((values, rows.indices, rows.indptr), shape=rows.shape))

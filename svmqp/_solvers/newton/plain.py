@@ -23,8 +23,9 @@ from svmqp._rounding import EPS
 from svmqp._solvers.contract import Limits
 from svmqp._solvers.newton.line_search import step_length
 from svmqp._solvers.newton.models import NewtonModel
+from svmqp._solvers.newton.sparse_weights import weights_gap
 from svmqp._solvers.newton.systems import Free
-from svmqp._solvers.scales import first_offsets
+from svmqp._solvers.scales import first_offsets, margin_unit
 
 # Where the loss bends too sharply for plain steps, the rows that cross a bend cut them short. It
 # gives up after this many steps, or more than this many that were cut to less than this share.
@@ -48,6 +49,12 @@ def takes_plain_steps(problem: Problem) -> bool:
     return penalty.has_delta and penalty.loss.is_smooth and not problem.constraints
 
 
+def suits_plain_steps(problem: Problem) -> bool:
+    """Whether they are the quickest way, since each solves only a small system in the features."""
+    is_narrow = problem.width <= min(_costs.SMALL_LINEAR_SYSTEM, problem.gram.n)
+    return bool(problem.linear) and is_narrow and takes_plain_steps(problem)
+
+
 @dataclass(frozen=True, eq=False)
 class Slopes:
     """λ(v), for some of the rows."""
@@ -68,6 +75,7 @@ class PlainSteps:
             interval, _ = best_offsets(problem, model.all_scores()[: problem.gram.n])
             self.offsets[0] = sum(interval) / 2
         self.loss, self.seconds_left = problem.penalty.loss, limits.seconds_left
+        self.longest = 1.0 if problem.l1_ratio else _LONGEST  # A longer step would pass zeros.
         self.lam = np.zeros(problem.n)
         #: The relative gap that the last step has left.
         self.estimate = 1.0
@@ -82,6 +90,8 @@ class PlainSteps:
         if self.has_given_up:
             return
         self.whole = Slopes(delta * self.problem.weights, self.loss)
+        unit = margin_unit(self.problem)
+        self.usual = float(self.whole.cost.mean() * self.loss.usual_value(unit)) / unit**2
         v = self._shortfalls()
         self.held = self.whole.multipliers(v)
         self._keep_to(np.arange(self.problem.n), v)
@@ -122,10 +132,10 @@ class PlainSteps:
         D = self.slopes.cost * self.loss.curvatures(v)
         J = np.flatnonzero(D > 0)
         self.free_count = len(J)
-        ridge = np.full(B.shape[1], 0.0 if len(J) else float(self.slopes.cost.sum()))
+        ridge = np.full(B.shape[1], 0.0 if len(J) else self.usual * len(v))
         A = B[J] * y[J, None] if B.size else np.empty((len(J), 0))
         enough = _SOLVE_SHARE * self.decrement
-        free = Free(J, D[J], A, ridge, self.r - lam @ B, enough, self.seconds_left)
+        free = Free(J, D[J], A, ridge, self.r - lam @ B, enough, self.seconds_left, self.usual)
         step = model.direction(y * lam, free)
         model.work += _costs.NEWTON_STEP + _costs.NEWTON_ROW * len(v)
         self.change = change = -y * step.scores
@@ -136,7 +146,7 @@ class PlainSteps:
             raise np.linalg.LinAlgError("The Newton step is not finite.")
         length = 1.0
         if slope < 0:
-            length = step_length(self.slopes, v, lam, change, slope, step.norm, _LONGEST)
+            length = step_length(self.slopes, v, lam, change, slope, step.norm, self.longest)
         model.advance(length)
         self.offsets = self.offsets + length * step.offsets
         self.v = v + length * change
@@ -148,20 +158,26 @@ class PlainSteps:
     def _estimate(self, length: float, unsolved: float) -> None:
         # At the optimum mᵀλ is between the objective and twice that.
         objective = abs(self.gain + float(self.own @ self.margins)) / 2
-        left, lam = self.decrement, self.own
+        self.lam = self.held.copy()
+        self.lam[self.index], left = self.own, self.decrement
         if length == 1 and left <= _NEAR * objective:
             predicted = self.y * self.model.target
             lam = np.clip(predicted, 0, self.slopes.cost * self.loss.max_slope)
-            paid_for = self.loss.slack(lam, self.slopes.cost)
+            self.lam[self.index], paid_for = lam, self.loss.slack(lam, self.slopes.cost)
             left = float(np.abs(self.own - lam) @ np.abs(self.v - paid_for)) / 2
-            clipped = np.flatnonzero(lam != predicted)
-            squares = self.problem.gram.diagonal[self.rows[clipped] % self.problem.gram.n]
-            left += float((lam - predicted)[clipped] ** 2 @ squares) / 2
-            if self.model.iterates:
-                left += unsolved
-        self.lam = self.held.copy()
-        self.lam[self.index] = lam
+            left += self._left_in_weights(lam - predicted, unsolved)
+        elif self.problem.l1_ratio and left <= _NEAR * objective:
+            left += weights_gap(self.problem, self.model.coefficients, self.lam)
         self.estimate = float(np.fmin(left / objective, 1.0)) if left else 0.0
+
+    def _left_in_weights(self, clipped: np.ndarray, unsolved: float) -> float:
+        """About ½‖w − Σ λ y x‖², which comes of clipping λ and of an iterative solve."""
+        problem = self.problem
+        if problem.l1_ratio:
+            return weights_gap(problem, self.model.coefficients, self.lam)
+        some = np.flatnonzero(clipped != 0)
+        squares = problem.gram.diagonal[self.rows[some] % problem.gram.n]
+        return float(clipped[some] ** 2 @ squares) / 2 + unsolved * self.model.iterates
 
     def _shrink(self) -> None:
         """Set aside the rows whose λ a few more such steps would not move."""

@@ -161,7 +161,7 @@ class _Rounds:
         return 10 * self.model.work / self.steps if self.steps else 1e10
 
     def point(self) -> Point:
-        problem, coefficients = self.dual.problem, self.model.coefficients.copy()
+        problem, coefficients = self.dual.problem, self.model.proposal()
         if problem.constraints:
             w = problem.constraints.on_bounds(coefficients, self.mu > 0)
             return replace(self.dual.point(w), mu=self.mu)
@@ -213,8 +213,10 @@ class _Rounds:
             except np.linalg.LinAlgError:
                 self.stalled = True
                 return
-            if lagrangian.estimate > self.tol / _FINE_ENOUGH:
+            if lagrangian.rows_estimate > self.tol / _FINE_ENOUGH:
                 lagrangian.stiffen()
+            elif lagrangian.estimate > goal:  # What is left comes of an inexact minimum.
+                lagrangian.forcing /= _TIGHTENING
             self.round = lagrangian.round()
             self.rounds_done += 1
             self.violation = max(lagrangian.estimate, 1e-300) / GAP_PER_VIOLATION

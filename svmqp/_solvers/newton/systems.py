@@ -39,6 +39,14 @@ class Free:
     #: An iterative solve by rows may leave a residual ρ with ρᵀDρ this large.
     enough: float
     seconds_left: Callable[[], float]
+    #: About the D of a row that is free, even if none is.
+    usual: float
+
+    def on_all_rows(self, count: int) -> np.ndarray:
+        """D, with zeros for the rows that are not free."""
+        D = np.zeros(count)
+        D[self.rows] = self.D
+        return D
 
 
 def factor_cost(size: float) -> float:
