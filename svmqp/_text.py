@@ -37,7 +37,11 @@ def for_stdout(text: str) -> str:
     if text.isascii() or not isinstance(encoding, str):
         return text
     lacking = [each for each in set(text) if not each.encode(encoding, "ignore")]
-    return text.translate({ord(each): _spelled(each) for each in lacking})
+    spelled = {each: _spelled(each) for each in lacking}
+    for each, word in spelled.items():
+        if word.endswith(" "):
+            text = text.replace(f"{each} ", each)
+    return text.translate(str.maketrans(spelled))
 
 
 def _spelled(character: str) -> str:

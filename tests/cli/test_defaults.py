@@ -99,3 +99,10 @@ def test_gap_proves_a_linear_model_that_holds_no_rows(shell, model):
     for line in ("gap m same", "gap m same --rigorous", "gap m reversed"):
         assert shell(f"{line} --json").json["certified"]
     assert "not the model's training data" in shell.refusal("gap m other")
+
+
+@pytest.mark.parametrize("flags", ["--task one_class", "--task regression --weight w"])
+def test_gap_passes_over_the_empty_rows_that_the_fit_did(shell, flags):
+    shell.write("train", "x,w,y\n0,1,1\n,,\n2,3,4\n5,1,2\n7,2,9\n,,\n")
+    shell(f"fit train --missing impute -o m {flags}")
+    assert shell("gap m train --json").json["certified"]

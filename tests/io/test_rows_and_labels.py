@@ -240,3 +240,16 @@ def test_a_long_table_of_words_keeps_its_gaps_and_its_rows(read_text):
 def test_a_long_table_keeps_the_spelling_of_its_labels(read_text, labels):
     data = read_text(labelled(labels, 300), missing="drop")
     assert set(data.classes) == set(labels) - {"NA"}
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        [[0, 1], [0.1, 1.105], [0.2, 1.221]],
+        np.arange(60).reshape(10, 6).tolist(),
+        [*[[1, 1]] * 3, *[[0, 1]] * 9, [3, 0]],
+    ],
+)
+def test_plain_numbers_are_no_header_and_no_total(read_text, X):
+    text = "".join(",".join(map(str, row)) + "\n" for row in X)
+    assert read_text(text, task="one_class").X.tolist() == X

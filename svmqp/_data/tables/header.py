@@ -155,8 +155,10 @@ class TopRows:
         if count < self.width:
             return not first[0] and all(cells[0] for cells in below)
         # Above fractions, whole numbers stand out. Among others, the run must be a long one.
-        has_fractions = all("." in "".join(cells) for cells in below)
-        return has_fractions or (count >= LONG_RUN and first not in below)
+        if all("." in cell for cells in below for cell in cells if cell):
+            # "0,1" may well be the first point of a curve.
+            return count > 2 or bool(self.layout and len(self.layout.features) == 2)
+        return count >= LONG_RUN and not any(map(_ascend, below))
 
     def _count(self, position: int) -> Counter[str]:
         """How often each text stands in a column."""

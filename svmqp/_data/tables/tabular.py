@@ -165,9 +165,15 @@ def _weights(
 ) -> np.ndarray | None:
     """The column that was named for weights, or else the format's own."""
     column = table.weights.keep(np.isin(table.lines, lines)) if table.weights else None
+    is_real = ~np.isin(lines, table.empty_lines)  # Training has passed over the others.
     for trained in layout.columns:
         if trained.role is Role.WEIGHT:
             column = found.get(trained.name)
-    if column is None or (column.missing.size and not training):
+    if column is None:
+        return None if is_real.all() else is_real.astype(float)
+    column = column.keep(is_real)
+    if column.missing.size and not training:
         return None
-    return column.weights()
+    weights = np.zeros(len(lines))
+    weights[is_real] = column.weights()
+    return weights

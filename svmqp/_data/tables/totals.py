@@ -72,7 +72,7 @@ def _total(rows: np.ndarray) -> np.ndarray:
 def _mostly_equal(cells: np.ndarray, totals: np.ndarray) -> bool:
     """A third of the cells are enough, since years, prices and shares are not added up."""
     equal = np.abs(cells - totals) < ROUNDING * np.abs(totals)
-    return bool(equal.any()) and 3 * equal.sum() >= np.count_nonzero(np.abs(cells) > 0)
+    return bool(equal.any()) and 3 * equal.sum() >= np.count_nonzero(~np.isnan(cells))
 
 
 def _is_nameless_total(columns: list[np.ndarray], row: int) -> bool:
@@ -80,6 +80,7 @@ def _is_nameless_total(columns: list[np.ndarray], row: int) -> bool:
     totals = np.full(len(columns), np.nan)
     for position, column in enumerate(columns):
         others = column[1:] if row == 0 else column[:-1]
-        if abs(cells[position]) > 2 * np.fmax.reduce(np.abs(others)):
+        stands_out = abs(cells[position]) > 2 * np.fmax.reduce(np.abs(others))
+        if stands_out and np.count_nonzero(others) >= FEWEST_ROWS:
             totals[position] = np.nansum(others)
     return _mostly_equal(cells, totals)
