@@ -92,7 +92,7 @@ class Audit:
 def audit(
     model: Any,
     X: Any,
-    y: Any = (),
+    y: Any = None,
     sample_weight: Any = None,
     *,
     tol: float = 1e-6,
@@ -123,8 +123,6 @@ def audit(
             f"{fitted.name} does not hold its {fitted.unstated[0]}. Check the file with "
             "'svmqp gap', which takes that as a flag."
         )
-    if isinstance(y, tuple) and not y:
-        y = None
     rows = training_rows(fitted, X, y, sample_weight)
     return audit_parts(fitted, rows, subproblems(fitted, rows), tol, time_limit)
 

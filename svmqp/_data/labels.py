@@ -32,14 +32,16 @@ class Label(str):
     __slots__ = ()
     __hash__ = str.__hash__
 
+    # A sort compares each row many times, and mostly with the very same object.
+
     def __lt__(self, other: str) -> bool:
-        return _rank(self) < _rank(other)
+        return self is not other and _rank(self) < _rank(other)
 
     def __le__(self, other: str) -> bool:
         return _rank(self) <= _rank(other)
 
     def __gt__(self, other: str) -> bool:
-        return _rank(self) > _rank(other)
+        return self is not other and _rank(self) > _rank(other)
 
     def __ge__(self, other: str) -> bool:
         return _rank(self) >= _rank(other)

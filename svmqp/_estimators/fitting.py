@@ -78,7 +78,8 @@ def _check_classes(data: TrainingSet) -> None:
     y = data.y
     is_whole = y.dtype.kind == "f" and (np.abs(y) < 2**31).all() and (y == y.round()).all()
     are_few = data.weights.all() and 2 * len(data.classes) <= len(y)
-    if are_few and (y.dtype.kind in "biuU" or is_whole):
+    is_text = y.dtype.hasobject and all(isinstance(label, str) for label in data.classes)
+    if are_few and (y.dtype.kind in "biuU" or is_whole or is_text):
         return
     try:
         check_classification_targets(y)

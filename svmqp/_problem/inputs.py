@@ -181,7 +181,10 @@ def checked_weights(sample_weight: Any, n: int) -> np.ndarray:
 def weighted_classes(y: np.ndarray, s: np.ndarray) -> np.ndarray:
     """The sorted labels that have a row of positive weight: two at least."""
     try:
-        classes = np.unique(y[s > 0])
+        counted = y[s > 0]
+        if y.dtype.hasobject:  # Objects are slow to sort, and quick to hash.
+            counted = np.fromiter(dict.fromkeys(counted.tolist()), dtype=object)
+        classes = np.unique(counted)
     except TypeError as error:
         raise InputError("y mixes labels of different types. Convert them all to text.") from error
     if len(classes) < 2:
