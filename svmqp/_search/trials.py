@@ -8,16 +8,13 @@ from dataclasses import dataclass
 from itertools import chain, product
 from typing import Any
 
-import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
 from svmqp._search.memory import PathMemory
 from svmqp._search.paths import Candidate, configured, paths_of, svms_in
 from svmqp._search.shared_steps import FittedSteps, may_share_steps
-
-#: The rows to fit, and the rows to score.
-Fold = tuple[np.ndarray, np.ndarray]
+from svmqp._training.folds import Fold
 
 
 @dataclass(frozen=True, eq=False)

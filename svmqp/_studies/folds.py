@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from sklearn.model_selection import check_cv
 
 from svmqp._driver.solution import Solution
 from svmqp._exceptions import InputError
 from svmqp._problem.arguments import labels_of, model_of, row_weights
 from svmqp._problem.inputs import take_rows
 from svmqp._problem.problem import Problem
+from svmqp._training.folds import shuffled_folds
 from svmqp._training.training_set import class_weights
 from svmqp._validation import whole
 
@@ -101,8 +102,7 @@ def folds_of(problem: Problem, cv: Any, seed: int) -> list[StudyFold]:
     regression = problem.classes is None
     try:
         if isinstance(cv, Integral):
-            splitter = KFold if regression else StratifiedKFold
-            cv = splitter(cv, shuffle=True, random_state=seed)
+            cv = shuffled_folds(rows, None if regression else labels, int(cv), seed)
         splits = check_cv(cv, labels, classifier=not regression).split(rows, labels)
         parts = [(np.sort(rows[train]), rows[test]) for train, test in splits]
     except (ValueError, TypeError, IndexError) as error:

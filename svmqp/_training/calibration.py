@@ -20,8 +20,8 @@ from svmqp._model.calibration import Calibration
 from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.inputs import take_rows
 from svmqp._solvers.contract import Limits, for_turn
-from svmqp._threadsafe import silenced
 from svmqp._training.assembly import assembled
+from svmqp._training.folds import Fold, shuffled_folds
 from svmqp._training.sigmoids import HeldOut, fit_sigmoids
 from svmqp._training.subproblems import Hooks, solve_all
 from svmqp._training.training_set import TrainingSet, training_set
@@ -31,8 +31,6 @@ FOLDS = 5
 UNCERTIFIED_FOLDS = "Some folds were not certified, so the probabilities may be off."
 # A fold's ν is at most this share of the largest feasible one, where λ would have no room to move.
 _FEASIBLE_SHARE = 0.999
-
-Split = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +84,8 @@ def shuffler(random_state: Any) -> np.random.RandomState:
         ) from error
 
 
-def _splits(data: TrainingSet, count: int | None) -> list[Split]:
+def _splits(data: TrainingSet, count: int | None) -> list[Fold]:
     """The rows to fit and to score. A class's only row is in every fit, which must know it."""
-    from sklearn.model_selection import StratifiedKFold
-
     used = np.flatnonzero(data.codes >= 0)
     codes = data.codes[used]
     sizes = np.bincount(codes)
@@ -97,9 +93,7 @@ def _splits(data: TrainingSet, count: int | None) -> list[Split]:
     tests = [used]
     if count > 1:
         random = shuffler(data.settings.random_state)
-        splitter = StratifiedKFold(count, shuffle=True, random_state=random)
-        with silenced(UserWarning):  # Of classes with fewer rows than there are folds.
-            tests = [used[test] for _, test in splitter.split(used, codes)]
+        tests = [test for _, test in shuffled_folds(used, codes, count, random)]
     weighted = np.flatnonzero(data.sample_weight)
     only_rows = used[sizes[codes] == 1]
     return [(np.setdiff1d(weighted, np.setdiff1d(test, only_rows)), test) for test in tests]

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -18,8 +17,8 @@ from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import VARIED, varied_settings
 from svmqp._exceptions import InputError, NotSeparableError, SolverFailure
 from svmqp._kernels.kernel import Matrix
-from svmqp._search.trials import Fold, Trial, Trials
-from svmqp._threadsafe import silenced
+from svmqp._search.trials import Trial, Trials
+from svmqp._training.folds import Fold, shuffled_folds
 from svmqp._training.scaling import Scaler, can_shift, learn_scaling
 from svmqp._validation import whole
 from svmqp._workflows.metrics import ACCURACY, fold_scores
@@ -61,10 +60,7 @@ class Examples:
         """Shuffled with a fixed seed, and stratified by any classes."""
         used = np.flatnonzero(self.weights)
         self._check_fold_count(whole("The number of folds", count, least=2), used)
-        kind = StratifiedKFold if self.classes else KFold
-        splitter = kind(count, shuffle=True, random_state=0)
-        with silenced(UserWarning):  # Of classes with fewer rows than folds; the caller reports it.
-            return [(used[train], used[test]) for train, test in splitter.split(used, self.y[used])]
+        return shuffled_folds(used, self.y[used] if self.classes else None, count, 0)
 
     def _check_fold_count(self, count: int, used: np.ndarray) -> None:
         if not self.classes:
