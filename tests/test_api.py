@@ -82,3 +82,11 @@ def test_a_docstring_covers_every_parameter_and_the_result(name):
     assert parameters - documented(thing, *sections) == set()
     if name not in CLASSES and inspect.signature(thing).return_annotation != "None":
         assert documented(thing, "Returns")
+
+
+def test_a_problem_and_its_limits_show_only_what_their_pages_describe():
+    for thing in (svmqp.Problem([[0.0], [1.0]], [0, 1]), svmqp.Limits()):
+        for name in (name for name in dir(thing) if not name.startswith("_")):
+            member = getattr(type(thing), name, None)
+            is_described = callable(member) and member.__doc__
+            assert is_described or re.search(rf"\b{name}\b", type(thing).__doc__), name

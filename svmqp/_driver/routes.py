@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from svmqp import _costs
 from svmqp._driver.restatements.budget import solves_budgets
 from svmqp._exceptions import UnsupportedProblem, setting
+from svmqp._problem.derived import writable_copy
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.coordinate import Coordinate
 from svmqp._solvers.ascent.outer_loop import Progress
@@ -50,11 +51,11 @@ class _OnCopies:
         return name_of(self.solver)
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        return self.solver.refusal(problem.writable_copy(), form)
+        return self.solver.refusal(writable_copy(problem), form)
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         own = replace(limits, options=dict(limits.options), start=copy.deepcopy(limits.start))
-        return self.solver.run(problem.writable_copy(), form, own)
+        return self.solver.run(writable_copy(problem), form, own)
 
 
 def routes(problem: Problem, solver: SolverLike, form: str) -> list[Route]:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._kernels.kernel import read_only
+from svmqp._kernels.kernel import Matrix, read_only
+from svmqp._kernels.linear import LinearGram, LinearKernel
+from svmqp._kernels.semidefinite import checked_gram
 from svmqp._kernels.signed import SignedGram
 from svmqp._problem.problem import Problem
 from svmqp._rounding import two_sum
@@ -23,6 +26,41 @@ def with_targets(problem: Problem, targets: np.ndarray) -> Problem:
 def with_level(problem: Problem, level: float) -> Problem:
     """The regression whose targets are these plus ``level``, for the certificate alone."""
     return problem._with(level=level)
+
+
+def on_rows(problem: Problem, rows: np.ndarray, weights: np.ndarray) -> Problem:
+    """Some rows, with a cache of their own. ``weights`` follow the rows, or the constraints."""
+    X = problem.X[np.ix_(rows, rows)] if problem.kernel.is_precomputed else problem.X[rows]
+    kept = np.concatenate([rows + side * problem.gram.n for side in range(problem.copies)])
+    gram = checked_gram(X, problem.kernel, problem.is_balanced)
+    return problem._with(
+        _X=X,
+        gram=gram.with_cache(problem.gram.cache.cache_bytes),
+        rows=problem.rows[rows],
+        y=problem.y[kept],
+        weights=np.resize(weights, len(kept)),
+        margins=problem.margins[kept],
+        margin_rounding=np.broadcast_to(problem.margin_rounding, problem.n)[kept],
+        targets=None if problem.targets is None else problem.targets[rows],
+    )
+
+
+def on_features(problem: Problem, Z: Matrix, **parts: Any) -> Problem:
+    """The linear kernel on rows Z, used as they are. ``parts`` replace other attributes."""
+    if "y" in parts:  # Z then has a row for each constraint.
+        parts = {"copies": 1, "rows": np.arange(Z.shape[0]), "margin_rounding": 0.0} | parts
+    gram = LinearGram(Z, np.zeros(Z.shape[1]))
+    return problem._with(_X=gram.Z, kernel=LinearKernel(), gram=gram, **parts)
+
+
+def writable_copy(problem: Problem) -> Problem:
+    """A problem that shares no array with this one, for a solver that is not ours."""
+    shared = {id(each): each for each in (problem.penalty, problem.kernel)}
+    other = object.__new__(Problem)
+    vars(other).update(
+        copy.deepcopy(vars(problem.with_gram(problem.gram.origin)), shared), _writable=True
+    )
+    return other
 
 
 def on_columns(problem: Problem, columns: np.ndarray) -> Problem:
@@ -47,6 +85,6 @@ def on_signed_rows(problem: Problem) -> Problem:
     parts: dict[str, Any] = {"task": "one_class", "fit_intercept": True, "y": np.ones(problem.n)}
     parts |= {"classes": None, "targets": None, "epsilon": None}
     if problem.linear:
-        return problem.on_features(sp.diags_array(problem.y) @ problem.linear.Z[rows], **parts)
+        return on_features(problem, sp.diags_array(problem.y) @ problem.linear.Z[rows], **parts)
     signed = SignedGram(gram, rows, problem.y).with_cache(gram.cache.cache_bytes)
     return problem._with(gram=signed, copies=1, rows=problem.rows[rows], **parts)

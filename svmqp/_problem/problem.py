@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from svmqp._exceptions import InputError
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, read_only
-from svmqp._kernels.linear import LinearGram, LinearKernel
+from svmqp._kernels.linear import LinearGram
 from svmqp._kernels.registry import resolve_kernel
 from svmqp._kernels.semidefinite import checked_gram
 from svmqp._penalties.elastic_net import checked_l1_ratio
@@ -26,6 +26,11 @@ from svmqp._validation import choice
 
 # The cached properties, which a changed problem must work out afresh.
 _DERIVED = ("B", "r", "groups", "baseline")
+_SHOWN = (
+    *("X", "y", "classes", "targets", "rows", "weights", "margins", "B", "r", "n", "d"),
+    *("task", "penalty", "C", "nu", "epsilon", "quantile", "l1_ratio", "fit_intercept"),
+    *("kernel", "constraints", "kernel_matrix", "replace", "with_margins"),
+)
 
 
 @public
@@ -73,6 +78,8 @@ class Problem:
         For each of the ``n`` constraints: its sign, its weight, its m and its line of B. A
         regression has two ``copies`` of each row, first with y = +1 and then with y = −1.
     r : ndarray
+    d : int
+        The number of columns.
     classes : ndarray or None
         The labels that −1 and +1 stand for.
     """
@@ -191,6 +198,10 @@ class Problem:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._set(**state | {"_X": read_only(state["_X"])})
+
+    def __dir__(self) -> list[str]:
+        """What a user works with. The other names serve the solvers and the certificate."""
+        return [name for name in super().__dir__() if name in _SHOWN or name.startswith("__")]
 
     def __repr__(self) -> str:
         task = "" if TASKS[self.task].has_classes else f"{self.task}, "
@@ -340,47 +351,12 @@ class Problem:
         return self._with(gram=gram)
 
     def with_margins(self, margins: np.ndarray) -> Problem:
+        """The same problem with a wanted margin m for each constraint."""
         return self._with(margins=margins)
 
     def without_tube(self) -> Problem:
         """ν-SVR with ε held at zero."""
         return self._with(nu=None, epsilon=0.0)
-
-    def on_rows(self, rows: np.ndarray, weights: np.ndarray) -> Problem:
-        """Some rows, with a cache of their own. ``weights`` follow the rows, or the constraints."""
-        X = self.X[np.ix_(rows, rows)] if self.kernel.is_precomputed else self.X[rows]
-        kept = np.concatenate([rows + side * self.gram.n for side in range(self.copies)])
-        gram = checked_gram(X, self.kernel, self.is_balanced)
-        return self._with(
-            _X=X,
-            gram=gram.with_cache(self.gram.cache.cache_bytes),
-            rows=self.rows[rows],
-            y=self.y[kept],
-            weights=np.resize(weights, len(kept)),
-            margins=self.margins[kept],
-            margin_rounding=np.broadcast_to(self.margin_rounding, self.n)[kept],
-            targets=None if self.targets is None else self.targets[rows],
-        )
-
-    def on_features(self, Z: Matrix, **parts: Any) -> Problem:
-        """The linear kernel on rows Z, used as they are. ``parts`` replace other attributes."""
-        if "y" in parts:  # Z then has a row for each constraint.
-            parts = {"copies": 1, "rows": np.arange(Z.shape[0]), "margin_rounding": 0.0} | parts
-        gram = LinearGram(Z, np.zeros(Z.shape[1]))
-        return self._with(_X=gram.Z, kernel=LinearKernel(), gram=gram, **parts)
-
-    def stacked(self, gram: Gram, y: np.ndarray, s: np.ndarray, margins: np.ndarray) -> Problem:
-        """Many classifiers with this penalty, one on each line. Released; see ``ProblemStack``."""
-        return self._with(gram=gram, y=y, weights=s, margins=margins, fit_intercept=True)
-
-    def writable_copy(self) -> Problem:
-        """A problem that shares no array with this one, for a solver that is not ours."""
-        shared = {id(each): each for each in (self.penalty, self.kernel)}
-        other = object.__new__(Problem)
-        vars(other).update(
-            copy.deepcopy(vars(self.with_gram(self.gram.origin)), shared), _writable=True
-        )
-        return other
 
 
 def checked_problem(problem: Any) -> Problem:

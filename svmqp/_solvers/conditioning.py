@@ -11,6 +11,7 @@ from svmqp._certificate.model import coefficients_of
 from svmqp._certificate.point import Point
 from svmqp._kernels.given import StoredGram
 from svmqp._penalties import elastic_net
+from svmqp._problem.derived import on_features
 from svmqp._problem.problem import Problem
 from svmqp._solvers.features import Restated, on_factor, with_callers_b
 from svmqp._solvers.scales import first_offsets
@@ -35,7 +36,7 @@ def conditioned(problem: Problem, form: str, scale: float) -> Restated:
         if not linear.sparse and np.count_nonzero(Z) < _SPARSE_SHARE * Z.size:
             Z = sp.csr_array(Z)
         constraints = problem.constraints and problem.constraints.scaled(root)
-        scaled = problem.on_features(Z * root, constraints=constraints, l1_ratio=ratio)
+        scaled = on_features(problem, Z * root, constraints=constraints, l1_ratio=ratio)
     else:
         scaled = problem.with_gram(StoredGram(problem.gram.matrix() * scale))
 

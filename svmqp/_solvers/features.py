@@ -13,6 +13,7 @@ from svmqp._certificate.model import coefficients_of
 from svmqp._certificate.point import Point
 from svmqp._kernels.kernel import dense
 from svmqp._problem.constraints import Constraints
+from svmqp._problem.derived import on_features
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 
@@ -44,7 +45,7 @@ def on_factor(problem: Problem) -> Restated:
         beta[factor.pivots] = solve_triangular(triangle, point.w, lower=True, trans="T")
         return with_callers_b(problem, replace(point, w=None, beta=beta))
 
-    return Restated(problem.on_features(factor.features), back)
+    return Restated(on_features(problem, factor.features), back)
 
 
 def on_row_space(problem: Problem) -> Restated:
@@ -71,4 +72,4 @@ def on_row_space(problem: Problem) -> Restated:
         w[columns] = basis @ point.w
         return with_callers_b(problem, replace(point, w=w))
 
-    return Restated(problem.on_features(features, constraints=constraints), back)
+    return Restated(on_features(problem, features, constraints=constraints), back)

@@ -12,6 +12,7 @@ from svmqp._certificate.point import Point
 from svmqp._driver.restatements.monomials import on_monomials
 from svmqp._driver.restatements.restatement import Restatement, point_of
 from svmqp._kernels.repeats import Repeats, repeats_of
+from svmqp._problem.derived import on_rows
 from svmqp._problem.problem import Problem
 
 # On fewer rows no solver is slow.
@@ -31,7 +32,7 @@ def with_merged_rows(problem: Problem) -> Iterator[Restatement]:
         yield Restatement(problem)
         return
     sides = np.split(problem.weights, problem.copies)
-    smaller = problem.on_rows(repeats.first, np.concatenate([repeats.sums(s) for s in sides]))
+    smaller = on_rows(problem, repeats.first, np.concatenate([repeats.sums(s) for s in sides]))
     merged = _Merged(problem, smaller, repeats)
     yield Restatement(smaller, merged.forth, merged.back, merged.proven_back)
 

@@ -18,6 +18,7 @@ from svmqp._certificate.primal_only import prove_model_alone
 from svmqp._driver.restatements.merged_rows import equal_rows
 from svmqp._driver.restatements.monomials import has_few_monomials
 from svmqp._driver.restatements.restatement import Restatement
+from svmqp._problem.derived import on_rows
 from svmqp._problem.problem import Problem
 
 # The shares of the time that is left for solving the sample, and for scoring every row with it.
@@ -50,7 +51,7 @@ def on_sample(problem: Problem, seconds: float) -> Iterator[Restatement]:
     def proven_back(proof: Proof) -> Proof:
         return prove_model_alone(problem, on_all_rows(proof.bound.lam), proof.tol)
 
-    sample = problem.on_rows(rows, weights)
+    sample = on_rows(problem, rows, weights)
     yield Restatement(sample, forth, back, proven_back, share_of_time=_SOLVING_SHARE)
 
 

@@ -17,6 +17,7 @@ import scipy.sparse as sp
 from svmqp._certificate.certificate import prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._kernels.linear import LinearGram
+from svmqp._problem.derived import on_features
 from svmqp._problem.problem import Problem
 from svmqp._solvers.contract import Attempt, Claim, Limits, through
 from svmqp._solvers.interior.systems import Cholesky
@@ -111,8 +112,12 @@ def _on_sample(
     linear = problem.linear
     assert linear is not None
     rows, weights = _sample(problem, size)
-    sample = problem.on_features(
-        linear.Z[rows % linear.n], y=problem.y[rows], weights=weights, margins=problem.margins[rows]
+    sample = on_features(
+        problem,
+        linear.Z[rows % linear.n],
+        y=problem.y[rows],
+        weights=weights,
+        margins=problem.margins[rows],
     )
     # The sample's gap says nothing of the problem's.
     own = replace(limits, tol=_SAMPLE_TOL, report=lambda i, _: limits.report(i, 1))
@@ -180,7 +185,8 @@ def _on_band(
         Z = sp.vstack([Z, sp.csr_array(means)], format="csr")
     else:
         Z = np.vstack([Z, means])
-    band = problem.on_features(
+    band = on_features(
+        problem,
         Z,
         y=np.append(y[rows], labels),
         weights=np.append(s[rows], totals),
