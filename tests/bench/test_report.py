@@ -155,6 +155,12 @@ def test_a_refusal_neither_helps_nor_harms():
     assert ranking(*broad, refuses, record("narrow", "small", 0.2)) == ["broad", "narrow"]
 
 
+def test_solvers_that_share_no_problem_have_no_best():
+    refusals = [record(*each, gap=None, status="unsupported") for each in ("xb", "ya")]
+    scores = scores_of(record("x", "a"), record("y", "b"), *refusals)
+    assert "no problem in common" in finding.headline(scores) and not finding.advice_table(scores)
+
+
 def test_a_traced_run_is_timed_to_the_gap_and_not_to_its_stop():
     def traced(solver, seconds, gaps, **fields):
         steps = {"label": solver, "iterations": [1, 2, 3], "seconds": seconds, "upper": [1] * 3}

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from svmqp._bench.report.scores import SHIFT_SECONDS, BoardRow, Contender, Score, Scores, grouped
+from svmqp._bench.report.scores import BoardRow, Contender, Score, Scores, grouped
+from svmqp._bench.report.timing import SHIFT_SECONDS
 from svmqp._bench.results.records import Case
 from svmqp._compare import supplied
 from svmqp._compare.verdict import FALSE_CLAIMS
@@ -47,9 +48,10 @@ def advice_on(scores: Scores, cases: Sequence[Case]) -> Advice:
     # The default is the advice, unless naming a solver clearly pays.
     if auto in able and not any(_clearly_beats(scores, each, auto) for each in able):
         able.sort(key=lambda score: score is not auto)
-    best = able[0] if able else None
-    others = (score for score in able if score.contender.solver != able[0].contender.solver)
+    others = [score for score in able if score.contender.solver != able[0].contender.solver]
     second = next((score for score in others if scores.shared(able[0], score)[0].took), None)
+    # A solver that met none of its rivals has beaten none.
+    best = able[0] if able and (second or not others) else None
     level = bool(best and second and not _clearly_beats(scores, best, second))
     return Advice(cases, best, second, auto, level)
 
@@ -75,7 +77,7 @@ def advice_table(scores: Scores) -> list[tuple[str, str, Advice]]:
     rows = [(each.cases[0].objective, each.cases[0].kernel, each) for each in every]
     if len(rows) > 1:
         rows.insert(0, ("all", "all", advice_on(scores, scores.cases)))
-    return [(penalty, kernel, each) for penalty, kernel, each in rows if not each.too_few]
+    return [row for row in rows if not row[2].too_few and (row[2].best or row[2].auto)]
 
 
 def headline(scores: Scores) -> str:
@@ -88,10 +90,10 @@ def headline(scores: Scores) -> str:
         if not certified:
             return f"No solver was certified to {tol} on any problem."
         results = counted(sum(row.took for row in scores.board), "result")
-        return (
-            f"Certified to {tol}: {certified} of {results}. It takes {FEWEST_PROBLEMS} problems to "
-            "name a best solver, and none that was certified took so many."
-        )
+        lacking = f"It takes {FEWEST_PROBLEMS} problems to name a best solver"
+        if any(row.certified and row.took >= FEWEST_PROBLEMS for row in scores.board):
+            lacking = "No solver is named as the best, since they took no problem in common"
+        return f"Certified to {tol}: {certified} of {results}. {lacking}."
     finding = f"{best.contender} did best."
     if best is advice.auto:
         finding = "Use the default, auto: no other solver did clearly better."

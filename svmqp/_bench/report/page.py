@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmqp._bench.report import figures, finding
 from svmqp._bench.report.looks import looks
-from svmqp._bench.report.scores import Contender, Score, Scores, Timing, grouped
+from svmqp._bench.report.scores import Contender, Score, Scores, grouped
+from svmqp._bench.report.timing import Timing
 from svmqp._bench.results.records import Case
 from svmqp._driver.solution import Status
 

@@ -12,19 +12,16 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean, geometric_mean, median
+from statistics import fmean, geometric_mean
 from typing import NamedTuple, TypeVar
 
+from svmqp._bench.report.timing import SHIFT_SECONDS, TICK, Timing
 from svmqp._bench.results.records import PLAIN_MODEL, Case, Record, RunSettings
-from svmqp._compare.ranking import Cost, ranked
-from svmqp._compare.runs import Run
+from svmqp._compare.ranking import ranked
 from svmqp._driver.solution import Status
 from svmqp._kernels.linear import LinearKernel
 
-#: Keeps differences of a millisecond or two, which are mostly noise, from deciding a mean.
-SHIFT_SECONDS = 0.01
 _LEVELS = (1e-3, 1e-6, 1e-9)
-_TICK = 1e-9  # Seconds. It stands for a time that the clock missed.
 
 Item = TypeVar("Item")
 Group = TypeVar("Group", bound=Hashable)
@@ -40,63 +37,6 @@ class Contender(NamedTuple):
 
     def __str__(self) -> str:
         return self.solver if self.is_auto else f"{self.solver} {self.form}"
-
-
-@dataclass(frozen=True)
-class Timing:
-    """One contender on one problem: the median time of its repeats, and their worst outcome.
-
-    With a trace, the time is that to the gap ``tol``, so a stopping rule is not what gets measured.
-    """
-
-    runs: tuple[Run, ...]
-    settings: RunSettings
-
-    @cached_property
-    def _traced(self) -> tuple[float, float]:
-        """The share of the traced run's time that it took to prove ``tol``, and its best gap."""
-        for run in self.runs:
-            if run.trace:
-                first = run.trace.seconds_to(self.settings.tol)
-                return first / max(run.seconds, _TICK), float(run.trace.relative_gap.min())
-        return math.inf, math.inf
-
-    @cached_property
-    def certified(self) -> bool:
-        if self._traced[0] < math.inf:
-            return self.gap <= self.settings.tol
-        return all(run.status == Status.CERTIFIED for run in self.runs)
-
-    @property
-    def refused(self) -> bool:
-        return all(run.status == Status.UNSUPPORTED for run in self.runs)
-
-    @property
-    def worst(self) -> Run:
-        return max(self.runs, key=lambda run: (run.status != Status.CERTIFIED, _gap(run)))
-
-    @property
-    def gap(self) -> float:
-        """A trace keeps the best bounds. It speaks for each repeat that ended as its run did."""
-        alike = {run.status for run in self.runs if run.trace}
-        return max(
-            min(_gap(run), self._traced[1]) if run.status in alike else _gap(run)
-            for run in self.runs
-        )
-
-    @cached_property
-    def seconds(self) -> float:
-        if not self.certified:
-            return self.settings.hard_seconds
-        return median(run.seconds for run in self.runs) * min(self._traced[0], 1)
-
-    @property
-    def cost(self) -> Cost:
-        return Cost(int(not self.certified), math.log(self.seconds + SHIFT_SECONDS))
-
-    @property
-    def false_claims(self) -> set[str]:
-        return {run.false_claim for run in self.runs if run.false_claim}
 
 
 @dataclass(frozen=True)
@@ -224,7 +164,7 @@ class Scores:
     def ratios(self, score: Score) -> list[float]:
         """For each problem on which it was certified, its time over the fastest certified time."""
         return [
-            max(trial.seconds, _TICK) / max(self._fastest(case), _TICK)
+            max(trial.seconds, TICK) / max(self._fastest(case), TICK)
             for case, trial in score.trials.items()
             if trial.certified
         ]
@@ -271,10 +211,6 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Group]) -> dict[Group, 
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
-
-
-def _gap(run: Run) -> float:
-    return math.inf if run.relative_gap is None else run.relative_gap
 
 
 def _form_gap(case: Case, upper: float | None, lower: float | None) -> float:
