@@ -41,7 +41,7 @@ def svmqp(tmp_path):
     ("arguments", "peer", "labels"),
     [
         ("targets.csv --task regression --C 3 --epsilon 0.3", svm.SVR(C=3, epsilon=0.3), TARGETS),
-        ("targets.csv --task regression --nu 0.4", svm.NuSVR(nu=0.4), TARGETS),
+        ("targets.csv --task regression --nu 0.4 --C 1", svm.NuSVR(nu=0.4), TARGETS),
         ("rare.csv --nu 0.3", svm.NuSVC(nu=0.3), RARE),
         ("bare.csv --task one-class --nu 0.25", svm.OneClassSVM(nu=0.25), None),
     ],
