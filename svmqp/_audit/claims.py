@@ -17,6 +17,7 @@ from svmqp._audit.training_data import TrainingRows
 from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.svc_layout import REST, SVCLayout
+from svmqp._penalties.elastic_net import checked_l1_ratio
 from svmqp._penalties.penalties import resolve_penalty
 from svmqp._problem.constraints import checked_constraints
 from svmqp._problem.inputs import checked_C
@@ -80,6 +81,7 @@ def terms_of(fitted: Fitted) -> Any:
         C=checked_C(settings.C),
         nu=checked_nu(settings.nu),
         quantile=checked_quantile(settings.quantile),
+        l1_ratio=checked_l1_ratio(settings.l1_ratio),
         constraints=constraints,
         fit_intercept=settings.has_free_intercept,
     )
@@ -207,7 +209,8 @@ def _claim(terms: Any, X: Any, labels: np.ndarray, s: np.ndarray, **model: Any) 
     if task.is_two_sided and not terms.fit_intercept and model["b"]:
         raise InputError("The model has an intercept, although fit_intercept is False.")
     has_intercept = task.is_two_sided and bool(terms.fit_intercept)
-    return ModelClaim(X, _kernel(terms.kernel, X), y, m, s, r, has_intercept, None, **model)
+    kernel = _kernel(terms.kernel, X)
+    return ModelClaim(X, kernel, y, m, s, r, has_intercept, None, l1_ratio=terms.l1_ratio, **model)
 
 
 def _feasible_total(r: fmpq, C: float, y: np.ndarray, s: np.ndarray) -> fmpq:

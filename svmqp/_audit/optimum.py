@@ -87,7 +87,7 @@ def _unfitted_linear(fitted: Fitted) -> BaseSVM:
         "intercept_scaling": settings.bias or 1.0,
     }
     if fitted.model.task.has_classes:
-        return LinearSVC(loss=for_classes, **shared)
+        return LinearSVC("l1" if settings.l1_ratio else "l2", for_classes, **shared)
     return LinearSVR(loss=for_targets, epsilon=settings.epsilon, **shared)
 
 

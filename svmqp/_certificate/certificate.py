@@ -154,7 +154,8 @@ class Proof:
             bare = upper_bound(problem, replace(model, margin_error=np.zeros(problem.n)))
             if self.upper == math.inf:
                 return 1.0 if bare < math.inf else 0.0
-            if problem.penalty.hard and lam.any():  # Here λ may be any multiple of the true one.
+            if problem.penalty.hard and lam.any() and not problem.l1_ratio:
+                # Here λ may be any multiple of the true one.
                 lam = lam * (model.expansion.norm / max(abs(lam @ problem.margins), 1e-300))
             # A rescaled model has paid for the error in its margins by a longer w.
             allowance = max(self.upper - bare, float(lam @ model.margin_error))

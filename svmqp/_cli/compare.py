@@ -23,6 +23,7 @@ def compare(
     F: options.F = None,
     sigma: options.Sigma = None,
     loss: options.Loss = None,
+    l1_ratio: Annotated[float, Option("--l1-ratio", help=options.L1_RATIO_HELP)] = 0.0,
     kernel: options.Kernel = "linear",
     gamma: Annotated[str, Option(help="A number, scale or auto.")] = "scale",
     degree: options.Degree = 3,
@@ -77,6 +78,7 @@ def compare(
         "gamma": gamma_from_text(gamma),
         "degree": degree,
         "coef0": coef0,
+        "l1_ratio": l1_ratio,
     }
     if data is None:
         rows = Data("wine", *bundled("wine"))
@@ -102,11 +104,12 @@ def compare(
             trace=trace or plot is not None,
             progress=show,
         )
+    terms = f"C = {C:g}, l1_ratio = {l1_ratio:g}" if l1_ratio else f"C = {C:g}"
     if as_json:
         print_json(result.to_dict())
     elif details:
-        print(f"{result.details()}\n\nC = {C:g}, kernel {problem.kernel}.")
+        print(f"{result.details()}\n\n{terms}, kernel {problem.kernel}.")
     else:
-        print(f"{result}\nC = {C:g}, kernel {problem.kernel}. --details shows every run.")
+        print(f"{result}\n{terms}, kernel {problem.kernel}. --details shows every run.")
     if plot is not None:
         compare_plot.draw(result, plot)

@@ -67,6 +67,7 @@ def fit(
     ] = None,
     loss: Annotated[Texts, _several("--loss", options.LOSS_HELP, "LOSS")] = None,
     top_k: Annotated[Texts, _several("--top-k", "Penalise only the K largest slacks.", "K")] = None,
+    l1_ratio: Annotated[Texts, _several("--l1-ratio", options.L1_RATIO_HELP)] = None,
     kernel: options.KernelOrMatrix = None,
     gamma: Annotated[
         Texts, _several("--gamma", "For rbf and poly: a number, scale or auto. Default: scale.")
@@ -103,7 +104,8 @@ def fit(
         Option(
             metavar="K",
             help="Cross-validate on K folds, and keep the best of several --penalty, --C, --nu, "
-            "--epsilon, --sigma, --loss, --top-k or --gamma. Repeat those flags, or use commas.",
+            "--epsilon, --sigma, --loss, --top-k, --l1-ratio or --gamma. Repeat those flags, or "
+            "use commas.",
         ),
     ] = None,
     metric: Annotated[
@@ -174,9 +176,8 @@ def fit(
         "multi_class": multi_class,
         "quantile": quantile,
     }
-    lists = fit_settings.lists_to_try(
-        penalty, F, loss, gamma, C=C, nu=nu, epsilon=epsilon, sigma=sigma, top_k=top_k
-    )
+    numbers = {"C": C, "nu": nu, "epsilon": epsilon, "sigma": sigma, "top_k": top_k}
+    lists = fit_settings.lists_to_try(penalty, F, loss, gamma, l1_ratio=l1_ratio, **numbers)
     svms = fit_settings.models_to_try(kind, fixed, optional, lists)
     plan = Plan(fit_settings.scaling(scale, scale_range), cv, metric, probability, jobs)
     fit_settings.check_plan(plan, kind, len(svms))

@@ -124,7 +124,7 @@ def _search(selection: Selection, ax: Axes) -> None:
     scored = [(trial.settings(), trial) for trial in selection.trials if not trial.failure]
     varied = [
         name
-        for name in ("C", "nu", "gamma", "epsilon", "penalty")
+        for name in ("C", "nu", "gamma", "epsilon", "l1_ratio", "penalty")
         if len({values[name] for values, _ in scored} - {None}) > 1
     ]
     if not varied:  # All candidates but one have failed.

@@ -32,6 +32,9 @@ def as_text(data: Dataset, training: Training, saved: Path | None) -> str:
     closing = []
     if model.scaling:
         closing.append(f"The features are scaled {SCALINGS[model.scaling.kind]}.")
+    if model.summary().l1_ratio:
+        used = np.count_nonzero(abs(model.svm.coef_).sum(axis=0))
+        closing.append(f"It uses {used:,} of the {data.n_features:,} features.")
     if model.calibration:
         closing.append("Probabilities are calibrated on held-out rows.")
     if saved:
@@ -58,6 +61,7 @@ def as_dict(data: Dataset, training: Training, saved: Path | None) -> dict[str, 
         "nu": summary.nu,
         "epsilon": getattr(svm, "epsilon_", summary.epsilon),
         "quantile": getattr(svm, "quantile", None),
+        "l1_ratio": summary.l1_ratio,
         "kernel": kernel.name,
         "gamma": kernel.gamma if "gamma" in kernel.settings else None,
         "scaling": model.scaling and model.scaling.kind,
@@ -137,6 +141,8 @@ def _selection_table(selection: Selection, data: Dataset) -> str:
     best = selection.best
     settings = [trial.settings() for trial in selection.trials]
     names = [name for name in settings[0] if any(each[name] is not None for each in settings)]
+    if "l1_ratio" in names and not any(each["l1_ratio"] for each in settings):
+        names.remove("l1_ratio")
     shown = []
     if selection.uneven:
         sizes = np.bincount(class_codes(data), data.weights)

@@ -17,6 +17,7 @@ from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import candidates, estimator_for
 from svmqp._exceptions import InputError
 from svmqp._kernels.registry import kernel_class, kernels_with, resolve_kernel
+from svmqp._penalties.elastic_net import checked_l1_ratio
 from svmqp._penalties.spelling import gamma_from_text, penalties_from_text
 from svmqp._problem.inputs import checked_C
 from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
@@ -35,6 +36,7 @@ FLAGS = {
     "C": "--C",
     "epsilon": "--epsilon",
     "quantile": "--quantile",
+    "l1_ratio": "--l1-ratio",
     "class_weight": "--class-weight",
     "fit_intercept": "--no-intercept",
     "constraints": "--bounds",
@@ -63,6 +65,8 @@ def models_to_try(
         raise InputError(
             f"The {base.kernel} kernel has no gamma. Add --kernel rbf, or leave out --gamma."
         )
+    for ratio in lists["l1_ratio"]:
+        checked_l1_ratio(ratio, base.kernel)
     return candidates(base, lists)
 
 
@@ -81,6 +85,7 @@ def lists_to_try(
         "nu": list(map(checked_nu, found["nu"])),
         "C": list(map(checked_C, found["C"])),
         "epsilon": found["epsilon"],
+        "l1_ratio": list(map(checked_l1_ratio, found["l1_ratio"])),
         "gamma": [g if isinstance(g, str) else number("gamma", g, above=0) for g in gammas],
     }
 

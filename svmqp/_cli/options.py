@@ -24,6 +24,9 @@ F = Annotated[str | None, Option("--F", help=f"The general penalty's F: {_FUNCTI
 LOSS_HELP = f"The general penalty's loss on each slack, in place of a power: {_FUNCTIONS}."
 Loss = Annotated[str | None, Option(help=LOSS_HELP)]
 Sigma = Annotated[float | None, Option(help="The general penalty's power of each slack.")]
+L1_RATIO_HELP = (
+    "From 0 to 1: the share of ‖w‖₁ in the cost of a linear model's weights. It sets some to zero."
+)
 Kernel = Annotated[str, Option(help=f"One of {KERNEL_NAMES}.")]
 KernelOrMatrix = Annotated[
     str | None, Option(help=f"{KERNEL_NAMES} or precomputed. Default: linear; for one_class, rbf.")

@@ -219,7 +219,8 @@ def warm_up(
     penalty = "l1" if problem.penalty.hard else problem.penalty
     with suppress(InputError):
         y = (problem.y if problem.targets is None else problem.targets)[rows]
-        model: Any = {name: getattr(problem, name) for name in ("task", "nu", "fit_intercept")}
+        names = ("task", "nu", "fit_intercept", "l1_ratio")
+        model: Any = {name: getattr(problem, name) for name in names}
         sample = Problem(X, y, penalty, problem.C, problem.kernel, **model)
         run_once(sample, config, form, tol, _WARM_UP_SECONDS, on_clock)
 

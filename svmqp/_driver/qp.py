@@ -50,8 +50,8 @@ class QP:
         The positions in x of each variable: "w", "b", "xi" and "rho", or "lam", "delta" and "mu".
         "aux" holds those that only define a term, such as the Xᵀ(yλ) of a dual.
     rows : dict of str to ndarray
-        The rows of A: "margin", "constraint", "balance", "other", and last "bound", which has one
-        for each variable with bounds.
+        The rows of A: "margin", "constraint", "balance", "within" (see `Dual`), "other", and last
+        "bound", which has one for each variable with bounds.
     """
 
     problem: Problem
@@ -92,7 +92,7 @@ class QP:
             The solution vector.
         y : array, optional
             The multipliers of the rows, in either convention of sign, with or without those of the
-            "bound" rows. For a primal they give λ.
+            "bound" rows. For a primal they give λ, and for a dual at ``l1_ratio=1`` they give w.
 
         Returns
         -------
@@ -105,6 +105,10 @@ class QP:
             y = _vector("y", y, [len(self.l), len(self.l) - len(self.rows.get("bound", ()))])
         if self.form == "dual":
             dual = {name: parts.get(name) for name in ("lam", "delta", "mu")}
+            if y is not None and "within" in self.rows:  # Their multipliers are w, or −w.
+                w = y[self.rows["within"]]
+                pull = problem.fold(problem.y * parts["lam"]) @ (problem.X @ w)
+                dual["w"] = w if pull >= 0 else -w
             return checked_point(problem, Point(**dual))
         model = {"w": parts["w"]} | {name: parts[name][0] for name in ("b", "rho") if name in parts}
         if y is not None:
@@ -201,7 +205,7 @@ def matrices(problem: Problem, form: str = "primal") -> QP:
 
 
 _VARIABLES = ("w", "b", "rho", "xi", "lam", "delta", "mu")
-_ROWS = {"margins": "margin", "constraints": "constraint", "balance": "balance"}
+_ROWS = {"margins": "margin", "constraints": "constraint", "balance": "balance", "within": "within"}
 
 
 def _numbered(program: Any, chain: Any, inverse: Any, shape: tuple[int, int]) -> float:

@@ -76,7 +76,7 @@ class Summary:
 
     Attributes
     ----------
-    penalty, C, kernel, task, nu, epsilon, quantile, fit_intercept
+    penalty, C, kernel, task, nu, epsilon, quantile, l1_ratio, fit_intercept
         The problem that was solved.
     constraints : int
         How many constraints on w it had.
@@ -95,6 +95,7 @@ class Summary:
     fit_intercept: bool = True
     constraints: int = 0
     quantile: float = MEDIAN
+    l1_ratio: float = 0.0
 
     @classmethod
     def of(cls, problem: Problem, pair: PairSummary) -> Summary:
@@ -109,6 +110,7 @@ class Summary:
             fit_intercept=problem.fit_intercept,
             constraints=len(problem.constraints.h) if problem.constraints else 0,
             quantile=problem.quantile,
+            l1_ratio=problem.l1_ratio,
         )
 
     @property
@@ -125,6 +127,8 @@ class Summary:
             words.append(f"quantile {self.quantile:g}")
         if depends_on_C(self):
             words.append(f"C = {self.C:g}")
+        if self.l1_ratio:
+            words.append(f"l1_ratio = {self.l1_ratio:g}")
         if not self.fit_intercept:
             words.append("no intercept")
         if self.constraints:
@@ -139,6 +143,8 @@ class Summary:
         if not found:
             return None
         pair, cure = found[0], setting("class_weight", "balanced")
+        if self.l1_ratio:
+            cure += f", or raise {setting('C')}, so that a weight is worth its price"
         if len(self.pairs) > 1:
             return (
                 f"In {len(found)} of {len(self.pairs)} problems, such as {versus(pair.classes)}, "
@@ -295,7 +301,9 @@ def _support(summary: Summary, pair: PairSummary) -> list[tuple[str, str]]:
     kinds = f"{pair.on_margin} on the margin, {pair.inside} inside it, {pair.misclassified}"
     rows = [("support vectors", f"{count}: {kinds} misclassified")]
     # Leaving out another row changes nothing, unless the objective counts rows, as ν and P may.
-    if summary.nu is None and (pair.delta is not None or summary.penalty == "hard"):
+    # Under ‖w‖₁ alone it may change which of several optimal models is found.
+    is_sum = summary.nu is None and (pair.delta is not None or summary.penalty == "hard")
+    if is_sum and summary.l1_ratio < 1:
         bound = f"at most {_error_bound(pair)}, the share of support vectors"
         rows.append(("leave-one-out error", bound))
     return rows

@@ -16,7 +16,7 @@ from svmqp._estimators.svm import SVM
 from svmqp._kernels.registry import kernel_class
 from svmqp._penalties.penalties import resolve_penalty
 
-VARIED = ("penalty", "nu", "C", "epsilon", "gamma")
+VARIED = ("penalty", "nu", "C", "epsilon", "l1_ratio", "gamma")
 #: By the task, and by whether ν is given.
 _ESTIMATORS: dict[tuple[str, bool], type[BaseSVM]] = {
     ("classification", False): SVM,

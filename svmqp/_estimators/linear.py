@@ -149,8 +149,9 @@ class LinearSVC(_BaseLinear, BaseClassifier):
 
     Parameters
     ----------
-    penalty : "l2"
-        The norm of w, as in scikit-learn, and not the penalty on the slacks. "l1" is refused.
+    penalty : {"l2", "l1"}
+        The norm of w, as in scikit-learn, and not the penalty on the slacks. With "l1" the first
+        two terms are ‖w‖₁ + |b / intercept_scaling|, so that some weights are exactly zero.
     loss : {"squared_hinge", "hinge"}
         Whether each row's slack is squared.
     dual : "auto" or bool
@@ -236,16 +237,10 @@ class LinearSVC(_BaseLinear, BaseClassifier):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if self.penalty == "l1":
+        if self.penalty not in ("l1", "l2"):
             raise InputError(
-                "LinearSVC(penalty='l1') puts ‖w‖₁ in place of ½‖w‖², which is a problem that "
-                "svmqp does not solve. For sparse weights, use scikit-learn's LinearSVC. For the "
-                "L1 penalty on the slacks, pass loss='hinge'."
-            )
-        if self.penalty != "l2":
-            raise InputError(
-                f"LinearSVC's penalty is the norm of w, and must be 'l2', not {self.penalty!r}. "
-                "For other penalties on the slacks, use SVM."
+                f"LinearSVC's penalty is the norm of w, and must be 'l1' or 'l2', not "
+                f"{self.penalty!r}. For l1_ratio, or other penalties on the slacks, use SVM."
             )
         if self.multi_class == "crammer_singer":
             raise InputError(
@@ -253,6 +248,9 @@ class LinearSVC(_BaseLinear, BaseClassifier):
                 "does not solve. Use multi_class='ovr', or scikit-learn's LinearSVC."
             )
         choice("multi_class", self.multi_class, ("ovr",))
+
+    def _own_settings(self) -> dict[str, Any]:
+        return super()._own_settings() | {"l1_ratio": float(self.penalty == "l1")}
 
     def sparsify(self) -> Self:
         """Give ``coef_`` as a sparse array from now on.

@@ -52,7 +52,7 @@ class SVR(BaseRegressor):
         As in ``SVM``. "hinge" is C·Σξ.
     kernel, degree, gamma, coef0, tol, shrinking, cache_size, verbose, max_iter
         As in ``SVC``.
-    solver, form, time_limit, warm_start
+    solver, form, time_limit, l1_ratio, warm_start
         As in ``SVM``.
     constraints : list of Bounds and LinearConstraint, optional
         SciPy's, on the weights w of the linear kernel.
@@ -94,6 +94,7 @@ class SVR(BaseRegressor):
         time_limit: float | None = None,
         constraints: Sequence[Any] | None = None,
         quantile: float = 0.5,
+        l1_ratio: float = 0.0,
         warm_start: bool = False,
     ) -> None:
         self.kernel = kernel
@@ -111,6 +112,7 @@ class SVR(BaseRegressor):
         self.solver = solver
         self.form = form
         self.time_limit = time_limit
+        self.l1_ratio = l1_ratio
         self.warm_start = warm_start
         self.constraints = constraints
         self.quantile = quantile

@@ -63,6 +63,9 @@ class SVM(BaseClassifier):
         Fit each pair of classes, or each class against the rest.
     probability, random_state
         As in ``SVC``.
+    l1_ratio : float
+        From 0 to 1, for the linear kernel. ½‖w‖² becomes ½(1 − l1_ratio)‖w‖² + l1_ratio·‖w‖₁, which
+        sets some weights to exactly zero. At 1 there are no ``score_bounds``.
     warm_start : bool
         Start from the last fit that was made with it, if the rows, their labels and their weights
         are the same, and afresh otherwise. It saves time at a nearby C, and gives the same optimum.
@@ -123,6 +126,7 @@ class SVM(BaseClassifier):
         multi_class: str = "ovo",
         probability: bool = False,
         random_state: Any = None,
+        l1_ratio: float = 0.0,
         warm_start: bool = False,
     ) -> None:
         self.penalty = penalty
@@ -135,6 +139,7 @@ class SVM(BaseClassifier):
         self.form = form
         self.tol = tol
         self.time_limit = time_limit
+        self.l1_ratio = l1_ratio
         self.warm_start = warm_start
         self.solver_options = solver_options
         self.class_weight = class_weight

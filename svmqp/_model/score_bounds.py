@@ -69,6 +69,11 @@ def checked_radii(model: FittedModel) -> Radii:
             "it does not say how far its intercept can be from the optimum's, as it was edited "
             "after its fit, or comes from another program or an earlier release. Fit it again."
         )
+    if kernel.is_linear and np.isnan(radii.weights).any():
+        raise _refusal(
+            "under ‖w‖₁ alone, models far apart can be equally near the optimum. "
+            "Use SVM or SVR with an l1_ratio below 1."
+        )
     # Only the user can vouch for a function on rows that no fit has seen.
     if np.isnan(radii.weights).any() or not (kernel.always_semidefinite or kernel.is_callable):
         raise _refusal(

@@ -47,7 +47,7 @@ def refuse_l2(name: str) -> None:
         raise InputError(
             f"{setting('penalty', 'l2')} could mean two things: "
             "'squared_hinge' is C·Σξ², and 'squared_sum' "
-            "is ½C·(Σξ)². Choose one. The term ½‖w‖² is always there."
+            "is ½C·(Σξ)². Choose one. The term ½‖w‖² is there by default."
         )
 
 

@@ -55,6 +55,8 @@ def title_of(fitted: Any, record: FittedModel, support: np.ndarray) -> str:
         terms.append(rf"$\varepsilon$ = {half_width(summary):.3g}")
     if summary.quantile != MEDIAN:
         terms.append(f"quantile {summary.quantile:g}")
+    if summary.l1_ratio:
+        terms.append(rf"$\ell_1$ ratio {summary.l1_ratio:g}")
     if not summary.fit_intercept:
         terms.append("$b$ = 0")
     if summary.constraints:

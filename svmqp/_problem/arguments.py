@@ -18,6 +18,7 @@ def model_of(problem: Problem) -> dict[str, Any]:
         "nu": problem.nu,
         "epsilon": problem.epsilon or 0.0,
         "quantile": problem.quantile,
+        "l1_ratio": problem.l1_ratio,
         "fit_intercept": problem.fit_intercept,
         "constraints": LinearConstraint(limits.G, limits.h) if limits else None,
     }

@@ -62,7 +62,8 @@ class _EarlierFit:
 def _has_same_constraints(first: Settings, second: Settings) -> bool:
     if first.is_constrained or second.is_constrained:  # SciPy's objects cannot be compared.
         return first is second
-    return (first.nu, first.epsilon, first.quantile) == (second.nu, second.epsilon, second.quantile)
+    names = ("nu", "epsilon", "quantile", "l1_ratio")
+    return all(getattr(first, name) == getattr(second, name) for name in names)
 
 
 class PathMemory(WarmStart):

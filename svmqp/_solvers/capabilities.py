@@ -19,6 +19,7 @@ def capabilities() -> list[dict[str, str | bool]]:
         "any_F": Problem(_X, _Y, General(Exp(), 1)),
         "any_sigma": Problem(_X, _Y, General(sigma=1.5)),
         "kernels": Problem(_X, _Y, kernel="rbf"),
+        "l1_ratio": Problem(_X, _Y, l1_ratio=0.5),
     }
     return [
         {

@@ -164,8 +164,10 @@ def name_of(solver: Solver) -> str:
     return str(getattr(solver, "name", type(solver).__name__))
 
 
-def native_refusal(problem: Problem) -> str | None:
-    """Why no native solver can take the problem."""
+def native_refusal(problem: Problem, takes_l1_ratio: bool = False) -> str | None:
+    """Why a native solver cannot take the problem."""
+    if problem.l1_ratio and not takes_l1_ratio:
+        return "it takes no l1_ratio"
     return None if problem.is_native else f"it does not take the penalty {problem.penalty.name}"
 
 

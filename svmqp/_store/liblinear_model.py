@@ -23,6 +23,7 @@ SOLVERS: dict[str, tuple[TaskName, str]] = {
     "L2R_L2LOSS_SVC_DUAL": ("classification", "squared_hinge"),
     "L2R_L2LOSS_SVC": ("classification", "squared_hinge"),
     "L2R_L1LOSS_SVC_DUAL": ("classification", "l1"),
+    "L1R_L2LOSS_SVC": ("classification", "squared_hinge"),
     "L2R_L2LOSS_SVR": ("regression", "squared_hinge"),
     "L2R_L2LOSS_SVR_DUAL": ("regression", "squared_hinge"),
     "L2R_L1LOSS_SVR_DUAL": ("regression", "l1"),
@@ -36,8 +37,8 @@ def read_liblinear_model(path: str | os.PathLike[str]) -> Fitted:
     solver = text.word("solver_type")
     if solver not in SOLVERS:
         raise text.source.error(
-            f"the solver {quoted(solver)} does not minimise ½‖w‖² plus a hinge or a squared hinge. "
-            "Train with -s 1, 2, 3, 11, 12 or 13.",
+            f"the solver {quoted(solver)} does not minimise a hinge or a squared hinge. "
+            "Train with -s 1, 2, 3, 5, 11, 12 or 13.",
             1,
         )
     task_name, penalty = SOLVERS[solver]
@@ -48,9 +49,16 @@ def read_liblinear_model(path: str | os.PathLike[str]) -> Fitted:
     (bias,) = text.numbers("bias", 1, float)  # It is negative if there is none.
     coef, intercept = _weights(text, bias, problems=len(labels) if len(labels) > 2 else 1)
     classes = np.array(labels, dtype=object) if labels else None
+    settings = Settings(
+        task=task_name,
+        penalty=penalty,
+        l1_ratio=float(solver.startswith("L1R")),
+        multi_class="ovr",
+        bias=max(bias, 0.0),
+    )
     return Fitted(
         model=record_of_weights(task, coef, intercept, classes),
-        settings=Settings(task=task_name, penalty=penalty, multi_class="ovr", bias=max(bias, 0.0)),
+        settings=settings,
         name="LIBLINEAR's model",
         notes=(_PENALISED_BIAS,) if bias >= 0 else (),
         unstated=("C", "class_weight") if task.has_classes else ("C", "epsilon"),

@@ -36,6 +36,7 @@ ABSENT_UNTIL = {
     "probability": 2,
     "random_state": 2,
     "quantile": 2,
+    "l1_ratio": 4,
 }
 
 
@@ -52,7 +53,11 @@ def stored_parameters(svm: BaseSVM) -> dict[str, Any]:
     present = checked_constraints(constraints, svm.n_features_in_) if constraints else None
     if (len(present.h) if present else 0) != summary.constraints:
         raise InputError("The constraints were changed after the fit. Fit again before saving.")
-    fitted = {key: getattr(summary, key) for key in ("nu", "epsilon", "quantile", "fit_intercept")}
+    recorded = ("nu", "epsilon", "quantile", "l1_ratio", "fit_intercept")
+    fitted = {key: getattr(summary, key) for key in recorded}
+    defaults = ESTIMATORS[name]().get_params()
+    if summary.l1_ratio:  # ``LinearSVC`` has no such parameter, and says it by ``penalty``.
+        defaults["l1_ratio"] = 0.0
     layout = SVCLayout.of(svm)
     if layout.count > 2:
         fitted["multi_class"] = "ovr" if layout.one_against_rest else "ovo"
@@ -62,7 +67,7 @@ def stored_parameters(svm: BaseSVM) -> dict[str, Any]:
         "penalty": _stored_penalty(svm),
         "C": schema.storable(math.inf if is_unbounded else summary.C),
         "constraints": len(constraints),
-        "settings": _stored_settings(svm, ESTIMATORS[name]().get_params(), fitted),
+        "settings": _stored_settings(svm, defaults, fitted),
     }
 
 
@@ -79,6 +84,8 @@ def estimator_from_file(file: Stored, F: Any) -> BaseSVM:
     given["C"] = float(document.C)
     if "loss" in names:  # It gives the penalty on the slacks, and ``penalty`` is the norm of w.
         file.require(LOSS_PENALTIES.get(given["loss"]) == document.penalty.name, "penalty")
+        file.require(given.get("l1_ratio", 0) in (0, int("penalty" in names)), "settings")
+        given["penalty"] = "l1" if given.get("l1_ratio") else "l2"
     else:
         given["penalty"] = terms.penalty_from_file(file, F)
     return svm.set_params(**{key: value for key, value in given.items() if key in names})

@@ -78,6 +78,7 @@ class StoredSettings(TypedDict, total=False):
     nu: NotNegative
     epsilon: NotNegative
     quantile: Annotated[float, Meta(gt=0, lt=1)]
+    l1_ratio: Annotated[float, Meta(ge=0, le=1)]
     max_iter: int
     shrinking: bool | int
     probability: bool | str

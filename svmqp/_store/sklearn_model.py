@@ -85,14 +85,15 @@ def _record(estimator: Any, settings: Settings, kernel: Kernel) -> FittedModel:
 def _read_liblinear(estimator: Any) -> Fitted:
     name = type(estimator).__name__
     given = estimator.get_params(deep=False)
-    if given.get("penalty", "l2") != "l2" or given.get("multi_class", "ovr") != "ovr":
+    if given.get("multi_class", "ovr") != "ovr":
         raise InputError(
-            "With penalty='l1' or multi_class='crammer_singer', LinearSVC solves a problem that is "
-            "not of the form ½‖w‖² + C·F(Σξ^σ), and svmqp cannot audit it."
+            "With multi_class='crammer_singer', LinearSVC solves one joint problem over all "
+            "classes, and svmqp cannot audit it."
         )
     bias = float(estimator.intercept_scaling) if estimator.fit_intercept else 0.0
     penalty = LOSS_PENALTIES[estimator.loss]
-    settings = settings_of(estimator, penalty=penalty, multi_class="ovr", bias=bias)
+    ratio = float(given.get("penalty") == "l1")
+    settings = settings_of(estimator, penalty=penalty, multi_class="ovr", bias=bias, l1_ratio=ratio)
     coef = np.atleast_2d(dense(estimator.coef_))
     intercept = np.zeros(len(coef)) + estimator.intercept_
     if estimator.fit_intercept:

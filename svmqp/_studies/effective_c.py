@@ -23,6 +23,8 @@ from svmqp._validation import number
 _LEAST_C, _MOST_C = 1e-100, 1e100
 # Each costs a product with K, and the eigenvalue is wanted only to a power of ten.
 _POWER_STEPS = 6
+# To show the first weight leaving zero, a path begins at most this factor sooner.
+_FURTHEST_BACK = 1e3
 
 
 def C_for_delta(
@@ -125,7 +127,8 @@ def least_delta(problem: Problem) -> float:
     """A δ at which the scores are still well short of the margin.
 
     Near w = 0, λ is about δ s φ′(ξ), and the scores are Kβ. So their size is at most λ/s times
-    the largest eigenvalue of the weighted, centred K, which a few power steps estimate.
+    the largest eigenvalue of the weighted, centred K, which a few power steps estimate. With
+    an ``l1_ratio``, w stays zero until some entry of Σ λ y x has reached that ratio.
     """
     s = problem.fold(problem.weights) / problem.copies
 
@@ -143,5 +146,11 @@ def least_delta(problem: Problem) -> float:
     with np.errstate(divide="ignore", over="ignore"):
         if problem.penalty.has_loss:
             slope = float(problem.penalty.loss.slopes(np.array([unit]))[0])
-        exponent = np.log10(unit / (slope * eigenvalue or 1))
+        delta = unit / (slope * eigenvalue or 1)
+        if problem.l1_ratio and problem.linear:
+            sides = problem.y if problem.targets is None else np.sign(centred(problem.targets))
+            pull = np.abs(problem.linear.combine(s * centred(sides))).max()
+            first_weight = problem.l1_ratio / (slope * pull or 1)
+            delta = max(first_weight, (1 - problem.l1_ratio) * delta / _FURTHEST_BACK)
+        exponent = np.log10(delta)
     return 10.0 ** math.floor(np.clip(exponent - 0.5, -80, 80))

@@ -159,7 +159,8 @@ def until_settled(
             break
         if len(outcomes) > _LEAST_DECADES * steps:
             now, before = outcome.solution, outcomes[-1 - steps].solution
-            if before.margin <= (1 + _SETTLED) * now.margin:
+            has_yet_to_start = problem.l1_ratio and now.margin == math.inf
+            if before.margin <= (1 + _SETTLED) * now.margin and not has_yet_to_start:
                 break
     return outcomes
 

@@ -71,7 +71,7 @@ def _takes_batches(data: TrainingSet) -> bool:
     # A loss that is not zero at zero gives each pair a constant of its own, and a stack has one.
     if not penalty.has_delta or penalty.moves_delta or penalty.loss.offset:
         return False
-    return data.layout.shares_lines and settings.fit_intercept is True
+    return data.layout.shares_lines and settings.fit_intercept is True and not settings.l1_ratio
 
 
 def _batched_sizes(data: TrainingSet) -> np.ndarray:

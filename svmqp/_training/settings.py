@@ -39,6 +39,7 @@ class Settings:
     nu: float | None = None
     epsilon: float = 0.1
     quantile: float = MEDIAN
+    l1_ratio: float = 0.0
     fit_intercept: bool = True
     #: None if any intercept is free, as in LIBSVM. A number states LIBLINEAR's problem, whose
     #: intercept is the weight of a constant feature of this value. 0 is that problem without one.
@@ -112,6 +113,7 @@ class Settings:
             fit_intercept=bool(self.fit_intercept),
             constraints=0 if mu is None else mu.shape[1],
             quantile=float(self.quantile),
+            l1_ratio=float(self.l1_ratio),
         )
 
 

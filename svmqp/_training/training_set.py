@@ -16,6 +16,7 @@ from svmqp._kernels.kernel import Kernel, Matrix
 from svmqp._kernels.registry import resolve_kernel
 from svmqp._model.radii import distances_from
 from svmqp._model.svc_layout import REST, REST_NAME, SVCLayout
+from svmqp._penalties.elastic_net import checked_l1_ratio
 from svmqp._penalties.penalties import Penalty, resolve_penalty
 from svmqp._problem.inputs import (
     checked_C,
@@ -87,6 +88,7 @@ class TrainingSet:
             task=settings.task,
             epsilon=settings.epsilon,
             quantile=settings.quantile,
+            l1_ratio=settings.l1_ratio,
             nu=settings.nu,
             fit_intercept=settings.has_free_intercept,
             constraints=settings.constraints,
@@ -136,6 +138,7 @@ def training_set(
     counted = np.ones_like(s) if settings.follows_sklearn else s
     shape = settings.gamma, settings.degree, settings.coef0
     kernel = resolve_kernel(settings.kernel, *shape, X, counted)
+    checked_l1_ratio(settings.l1_ratio, kernel.name)
     if task.has_classes:
         classes, class_weight, s = _weighted(settings.class_weight, y, s, counted)
         codes = np.where(s > 0, np.searchsorted(classes, y), -1)

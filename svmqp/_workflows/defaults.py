@@ -5,7 +5,8 @@ stays the same, in the new unit, if ε grows by a and the penalty by a². Both f
 
     ε = 0.1 σ,    C = σ² / P(σ),
 
-where σ is the targets' spread, and P(σ) is what one slack of that size costs at C = 1.
+where σ is the targets' spread, and P(σ) is what one slack of that size costs at C = 1. ‖w‖₁ grows
+only by a, so an ``l1_ratio`` puts σ in place of that share of σ².
 """
 
 from __future__ import annotations
@@ -35,7 +36,7 @@ def settings_for_targets(svm: BaseSVM, data: Dataset) -> dict[str, Any]:
     if data.weights is not None and not data.weights.any():  # The fit will refuse these.
         return {}
     deviation, narrow = _spreads(data.y, data.weights)
-    settings = {"C": _C(getattr(svm, "penalty", "l1"), deviation)}
+    settings = {"C": _C(getattr(svm, "penalty", "l1"), deviation, getattr(svm, "l1_ratio", 0.0))}
     if hasattr(svm, "quantile") and svm.quantile != MEDIAN:
         settings["epsilon"] = 0.0  # A tube would move the fit off the quantile.
     elif hasattr(svm, "epsilon"):
@@ -55,7 +56,7 @@ def _spreads(y: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
     return deviation, min(deviation, float(high - low) / NORMAL_QUARTILE_RANGE or deviation)
 
 
-def _C(given: Any, spread: float) -> float:
+def _C(given: Any, spread: float, l1_ratio: float) -> float:
     penalty = resolve_penalty(given)
     if penalty.hard:
         return 1.0
@@ -63,5 +64,6 @@ def _C(given: Any, spread: float) -> float:
         cost = penalty.value(np.array([spread]), np.ones(1), 1.0) - penalty.baseline(1.0)
     if not 0 < cost < np.inf:  # As for exp of a price: no C would suit.
         return 1.0
+    of_weights = (1 - l1_ratio) * spread**2 + l1_ratio * spread
     # Twelve digits leave out the allowance for rounding that the cost includes.
-    return float(np.clip(float(f"{spread**2 / cost:.12g}"), 1e-100, 1e100))
+    return float(np.clip(float(f"{of_weights / cost:.12g}"), 1e-100, 1e100))

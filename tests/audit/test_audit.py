@@ -178,7 +178,7 @@ def test_a_class_without_weight_is_explained(model):
     [
         (LogisticRegression(), "not LogisticRegression"),
         (SVC(kernel="sigmoid"), "semidefinite"),
-        (LinearSVC(penalty="l1"), "cannot audit"),
+        (LinearSVC(multi_class="crammer_singer"), "cannot audit"),
     ],
 )
 def test_a_model_of_another_problem_is_refused(model, words):

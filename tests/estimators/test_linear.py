@@ -78,7 +78,6 @@ def test_the_certificate_is_for_the_penalised_intercept():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"penalty": "l1"}, "sparse weights, use scikit-learn's"),
         ({"penalty": "squared_sum"}, "use SVM"),
         ({"multi_class": "crammer_singer"}, "crammer_singer' is one joint problem"),
         ({"multi_class": "ovo"}, "multi_class"),

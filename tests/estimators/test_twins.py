@@ -44,8 +44,8 @@ def scores(model, rows):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_arguments_and_defaults_are_the_same_but_for_tol(name):
     ours, theirs = (inspect.signature(getattr(module, name)).parameters for module in (svmqp, svm))
-    extra = {"SVC": {"penalty"}, "SVR": {"penalty", "constraints", "quantile"}}
-    own = {"solver", "form", "time_limit"} | extra.get(name, set())
+    extra = {"SVC": {"penalty"}, "SVR": {"penalty", "constraints", "quantile", "l1_ratio"}}
+    own = {"solver", "form", "time_limit", "warm_start"} | extra.get(name, set())
     assert ours.keys() == theirs.keys() | own
     differing = {key for key in theirs if ours[key].default != theirs[key].default}
     assert differing - {"probability"} == {"tol"}  # Its default changed in scikit-learn 1.9.

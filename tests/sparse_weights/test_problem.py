@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import Bounds, LinearConstraint
 
-from svmqp import InputError, Point, Problem, certify, dual, primal, solve
+from svmqp import InputError, Point, Problem, UnsupportedProblem, certify, dual, primal, solve
 from svmqp._solvers.newton.lasso import ColumnLasso
 from tests.cases import calls_of
 from tests.sparse_weights.reference import PENALTIES, optimum, rows
@@ -130,3 +130,9 @@ def test_the_programs_print_their_own_terms():
 def test_what_makes_no_sense_is_refused(stated, words):
     with pytest.raises(InputError, match=words):
         Problem(X, Y, **stated)
+
+
+@pytest.mark.parametrize("solver", ["smo", "interior", "coordinate", "libsvm"])
+def test_other_solvers_refuse_it_and_name_those_that_can(solver):
+    with pytest.raises(UnsupportedProblem, match=r"takes no l1_ratio.*newton"):
+        solve(Problem(X, Y, l1_ratio=0.5), solver)

@@ -59,6 +59,8 @@ def model_name(problem: Problem) -> str:
     words += [f"{name}={value:.15g}" for name, value in values.items() if value is not None]
     if problem.quantile != MEDIAN:
         words.append(f"quantile={problem.quantile:.15g}")
+    if problem.l1_ratio:
+        words.append(f"l1_ratio={problem.l1_ratio:.15g}")
     if not problem.fit_intercept:
         words.append("no intercept")
     if limits := problem.constraints:

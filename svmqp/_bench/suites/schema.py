@@ -66,6 +66,7 @@ class DataFields(GridFields):
     task: Any
     nu: Any
     epsilon: Any
+    l1_ratio: Any
     fit_intercept: Any
     constraints: Any
 

@@ -29,7 +29,7 @@ MAX_SUITE_BYTES = 2**20
 #: The settings that one data set may have to itself.
 GRID = ("penalties", "C", "kernels")
 #: What a data set may say of its model. They are arguments of ``Problem``.
-MODEL = ("task", "nu", "epsilon", "fit_intercept", "constraints")
+MODEL = ("task", "nu", "epsilon", "l1_ratio", "fit_intercept", "constraints")
 DEFAULTS = asdict(SuiteFields())
 
 

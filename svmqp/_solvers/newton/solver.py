@@ -56,7 +56,8 @@ class Newton:
     true_zeros = True
 
     def refusal(self, problem: Problem, form: str) -> str | None:
-        return native_refusal(problem) or (None if form == "dual" else "it works on the dual only")
+        reason = native_refusal(problem, takes_l1_ratio=True)
+        return reason or (None if form == "dual" else "it works on the dual only")
 
     def run(self, problem: Problem, form: str, limits: Limits) -> Attempt:
         start, sharpness = limits.start, _SHARPNESS
