@@ -12,7 +12,9 @@ from svmqp._certificate.certificate import Proof, prove_as_given
 from svmqp._certificate.point import Point
 from svmqp._driver.restatements.monomials import on_monomials
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, with_cache
+from svmqp._kernels.empty_columns import few_used_columns
 from svmqp._model.svc_layout import versus
+from svmqp._problem.derived import on_columns
 from svmqp._problem.problem import Problem
 from svmqp._store.fitted import Fitted
 from svmqp._training.training_set import TrainingSet, training_set
@@ -84,7 +86,18 @@ def _part(fitted: Fitted, data: TrainingSet, support: np.ndarray, number: int) -
         rho=rho,
         mu=mu,
     )
-    return Subproblem(data.sides(number), problem, point)
+    return Subproblem(data.sides(number), *_on_used_columns(problem, point))
+
+
+def _on_used_columns(problem: Problem, point: Point) -> tuple[Problem, Point]:
+    """All the parts are held at once, so none may be as wide as hashed text."""
+    columns = few_used_columns(problem.X) if problem.linear and not problem.constraints else None
+    if columns is None:
+        return problem, point
+    if point.w is not None:
+        columns = np.union1d(columns, np.flatnonzero(point.w != 0))
+        point = replace(point, w=point.w[columns])
+    return on_columns(problem, columns), point
 
 
 def _rho(fitted: Fitted, problem: Problem, number: int, beta: np.ndarray) -> float | None:

@@ -15,12 +15,13 @@ from svmqp._estimators.attributes import set_counts, set_multipliers, set_record
 from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.tasks import TASKS
-from svmqp._training.assembly import assembled, margin_levels
+from svmqp._training.assembly import margin_levels
 from svmqp._training.calibration import UNCERTIFIED_FOLDS, calibrate
 from svmqp._training.fits import Fits
 from svmqp._training.settings import settings_of
 from svmqp._training.subproblems import Hooks, solve_all
 from svmqp._training.training_set import TrainingSet, training_set
+from svmqp._training.used_columns import fitted_on_used_columns
 from svmqp._training.warm_start import WarmStart
 from svmqp._validation import flag
 
@@ -50,8 +51,9 @@ def fit_model(
         validate_data(BaseEstimator(), X, skip_check_array=True)
     warm_start = _warm_start_of(model)
     solve = warm_start.solve if warm_start else solve_all
-    fits = solve(data, limits, hooks or Hooks(Printer() if settings.verbose else None))
-    record, warning = assembled(data, fits), fits.warning
+    hooks = hooks or Hooks(Printer() if settings.verbose else None)
+    fits, record = fitted_on_used_columns(solve, data, limits, hooks)
+    warning = fits.warning
     if settings.probability:
         calibrated = calibrate(data, limits=limits)
         record = replace(record, calibration=calibrated.calibration)

@@ -57,6 +57,8 @@ class Kernel:
     is_callable: ClassVar[bool] = False
     #: K(x, z) depends on <x, z> alone, so a feature that no support vector has changes no score.
     is_of_inner_products: ClassVar[bool] = False
+    #: A fit may leave out the columns that are zero in every row, once gamma is a number.
+    ignores_empty_columns: ClassVar[bool] = False
     #: Any distinct rows can be separated with a hard margin.
     separates_distinct_rows: ClassVar[bool] = False
     #: What to tell a user whose matrix is not semidefinite.

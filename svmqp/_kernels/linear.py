@@ -50,6 +50,7 @@ class LinearKernel(Kernel):
     name = libsvm_name = "linear"
     is_linear = True
     is_of_inner_products = True
+    ignores_empty_columns = True
 
     @property
     def always_semidefinite(self) -> bool:

@@ -41,6 +41,12 @@ def compact(weights: Matrix, parts: int = 1) -> Matrix:
     return sp.csr_array((weights[places], places), weights.shape)
 
 
+def compact_row(row: Matrix) -> Matrix:
+    """A vector, or a CSR array of one line."""
+    line = compact(row.reshape(1, -1))
+    return line if sp.issparse(line) else line[0]
+
+
 def are_worth_keeping(layout: SVCLayout, vectors: Matrix) -> bool:
     """Whether to multiply out w = Σ β z, for these support vectors."""
     count, width = vectors.shape

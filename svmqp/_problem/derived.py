@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from svmqp._kernels.empty_columns import narrow
 from svmqp._kernels.kernel import Matrix, read_only
 from svmqp._kernels.linear import LinearGram, LinearKernel
 from svmqp._kernels.semidefinite import checked_gram
@@ -65,9 +66,7 @@ def writable_copy(problem: Problem) -> Problem:
 
 def on_columns(problem: Problem, columns: np.ndarray) -> Problem:
     """A linear problem on sparse rows that are empty outside these ascending columns."""
-    X = problem.X
-    indices = np.searchsorted(columns, X.indices).astype(X.indices.dtype)
-    X = read_only(sp.csr_array((X.data, indices, X.indptr), (X.shape[0], len(columns))))
+    X = read_only(narrow(problem.X, columns))
     gram = problem.kernel.gram(X, problem.is_balanced)
     return problem._with(_X=X, gram=gram.with_cache(problem.gram.cache.cache_bytes))
 

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from svmqp._kernels.kernel import Matrix, dense
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.radii import Radii
-from svmqp._model.weights import are_worth_keeping, compact, divided, stacked
+from svmqp._model.weights import are_worth_keeping, compact, compact_row, divided, stacked
 from svmqp._problem.tasks import TASKS
 from svmqp._rounding import SPARE, TINY
 from svmqp._training.fits import Fits
@@ -109,9 +109,7 @@ def _without_bias_column(model: FittedModel, bias: float) -> FittedModel:
 
 
 def _radii(data: TrainingSet, fits: Fits) -> Radii:
-    centre = data.centre
-    if centre is not None and sp.issparse(line := compact(centre[None])):
-        centre = line
+    centre = None if data.centre is None else compact_row(data.centre)
     if fits.rho is None or not TASKS[data.settings.task].has_classes:
         return Radii(weights=fits.radius, offset=fits.offset_radius, centre=centre)
     # An unfinished fit may have no margin. It is then not divided by ρ, and bounds nothing.

@@ -20,11 +20,11 @@ from svmqp._model.calibration import Calibration
 from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.inputs import take_rows
 from svmqp._solvers.contract import Limits, for_turn
-from svmqp._training.assembly import assembled
 from svmqp._training.folds import Fold, shuffled_folds
 from svmqp._training.sigmoids import HeldOut, fit_sigmoids
 from svmqp._training.subproblems import Hooks, solve_all
 from svmqp._training.training_set import TrainingSet, training_set
+from svmqp._training.used_columns import fitted_on_used_columns
 
 #: LIBSVM's. More folds give models more like the final one, at the price of a fit each.
 FOLDS = 5
@@ -64,10 +64,10 @@ def calibrate(
     for done, (train, test) in enumerate(splits):
         X = data.X if features is None else features(train)
         part = _training_part(data, X, train)
-        fits = solve_all(part, limits_at(done), Hooks())
+        fits, model = fitted_on_used_columns(solve_all, part, limits_at(done), Hooks())
         certified = certified and fits.warning is None
         held_out = X[np.ix_(test, train)] if data.kernel.is_precomputed else X[test]
-        scores[test] = _own_scores(assembled(part, fits), held_out, problems[test])
+        scores[test] = _own_scores(model, held_out, problems[test])
         if progress:
             progress(done + 1, len(splits), f"calibration, fit {done + 1} of {len(splits)}")
     sigmoids, finished = fit_sigmoids(_held_out(data, problems, scores), limits_at(len(splits)))

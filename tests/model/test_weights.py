@@ -17,15 +17,15 @@ from svmqp._kernels.kernel import dense, dots
 from svmqp._model.weights import compact
 from tests.model.test_cost_of_prediction import peak_megabytes
 
-WIDTH = 2**17
+WORDS, WIDTH = 1200, 2**17
 
 
 def documents(sizes):
-    """The same rows on their 40 words alone, and hashed to many columns."""
+    """The same rows on their words alone, and hashed to many columns."""
     random, y = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
-    narrow = (random.random((len(y), 40)) < 0.15) + np.eye(40)[y]
-    columns = np.sort(random.choice(WIDTH, 40, replace=False))
-    spread = sp.csr_array((np.ones(40), (np.arange(40), columns)), (40, WIDTH))
+    narrow = (random.random((len(y), WORDS)) < 0.02) + np.eye(WORDS)[y]
+    columns = np.sort(random.choice(WIDTH, WORDS, replace=False))
+    spread = sp.csr_array((np.ones(WORDS), (np.arange(WORDS), columns)), (WORDS, WIDTH))
     wide = sp.csr_array(narrow) @ spread
     wide.indices, wide.indptr = wide.indices.astype(np.int32), wide.indptr.astype(np.int32)
     return narrow, wide, y, columns
@@ -34,7 +34,7 @@ def documents(sizes):
 PAIRS = {"kernel": "linear", "decision_function_shape": "ovo", "tol": 1e-10}
 CASES = {
     "two classes": (SVC(**PAIRS), [10, 10]),
-    "pairs in a batch": (SVC(**PAIRS), [5] * 6),
+    "pairs in a batch": (SVC(**PAIRS), [4] * 15),
     "pairs with ν": (NuSVC(**PAIRS), [6] * 4),
     "pairs alone": (SVC(**PAIRS, solver="interior"), [5] * 3),
     "some pairs in a batch": (SVC(**PAIRS), [5, 5, 260]),
@@ -53,6 +53,7 @@ def test_empty_columns_change_no_score_weight_bound_or_proof(case, tmp_path):
     unfitted, sizes = CASES[case]
     narrow, wide, y, columns = documents(sizes)
     expected, model = clone(unfitted).fit(narrow, y), clone(unfitted).fit(wide, y)
+    assert (model._coef is None) == (case == "pairs in a batch")
     scores = scores_of(model, wide)
     assert scores == pytest.approx(scores_of(expected, narrow), abs=1e-3)
     assert scores_of(model, wide[[3]]) == pytest.approx(scores[[3]], abs=1e-12)
@@ -61,18 +62,36 @@ def test_empty_columns_change_no_score_weight_bound_or_proof(case, tmp_path):
     assert svmqp.verify(model, wide, y).relative_gap < 1e-8
     assert svmqp.audit(model, wide, y).excess < 1e-8
     svmqp.save(model, tmp_path / "model")
-    assert (tmp_path / "model").stat().st_size < WIDTH * 2
+    assert (tmp_path / "model").stat().st_size < WIDTH * 4
     for copy in (svmqp.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert (scores_of(copy, wide) == scores).all()
         low, high = copy.score_bounds(wide)
         assert ((low <= scores) & (scores <= high)).all() and np.median(high - low) < 0.1
 
 
-@pytest.mark.parametrize("sizes", [[10, 10], [4] * 12])
+@pytest.mark.parametrize("sizes", [[10, 10], [4] * 30])
 def test_a_pickle_is_about_as_small_as_scikit_learns(sizes):
     _, X, y, _ = documents(sizes)
     ours, theirs = (pickle.dumps(each.SVC(kernel="linear").fit(X, y)) for each in (svmqp, svm))
     assert len(ours) < 5 * len(theirs)
+
+
+@pytest.mark.parametrize("case", ["two classes", "pairs in a batch", "pairs alone", "regression"])
+def test_a_fit_holds_no_array_of_floats_as_long_as_the_width(case):
+    unfitted, sizes = CASES[case]
+    narrow, _, y, _ = documents(sizes)
+    X = sp.csr_array(narrow)
+    clone(unfitted).fit(X, y)  # This loads any compiled code.
+    X.resize(len(y), 2**22)
+    assert peak_megabytes(clone(unfitted).fit, X, y) < 8 * X.shape[1] / 2**20
+
+
+def test_an_audit_sees_a_weight_on_an_empty_column():
+    _, X, y, columns = documents([5, 5])
+    model = LinearSVC().fit(X, y)
+    honest = svmqp.audit(model, X, y).objective
+    model.coef_[0, np.setdiff1d(np.arange(WORDS + 1), columns)[0]] = 2.0
+    assert svmqp.audit(model, X, y).objective == pytest.approx(honest + 2.0)
 
 
 def test_predicting_a_row_copies_no_weights():

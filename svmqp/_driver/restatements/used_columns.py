@@ -6,28 +6,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from svmqp._certificate.certificate import Proof, prove_adjusted
 from svmqp._certificate.point import Point
 from svmqp._driver.restatements.restatement import Restatement, point_of
+from svmqp._kernels.empty_columns import few_used_columns
 from svmqp._problem.derived import on_columns
 from svmqp._problem.problem import Problem
 
-# Unless at most this share of the columns is used, dropping the others does not repay a proof.
-_MOST_USED = 0.25
-
 
 def on_used_columns(problem: Problem) -> Iterator[Restatement]:
-    X = problem.X
-    is_used = np.ones(1, dtype=bool)
-    if problem.linear and sp.issparse(X) and not problem.constraints:
-        is_used = np.zeros(problem.d, dtype=bool)
-        is_used[X.indices] = True
-    if not 0 < np.count_nonzero(is_used) <= _MOST_USED * len(is_used):
+    columns = few_used_columns(problem.X) if problem.linear and not problem.constraints else None
+    if columns is None:
         yield Restatement(problem)
         return
-    columns = np.flatnonzero(is_used)
 
     def forth(point: Point) -> Point:
         return point if point.w is None else replace(point, w=point.w[columns])
