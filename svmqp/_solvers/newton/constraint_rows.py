@@ -86,8 +86,8 @@ class ConstrainedModel(LinearModel):
     So the bounds never enlarge the system, however many they are: they scale its columns.
     """
 
-    def __init__(self, problem: Problem, w: np.ndarray) -> None:
-        super().__init__(problem, w)
+    def __init__(self, problem: Problem, w: np.ndarray, tol: float) -> None:
+        super().__init__(problem, w, tol)
         assert problem.constraints is not None
         self.G, general = problem.constraints.G, problem.constraints.general
         self.general, self.bounds = self.G[:general], self.G[general:]

@@ -42,14 +42,14 @@ _RAW_RATIO, _MOST_RAW_COLUMNS = 10, 40
 class LinearModel(NewtonModel):
     """Raw columns, far longer than the rest, would swamp K. They join the offsets, with a ridge."""
 
-    def __init__(self, problem: Problem, w: np.ndarray) -> None:
+    def __init__(self, problem: Problem, w: np.ndarray, tol: float) -> None:
         super().__init__(problem, w)
         assert problem.linear is not None
         self.linear, self.raw = problem.linear, _raw_columns(problem.linear)
         self.ridge = 1 - problem.l1_ratio
         #: The diagonal of the Hessian, less the part that the free rows give.
         self.curvature = np.full(len(w), self.ridge)
-        self.sparse = SparseSteps(problem, self.largest) if problem.l1_ratio else None
+        self.sparse = SparseSteps(problem, self.largest, tol) if problem.l1_ratio else None
         if self.sparse:  # Its systems are in the features, where raw columns do no harm.
             self.raw = self.raw[:0]
 

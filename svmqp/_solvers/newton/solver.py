@@ -105,12 +105,12 @@ def expected_work(problem: Problem, free: int) -> float:
     return _costs.NEWTON_STEPS * (2 * _costs.NEWTON_STEP + system + columns)
 
 
-def _model_at(start: Point, dual: Multipliers) -> NewtonModel:
+def _model_at(start: Point, dual: Multipliers, tol: float) -> NewtonModel:
     problem = dual.problem
     if not problem.linear:
         return KernelModel(problem, dual.beta.copy())
     w = np.zeros(problem.width) if start.w is None else start.w.copy()
-    return (ConstrainedModel if problem.constraints else LinearModel)(problem, w)
+    return (ConstrainedModel if problem.constraints else LinearModel)(problem, w, tol)
 
 
 class _Rounds:
@@ -119,7 +119,7 @@ class _Rounds:
     def __init__(self, dual: Multipliers, start: Point, sharpness: float, limits: Limits) -> None:
         self.dual, self.limits, self.tol = dual, limits, limits.tol
         problem = dual.problem
-        self.model = _model_at(start, dual)
+        self.model = _model_at(start, dual, self.tol)
         if problem.linear and start.w is None:  # With ν, even a cold start has multipliers.
             sharpness = 0.0
         #: The multipliers of the constraints on w.
@@ -194,7 +194,7 @@ class _Rounds:
                 return
         self.plain, work = None, self.model.work
         dual.beta, self.violation = self.first_beta, math.inf
-        self.model = _model_at(self.start, dual)
+        self.model = _model_at(self.start, dual, self.tol)
         self.model.work = work
         self._begin(self._first_stiffness(self.sharpness))
 

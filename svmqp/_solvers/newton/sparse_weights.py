@@ -27,6 +27,8 @@ _LEAST_GROWTH, _NEARLY = 50, 0.9
 # The damping is this share of one free row's curvature. It falls by the factor after a whole step,
 # and rises by it after one shorter than the last figure.
 _FIRST_DAMPING, _LEAST_DAMPING, _DAMPING_FACTOR, _SHORT = 1e-3, 1e-16, 10, 0.3
+# Below this it falls only while it holds the steps back.
+_AMPLE_DAMPING = 2e-6
 # The share of its first sweep's gain at which a solve ends, by the matrix and by columns.
 _MATRIX_SHARE, _COLUMN_SHARE = 1e-12, 1e-3
 # At α = 1, Σ λ y x must be within ±1 even after its errors, so each price is lowered by a share of
@@ -40,13 +42,15 @@ _DAMPED_SHARE = 1e-3
 class SparseSteps:
     """``is_rough`` says whether the last direction fell short of the model's minimum."""
 
-    def __init__(self, problem: Problem, largest: float) -> None:
+    def __init__(self, problem: Problem, largest: float, tol: float) -> None:
         assert problem.linear is not None
         self.ratio, self.largest = problem.l1_ratio, largest
+        self.discount_gap = min(_DISCOUNT_GAP, tol / 20)
         self.column_max, self.unit = problem.linear.column_max, margin_unit(problem)
         #: The weights that are zero at the end of the last direction.
         self.heads_for_zero = np.zeros(problem.width, dtype=bool)
-        self.damping, self.is_rough, self.work = _FIRST_DAMPING, False, 0.0
+        self.damping, self.is_damped = _FIRST_DAMPING, False
+        self.is_rough, self.work = False, 0.0
 
     def keep_to(self, whole: Hessian) -> None:
         self.whole = self.hessian = whole
@@ -61,7 +65,7 @@ class SparseSteps:
         k, price = len(free.ridge), np.full(len(features), self.ratio)
         sizes = self.column_max[features]
         if self.ratio == 1:
-            share = _DISCOUNT_GAP / max(float(self.column_max @ np.abs(w)) / self.unit, 1.0)
+            share = self.discount_gap / max(float(self.column_max @ np.abs(w)) / self.unit, 1.0)
             price -= np.minimum(max(share, _LEAST_SHARE) * total * sizes, _MOST_DISCOUNT)
         damping = (
             self.damping * free.usual * np.append(np.where(sizes > 0, sizes, 1) ** 2, np.ones(k))
@@ -79,13 +83,14 @@ class SparseSteps:
         change[features] = new - w[features]
         self.heads_for_zero = w + change == 0
         rise, move = float(price @ (np.abs(new) - np.abs(w[features]))), lasso.x - start
-        is_damped = damping @ move**2 > _DAMPED_SHARE * (pull @ move - rise)
-        self.is_rough = is_damped or not (is_whole and by_matrix and is_solved)
+        self.is_damped = damping @ move**2 > _DAMPED_SHARE * (pull @ move - rise)
+        self.is_rough = self.is_damped or not (is_whole and by_matrix and is_solved)
         self.work = lasso.work
         return change, offsets, rise
 
     def follow(self, length: float) -> None:
-        if length == 1:
+        # Where optimal weights tie, a needlessly small damping lets rounding choose among them.
+        if length == 1 and (self.is_damped or self.damping > _AMPLE_DAMPING):
             self.damping = max(self.damping / _DAMPING_FACTOR, _LEAST_DAMPING)
         elif length < _SHORT:
             self.damping = min(self.damping * _DAMPING_FACTOR, 1.0)
