@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from svmqp._estimators.attributes import record_of
 from svmqp._kernels.kernel import Matrix
-from svmqp._problem.inputs import checked_rows
+from svmqp._problem.inputs import unconverted_rows
 from svmqp._rounding import UNIT
 
 if TYPE_CHECKING:
@@ -21,11 +21,11 @@ def checked_input(model: BaseSVM, X: Any) -> Matrix:
     if not model.__sklearn_is_fitted__():  # scikit-learn's checks take as long as scoring a row.
         check_is_fitted(model)
     if not hasattr(model, "n_features_in_"):  # The kernel's function judges its own objects.
-        return checked_rows(X, model.kernel_)
+        return unconverted_rows(X, model.kernel_)
     if hasattr(X, "columns"):  # A wrong name is the cause of any missing values, so it comes first.
         validate_data(model, X, skip_check_array=True, reset=False)
-        return checked_rows(X, model.kernel_)
-    rows = checked_rows(X, model.kernel_)
+        return unconverted_rows(X, model.kernel_)
+    rows = unconverted_rows(X, model.kernel_)
     is_bare = type(X) in (np.ndarray, list) and not hasattr(model, "feature_names_in_")
     if not (is_bare and rows.shape[1:] == (model.n_features_in_,)):
         validate_data(model, X if hasattr(X, "shape") else rows, skip_check_array=True, reset=False)

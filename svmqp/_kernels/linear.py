@@ -89,14 +89,19 @@ def far_centre(X: Matrix) -> np.ndarray:
     keeps sparse data sparse, since a far column is nearly full.
     """
     sample = sampled(X)
-    columns = np.arange(X.shape[1])
     if sp.issparse(X):
         filled = np.bincount(sample.indices, minlength=X.shape[1])
         columns = np.flatnonzero(filled > sample.shape[0] / 2)
         sample = sample[:, columns].toarray()
+    else:  # Only a column whose near rows all have one sign can be far, and sorting is dear.
+        majority = np.abs(np.sign(sample).sum(axis=0))
+        columns = np.flatnonzero(majority >= (2 * _NEAR_SHARE - 1) * len(sample))
+        sample = sample[:, columns]
+    centre = np.zeros(X.shape[1])
+    if not len(columns):
+        return centre
     median = np.sort(sample, axis=0)[len(sample) // 2]
     deviation = np.sort(np.abs(sample - median), axis=0)[int(_NEAR_SHARE * len(sample))]
-    centre = np.zeros(X.shape[1])
     centre[columns] = np.where(np.abs(median) > _FAR_RATIO * deviation, median, 0.0)
     return centre
 

@@ -24,12 +24,14 @@ from svmqp._model.radii import Radii
 from svmqp._model.scaling import Scaling
 from svmqp._model.svc_layout import SVCLayout
 from svmqp._model.weights import line_of, multiplied_out
-from svmqp._problem.inputs import checked_rows
+from svmqp._problem.inputs import checked_rows, converted, needs_conversion
 from svmqp._problem.tasks import Task
 from svmqp._resources import slices
 
 # The scores of one block of rows. Counting their votes takes several arrays of that size.
 _BLOCK_SCORES = 2**20
+# A copy of this size stays near the CPU's cache. Fewer rows would not repay a kernel's set-up.
+_BLOCK_ENTRIES, _LEAST_COPIED_ROWS = 2**18, 2048
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -72,7 +74,8 @@ class FittedModel:
     radii: Radii | None = None
 
     def scores(self, X: Matrix) -> np.ndarray:
-        """Shape (rows, problems). X has passed ``checked_rows``, and is not yet scaled."""
+        """Shape (rows, problems). X has passed ``unconverted_rows``, and is not yet scaled."""
+        X = converted(X)
         if self.scaling is not None:
             X = checked_rows(self.scaling.apply(X), self.kernel)
         if self.coef is None:
@@ -100,9 +103,12 @@ class FittedModel:
             raise InputError(no_calibration())
         return self.calibration.probabilities(self.layout, scores)
 
-    def blocks(self, rows: int) -> list[slice]:
-        """As many rows at a time as keep the scores of all the problems small."""
-        return slices(rows, max(_BLOCK_SCORES // len(self.intercept), 1))
+    def blocks(self, X: Matrix) -> list[slice]:
+        """As many rows at a time as keep their scores small, and any copy of them."""
+        rows = max(_BLOCK_SCORES // len(self.intercept), 1)
+        if needs_conversion(X):
+            rows = min(rows, max(_BLOCK_ENTRIES // X.shape[1], _LEAST_COPIED_ROWS))
+        return slices(X.shape[0], rows)
 
     def predict(self, X: Matrix) -> np.ndarray:
         return self._in_blocks(self.labels, X)
@@ -140,7 +146,7 @@ class FittedModel:
         return multiplied_out(self.layout, self.n_support, self.dual_coef, self.vectors)
 
     def _in_blocks(self, reading: Callable[[np.ndarray], np.ndarray], X: Matrix) -> np.ndarray:
-        first, *others = self.blocks(X.shape[0])
+        first, *others = self.blocks(X)
         if not others:
             return reading(self.scores(X))
         start = reading(self.scores(X[first]))

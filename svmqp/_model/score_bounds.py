@@ -16,6 +16,7 @@ from svmqp._kernels.monomials import Monomials
 from svmqp._kernels.predict import Precision, summation_error
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.radii import Radii, distances_from
+from svmqp._problem.inputs import converted
 from svmqp._rounding import LONG_UNIT, SHORTEST, SPARE, TINY, UNIT
 
 
@@ -38,8 +39,8 @@ class ScoreBounds(NamedTuple):
 
 
 def score_bounds(model: FittedModel, X: Matrix, scores: np.ndarray | None = None) -> ScoreBounds:
-    """X has passed ``checked_rows``, and is not yet scaled. ``scores`` saves computing them."""
-    radii = checked_radii(model)
+    """X is as ``FittedModel.scores`` takes it. Giving the ``scores`` saves computing them."""
+    radii, X = checked_radii(model), converted(X)
     if scores is None:
         scores = model.scores(X)
     if model.scaling is not None:

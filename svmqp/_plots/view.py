@@ -21,7 +21,7 @@ from svmqp._kernels.registry import is_precomputed, kernel_class, kernel_names
 from svmqp._model.fitted_model import FittedModel
 from svmqp._plots.canvas import literal, require
 from svmqp._plots.titles import half_width, penalty_named, title_of
-from svmqp._problem.inputs import checked_labels, checked_rows
+from svmqp._problem.inputs import checked_labels, checked_rows, converted
 
 _NO_ROWS = "An estimator does not keep its rows. Pass the X and y that it was fitted on."
 _OTHER_ROWS = "X and y must be the rows and labels that the model was fitted on."
@@ -87,7 +87,7 @@ def _of_estimator(model: BaseSVM, X: Any, y: Any) -> View:
     record, summary = record_of(model), model.summary()
     if X is None or (y is None and record.task.is_two_sided):
         raise InputError(_NO_ROWS)
-    X = checked_input(model, X)
+    X = converted(checked_input(model, X))
     if record.support.max(initial=0) >= X.shape[0]:
         raise InputError(_OTHER_ROWS)
     if record.task.has_classes:

@@ -17,6 +17,7 @@ from svmqp._validation import number
 
 # A product of three such values, as in C·s·ξ, is still below the largest float64.
 _LARGEST_VALUE = 1e100
+_FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
 
 
 def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
@@ -24,6 +25,20 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
 
     For a callable kernel, whole numbers stay whole, and what is no table becomes an array of items.
     """
+    return converted(unconverted_rows(X, kernel))
+
+
+def converted(X: Matrix) -> Matrix:
+    return np.ascontiguousarray(X, np.float64) if needs_conversion(X) else X
+
+
+def needs_conversion(X: Matrix) -> bool:
+    is_table = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"
+    return is_table and not (X.dtype == np.float64 and X.flags.c_contiguous)
+
+
+def unconverted_rows(X: Any, kernel: KernelLike) -> Matrix:
+    """``checked_rows`` without its copy: dense rows may be float32, and in any order."""
     if not (isinstance(kernel, str | Kernel | None) or callable(kernel)):
         raise InputError(
             f"kernel must be a name or a function, not {type(kernel).__name__}. For a matrix of "
@@ -41,17 +56,18 @@ def checked_rows(X: Any, kernel: KernelLike) -> Matrix:
 
 
 def _as_table(X: Any) -> Matrix:
-    if type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size:
-        return np.ascontiguousarray(X, np.float64)  # check_array takes longer than scoring a row.
-    _refuse_dates(X)
-    try:
-        X = check_array(
-            X, accept_sparse="csr", dtype=np.float64, order="C", ensure_all_finite=False
-        )
-    except ValueError as error:
-        raise InputError(f"X must be a table of numbers. {error}") from error
+    """What is plainly a table of floats skips ``check_array``, which is a third of a small fit."""
+    if hasattr(X, "iloc") and X.ndim == 2 and set(X.dtypes) <= _FLOATS:
+        X = X.to_numpy()
+    is_plain = type(X) in (np.ndarray, sp.csr_array, sp.csr_matrix) and X.dtype in _FLOATS
+    if not (is_plain and X.ndim == 2 and all(X.shape)):
+        _refuse_dates(X)
+        try:
+            X = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+        except ValueError as error:
+            raise InputError(f"X must be a table of numbers. {error}") from error
     if sp.issparse(X):
-        X = sp.csr_array(X)
+        X = sp.csr_array(X, dtype=np.float64)
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
@@ -60,9 +76,10 @@ def _as_table(X: Any) -> Matrix:
 
 def _refuse_extremes(X: Matrix, largest: float) -> None:
     """Name the first entry that is NaN, infinite or too large."""
-    values = X.data if sp.issparse(X) else X.ravel()
-    if not values.size or (-largest < values.min() and values.max() < largest):
+    values = X.data if sp.issparse(X) else X
+    if not values.size or (-largest < float(values.min()) and float(values.max()) < largest):
         return
+    values = converted(values).ravel()
     first = int(np.argmin(np.abs(values) < largest))
     if sp.issparse(X):
         row = int(np.searchsorted(X.indptr, first, side="right")) - 1

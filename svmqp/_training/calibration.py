@@ -117,7 +117,7 @@ def _own_scores(model: FittedModel, X: Matrix, problems: np.ndarray) -> np.ndarr
     return np.concatenate(
         [
             np.take_along_axis(model.scores(X[rows]), problems[rows], axis=1)
-            for rows in model.blocks(len(problems))
+            for rows in model.blocks(X)
         ]
     )
 
