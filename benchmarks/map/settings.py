@@ -47,6 +47,7 @@ SETTINGS = [
     twins("OneClassSVM"),
     twins("LinearSVC"),
     twins("LinearSVC", loss="hinge"),
+    twins("LinearSVC", penalty="l1"),
     twins("LinearSVR"),
     Setting(svmqp.SVM(), svm.SVC(kernel="linear")),
 ]

@@ -12,6 +12,7 @@ from svmqp._resources import slices
 
 # Unless at most this share of the rows is distinct, merging them does not pay.
 _MOST_DISTINCT = 0.85
+_LONGEST_PROBE = 65_537  # Wider sparse rows wrap round it. It is prime, so no stride lines up.
 _COMPARED_ROWS = 4096  # At a time, which limits the temporary arrays.
 
 
@@ -32,10 +33,8 @@ class Repeats:
 def repeats_of(X: Matrix) -> Repeats | None:
     """The equal rows of a table of numbers, if there are many."""
     n = X.shape[0]
-    probe = np.random.default_rng(0).uniform(1, 2, X.shape[1])
     with np.errstate(all="ignore"):
-        # Unlike a matrix product, vecdot rounds a row in the same way wherever it stands.
-        hashes = X @ probe if sp.issparse(X) else np.vecdot(X, probe)
+        hashes = _hashes(X)
         if np.count_nonzero(np.diff(np.sort(hashes))) >= _MOST_DISTINCT * n:
             return None
     original = _first_with_same_hash(hashes)
@@ -47,6 +46,16 @@ def repeats_of(X: Matrix) -> Repeats | None:
     is_first = original == np.arange(n)
     first, group = np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[original]
     return Repeats(first, group) if len(first) <= _MOST_DISTINCT * n else None
+
+
+def _hashes(X: Matrix) -> np.ndarray:
+    if sp.issparse(X) and X.shape[1] > _LONGEST_PROBE:
+        X = sp.csr_array(X)
+        parts = X.data, X.indices % _LONGEST_PROBE, X.indptr
+        X = sp.csr_array(parts, (X.shape[0], _LONGEST_PROBE))
+    probe = np.random.default_rng(0).uniform(1, 2, X.shape[1])
+    # Unlike a matrix product, vecdot rounds a row in the same way wherever it stands.
+    return X @ probe if sp.issparse(X) else np.vecdot(X, probe)
 
 
 def _first_with_same_hash(hashes: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from sklearn.base import clone
 import svmqp
 from svmqp import SVC, SVM, SVR, InputError, LinearSVC, NuSVC
 from svmqp._estimators import attributes
+from svmqp._kernels import repeats
 from svmqp._kernels.kernel import dense, dots
 from svmqp._model.weights import compact
 from tests.model.test_cost_of_prediction import peak_megabytes
@@ -156,3 +157,10 @@ def test_every_storage_gives_the_same_product_and_the_same_compact_form(seed, m,
     assert (dots(spread_out(A), spread_out(B)) == A @ B.T).all()
     forms = [compact(each, parts=10**6) for each in (A, np.asfortranarray(A), sp.csr_array(A))]
     assert len(set(map(type, forms))) == 1 and all((dense(form) == A).all() for form in forms)
+
+
+def test_wide_rows_are_merged_only_with_their_equals():
+    columns = np.tile([5, 5 + repeats._LONGEST_PROBE, 10**11], 10)  # Two of them share a hash.
+    X = sp.csr_array((np.ones(30), columns, np.arange(31)), (30, 10**12))
+    found = repeats.repeats_of(X)
+    assert (columns[found.first[found.group]] == columns).all() and len(found.first) < 15
