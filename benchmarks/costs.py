@@ -22,7 +22,8 @@ from benchmarks.harness import Table, in_turns
 from svmqp import Problem, _costs, solve
 from svmqp._kernels.columns import Columns
 from svmqp._solvers.ascent.face import face_steps
-from svmqp._solvers.ascent.steps import pair_steps
+from svmqp._solvers.ascent.multipliers import Multipliers
+from svmqp._solvers.ascent.table import complete, pair_steps
 
 ROWS, WORKING_SET = 2000, 500
 #: What is timed, the model's nanoseconds for it, and the call.
@@ -54,19 +55,17 @@ def products() -> Iterator[Timed]:
 def steps() -> Iterator[Timed]:
     size, count = WORKING_SET, 2000
     problem = Problem(*generated.clusters(size, 10), kernel="rbf", C=100.0)
-    K, y, costs = problem.kernel_matrix(), problem.y.copy(), np.full(size, problem.C)
-    low, high = np.minimum(y * costs, 0), np.maximum(y * costs, 0)
+    K, y, loss = problem.kernel_matrix(), problem.y.copy(), problem.penalty.loss.for_steps
+    table = Multipliers(problem, None).table()
+    complete(table, *loss)
 
     def pairs() -> None:
-        loss = problem.penalty.loss.for_steps
-        taken = pair_steps(
-            K, y, y.copy(), np.zeros(size), low, high, costs, *loss, 0.0, count, size
-        )
+        taken = pair_steps(K, table.copy(), size, *loss, 0.0, count)
         assert taken == count
 
     def face() -> None:
         free = np.full(size, np.inf)
-        face_steps(K, y, np.zeros(size), -free, free, np.zeros(size, dtype=np.int64))
+        face_steps(K, y, np.zeros(size), -free, free, size)
 
     step = _costs.PAIR_STEP + _costs.PAIR_STEP_ROW * size
     yield f"{count:,} pair steps on {size} rows", count * step, pairs

@@ -15,7 +15,9 @@ EXPONENTIAL, POWER, DIFFERENCE_TERM = 1.0, 3.0, 0.5
 #: An entry of the user's matrix, of a matrix that a search shares, and of the user's function.
 GIVEN_ENTRY, SHARED_ENTRY, CALLED_ENTRY = 1.0, 0.6, 20.0
 #: Storing an entry in the cache, where the first write to fresh memory is slow, and reading it.
-KEEPING, READING = 25.0, 0.4
+KEEPING, READING = 12.0, 0.4
+#: Storing is this quick in a cache of up to so many bytes, as the system has that much at hand.
+KEEPING_FEW, FEW_BYTES = 3.0, 2e8
 #: Picking an entry from a cached column, and copying one across the diagonal.
 GATHERING, MIRRORING = 2.5, 8.0
 #: Z w and Zᵀβ together: each entry of dense rows, each of sparse rows, and each column.
@@ -32,6 +34,8 @@ COMPILED_ROUND, COMPILED_ROUND_ROW = 2e3, 20.0
 #: A system in m free multipliers takes m³ times the first, and m² times the second to set up. Each
 #: solve with its factor takes m² times the third.
 FACE_FACTOR, FACE_ENTRY, FACE_SOLVE = 1 / 40, 6.0, 1.0
+#: The bookkeeping in a step of the finish of a large problem.
+FINISH_STEP = 3e5
 #: A sweep of ``coordinate``, each of its rows, and each stored entry of those.
 SWEEP, SWEEP_ROW, SWEEP_ENTRY = 2e4, 30, 3
 #: Its system in m free multipliers takes m³ times this, since many of them meet a bound.

@@ -12,11 +12,11 @@ from svmqp._compiling import disk_cache
 from svmqp._compiling.clock import Deadline, compiler
 
 SOURCE = """
-from svmqp._compiling.functions import compiled, inner
+from svmqp._compiling.functions import compiled
 
 SHIFT = {shift}
 
-@inner
+@compiled
 def callee(x):
     return x {operator} settings.FACTOR
 
@@ -35,7 +35,7 @@ def release(shift=1, operator="*", factor=2):
 
 
 def was_loaded(function):
-    return bool(function.dispatcher().stats.cache_hits)
+    return bool(function.dispatcher.stats.cache_hits)
 
 
 @pytest.fixture(autouse=True)
@@ -106,7 +106,7 @@ def test_a_deadline_stands_still_while_the_compiler_works(monkeypatch):
 
 def test_a_first_call_counts_as_compiling():
     function = release()
-    function.dispatcher()
+    assert not function.dispatcher.signatures
     loaded = time.perf_counter()
     function(10)
     assert compiler.seconds_between(loaded, time.perf_counter()) > 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import threading
 import time
@@ -27,12 +28,15 @@ class _Compiler:
             if self._spells and self._spells[-1][1] == math.inf:  # One function calls another.
                 yield
                 return
-            began = time.perf_counter()
+            began, collects = time.perf_counter(), gc.isenabled()
             try:
+                gc.disable()  # The compiler makes so many objects that this saves it an eighth.
                 self._spells.append((began, math.inf))
                 yield
             finally:
                 self._spells[-1] = began, time.perf_counter()
+                if collects:
+                    gc.enable()
 
     def seconds_between(self, start: float, stop: float) -> float:
         seconds = 0.0

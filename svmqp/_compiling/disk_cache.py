@@ -85,7 +85,8 @@ def _ingredients(value: Any, names: tuple[str, ...] = ()) -> Iterator[Any]:
     """
     if isinstance(value, Compiled):
         function = value.function
-        yield function.__module__, function.__qualname__, function.__defaults__, value.options
+        yield function.__module__, function.__qualname__, function.__defaults__
+        yield value.options
         yield from _ingredients(function.__code__)
         names = _names(function.__code__)
         for name in names:

@@ -8,48 +8,81 @@ from typing import Any
 
 from svmqp._compiling.clock import compiler
 
-_OPTIONS = {
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"contract"},
-    "no_cfunc_wrapper": True,
-}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Those that are still to be linked, which must come before any code that calls them is loaded.
+_ROUTINES: list[Lapack] = []
 
 
 class Compiled:
     """A function that Python and other compiled functions can call, with positional arguments."""
 
-    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+    def __init__(self, function: Callable[..., Any], fastmath: tuple[str, ...]) -> None:
         functools.update_wrapper(self, function)
-        self.function, self.options = function, _OPTIONS | options
-        self._dispatcher: Any = None
+        self.function = function
+        self.options: dict[str, Any] = _OPTIONS | {"fastmath": fastmath}
 
     def __call__(self, *arguments: Any) -> Any:
-        return (self._dispatcher or self.dispatcher())(*arguments)
+        return self.dispatcher(*arguments)
 
+    @functools.cached_property
     def dispatcher(self) -> Any:
         with compiler.working():
-            if self._dispatcher is None:
-                from numba import njit
+            from svmqp._compiling.disk_cache import DiskCache
 
-                from svmqp._compiling.disk_cache import DiskCache
+            while _ROUTINES:
+                _ROUTINES.pop().link()
+            dispatcher = self._jitted()
+            dispatcher._cache = DiskCache(self)
+            dispatcher._compile_for_args = compiler.working()(dispatcher._compile_for_args)
+            return dispatcher
 
-                dispatcher = njit(self.function, **self.options)
-                if not self.options.get("no_cpython_wrapper"):  # Else it is part of its callers.
-                    dispatcher._cache = DiskCache(self)
-                dispatcher._compile_for_args = compiler.working()(dispatcher._compile_for_args)
-                self._dispatcher = dispatcher
-        return self._dispatcher
-
-    @property
+    @functools.cached_property
     def _numba_type_(self) -> Any:
-        return self.dispatcher()._numba_type_
+        """What numba sees where compiled code names this function."""
+        from svmqp._compiling.callees import CALLEE_OPTIONS
+
+        self._callee = self._jitted(**CALLEE_OPTIONS)  # The type refers to it only weakly.
+        return self._callee._numba_type_
+
+    def _jitted(self, **options: Any) -> Any:
+        from numba import njit
+
+        flags = set(self.options["fastmath"])
+        return njit(self.function, **self.options | options | {"fastmath": flags})
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    return Compiled(function)
+    return Compiled(function, ("contract",))
 
 
-def inner(function: Callable[..., Any]) -> Any:
-    """For a function that only compiled code calls. It needs no entry from Python."""
-    return Compiled(function, no_cpython_wrapper=True)
+def compiled_in_any_order(function: Callable[..., Any]) -> Any:
+    """Its sums may be reordered, so that they vectorise. No bound may rest on them."""
+    return Compiled(function, ("contract", "reassoc"))
+
+
+class Lapack:
+    """One of SciPy's routines, for compiled code to call with a pointer for each argument.
+
+    ``numpy.linalg`` would copy the matrix twice, and take longer to compile than its caller.
+    """
+
+    def __init__(self, name: str, arguments: int) -> None:
+        self.name, self.arguments = name, arguments
+        _ROUTINES.append(self)
+
+    def __repr__(self) -> str:
+        return f"Lapack({self.name!r}, {self.arguments})"
+
+    def link(self) -> None:
+        from llvmlite.binding import add_symbol
+        from numba.extending import get_cython_function_address
+
+        address = get_cython_function_address("scipy.linalg.cython_lapack", self.name)
+        add_symbol(f"svmqp_{self.name}", address)
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        from numba import types
+
+        pointers = [types.voidptr] * self.arguments
+        return types.ExternalFunction(f"svmqp_{self.name}", types.void(*pointers))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from svmqp import _costs
+from svmqp._kernels.loops import add_lines, gather
 from svmqp._resources import even_slices, parallel_map, slices
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ _TILE_COLUMNS = 384
 _KEPT_ENTRIES = 2**15
 # From this many rows they are split among the cores, in two parts for each so many.
 _SHARED_ROWS, _ROWS_IN_TWO_PARTS = 512, 2048
+# A compiled sum makes its own small tiles, so its parts can be longer, and cost fewer calls.
+_LONGER_IF_FUSED = 3
 # A square is computed afresh if over this share of its columns is not in the cache.
 _MOST_MISSING = 0.7
 #: The longest running sum in a compiled loop over one tile: 24 lines, then 16 such groups.
@@ -32,10 +35,11 @@ class Columns:
         self, gram: Gram, rows: np.ndarray | None = None, space: np.ndarray | None = None
     ) -> None:
         self.gram, self.rows = gram, rows
-        self.space = np.empty(0) if space is None else space
+        self.space = (np.empty(0) if space is None else space).view(gram.dtype)
         self.height = height = gram.n if rows is None else len(rows)
         # The split does not depend on the cores, so neither does the rounding.
-        count = 1 if height < _SHARED_ROWS else 2 * math.ceil(height / _ROWS_IN_TWO_PARTS)
+        in_two_parts = _ROWS_IN_TWO_PARTS * (_LONGER_IF_FUSED if gram.longest_sum else 1)
+        count = 1 if height < _SHARED_ROWS else 2 * math.ceil(height / in_two_parts)
         self.parts = even_slices(height, count)
         self.sides = [gram.side(part if rows is None else rows[part]) for part in self.parts]
         lines = min(len(self.space) // height, height)
@@ -45,14 +49,15 @@ class Columns:
         self.last_used, self.clock = np.zeros(lines, dtype=int), 0
         self.spent = np.zeros(gram.n)
         #: A column is kept once this many nanoseconds an entry have been spent on it.
-        self.keeping_cost = _costs.KEEPING
+        is_few = self.store.nbytes <= _costs.FEW_BYTES and lines == height
+        keeping = _costs.KEEPING_FEW if is_few else _costs.KEEPING
+        self.keeping_cost = keeping * self.space.itemsize / 8
+        self.reading_cost = _costs.READING * self.space.itemsize / 8
         #: An estimate of the nanoseconds spent so far, which is the same on every run.
         self.work = 0.0
 
     def narrowed(self, positions: np.ndarray) -> Columns:
         """The columns of some of these rows, on those rows. It takes over this one's space."""
-        from svmqp._kernels.loops import gather
-
         assert self.rows is not None
         other = Columns(self.gram, self.rows[positions], self.space)
         slots = self.slots[self.rows[positions]]
@@ -76,7 +81,7 @@ class Columns:
 
     def times(self, columns: np.ndarray, beta: np.ndarray) -> np.ndarray:
         """K[rows, columns] @ beta, for distinct columns. With no cache, beta may be a matrix."""
-        held = self.slots[columns] >= 0
+        held, beta = self.slots[columns] >= 0, beta.astype(self.gram.dtype, copy=False)
         old_slots, old_beta = self.slots[columns[held]], beta[held]
         columns, beta = columns[~held], beta[~held]
         new_slots = self._admit(columns, old_slots)
@@ -86,8 +91,6 @@ class Columns:
         ]
         result = np.zeros((self.height, *beta.shape[1:]))
         store = self.store
-        if len(old_slots):
-            from svmqp._kernels.loops import add_lines
 
         def fill(job: tuple[slice, Any]) -> None:
             part, side = job
@@ -101,7 +104,9 @@ class Columns:
                 self.gram.accumulate(chunk, side, factors, sums, store, slots, part.start)
                 result[part] += sums
 
-        work = self.height * (len(columns) * self.gram.entry_cost + len(old_slots) * _costs.READING)
+        work = self.height * (
+            len(columns) * self.gram.entry_cost + len(old_slots) * self.reading_cost
+        )
         self.work += work
         parallel_map(
             fill,
@@ -140,8 +145,6 @@ class Columns:
 
     def square(self, positions: np.ndarray) -> np.ndarray:
         """K on the rows at these positions."""
-        from svmqp._kernels.loops import gather
-
         index = positions if self.rows is None else self.rows[positions]
         slots = self.slots[index]
         missing = np.flatnonzero(slots < 0)
@@ -153,7 +156,7 @@ class Columns:
             return self.gram.tile(
                 side, side if self.gram.entry_cost > _costs.MIRRORING else self.gram.side(index)
             )
-        K = np.empty((len(index), len(index)))
+        K = np.empty((len(index), len(index)), self.gram.dtype)
         gather(self.store, slots, positions, K)
         if len(missing):
             K[missing] = self.gram.block(index[missing], index)

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from svmqp import _costs
 from svmqp._kernels.kernel import Matrix, dense, dots, most_terms, read_only
+from svmqp._kernels.loops import sparse_dots
 
 #: On fewer rows, compiled loops do not repay the import of numba.
 COMPILED_ROWS = 1000
@@ -42,15 +43,17 @@ class Dots:
         self.cost = _costs.PRODUCT + terms_cost
 
     def side(self, index: np.ndarray | slice) -> Matrix:
-        return read_only(dense(self.X[index])) if self.as_dense else self.X[index]
+        return (
+            read_only(np.ascontiguousarray(dense(self.X[index])))
+            if self.as_dense
+            else self.X[index]
+        )
 
     def tile(self, left: Matrix, right: Matrix) -> np.ndarray:
         if self.as_dense:
             return left @ right.T
         if not self.by_panel:
             return np.ascontiguousarray(dots(left, right))
-        from svmqp._kernels.loops import sparse_dots
-
-        values = np.empty((left.shape[0], right.shape[0]))
+        values = np.empty((left.shape[0], right.shape[0]), left.dtype)
         sparse_dots(triple(left), triple(right), left.shape[1], values)
         return values

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 from svmqp._kernels.kernel import Matrix, Tiles, dense, dots, most_terms, squared_lengths
+from svmqp._kernels.loops import gaussian
 from svmqp._kernels.predict import FEW_ROWS, Precision, for_products, has_few_rows
 from svmqp._rounding import LIBRARY_ROUNDINGS, LONG_UNIT, UNIT
 
@@ -63,8 +64,6 @@ def gaussian_of(
 ) -> np.ndarray:
     """The RBF kernel from <x, z>, which it overwrites, and from γ‖x‖² and γ‖z‖²."""
     if compiled:
-        from svmqp._kernels.loops import gaussian
-
         K = np.ascontiguousarray(products)
         gaussian(K, 2 * gamma, left, right)
         return K

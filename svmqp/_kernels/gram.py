@@ -64,6 +64,7 @@ class Gram(ABC):
     precisions: tuple[Precision, ...] = (Precision.FAST, Precision.CAREFUL)
     #: Roughly the nanoseconds that one entry takes.
     entry_cost = _costs.CALLED_ENTRY
+    dtype: np.dtype = np.dtype(np.float64)
     _cache: KernelCache | None = None
 
     @abstractmethod
@@ -91,6 +92,10 @@ class Gram(ABC):
         if kept.any():
             store[slots[kept], offset : offset + len(out)] = tile if kept.all() else tile[kept]
 
+    def in_single(self) -> Gram | None:
+        """This matrix in single precision, where that is quicker. No bound may rest on it."""
+        return None
+
     def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """K[rows, columns], in a new array."""
         return self.tile(self.side(rows), self.side(columns))
@@ -105,7 +110,7 @@ class Gram(ABC):
         """K[rows, rows], in a new array."""
         if len(rows) <= _LARGEST_TILE:
             return self.block(rows, rows)
-        K = np.empty((len(rows), len(rows)))
+        K = np.empty((len(rows), len(rows)), self.dtype)
 
         def fill(part: slice) -> None:
             K[part, : part.stop] = self.block(rows[part], rows[: part.stop])

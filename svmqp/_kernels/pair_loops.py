@@ -1,10 +1,10 @@
-"""Compiled loops over a strip of ``ClassBlocks``. Importing this imports numba, so do it late."""
+"""Compiled loops over a strip of ``ClassBlocks``."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from svmqp._kernels.loops import compiled
+from svmqp._compiling.functions import compiled
 
 # A block is transposed in bands of this many rows, so that the reads stay in the CPU's cache.
 _BAND_ROWS = 32
@@ -49,7 +49,10 @@ def pair_sums(
                     for c in range(size):
                         sums[c] += factor * line[c]
         factors, sums = beta[i, starts[j] : starts[j + 1]], out[i, starts[j] :]
-        terms = np.flatnonzero(factors)
+        terms, count = np.empty(len(factors), np.int64), 0
+        for c in range(len(factors)):
+            terms[count] = c
+            count += factors[c] != 0
         for a in range(len(strip)):
             factor = beta[j, starts[i] + a]
             line = strip[a, starts[j] - starts[low] :]
@@ -57,6 +60,7 @@ def pair_sums(
                 for c in range(len(factors)):
                     sums[c] += factor * line[c]
             total = 0.0
-            for term in terms:
-                total += factors[np.uint64(term)] * line[np.uint64(term)]
+            for k in range(count):
+                term = np.uint64(terms[k])
+                total += factors[term] * line[term]
             out[j, starts[i] + a] += total

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,8 +22,17 @@ from svmqp._kernels.gaussian import (
     gaussian_of,
 )
 from svmqp._kernels.gram import Gram
-from svmqp._kernels.kernel import Kernel, Matrix, Tiles, most_terms, read_only, squared_lengths
-from svmqp._kernels.linear import far_centre, shifted
+from svmqp._kernels.kernel import (
+    Kernel,
+    Matrix,
+    Tiles,
+    dense,
+    most_terms,
+    read_only,
+    squared_lengths,
+)
+from svmqp._kernels.linear import far_centre, sampled, shifted
+from svmqp._kernels.loops import dense_gaussian_sums, sparse_gaussian_sums
 from svmqp._kernels.predict import Precision
 
 # ‖x‖² + ‖z‖² − 2<x, z> is fast, and loses about γ‖x‖² roundings. Past this, subtract the rows.
@@ -35,8 +45,6 @@ _EXTENDED_WORK = 2e8
 _EXPONENTIAL_TERMS = 30
 # Sparse rows are made dense to be subtracted, which past this width takes too much memory.
 _WIDEST_SUBTRACTED = 20_000
-# On wider rows the product is most of the work, and BLAS is best left to block it.
-_WIDEST_FUSED = 150
 
 
 class RbfKernel(Kernel):
@@ -107,7 +115,7 @@ class RbfGram(Gram):
 
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
         self.n, self.X, self.kernel = X.shape[0], X, kernel
-        self.gamma = kernel.gamma
+        self.gamma: Any = kernel.gamma
         Z = shifted(X, far_centre(X))
         self.exponents = self.gamma * row_norms(Z, squared=True)
         lossy = self.exponents.max() > _LARGEST_EXPONENT
@@ -123,8 +131,8 @@ class RbfGram(Gram):
             self.entry_error = gaussian_error(self.dots.terms, self.exponents)
         if self.n**2 * (self.dots.terms + _EXPONENTIAL_TERMS) <= _EXTENDED_WORK:
             self.precisions = tuple(Precision)
-        short = self.dots.by_panel or (self.dots.as_dense and X.shape[1] <= _WIDEST_FUSED)
-        self.fused = short and self.n >= COMPILED_ROWS and not self.subtracts
+        is_compiled = self.dots.by_panel or self.dots.as_dense
+        self.fused = is_compiled and self.n >= COMPILED_ROWS and not self.subtracts
         self.longest_sum = COMPILED_SUM if self.fused else None
 
     @cached_property
@@ -139,6 +147,9 @@ class RbfGram(Gram):
     @cached_property
     def _uncentred_error(self) -> np.ndarray | float:
         return gaussian_error(most_terms(self.X), self.gamma * row_norms(self.X, squared=True))
+
+    def in_single(self) -> Gram | None:
+        return _SingleRbfGram(self) if self.fused else None
 
     def side(self, index: np.ndarray | slice) -> _Side:
         return _Side(self.dots.side(index), read_only(self.exponents[index]))
@@ -162,9 +173,26 @@ class RbfGram(Gram):
     ) -> None:
         if not self.fused or factors.ndim > 1:
             return super().accumulate(left, right, factors, out, store, slots, offset)
-        from svmqp._kernels.loops import dense_gaussian_sums, sparse_gaussian_sums
-
         job = 2 * self.gamma, left.exponents, right.exponents, factors, out, store, slots, offset
         if self.dots.as_dense:
             return dense_gaussian_sums(left.rows, right.rows, job)
         return sparse_gaussian_sums(triple(left.rows), triple(right.rows), left.rows.shape[1], job)
+
+
+class _SingleRbfGram(RbfGram):
+    """On rows times √γ. Its ``entry_error`` is a usual figure, and no bound."""
+
+    dtype = np.dtype(np.float32)
+    subtracts, fused, longest_sum = False, True, COMPILED_SUM
+
+    def __init__(self, double: RbfGram) -> None:
+        self.n, self.X, self.kernel = double.n, double.X, double.kernel
+        Z = double.dots.X
+        if double.dots.as_dense:
+            Z = dense(Z)
+            Z = Z - sampled(Z).mean(axis=0)
+        Z = (Z * math.sqrt(double.gamma)).astype(np.float32)
+        self.gamma, self.dots = np.float32(1), Dots(Z)
+        self.exponents = row_norms(Z, squared=True)
+        self.entry_cost = double.entry_cost / 2
+        self.entry_error = np.finfo(np.float32).eps * (1.0 + self.exponents.astype(float))

@@ -61,7 +61,7 @@ def test_one_proof_is_enough(monkeypatch):
 def test_a_step_on_a_face_stops_one_multiplier_at_its_bound_and_goes_on_with_the_others():
     # With K = I the best point is the nearest one to the gradient that keeps Σβ = 0.
     beta, bound = np.zeros(3), np.array([1.0, 9.0, 9.0])
-    face_steps(np.eye(3), np.array([4.0, 1.0, -2.0]), beta, -bound, bound, np.full(3, 2))
+    face_steps(np.eye(3), np.array([4.0, 1.0, -2.0]), beta, -bound, bound, 3)
     assert beta == pytest.approx([1.0, 1.0, -2.0])
 
 
@@ -82,4 +82,4 @@ def test_max_iter_stops_the_compiled_loop(classes, most):
     X, y, _ = drawn(0, 400)
     y = y + 2 * (X[:, 1] > 1) if classes == 4 else y
     with pytest.warns(UncertifiedWarning, match="limit of iterations"):
-        assert SVC(C=50, solver="smo", max_iter=most).fit(X, y).n_iter_.max() == most
+        assert SVC(C=1e4, solver="smo", max_iter=most).fit(X, y).n_iter_.max() == most

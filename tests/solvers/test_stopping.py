@@ -7,7 +7,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from svmqp import InputError, NotSeparableError, Problem, UncertifiedWarning, solve
-from svmqp._solvers.ascent import steps
+from svmqp._solvers.ascent import coordinate, decomposition
 from svmqp._solvers.contract import Limits
 from tests.cases import calls_of, scattered, true_objective
 from tests.reference import blobs, gram
@@ -15,7 +15,7 @@ from tests.reference import blobs, gram
 X, y = scattered(1200, 8)
 K = gram(X, X, "rbf", gamma=0.1)
 KERNELS = {"smo": "rbf", "coordinate": "linear"}
-LOOPS = {"smo": "pair_steps", "coordinate": "coordinate_steps"}
+LOOPS = {"smo": (decomposition, "pair_steps"), "coordinate": (coordinate, "coordinate_steps")}
 
 pytestmark = pytest.mark.parametrize("solver", KERNELS)
 
@@ -40,7 +40,7 @@ def assert_true_bounds(solution, name):
 @pytest.mark.parametrize("name", ["l1", "squared_sum", "squared_hinge"])
 def test_no_round_starts_after_the_time_limit(solver, name, monkeypatch):
     with monkeypatch.context() as patch, pytest.warns(UncertifiedWarning, match="time limit"):
-        rounds = calls_of(patch, steps, LOOPS[solver])
+        rounds = calls_of(patch, *LOOPS[solver])
         patch.setattr(Limits, "seconds_left", lambda _: 2 - len(rounds))
         solution = solve(problem_for(solver, name), solver, time_limit=2)
     assert (solution.status, len(rounds)) == ("time_limit", 2)
@@ -55,7 +55,7 @@ def test_a_time_limit_that_has_passed_at_once_still_gives_a_model(solver):
 
 @pytest.mark.parametrize("most", [0, 1])
 def test_max_iter_counts_rounds(solver, most, monkeypatch):
-    rounds = calls_of(monkeypatch, steps, LOOPS[solver])
+    rounds = calls_of(monkeypatch, *LOOPS[solver])
     with pytest.warns(UncertifiedWarning):
         solution = solve(problem_for(solver), solver, solver_options={"max_iter": most})
     assert (solution.status, len(rounds)) == ("inaccurate", most)
@@ -78,7 +78,7 @@ def test_ctrl_c_stops_the_solve_and_leaves_no_trace(solver, monkeypatch):
         return 1.0
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        rounds = calls_of(patch, steps, LOOPS[solver])
+        rounds = calls_of(patch, *LOOPS[solver])
         patch.setattr(Limits, "seconds_left", seconds_left)
         solve(problem, solver)
     assert len(rounds) == 2

@@ -20,8 +20,10 @@ from svmqp import _costs
 from svmqp._certificate.point import Point
 from svmqp._kernels.dots import triple
 from svmqp._problem.problem import Problem
+from svmqp._solvers.ascent.face import face_steps
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import StoppingRule, ascend
+from svmqp._solvers.ascent.steps import coordinate_steps
 from svmqp._solvers.contract import Attempt, Limits, native_refusal
 from svmqp._solvers.scales import first_offsets
 
@@ -80,8 +82,6 @@ class _Sweeps:
         return self.dual.point()
 
     def rounds(self, accuracy: float) -> Iterator[None]:
-        from svmqp._solvers.ascent.steps import coordinate_steps
-
         dual, problem, n = self.dual, self.dual.problem, len(self.dual.y)
         squares = problem.unfold(np.maximum(self.linear.diagonal, 1e-100))
         table = np.column_stack([dual.y, dual.low, dual.high, dual.cost, squares, dual.targets])
@@ -135,8 +135,6 @@ class _Sweeps:
         )
         if not 0 < len(free) <= _MOST_FREE or work_spent < _SWEEP_WORK_PER_SOLVE * cost:
             return False
-        from svmqp._solvers.ascent.face import face_steps
-
         rows = linear.subset(free % linear.n)
         stiffness = _SOLVE_STIFFNESS * self.stiffness
         gradient = dual.targets[free] - rows.scores(w) + self.b - stiffness * dual.beta.sum()
@@ -144,7 +142,7 @@ class _Sweeps:
         K = np.pad(rows.matrix() + stiffness, (0, 1))
         beta = np.append(dual.beta[free], 0.0)
         low, high = np.append(dual.low[free], -np.inf), np.append(dual.high[free], np.inf)
-        face_steps(K, np.append(gradient, 0.0), beta, low, high, np.full(len(beta), len(free)))
+        face_steps(K, np.append(gradient, 0.0), beta, low, high, len(beta))
         w += rows.combine(beta[:-1] - dual.beta[free])
         dual.beta[free] = beta[:-1]
         if dual.free(free).all():  # The step reached the minimum, where this is the right b.

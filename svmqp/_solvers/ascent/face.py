@@ -1,4 +1,4 @@
-"""The best point on a face of the dual's box, compiled. Importing this imports numba.
+"""The best point on a face of the dual's box, compiled.
 
 Pair steps soon find which multipliers rest on a bound, and then crawl. With those held, the dual is
 a quadratic in the free ones, and one linear system gives its maximum. One free multiplier of each
@@ -18,13 +18,17 @@ from typing import Any
 
 import numpy as np
 
-from svmqp._kernels.loops import compiled
+from svmqp._compiling.functions import Lapack, compiled, compiled_in_any_order
 
 # A share of K's diagonal. It must exceed the rounding in H, and each step leaves an error its size.
 _RIDGE = 1e-12
 # Solves end when they have read this many entries of the factor, and have cost a few times what
 # the factor did. A step that meets more bounds than that is better left to pair steps.
 _ENTRIES_READ, _ROWS_PER_SOLVE = 2e7, 16
+
+_CHOLESKY: Any = Lapack("dpotrf", arguments=5)
+# LAPACK's lower triangle is the upper one of an array in C's order.
+_LOWER = np.frombuffer(b"L", dtype=np.uint8)
 
 
 @compiled
@@ -34,31 +38,34 @@ def face_steps(
     beta: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
-    anchors: np.ndarray,
+    split: int,
 ) -> int:
     """Move the free multipliers β, in place, and return how many systems that solved.
 
-    ``anchors[i]`` is the anchor of i's group. An anchor is its own. Without an intercept it is a
-    variable that has no bounds, no gradient and no entries in K.
+    One group lies before ``split``, and the other, if any, from there on. Without an intercept the
+    anchor is a variable that has no bounds, no gradient and no entries in K.
     """
     size = len(beta)
-    moving = np.empty(size, dtype=np.bool_)
-    slopes, direction = np.empty(size), np.empty(size)
-    for i in range(size):
-        moving[i] = anchors[i] != i
-        slopes[i] = gradient[i] - gradient[anchors[i]]
-    try:
-        factor = np.linalg.cholesky(_reduced(K, anchors)).T.copy()
-    except Exception:  # K is short of semidefinite, so pair steps must do all the work.
+    # Each variable's anchor is the one of its group that is farthest from its bounds.
+    anchors, moving = np.empty(size, np.int64), np.empty(size, np.int64)
+    slopes, direction, U = np.empty(size), np.empty(size), np.empty((size, size))
+    for start, stop in ((0, split), (split, size)):
+        anchor, most_room = start, -1.0
+        for i in range(start, stop):
+            room = min(high[i] - beta[i], beta[i] - low[i])
+            if room > most_room:
+                anchor, most_room = i, room
+        for i in range(start, stop):
+            anchors[i], moving[i], slopes[i] = anchor, i != anchor, gradient[i] - gradient[anchor]
+    if not _factored(K, anchors, U):  # K is short of semidefinite, so pair steps must do it all.
         return 0
-    most = min(size, int(_ENTRIES_READ / size**2) + size // _ROWS_PER_SOLVE)
+    most = min(size, int(_ENTRIES_READ / (size * size)) + size // _ROWS_PER_SOLVE)
     for solves in range(1, most + 1):
-        _solve(factor, slopes, moving, direction)
+        _solve(U, slopes, moving, direction)
         for i in range(size):
             if moving[i]:
                 direction[anchors[i]] -= direction[i]
-        length = 1.0
-        blocked: Any = np.int64(-1)  # With a plain −1, numba would compile ``_remove`` twice.
+        length, blocked = 1.0, size
         for i in range(size):
             room = high[i] - beta[i] if direction[i] > 0 else beta[i] - low[i]
             if room < length * abs(direction[i]):
@@ -66,47 +73,50 @@ def face_steps(
         for i in range(size):
             beta[i] = min(max(beta[i] + length * direction[i], low[i]), high[i])
             slopes[i] *= 1 - length
-        if blocked < 0:
+        if blocked == size:
             return solves
         beta[blocked] = high[blocked] if direction[blocked] > 0 else low[blocked]
         if not moving[blocked]:  # Another anchor needs another H.
             return solves
-        moving[blocked] = False
-        _remove(factor, blocked, moving)
+        moving[blocked] = 0
+        _remove(U, blocked, moving)
     return most
 
 
 @compiled
-def _reduced(K: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-    """H with its ridge. An anchor has the line of an identity matrix."""
-    H = np.empty_like(K)
-    differences = np.empty(len(K))
-    for i in range(len(K)):
-        a = anchors[i]
-        for j in range(len(K)):
-            differences[j] = K[i, j] - K[a, j]
-        for j in range(len(K)):
-            H[i, j] = differences[j] - differences[np.uint64(anchors[j])]
-        H[i, i] += 1.0 if a == i else _RIDGE * (K[i, i] + K[a, a]) + 1e-100
-    return H
+def _factored(K: np.ndarray, anchors: np.ndarray, U: np.ndarray) -> bool:
+    """Make UᵀU = H with its ridge, if that exists. An anchor has the line of an identity matrix."""
+    size = np.uint64(len(K))
+    for i in range(size):
+        a = np.uint64(anchors[i])
+        for j in range(i, size):
+            b = np.uint64(anchors[j])
+            U[i, j] = (K[i, j] - K[a, j]) - (K[i, b] - K[a, b])
+        U[i, i] += 1.0 if a == i else _RIDGE * (K[i, i] + K[a, a]) + 1e-100
+    numbers = np.empty(2, np.int32)
+    numbers[0] = size
+    order, failure = numbers.ctypes, numbers[1:].ctypes
+    _CHOLESKY(_LOWER.ctypes, order, U.ctypes, order, failure)
+    return numbers[1] == 0
 
 
-@compiled
+@compiled_in_any_order
 def _solve(U: np.ndarray, slopes: np.ndarray, moving: np.ndarray, out: np.ndarray) -> None:
     """UᵀU out = slopes on the moving variables, and zero on the others."""
-    for i in range(len(U)):
+    size = np.uint64(len(U))
+    for i in range(size):
         out[i] = slopes[i]
-    for i in range(len(U)):
-        if moving[i]:
-            out[i] /= U[i, i]
-            value, line, rest = out[i], U[i, i + 1 :], out[i + 1 :]
-            for j in range(len(rest)):
-                rest[j] -= value * line[j]
-        else:
-            out[i] = 0.0
-    for i in range(len(U) - 1, -1, -1):
-        if moving[i]:
-            out[i] = (out[i] - np.dot(U[i, i + 1 :], out[i + 1 :])) / U[i, i]
+    for i in range(size):
+        value = out[i] / U[i, i] if moving[i] else 0.0
+        for j in range(i, size):
+            out[j] -= value * U[i, j]
+        out[i] = value
+    for row in range(len(U) - 1, -1, -1):
+        if moving[row]:
+            known = 0.0
+            for j in range(np.uint64(row + 1), size):
+                known += U[row, j] * out[j]
+            out[row] = (out[row] - known) / U[row, row]
 
 
 @compiled

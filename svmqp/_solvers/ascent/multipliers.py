@@ -6,7 +6,6 @@ The dual's gradient in β is y (m − ξ(λ)) − Kβ, where ξ(λ) is the slack
 
 from __future__ import annotations
 
-import copy
 import math
 
 import numpy as np
@@ -15,6 +14,7 @@ from svmqp._certificate.point import Point
 from svmqp._certificate.repair import feasible
 from svmqp._penalties.slope_table import ON_KNOT
 from svmqp._problem.problem import Problem
+from svmqp._solvers.ascent.table import GRADIENT, LINES
 from svmqp._solvers.scales import first_delta, margin_unit
 
 # In units of the margin: a slack that counts as one, and the most that a move of δ may leave.
@@ -73,26 +73,16 @@ class Multipliers:
         self.high = np.where(self.y > 0, ceiling, 0.0)
         self.low = np.where(self.y > 0, 0.0, -ceiling)
 
+    def table(self) -> np.ndarray:
+        """The dual for the compiled rounds. Its gradient still lacks Kβ and the slacks."""
+        table = np.zeros((LINES, len(self.y)))
+        table[:GRADIENT] = self.y, self.beta, self.low, self.high, self.cost, self.targets
+        table[GRADIENT] = self.targets
+        return table
+
     def point(self, w: np.ndarray | None = None) -> Point:
         delta = None if self.problem.penalty.hard else self.delta
         return Point(w=w, lam=np.abs(self.beta), delta=delta)
-
-    def gradient(self, scores: np.ndarray) -> np.ndarray:
-        """The dual's gradient in β, given Kβ. At the optimum it is −b where β is free."""
-        gradient = self.targets - self.problem.unfold(scores)
-        if not self.loss.is_hinge:
-            gradient -= self.y * self.loss.slack(np.abs(self.beta), self.cost)
-        return gradient
-
-    def movable(self, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient of the rows whose β may rise, and of those whose β may fall."""
-        rising = np.where(self.beta < self.high, gradient, -np.inf)
-        falling = np.where(self.beta > self.low, gradient, np.inf)
-        jump = self.loss.slack_jump(np.abs(self.beta), self.cost)
-        if jump is not None:  # A λ that grows from a level pays for the slack at its far end.
-            rising -= jump * (self.y > 0)
-            falling += jump * (self.y < 0)
-        return rising, falling
 
     def free(self, rows: np.ndarray | slice) -> np.ndarray:
         """The rows whose λ is on no bound and on no level."""
@@ -100,13 +90,6 @@ class Multipliers:
         inside = (beta > self.low[rows]) & (beta < self.high[rows])
         jump = self.loss.slack_jump(np.abs(beta), self.cost[rows])
         return inside if jump is None else inside & (jump == 0)
-
-    def on(self, rows: np.ndarray) -> Multipliers:
-        """A copy that holds only these rows."""
-        part = copy.copy(self)
-        part.y, part.beta, part.cost = self.y[rows], self.beta[rows], self.cost[rows]
-        part.low, part.high, part.targets = self.low[rows], self.high[rows], self.targets[rows]
-        return part
 
     def total_slack(self, margins: np.ndarray) -> float:
         """u, without the slack that rows have only because the solve is unfinished."""

@@ -1,22 +1,20 @@
 """``smo`` for a small problem, where Python's own time would exceed that of the arithmetic.
 
-All the rounds run in ``small_loops.py``, which comes back only to ask for rows of K or to report.
+All the rounds run in ``rounds.py``, which comes back only to ask for rows of K or to report.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from svmqp import _costs
+from svmqp._certificate.certificate import prove_adjusted
 from svmqp._kernels.columns import Columns
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.multipliers import Multipliers
-from svmqp._solvers.contract import Attempt, Claim, Limits, iteration_limit
-
-if TYPE_CHECKING:
-    from svmqp._solvers.ascent.small_loops import SmallDual
+from svmqp._solvers.ascent.rounds import COUNTS, GAP, ROUNDS, WORK, SmallDual, improve
+from svmqp._solvers.ascent.table import BETA, CHANGE
+from svmqp._solvers.contract import Attempt, Limits, claim_of, iteration_limit
 
 # Up to this many rows, computing all of K at once is quicker than asking for its rows in turn.
 _WHOLE_MATRIX = 250
@@ -40,8 +38,6 @@ def is_small(problem: Problem) -> bool:
 
 def compiled_rounds(problem: Problem, limits: Limits) -> Attempt:
     """Ascend until the gap is closed, or another solver would have been quicker."""
-    from svmqp._solvers.ascent.small_loops import BETA, GAP, ROUNDS, WORK, improve
-
     most_rounds = iteration_limit(limits)
     kept = problem.gram.cache.columns
     if kept.height <= _WHOLE_MATRIX:
@@ -51,8 +47,8 @@ def compiled_rounds(problem: Problem, limits: Limits) -> Attempt:
         dual = _compiled_form(multipliers, kept)
     multipliers.beta, counts = dual.table[BETA], dual.counts
     budget = _costs.OTHER_ROUTES + _costs.OTHER_ROUTES_ENTRY * kept.height**2
-    claim, pause, rounds = Claim.INACCURATE, _costs.COMPILED_ROUND, 0
-    while claim == Claim.INACCURATE and counts[WORK] < budget:
+    pause, rounds, is_exact = _costs.COMPILED_ROUND, 0, False
+    while counts[WORK] < budget and limits.seconds_left() > 0:
         missing = improve(dual, limits.tol, pause, most_rounds)
         if len(missing):
             _keep_rows(kept, missing)
@@ -60,29 +56,27 @@ def compiled_rounds(problem: Problem, limits: Limits) -> Attempt:
         rounds, work = int(counts[ROUNDS]), float(counts[WORK])
         limits.report(rounds, min(float(counts[GAP]), 1.0))
         limits.record(rounds, multipliers.point)
-        if rounds >= most_rounds or limits.seconds_left() <= 0:
-            claim = Claim.LIMIT
-        elif work < pause:  # It stopped by itself.
-            claim = Claim.OPTIMAL
+        is_exact = work < pause and rounds < most_rounds  # It stopped by itself.
+        if work < pause:
+            break
         pause = min(_PAUSE_GROWTH * work, work + _LONGEST_PAUSE, budget)
-    is_exact = claim == Claim.OPTIMAL
-    return Attempt(multipliers.point(), claim, iterations=rounds, is_exact=is_exact)
+    point = multipliers.point()
+    proof = prove_adjusted(problem, point, limits.tol)
+    claim = claim_of(proof.gap, rounds, limits)
+    return Attempt(point, claim, proof.bound.value, rounds, is_exact=is_exact, _proof=proof)
 
 
 def _compiled_form(start: Multipliers, kept: Columns) -> SmallDual:
-    from svmqp._solvers.ascent import small_loops as loops
-
-    table = np.zeros((loops.LINES, len(start.y)))
-    table[loops.Y], table[loops.COST], table[loops.TARGET] = start.y, start.cost, start.targets
-    table[loops.LOW], table[loops.HIGH] = start.low, start.high
-    table[loops.GRADIENT] = start.gradient(np.zeros(kept.height))  # ``move`` subtracts Kβ.
-    offsets, counts = len(start.problem.r), np.zeros(loops.COUNTS)
-    dual = loops.SmallDual(kept.store, kept.slots, table, offsets, *start.loss.for_steps, counts)
+    table = start.table()
+    table[CHANGE] = start.beta
     support = np.flatnonzero(start.beta)
     if len(support):
         _keep_rows(kept, support)
-        loops.move(dual, support, start.beta[support])
-    return dual
+    is_few = len(start.y) == kept.height <= _WHOLE_MATRIX
+    is_whole = is_few and np.array_equal(kept.slots, np.arange(kept.height))
+    offsets, counts, ends = len(start.problem.r), np.zeros(COUNTS), np.zeros((2, 2))
+    loss = start.loss.for_steps
+    return SmallDual(kept.store, kept.slots, is_whole, table, offsets, *loss, counts, ends)
 
 
 def _keep_rows(columns: Columns, constraints: np.ndarray) -> None:

@@ -1,4 +1,4 @@
-"""The compiled inner loops. Importing this imports numba, so do it late.
+"""The length of a step under any loss, and the sweep of ``coordinate``, compiled.
 
 A step moves β along a line by the length that maximises the dual there: slope / curvature, within
 the bounds, where the line is e_i − e_j for a pair (Platt 1998) and e_i for one coordinate (Hsieh,
@@ -13,26 +13,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from svmqp._kernels.loops import compiled
+from svmqp._compiling.functions import compiled
 from svmqp._penalties.slope_table import ON_KNOT
 
-# A search packs a row's number into the last bits of its score, so that it is one vectorised max.
-_NUMBER_BITS = 2047
-_LOWEST = -(2**63)
-# A pair's curvature is taken to be at least this share of K(x, x), so that no step is infinite.
-_FLAT = 1e-12
 # A step is long enough once it leaves this share of the slope. An exact one would gain little more.
 _SLOPE_LEFT, _MOST_NEWTON_STEPS = 0.02, 40
 # The columns of ``knots``.
 _SLOPE, _SLACK, _RATE, _JUMP, _LEVEL_ABOVE, _LEVEL_BELOW = range(6)
 
 Knots = np.ndarray | None
-
-
-@compiled
-def _ranked(value: float, number: int) -> int:
-    bits = np.float64(value).view(np.int64)
-    return ((bits ^ ((bits >> 63) & (2**63 - 1))) & ~_NUMBER_BITS) | number  # type: ignore[return-value]
 
 
 @compiled
@@ -95,7 +84,7 @@ def _alone(row: tuple, xi: float, slope: float, sigma: float, knots: Knots) -> f
 
 
 @compiled
-def _length(
+def step_length(
     slope: float, curve: float, room: float, a: tuple, b: tuple, sigma: float, knots: Knots
 ) -> float:
     """The best step along a line. ``a`` and ``b`` are (λ, ±1, cost) of each row."""
@@ -132,83 +121,6 @@ def _length(
         elif not low < step < high:
             step = (low + high) / 2
     return low
-
-
-@compiled
-def barriers(beta: float, y: float, low: float, high: float, jump: float) -> tuple[float, float]:
-    """What the gradient must overcome for β to rise, and to fall: a jump in ξ, or a bound."""
-    rise, fall = jump * (y > 0), jump * (y < 0)
-    return rise if beta < high else np.inf, fall if beta > low else np.inf
-
-
-@compiled
-def pair_steps(
-    K: np.ndarray,
-    y: np.ndarray,
-    gradient: np.ndarray,
-    beta: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    cost: np.ndarray,
-    sigma: float,
-    knots: Knots,
-    accuracy: float,
-    most: int,
-    split: int,
-) -> int:
-    """Pair steps on β, in place, with the second-order choice of Fan, Chen and Lin (2005).
-
-    A pair lies wholly before ``split`` or wholly from there on, and the two sides take turns.
-    """
-    size = len(beta)
-    xi, curves = np.empty(size), np.empty(size)
-    no_rise, no_fall = np.empty(size), np.empty(size)
-    for k in range(size):
-        xi[k], bend, jump = slack_of(abs(beta[k]), cost[k], sigma, knots)
-        curves[k] = K[k, k] + bend
-        no_rise[k], no_fall[k] = barriers(beta[k], y[k], low[k], high[k], jump)
-    i, j, length, side, settled = 0, 0, 0.0, 0, 0
-    # Unsigned numbers spare the loops a test for a negative index, which would stop vectorising.
-    ends = np.uint64(0), np.uint64(split), np.uint64(size)
-    for step in range(most):
-        first, second, best = K[i], K[j], _LOWEST
-        start, stop = ends[side], ends[side + 1]
-        for at in range(ends[1 - side], ends[2 - side]):
-            gradient[at] -= length * (first[at] - second[at])
-        for at in range(start, stop):
-            gradient[at] -= length * (first[at] - second[at])
-            best = max(best, _ranked(gradient[at] - no_rise[at], np.int64(at)))
-        i = best & _NUMBER_BITS
-        first, top, own, best, violators = K[i], gradient[i] - no_rise[i], curves[i], _LOWEST, 0
-        least = _FLAT * K[i, i] + 1e-300
-        for at in range(start, stop):
-            slope = max(top - gradient[at] - no_fall[at], 0.0)
-            violators += slope > accuracy
-            gain = slope * slope / max(own + curves[at] - 2 * first[at], least)
-            best = max(best, _ranked(gain, np.int64(at)))
-        j = best & _NUMBER_BITS
-        side = 1 - side if split < size else 0
-        if violators == 0 or not top - gradient[j] - no_fall[j] > 0:
-            length, settled = 0.0, settled + 1
-            if settled > (split < size):
-                return step
-            continue
-        settled = 0
-        curve = max(K[i, i] + K[j, j] - 2 * first[j], least)
-        rise, fall = high[i] - beta[i], beta[j] - low[j]
-        rising, falling = (abs(beta[i]), y[i], cost[i]), (abs(beta[j]), -y[j], cost[j])
-        slope = top - gradient[j] - no_fall[j]
-        length = _length(slope, curve, min(rise, fall), rising, falling, sigma, knots)
-        if not 0 < length < 1e140:
-            return step
-        beta[i] = high[i] if length == rise else min(beta[i] + length, high[i])
-        beta[j] = low[j] if length == fall else max(beta[j] - length, low[j])
-        for k in (i, j):
-            slack, bend, jump = slack_of(abs(beta[k]), cost[k], sigma, knots)
-            gradient[k] -= y[k] * (slack - xi[k])
-            xi[k], curves[k] = slack, K[k, k] + bend
-            no_rise[k], no_fall[k] = barriers(beta[k], y[k], low[k], high[k], jump)
-    return most
 
 
 @compiled
@@ -256,7 +168,7 @@ def coordinate_steps(
             continue
         worst = max(worst, abs(slope))
         moving = abs(old), sign * y, cost
-        length = _length(
+        length = step_length(
             abs(slope), table[row, 4] + stiffness, room, moving, (0.0, 0.0, 1.0), sigma, knots
         )
         beta[row] = (high if slope > 0 else low) if length >= room else old + sign * length

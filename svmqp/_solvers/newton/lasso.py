@@ -17,7 +17,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from svmqp import _costs
-from svmqp._compiling.functions import compiled, inner
+from svmqp._compiling.functions import compiled
 from svmqp._kernels.dots import triple
 from svmqp._kernels.kernel import Matrix
 from svmqp._solvers.interior.systems import Cholesky
@@ -187,7 +187,7 @@ class ColumnLasso(Lasso):
         self.x[face] = x
 
 
-@inner
+@compiled
 def _best(x: float, pull: float, curvature: float, price: float) -> float:
     """The minimum along one entry."""
     z = curvature * x + pull
