@@ -1,4 +1,4 @@
-"""K for every pair of classes, with no entry computed twice.
+"""K for every pair of classes, with few entries computed twice.
 
 The rows are sorted by class. A class's own block serves all of its pairs, and is kept. The block
 between two classes serves one pair, so it is computed in a strip with its neighbours, and dropped.
@@ -20,6 +20,9 @@ from svmqp._rounding import UNIT
 
 # A strip should stay near the CPU's cache. Smaller ones cost more calls.
 _STRIP_ENTRIES = 2**18
+# A tile of fewer rows costs less than the call that makes it. So small classes are computed
+# together, in bands of about this many rows, if all of K is small enough to keep.
+_BAND_ROWS, _KEPT_ENTRIES = 96, 2**19
 
 
 class ClassBlocks:
@@ -27,6 +30,7 @@ class ClassBlocks:
 
     def __init__(self, gram: Gram, starts: np.ndarray) -> None:
         self.gram, self.starts, self.sizes = gram, starts, np.diff(starts)
+        self.kept = self._in_bands() if self._has_small_classes() else None
         places = np.append(0, np.cumsum(self.sizes**2))
         own = np.empty(places[-1])
 
@@ -37,8 +41,25 @@ class ClassBlocks:
         #: The classes' own blocks, as compiled loops take them.
         self.own = read_only(own), places, starts
 
+    def _has_small_classes(self) -> bool:
+        n = self.gram.n
+        return n**2 <= _KEPT_ENTRIES and n < _BAND_ROWS * np.count_nonzero(self.sizes)
+
+    def _in_bands(self) -> np.ndarray:
+        """K, of which only each class's own block and those to its right are filled."""
+        gram, n = self.gram, self.gram.n
+        K, top = np.empty((n, n)), 0
+        for bottom in self.starts.tolist():
+            if bottom > top and (bottom == n or min(bottom - top, n - bottom) >= _BAND_ROWS):
+                left, right = gram.side(np.arange(top, bottom)), gram.side(slice(top, n))
+                K[top:bottom, top:] = gram.tile(left, right)
+                top = bottom
+        return K
+
     def _block(self, first: int, low: int, high: int) -> np.ndarray:
         gram, starts = self.gram, self.starts
+        if self.kept is not None:
+            return self.kept[starts[first] : starts[first + 1], starts[low] : starts[high]]
         left = gram.side(np.arange(starts[first], starts[first + 1]))
         return gram.tile(left, gram.side(slice(starts[low], starts[high])))
 

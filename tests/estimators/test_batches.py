@@ -1,5 +1,6 @@
 """Many classes in batches, against the same pairs solved alone, LIBSVM and the second judge."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -22,6 +23,8 @@ from svmqp import (
     save,
     verify,
 )
+from svmqp._kernels.linear import LinearKernel
+from svmqp._kernels.pairs import ClassBlocks
 from svmqp._solvers.ascent import pairs
 from svmqp._training import subproblems
 from tests.cases import calls_of
@@ -166,3 +169,17 @@ def test_pairs_that_the_time_limit_leaves_are_not_started_and_prove_nothing(
     assert "0 of 28" in str(model.summary())
     save(model, tmp_path / "model")
     assert np.array_equal(load(tmp_path / "model").predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("band_rows", [1, 9, 30, 1000])
+def test_bands_of_small_classes_hold_the_blocks_of_the_kernel(band_rows, monkeypatch):
+    monkeypatch.setattr("svmqp._kernels.pairs._BAND_ROWS", band_rows)
+    starts = np.cumsum([0, 3, 0, 12, 5, 1, 20, 0])
+    X = np.random.default_rng(0).normal(size=(starts[-1], 4))
+    blocks, K = ClassBlocks(LinearKernel().gram(X, balanced=False), starts), X @ X.T
+    assert (blocks.kept is None) == (band_rows == 1)
+    for first, low, high in blocks.strips():
+        expected = K[starts[first] : starts[first + 1], starts[low] : starts[high]]
+        assert blocks.strip(first, low, high) == pytest.approx(expected)
+    own = [K[top:end, top:end].ravel() for top, end in itertools.pairwise(starts)]
+    assert blocks.own[0] == pytest.approx(np.concatenate(own))
