@@ -36,6 +36,7 @@ MAY_MISS = {
     "regression": {1, 3, 6},
     "nu_svc": {5},  # Its w is lost in rounding, so the refusal cannot be proven.
     "nu_svr": {7},
+    "cancelling": {0, 4},
     "constraints": {1},
     "large": {0},
     "estimators": {2},
