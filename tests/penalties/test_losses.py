@@ -172,7 +172,7 @@ def test_a_built_in_loss_is_saved_and_spelled(tmp_path):
     assert repr(svmqp.load(tmp_path / "model").penalty) == repr(General(Exp(9.0), loss=Huber(0.3)))
     np.savetxt(tmp_path / "rows.csv", np.column_stack([X, TARGETS]), delimiter=",")
     shell = Shell(tmp_path)
-    shell("fit rows.csv --task regression --F exp:9 --loss huber:0.3 -o other")
+    shell("fit rows.csv --task regression --C 1 --epsilon 0.1 --F exp:9 --loss huber:0.3 -o other")
     other = svmqp.load(tmp_path / "other")
     assert other.certificate_.primal == pytest.approx(model.certificate_.primal, rel=2e-6)
     assert "Add --penalty general" in shell.refusal("fit rows.csv --penalty l1 --loss huber:1")
