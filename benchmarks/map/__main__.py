@@ -29,7 +29,7 @@ from benchmarks import harness, workloads
 from benchmarks.harness import Table, geometric_mean
 from benchmarks.map.cells import COMMAND_TASKS, PYTHON_TASKS, Cell, command_cells, python_cells
 from benchmarks.map.settings import SETTINGS, Setting
-from benchmarks.map.shapes import SHAPES
+from benchmarks.map.shapes import SHAPES, SHAPES_OF_KERNELS
 
 TASKS = (*PYTHON_TASKS, *COMMAND_TASKS)
 
@@ -47,6 +47,8 @@ def places(options: harness.Options) -> Iterator[Place]:
     for shape in options.shapes:
         for setting in SETTINGS:
             suits = is_classifier(setting.ours) or not SHAPES[shape].has_many_classes
+            if setting.takes_kernel_values:
+                suits = shape in SHAPES_OF_KERNELS
             if suits and options.wants(setting.name):
                 yield Place(setting, shape)
 
@@ -61,6 +63,8 @@ def measured(options: harness.Options) -> tuple[list[tuple[Place, Cell]], list[t
     with tempfile.TemporaryDirectory() as folder:
         for place in track(list(places(options)), "Measuring", **bar):
             data = data_of(place.shape, place.setting.takes_long_data)
+            if place.setting.takes_kernel_values:
+                data = data.as_kernel_values()
             job = place.setting, data, options.tasks, Path(folder)
             try:
                 for cell in chain(python_cells(*job), command_cells(*job)):

@@ -23,6 +23,10 @@ class Setting:
         return repr(self.ours).replace("'", '"')
 
     @property
+    def takes_kernel_values(self) -> bool:
+        return getattr(self.ours, "kernel", None) == "precomputed"
+
+    @property
     def takes_long_data(self) -> bool:
         """Whether the peer's time grows only in proportion to the rows."""
         return not hasattr(self.peer, "kernel")
@@ -38,6 +42,7 @@ SETTINGS = [
     twins("SVC", class_weight="balanced", max_iter=10**7),
     twins("SVC", kernel="linear", flags="--kernel linear"),
     twins("SVC", kernel="poly"),
+    twins("SVC", kernel="precomputed"),
     twins("SVC", probability=True, flags="--kernel rbf --probability"),
     twins("SVC", kernel="linear", probability=True),
     twins("NuSVC"),

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize, scale
 
 #: Long data has this many times the rows for a peer whose time grows in proportion to them.
@@ -27,6 +28,10 @@ class Data:
     labels: np.ndarray
     targets: np.ndarray
     new: Any
+
+    def as_kernel_values(self) -> Data:
+        new = self.new[:LEAST_NEW_ROWS]
+        return replace(self, X=rbf_kernel(self.X), new=rbf_kernel(new, self.X))
 
 
 @dataclass(frozen=True)
@@ -82,3 +87,5 @@ SHAPES = {
     "text in classes": Shape(partial(hashed_text, width=2**17), 200, 20, has_many_classes=True),
     "float32 frame": Shape(frame, rows=500, classes=4),
 }
+#: A matrix of kernel values has only rows and classes, so other shapes would repeat these.
+SHAPES_OF_KERNELS = ("tiny", "long", "many classes")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ _CHOLESKY_SHIFT = 8
 # few roundings. The rest is charged for in ``prediction_error``, so no bound rests on this figure.
 _BALANCED = 8
 _BAND_ROWS = 512  # K is computed this many rows at a time, which limits the temporary arrays.
+_TILE_ROWS = 128
 # Entries are sampled from about this many rows, to see how many digits they were given with.
 _SAMPLED_ROWS = 64
 
@@ -124,7 +126,10 @@ def semidefinite(gram: Gram, kernel: Kernel, balanced: bool) -> Gram:
 
 
 def _block(gram: Gram, rows: np.ndarray) -> np.ndarray:
-    return np.vstack([gram.block(rows[part], rows) for part in slices(len(rows), _BAND_ROWS)])
+    K = np.empty((len(rows), len(rows)))
+    for part in slices(len(rows), _BAND_ROWS):
+        K[part] = gram.block(rows[part], rows)
+    return K
 
 
 def _precision(K: np.ndarray) -> float:
@@ -165,17 +170,31 @@ def _defects_of_block(gram: Gram, K: np.ndarray, rows: np.ndarray) -> tuple[floa
     lengths = np.where(gram.lengths[rows] > 0, gram.lengths[rows], 1.0)
     K /= lengths
     K /= lengths[:, None]
-    asymmetry = float(np.abs(K - K.T).max())
-    if asymmetry:
-        K = (K + K.T) / 2
+    asymmetry = _make_symmetric(K)
     # No shift that is in proportion to a diagonal of zero could mend its row.
     if np.any(K[gram.lengths[rows] == 0]):
         return asymmetry, math.inf
     rounding = _CHOLESKY_SHIFT * len(K) * EPS
+    diagonal = K.diagonal().copy()
+    np.fill_diagonal(K, diagonal + rounding)
     with cores.lent():
-        if dpotrf(K + rounding * np.eye(len(K)), overwrite_a=1)[1] == 0:
+        # LAPACK factors K.T where it lies, in K's upper triangle. eigvalsh reads the lower one.
+        if dpotrf(K.T, lower=1, clean=0, overwrite_a=1)[1] == 0:
             return asymmetry, 0.0
+        np.fill_diagonal(K, diagonal)
         return asymmetry, rounding - float(eigvalsh(K, subset_by_index=(0, 0))[0])
+
+
+def _make_symmetric(K: np.ndarray) -> float:
+    """Set K to (K + Kᵀ)/2, and return the largest |K − Kᵀ|. Tiles transpose in the CPU's cache."""
+    largest = []
+    for rows, columns in combinations_with_replacement(slices(len(K), _TILE_ROWS), 2):
+        above, below = K[rows, columns], np.ascontiguousarray(K[columns, rows].T)
+        largest.append(np.abs(above - below).max())
+        if largest[-1]:
+            K[rows, columns] = mean = (above + below) / 2
+            K[columns, rows] = mean.T
+    return float(np.max(largest))
 
 
 def _indefinite(gram: Gram, defect: float, kernel: Kernel) -> InputError:
