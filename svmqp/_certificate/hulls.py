@@ -12,26 +12,26 @@ exactly, for the kernel itself and not for a rounded copy of it.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import nnls
 
 from svmqp._certificate import exact_witness as exact
+from svmqp._certificate.feature_space import (
+    MOST_ENTRIES,
+    coordinates,
+    exact_features,
+    has_coordinates,
+    largest_sizes,
+    rough_features,
+)
 from svmqp._exceptions import NotSeparableError, Witness, setting
-from svmqp._kernels.given import StoredGram
 from svmqp._kernels.kernel import dense
 from svmqp._problem.problem import Problem
 from svmqp._problem.tasks import TASKS
-from svmqp._rounding import TINY
 
-# A witness on some of the rows is a witness on all, so a search may keep to a sample. These sizes
-# trade the chance of finding one against the time that a search in vain takes.
-_QUICK_COLUMNS, _QUICK_ROWS_PER_COLUMN, _QUICK_ROWS = 300, 20, 1000
-_MOST_ENTRIES, _MOST_MONOMIALS, _MOST_KERNEL_ROWS = 8_000_000, 2000, 1500
 # Non-negative least squares cannot be stopped, and takes about this long per entry and pivot.
 _SECONDS_PER_OPERATION = 3e-9
 # A search with magnified noise holds each entry as a rational, and so keeps to fewer. Each of its
@@ -139,20 +139,20 @@ def _vanishing_combination(
     problem: Problem, hint: np.ndarray | None, seconds: float
 ) -> _Combination | None:
     order = _likeliest_first(problem, hint)
-    features = _features(problem, order % problem.gram.n, thorough=hint is not None)
+    features = rough_features(problem, order % problem.gram.n, thorough=hint is not None)
     if features is None:
         return None
     rows = order[: len(features)]
     on_w = len(problem.constraints.h) if problem.constraints else 0
     count, width = len(rows) + on_w, features.shape[1]
     too_slow = _SECONDS_PER_OPERATION * count * width * min(count, width) > seconds
-    if too_slow or on_w * width > _MOST_ENTRIES:
+    if too_slow or on_w * width > MOST_ENTRIES:
         return None
     guess = _guessed_weights(*_inequalities(problem, rows, features))
     if guess is None:
         return None
     found = _proven(problem, rows, guess)
-    if found is None and _has_coordinates(problem) and not problem.constraints:
+    if found is None and has_coordinates(problem) and not problem.constraints:
         used = guess > 0
         rows = np.append(rows[used], rows[~used][: _MOST_EXACT_ENTRIES // width])
         return _despite_noise(problem, rows)
@@ -161,7 +161,7 @@ def _vanishing_combination(
 
 def _despite_noise(problem: Problem, rows: np.ndarray) -> _Combination | None:
     """The search again, where columns that depend on others to rounding have spoilt the first."""
-    features = _coordinates(problem, rows % problem.gram.n, exact.rationals)
+    features = coordinates(problem, rows % problem.gram.n, exact.rationals)
     if problem.fit_intercept:
         features = np.column_stack([features - features[0], exact.rationals(np.ones(len(rows)))])
     # A product of noisy columns is smaller again, so each degree takes a round.
@@ -186,7 +186,7 @@ def _proven(problem: Problem, rows: np.ndarray, guess: np.ndarray) -> _Combinati
     right = exact.rationals(problem.margins[rows]) - exact.rationals(rounding[rows])
     if problem.constraints:
         right = np.append(right, exact.rationals(problem.constraints.h[limits]))
-    for features in _exact_features(problem, rows % problem.gram.n):
+    for features in exact_features(problem, rows % problem.gram.n):
         intercept = exact.rationals(np.ones((len(rows), int(problem.fit_intercept))))
         left = np.hstack([features, intercept]) * problem.y[rows, None].astype(int)
         if problem.constraints:
@@ -209,69 +209,6 @@ def _likeliest_first(problem: Problem, hint: np.ndarray | None) -> np.ndarray:
     return order[np.argsort(turn, kind="stable")]
 
 
-def _width(problem: Problem) -> int:
-    kernel, d = problem.kernel, problem.d
-    return math.comb(d + kernel.degree, d) if kernel.monomial_count(d) < math.inf else d
-
-
-def _has_coordinates(problem: Problem) -> bool:
-    """Whether the kernel is linear, or a polynomial of few enough monomials to write out."""
-    has_monomials = problem.kernel.monomial_count(problem.d) < math.inf
-    return problem.kernel.is_linear or (has_monomials and _width(problem) <= _MOST_MONOMIALS)
-
-
-def _features(problem: Problem, order: np.ndarray, thorough: bool) -> np.ndarray | None:
-    """Floats that give about the same models as the kernel, for the first rows of ``order``."""
-    if not _has_coordinates(problem):
-        rows = order[: _MOST_KERNEL_ROWS if thorough else _QUICK_COLUMNS]
-        features = StoredGram(problem.gram.square(rows)).factor().features
-        return features if features.shape[1] < len(np.unique(rows)) else None
-    width = _width(problem)
-    if thorough:
-        count = max(_MOST_ENTRIES // width, 2)
-    elif width <= _QUICK_COLUMNS:
-        count = _QUICK_ROWS_PER_COLUMN * width + _QUICK_ROWS
-    else:
-        return None
-    return _coordinates(problem, order[:count], np.asarray)
-
-
-def _coordinates(problem: Problem, rows: np.ndarray, numbers: Any) -> np.ndarray:
-    """Columns that span the models on these rows. ``numbers`` makes floats or rationals."""
-    kernel, X = problem.kernel, _dense_rows(problem, rows)
-    if kernel.is_linear:
-        return numbers(X)
-    # All polynomials up to a degree are a set that no shift changes.
-    centre = np.median(X, axis=0) * (kernel.coef0 > 0)
-    _, exponents = np.frexp(_sizes(X - centre, axis=0))
-    scaled = (numbers(X) - numbers(centre)) / numbers(np.ldexp(0.5, exponents))
-    return exact.monomials(scaled, kernel.degree, with_lower=kernel.coef0 > 0)
-
-
-def _dense_rows(problem: Problem, rows: np.ndarray) -> np.ndarray:
-    X = problem.X[rows]
-    if sp.issparse(X) and not problem.constraints:
-        X = X[:, np.union1d(X.indices, 0)]
-    return dense(X)
-
-
-def _exact_features(problem: Problem, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """Rationals, a line for each row. Where a combination of the last vanishes, so does Σ λ y x.
-
-    Any before the last are a part of it, and are quicker to rule out.
-    """
-    kernel = problem.kernel
-    if _has_coordinates(problem):
-        yield _coordinates(problem, rows, exact.rationals)
-    elif kernel.is_of_inner_products:  # K is semidefinite, so βᵀKβ = 0 is enough.
-        dots = exact.inner_products(exact.rationals(_dense_rows(problem, rows)))
-        gamma, coef0 = exact.rationals([kernel.gamma, kernel.coef0])
-        yield (dots * gamma + coef0) ** kernel.degree
-    else:
-        for columns in (rows, np.arange(problem.gram.n)):
-            yield exact.rationals(np.unique(problem.gram.given.block(rows, columns), axis=1))
-
-
 def _on_w(problem: Problem) -> np.ndarray:
     """G, with a column of zeros for any intercept."""
     assert problem.constraints is not None
@@ -289,20 +226,14 @@ def _inequalities(
         if problem.targets is not None:
             right = right - y * np.median(problem.targets)
     right = right - rounding
-    unit = float(_sizes(right, axis=0))
-    scales = _sizes(features, axis=0)
+    unit = float(largest_sizes(right, axis=0))
+    scales = largest_sizes(features, axis=0)
     left, right = features / scales * y[:, None], right / unit
     if not problem.constraints:
         return left, right
     G, h = _on_w(problem) / scales, problem.constraints.h / unit
-    lengths = _sizes(np.column_stack([G, h]), axis=1)
+    lengths = largest_sizes(np.column_stack([G, h]), axis=1)
     return np.vstack([left, G / lengths[:, None]]), np.append(right, h / lengths)
-
-
-def _sizes(values: np.ndarray, axis: int) -> np.ndarray:
-    """The largest magnitudes along an axis, or one where all are zero."""
-    largest = np.abs(values).max(axis=axis)
-    return np.where(largest > TINY, largest, 1.0)
 
 
 def _guessed_weights(left: np.ndarray, right: np.ndarray) -> np.ndarray | None:
