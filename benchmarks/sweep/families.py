@@ -240,6 +240,28 @@ def top_k(random: Generator) -> Arguments:
     return with_kernel(random, arguments | {"penalty": svmqp.TopK(int(k))})
 
 
+def sparse_weights(random: Generator) -> Arguments:
+    """An ``l1_ratio`` under every kind of penalty, with constraints and without an intercept."""
+    kind = random.choice(["plain", "loss", "constraints", "top_k"], p=[0.7, 0.15, 0.1, 0.05])
+    ratio = random.choice([1, random.uniform(0.01, 0.99), 1e-6, 1 - 1e-6], p=[0.5, 0.4, 0.05, 0.05])
+    if kind == "constraints":
+        return constraints(random) | {"l1_ratio": float(ratio)}
+    arguments = _either_task(random, penalised(random, *rows(random)))
+    if kind == "loss":
+        every = [svmqp.Huber(0.5), *LOSSES]
+        arguments["penalty"] = svmqp.General(loss=every[random.integers(len(every))])
+    if kind == "top_k":
+        arguments["penalty"] = svmqp.TopK(int(random.integers(1, len(arguments["y"]) + 3)))
+    if random.random() < 0.15:
+        arguments["X"] = sp.csr_array(arguments["X"])
+    has_intercept = bool(random.random() < 0.85)
+    return arguments | {
+        "kernel": "linear",
+        "l1_ratio": float(ratio),
+        "fit_intercept": has_intercept,
+    }
+
+
 def convex(random: Generator) -> Arguments:
     arguments = _either_task(random, penalised(random, *_small_rows(random)))
     penalty = svmqp.Convex(list(CONVEX)[random.integers(len(CONVEX))])
@@ -366,6 +388,7 @@ FAMILIES: dict[str, tuple[Callable[[Generator], Arguments], int]] = {
         (no_intercept, 550),
         (constraints, 240),
         (top_k, 240),
+        (sparse_weights, 600),
         (convex, 100),
         (cancelling, 500),
         (quantiles, 500),

@@ -280,7 +280,11 @@ def _dual(
         gain += _just_met(claim, claim.constraints, norm) @ balls(claim.constraints.mu.clip(0))
     if claim.l1_ratio:
         share, of_weights = elastic_net.conjugate(dual_w, claim.l1_ratio)
-        return gain * share - of_weights - (penalty.conjugate(lam * share) if penalty else 0)
+        if not penalty:
+            return gain * share - of_weights
+        # P* is convex. Where it rests on the fit's δ, its chord from λ = 0 may be the closer bound.
+        chord = share * penalty.conjugate(lam) - (1 - share) * _trivial_bound(claim, penalty)
+        return gain * share - of_weights - penalty.conjugate(lam * share).min(chord)
     if penalty:
         return gain - dual_norm / 2 - penalty.conjugate(lam)
     # With no slack, any multiple of (λ, μ) is feasible, and this is the value at the best one.

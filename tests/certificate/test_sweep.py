@@ -27,6 +27,7 @@ UNSOLVABLE = {
     "nu_svc": {0, 1, 2, 3, 6},
     "many_classes": {2},
     "no_intercept": {1},
+    "sparse_weights": {2},
     "estimators": {7},
 }
 MAY_MISS = {
