@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,20 +14,18 @@ from svmqp._certificate.certificate import Certificate, prove_adjusted
 from svmqp._certificate.point import Point, checked_point
 from svmqp._driver.solve import DEFAULT_CACHE_SIZE, limits_of, run_routes, with_cache
 from svmqp._exceptions import InputError, UnsupportedProblem
+from svmqp._formulations.matrices import Places, matrices_of
 from svmqp._formulations.mps import as_mps
 from svmqp._pickles import public
 from svmqp._problem.problem import Problem, checked_problem
 from svmqp._solvers.contract import FORMS
 from svmqp._solvers.features import on_factor
 from svmqp._solvers.through_cvxpy import is_declarable_for
-from svmqp._threadsafe import silenced
 from svmqp._validation import choice
 from svmqp._writing import write_whole
 
 # The gap to which svmqp finds multipliers, when a primal answer comes without them.
 _REFERENCE_TOL = 1e-10
-
-Places = dict[str, np.ndarray]
 
 
 @public
@@ -190,67 +187,7 @@ def matrices(problem: Problem, form: str = "primal") -> QP:
             f"The {form} of the penalty {problem.penalty.name} is not a QP, so it has no such "
             f"matrices. svmqp.{form}(problem).program states it with cones, for cvxpy."
         )
-    data, chain, inverse = declared.program.get_problem_data("OSQP", solver_opts={})
-    A = sp.csr_array(sp.vstack([data["A"], data["F"]]))
-    low, high = (
-        np.append(data["b"], np.full(len(data["G"]), -np.inf)),
-        np.append(data["b"], data["G"]),
-    )
-    constant = _numbered(declared.program, chain, inverse, A.shape)
-    variables = _places(declared, {name: name for name in _VARIABLES}, "value", A.shape[1], "aux")
-    rows = _places(declared, _ROWS, "dual_value", A.shape[0], "other")
-    A, low, high, rows = _with_bounds_last(A, low, high, rows)
-    P, q = sp.csc_matrix((data["P"] + data["P"].T) / 2), np.array(data["q"], dtype=float)
-    return QP(problem, form, P, q, sp.csc_matrix(A), low, high, constant, variables, rows)
-
-
-_VARIABLES = ("w", "b", "rho", "xi", "lam", "delta", "mu")
-_ROWS = {"margins": "margin", "constraints": "constraint", "balance": "balance", "within": "within"}
-
-
-def _numbered(program: Any, chain: Any, inverse: Any, shape: tuple[int, int]) -> float:
-    """Let cvxpy read back x = (1, 2, ...) and a like y, which shows where it has put each part.
-
-    Returns the objective's constant.
-    """
-    info = SimpleNamespace(status_val=1, obj_val=0.0, iter=0, run_time=0.0)
-    answer = SimpleNamespace(y=np.arange(shape[0]) + 1.0, x=np.arange(shape[1]) + 1.0, info=info)
-    with silenced():
-        program.unpack_results(answer, chain, inverse)
-    return float(program.solution.opt_val) * (1 if program.objective.NAME == "minimize" else -1)
-
-
-def _places(declared: Any, names: dict[str, str], reading: str, size: int, rest: str) -> Places:
-    places = {}
-    for attribute, name in names.items():
-        part = getattr(declared, attribute, None)
-        # A constant, such as the b of a model with no intercept, has no place.
-        if part is not None and part.variables() and getattr(part, reading) is not None:
-            places[name] = np.abs(np.ravel(getattr(part, reading))).astype(int) - 1
-    others = np.setdiff1d(np.arange(size), np.concatenate([[], *places.values()]))
-    return places | ({rest: others} if len(others) else {})
-
-
-def _with_bounds_last(
-    A: sp.csr_array, low: np.ndarray, high: np.ndarray, rows: Places
-) -> tuple[sp.csr_array, np.ndarray, np.ndarray, Places]:
-    """Unnamed inequalities on one variable become its bounds: one row for both sides."""
-    A.eliminate_zeros()
-    others = rows.pop("other", np.zeros(0, dtype=int))
-    single = (np.diff(A.indptr)[others] == 1) & (low[others] == -np.inf)
-    entries = A[others[single]]
-    limits, rising = high[others[single]] / entries.data + 0.0, entries.data > 0
-    lower, upper = np.full(A.shape[1], -np.inf), np.full(A.shape[1], np.inf)
-    np.minimum.at(upper, entries.indices[rising], limits[rising])
-    np.maximum.at(lower, entries.indices[~rising], limits[~rising])
-    bounded = np.unique(entries.indices)
-    groups = rows | {"other": others[~single]}
-    kept = np.concatenate(list(groups.values()))
-    A = sp.vstack([A[kept], sp.eye_array(A.shape[1], format="csr")[bounded]], format="csr")
-    sizes = {name: len(at) for name, at in (groups | {"bound": bounded}).items() if len(at)}
-    places = np.split(np.arange(A.shape[0]), np.cumsum(list(sizes.values())))
-    low, high = np.append(low[kept], lower[bounded]), np.append(high[kept], upper[bounded])
-    return A, low, high, dict(zip(sizes, places, strict=False))
+    return QP(problem, form, *matrices_of(declared))
 
 
 def _names(places: Places) -> list[str]:
