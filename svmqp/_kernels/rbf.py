@@ -51,6 +51,7 @@ class RbfKernel(Kernel):
     name = libsvm_name = "rbf"
     settings = ("gamma",)
     separates_distinct_rows = True
+    ignores_empty_columns = True
 
     @property
     def always_semidefinite(self) -> bool:

@@ -94,9 +94,12 @@ def _splits(data: TrainingSet, count: int | None) -> list[Fold]:
     if count > 1:
         random = shuffler(data.settings.random_state)
         tests = [test for _, test in shuffled_folds(used, codes, count, random)]
-    weighted = np.flatnonzero(data.sample_weight)
-    only_rows = used[sizes[codes] == 1]
-    return [(np.setdiff1d(weighted, np.setdiff1d(test, only_rows)), test) for test in tests]
+    splits = []
+    for test in tests:
+        is_fitted = data.sample_weight > 0
+        is_fitted[test] = sizes[data.codes[test]] == 1
+        splits.append((np.flatnonzero(is_fitted), test))
+    return splits
 
 
 def _training_part(data: TrainingSet, X: Matrix, train: np.ndarray) -> TrainingSet:

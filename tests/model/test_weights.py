@@ -87,6 +87,19 @@ def test_a_fit_holds_no_array_of_floats_as_long_as_the_width(case):
     assert peak_megabytes(clone(unfitted).fit, X, y) < 8 * X.shape[1] / 2**20
 
 
+@pytest.mark.parametrize("gamma", ["scale", "auto", 0.1])
+def test_an_rbf_model_counts_the_columns_that_were_empty_in_its_fit(gamma):
+    _, X, y, columns = documents([6] * 3)
+    new = X.tolil()
+    new[:, np.setdiff1d(np.arange(WORDS + 1), columns)[0]] = 1.5
+    settings = {"gamma": gamma, "tol": 1e-10, "decision_function_shape": "ovo"}
+    ours, theirs = (each.SVC(**settings).fit(X, y) for each in (svmqp, svm))
+    assert ours.support_vectors_.shape[1] == WIDTH and ours.kernel_.gamma == pytest.approx(
+        theirs._gamma
+    )
+    assert ours.decision_function(new) == pytest.approx(theirs.decision_function(new), abs=1e-4)
+
+
 def test_an_audit_sees_a_weight_on_an_empty_column():
     _, X, y, columns = documents([5, 5])
     model = LinearSVC().fit(X, y)
