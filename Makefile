@@ -19,6 +19,7 @@ test: .venv/installed
 
 # It runs the notebooks, and fails on any warning. Open build/site/index.html.
 docs: .venv/installed
+	rm -rf docs/reference
 	$(BIN)/sphinx-build -q -W --keep-going -c docs -d build/doctrees . build/site
 	cp build/site/README.html build/site/index.html
 

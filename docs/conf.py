@@ -1,17 +1,30 @@
 """The site's settings. Its source is the repository's root, so links work there and on the site."""
 
+import inspect
+import re
 from pathlib import Path
 
+import typer
 from docutils import nodes
 from docutils.utils.math.latex2mathml import tex2mathml
 from sphinx import addnodes
+from sphinx.util.osutil import relative_uri
+
+import svmqp
+from svmqp._cli.app import app as command_line
 
 HERE = Path(__file__).parent
 
 project = "svmqp"
 extensions = ["myst_nb", "numpydoc", "sphinx.ext.autodoc", "sphinx.ext.autosummary"]
 root_doc = "README"
-include_patterns = ["README.md", "docs/*.md", "docs/reference/*.rst", "notebooks/*.ipynb"]
+include_patterns = [
+    "README.md",
+    "CHANGELOG.md",
+    "docs/*.md",
+    "docs/reference/*.rst",
+    "notebooks/*.ipynb",
+]
 templates_path = [str(HERE / "templates")]
 html_theme = "furo"
 html_title = "svmqp"
@@ -21,7 +34,7 @@ html_static_path = [str(HERE / "static")]
 html_css_files = ["site.css"]
 html_math_renderer = "mathml"  # MathJax would need the network.
 
-myst_enable_extensions = ["dollarmath"]
+myst_enable_extensions = ["deflist", "dollarmath"]
 myst_heading_anchors = 3
 default_role = "literal"
 
@@ -34,40 +47,54 @@ nb_output_stderr = "warn"  # A fit that warns in a notebook fails the build.
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 numpydoc_class_members_toctree = False
+# On macOS and Windows, the pages of `Dual` and `dual` would be one file.
+autosummary_filename_map = {
+    f"svmqp.{name}": f"svmqp.{name}-class"
+    for name in svmqp.__all__
+    if name != name.lower() and name.lower() in svmqp.__all__
+}
 
-#: The sidebar. A name with a slash is a notebook, and any other a page in docs/.
+#: The sidebar. A name is a page in docs/, unless it starts with a slash.
 CONTENTS = {
-    "Start here": ["tutorial"],
+    "Start here": ["tutorial", "from-scikit-learn"],
     "How-to guides": [
         "estimator",
-        "from-scikit-learn",
-        "score-bounds",
         "search",
         "studies",
         "verify",
+        "score-bounds",
         "compare",
         "bench",
         "matrices",
         "command",
         "export",
-        "notebooks/[3-6]*",
     ],
-    "The mathematics": ["notebooks/[12]*", "penalties", "models", "certificate", "solvers"],
-    "Reference": ["api", "data-files", "model-file", "measurements", "architecture"],
+    "Lessons": ["/notebooks/*"],
+    "The mathematics": ["penalties", "models", "certificate", "solvers"],
+    "Reference": [
+        "api",
+        "flags",
+        "data-files",
+        "model-file",
+        "measurements",
+        "architecture",
+        "/CHANGELOG",
+    ],
 }
 
 #: The guide that each public name's reference page links to.
 GUIDES = {
-    "estimator": "SVM Summary audit Audit separability Separability Witness InputError "
+    "estimator": "SVM Summary separability Separability Witness InputError "
     "NotSeparableError UncertifiedWarning plots.boundary plots.margins plots.convergence",
     "from-scikit-learn": "SVC NuSVC SVR NuSVR OneClassSVM LinearSVC LinearSVR",
     "search": "PathSearchCV plots.heat_map",
     "penalties": "General Power Exp Huber TopK Convex primal Primal dual Dual plots.penalties",
     "models": "Problem",
-    "solvers": "solve Solution Status path Path UnsupportedProblem SolverFailure plots.path",
+    "solvers": "solve Solution Status UnsupportedProblem SolverFailure",
     "certificate": "Certificate Residuals certify Point",
-    "verify": "verify Verification",
-    "studies": "C_for_delta compare_penalties PenaltyStudy plots.shapes plots.study",
+    "verify": "verify Verification audit Audit",
+    "studies": "C_for_delta compare_penalties PenaltyStudy path Path plots.path plots.shapes "
+    "plots.study",
     "compare": "compare Comparison Run Entry trace Trace Solver Limits Attempt plots.bounds "
     "plots.traces plots.gaps plots.times",
     "bench": "bench Benchmark plots.profile",
@@ -83,13 +110,50 @@ def add_navigation(app, page, source):
     """Add the links that only the site needs, so that the sources stay plain for other readers."""
     if page == root_doc:
         for caption, names in CONTENTS.items():
-            entries = "\n".join(name if "/" in name else f"docs/{name}" for name in names)
+            entries = "\n".join(name if name.startswith("/") else f"docs/{name}" for name in names)
             options = f":hidden:\n:glob:\n:caption: {caption}"
             source[0] += f"\n```{{toctree}}\n{options}\n\n{entries}\n```\n"
     elif page.startswith("docs/reference/"):
-        guide = GUIDE_OF[page.removeprefix("docs/reference/svmqp.")]
+        guide = GUIDE_OF[page.removeprefix("docs/reference/svmqp.").removesuffix("-class")]
         link = f"Guide: :doc:`/docs/{guide}`\n\n"
         source[0] = source[0].replace(".. currentmodule::", f"{link}.. currentmodule::", 1)
+
+
+def add_flags(app, page, source):
+    """Write each command's section of the page of flags from its help."""
+    if page != "docs/flags":
+        return
+    for name, command in typer.main.get_command(command_line).commands.items():
+        context = typer.Context(command)
+        # A paragraph that starts with a backspace holds examples, which the guides have.
+        about = inspect.cleandoc(command.help).partition("\b")[0].strip()
+        arguments = [
+            each.name.upper() for each in command.params if not each.opts[0].startswith("-")
+        ]
+        source[0] += (
+            f"\n## {name}\n\n`svmqp {' '.join([name, *arguments])}`\n\n{as_markdown(about)}\n"
+        )
+        for parameter in command.params:
+            spelling, meaning = parameter.get_help_record(context)
+            if not parameter.opts[0].startswith("-"):
+                spelling = parameter.name.upper()
+            source[0] += f"\n`{spelling}`\n: {as_markdown(meaning)}\n"
+
+
+def as_markdown(help_text):
+    """Escape the text, and show its flags as code, so that their dashes stay apart."""
+    escaped = re.sub(r"[][*_<>$]", r"\\\g<0>", help_text)
+    return re.sub(r"--\w[\w-]*", r"`\g<0>`", escaped)
+
+
+def link_figures(app, doctree, page):
+    """Let each figure open at full size, since a phone shrinks its labels."""
+    for image in list(doctree.findall(nodes.image)):
+        _, file = app.env.images[image["uri"]]
+        address = relative_uri(app.builder.get_target_uri(page), f"_images/{file}")
+        link = nodes.reference(refuri=address, reftitle="Open at full size", classes=["full-size"])
+        image.replace_self(link)
+        link += image
 
 
 def offer_notebook(app, doctree):
@@ -111,5 +175,7 @@ def write_mathml(translator, node):
 def setup(app):
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
     app.connect("source-read", add_navigation)
+    app.connect("source-read", add_flags)
+    app.connect("doctree-resolved", link_figures)
     # Before Sphinx collects the files to download, which it does at priority 500.
     app.connect("doctree-read", offer_notebook, priority=400)

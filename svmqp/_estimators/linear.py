@@ -151,7 +151,7 @@ class LinearSVC(_BaseLinear, BaseClassifier):
     ----------
     penalty : {"l2", "l1"}
         The norm of w, as in scikit-learn, and not the penalty on the slacks. With "l1" the first
-        two terms are ‖w‖₁ + |b / intercept_scaling|, so that some weights are exactly zero.
+        two terms are ``‖w‖₁ + |b / intercept_scaling|``, so that some weights are exactly zero.
     loss : {"squared_hinge", "hinge"}
         Whether each row's slack is squared.
     dual : "auto" or bool
