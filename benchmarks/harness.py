@@ -30,6 +30,8 @@ MB = 2**20
 MOST_REPEATS = 7
 # Seconds between two looks at the memory. Touching 20 MB of new pages takes about as long.
 _SAMPLING = 0.005
+# A child spends milliseconds on copying its parent's pages, so a briefer call is timed again here.
+_BRIEF_IN_CHILD = 0.2
 
 Call = Callable[[], Any]
 
@@ -116,7 +118,10 @@ def timed_within(call: Call, patience: float) -> Timing:
     child.join()
     if child.exitcode not in (0, -signal.SIGPROF):
         raise RuntimeError(f"The timed process ended with the code {child.exitcode}.")
-    return Timing(reader.recv()) if reader.poll() else Timing(patience, stopped=True)
+    if not reader.poll():
+        return Timing(patience, stopped=True)
+    seconds = reader.recv()
+    return Timing(timed(call, time.thread_time).seconds if seconds < _BRIEF_IN_CHILD else seconds)
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
