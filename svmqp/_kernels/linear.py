@@ -163,52 +163,63 @@ class LinearGram(Gram):
         return np.einsum("ij,ij,i->j", self.Z, self.Z, weights)
 
     def moments(self, weights: np.ndarray) -> np.ndarray:
-        """[Z, 1]ᵀ diag(weights) [Z, 1]."""
-        result = np.empty((self.d + 1, self.d + 1))
+        """[Z, 1]ᵀ diag(weights) [Z, 1]. A row of weight zero costs next to nothing."""
+        result = np.zeros((self.d + 1, self.d + 1))
+        if not self.dots.as_dense and self.Z.nnz >= _COMPILED_ENTRIES:
+            from svmqp._kernels.loops import sparse_moments
+
+            sparse_moments(triple(self.Z), weights, result)
+            return result
         if self.dots.as_dense:
             second, first = self._dense_moments(weights)
         else:
-            second, first = self._sparse_moments(weights)
+            second = dense(self._transposed @ (self.Z * weights[:, None]))
+            first = self.combine(weights)
         result[:-1, :-1] = second
         result[-1, :-1] = result[:-1, -1] = first
         result[-1, -1] = weights.sum()
         return result
 
     @cached_property
-    def products(self) -> np.ndarray:
-        """ZᵀZ."""
-        if not self.sparse:
-            return read_only(self.Z.T @ self.Z)
-        return read_only(self.moments(np.ones(self.n))[:-1, :-1])
+    def plain_moments(self) -> np.ndarray:
+        """``moments`` with every weight one."""
+        return read_only(self.moments(np.ones(self.n)))
+
+    @cached_property
+    def whole_matrix(self) -> np.ndarray:
+        """K, kept for all the problems on these rows."""
+        return read_only(self.matrix())
 
     def _dense_moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # The product of a matrix with itself takes half the work, so weights go in by their roots.
-        roots = np.sqrt(weights) if weights.min(initial=0.0) >= 0 else None
+        used = (weights != 0).nonzero()[0]
+        step = max(_CACHED_ENTRIES // self.d, 4 * self.d)
 
         def of_share(share: slice) -> tuple[np.ndarray, np.ndarray]:
             second, first = np.zeros((self.d, self.d)), np.zeros(self.d)
-            for rows in slices(share.stop, max(_CACHED_ENTRIES // self.d, 4 * self.d), share.start):
-                side = self.side(rows)
-                if roots is None:
-                    second += side.T @ (side * weights[rows, None])
-                else:
-                    scaled = side * roots[rows, None]
+            for some in slices(share.stop, step, share.start):
+                rows = some if len(used) == self.n else used[some]
+                side, own = self._dense_rows(rows), weights[rows]
+                if own.min() < 0:
+                    second += side.T @ (side * own[:, None])
+                else:  # The product of a matrix with itself takes half the work.
+                    scaled = side if (own == 1).all() else side * np.sqrt(own)[:, None]
                     second += scaled.T @ scaled
-                first += weights[rows] @ side
+                first += own @ side
             return second, first
 
-        count = min(len(self._blocks), _MOST_WIDE_PARTS if self.d > _WIDE else _MOST_PARTS)
-        seconds, firsts = zip(*parallel_map(of_share, even_slices(self.n, count)), strict=True)
+        count = 2 * (len(used) * self.d // _BLOCK_ENTRIES)
+        if not count:
+            return of_share(slice(0, len(used)))
+        shares = even_slices(
+            len(used), min(count, _MOST_WIDE_PARTS if self.d > _WIDE else _MOST_PARTS)
+        )
+        seconds, firsts = zip(*parallel_map(of_share, shares), strict=True)
         return np.sum(seconds, axis=0), np.sum(firsts, axis=0)
 
-    def _sparse_moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.Z.nnz < _COMPILED_ENTRIES:
-            return dense(self._transposed @ (self.Z * weights[:, None])), self.combine(weights)
-        from svmqp._kernels.loops import sparse_moments
-
-        lower = np.zeros((self.d, self.d))
-        sparse_moments(triple(self.Z), weights, lower)
-        return lower + np.tril(lower, -1).T, self.combine(weights)
+    def _dense_rows(self, rows: np.ndarray | slice) -> np.ndarray:
+        if self.sparse or isinstance(rows, slice):
+            return dense(self.Z[rows])
+        return self.Z.take(rows, axis=0)  # On narrow rows, it is twice as quick as indexing.
 
     @cached_property
     def _transposed(self) -> Matrix:
@@ -246,7 +257,7 @@ class LinearGram(Gram):
         self, beta: np.ndarray, precision: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Zᵀβ, and a bound on the rounding in each entry."""
-        terms, lam = np.flatnonzero(beta), np.abs(beta)
+        terms, lam = np.flatnonzero(beta != 0), np.abs(beta)
         counts = np.minimum(self._column_counts, len(terms))
         # No column's Σ|z β| exceeds its largest |z| times the Σ|β| of the rows that it can hold.
         sizes = np.minimum(lam.sum(), counts * lam.max()) * self.column_max

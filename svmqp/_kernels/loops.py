@@ -179,11 +179,19 @@ def gather(store: np.ndarray, slots: np.ndarray, positions: np.ndarray, out: np.
 
 @compiled
 def sparse_moments(rows: tuple, weights: np.ndarray, out: np.ndarray) -> None:
-    """Add the lower triangle of Σ weight·z zᵀ over the rows of a CSR triple with sorted indices."""
+    """Fill ``out``, all zeros, with Σ weight·(z, 1)(z, 1)ᵀ over CSR rows with sorted indices."""
     values, features, starts = rows
+    last = out[-1]
     for row in range(len(weights)):
+        if weights[row] == 0:
+            continue
         start = np.uint64(starts[row])
+        last[-1] += weights[row]
         for at in range(start, np.uint64(starts[row + 1])):
             line, factor = out[np.uint64(features[at])], weights[row] * values[at]
+            last[np.uint64(features[at])] += factor
             for other in range(start, at + np.uint64(1)):
                 line[np.uint64(features[other])] += factor * values[other]
+    for i in range(len(out)):
+        for j in range(i):
+            out[j, i] = out[i, j]

@@ -14,6 +14,7 @@ from svmqp._kernels.kernel import Matrix, read_only
 from svmqp._kernels.linear import LinearGram, LinearKernel
 from svmqp._kernels.semidefinite import checked_gram
 from svmqp._kernels.signed import SignedGram
+from svmqp._penalties.penalties import Penalty
 from svmqp._problem.problem import Problem
 from svmqp._rounding import two_sum
 
@@ -87,3 +88,10 @@ def on_signed_rows(problem: Problem) -> Problem:
         return on_features(problem, sp.diags_array(problem.y) @ problem.linear.Z[rows], **parts)
     signed = SignedGram(gram, rows, problem.y).with_cache(gram.cache.cache_bytes)
     return problem._with(gram=signed, copies=1, rows=problem.rows[rows], **parts)
+
+
+def with_labels(
+    problem: Problem, y: np.ndarray, weights: np.ndarray, classes: Any, penalty: Penalty
+) -> Problem:
+    """A classifier without ν on the same rows and cache, with other signs and positive weights."""
+    return problem._with(y=y, weights=weights, classes=classes).replace(penalty=penalty)

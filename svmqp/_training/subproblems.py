@@ -78,8 +78,8 @@ def _solve_alone(
     count = len(numbers)
     jobs = min(effective_n_jobs(data.settings.n_jobs), count) if count > 1 else 1
     if data.layout.one_against_rest and jobs == 1 and not hooks.problem:
-        shared = _with_new_cache(data, 0).gram  # Every problem has every row.
-        hooks = replace(hooks, problem=lambda data, number: data.problem(number).with_gram(shared))
+        first = _with_new_cache(data, 0)  # Every problem has every row.
+        hooks = replace(hooks, problem=lambda data, number: data.against_rest(number, first))
 
     def tasks() -> Iterator[tuple]:
         for done, number in enumerate(numbers):

@@ -18,6 +18,7 @@ from svmqp._model.radii import distances_from
 from svmqp._model.svc_layout import REST, REST_NAME, SVCLayout
 from svmqp._penalties.elastic_net import checked_l1_ratio
 from svmqp._penalties.penalties import Penalty, resolve_penalty
+from svmqp._problem.derived import with_labels
 from svmqp._problem.inputs import (
     checked_C,
     checked_labels,
@@ -96,6 +97,14 @@ class TrainingSet:
             given_rows=len(self.y),
             classes=np.array(self.sides(number)) if self.names else None,
         )
+
+    def against_rest(self, number: int, other: Problem) -> Problem:
+        """``problem``, on the checked rows and the cache of another class against the rest."""
+        if other.nu is not None:  # Whether ν is feasible depends on the class.
+            return self.problem(number).with_gram(other.gram)
+        y = np.where(self.codes[other.rows] == self.layout.pairs[number, 1], 1.0, -1.0)
+        weights, classes = self._weights_in(number, other.rows), np.array(self.sides(number))
+        return with_labels(other, y, weights, classes, self.penalty)
 
     def _weights_in(self, number: int, rows: np.ndarray) -> np.ndarray:
         if self.settings.bias is None:

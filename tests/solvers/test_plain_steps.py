@@ -65,7 +65,7 @@ def test_classes_against_the_rest_share_the_first_hessian(monkeypatch):
     summed = calls_of(monkeypatch, LinearGram, "moments")
     model = LinearSVC(solver="newton").fit(sp.csr_array(X), y)
     assert model.certificate_.relative_gap <= 1e-6
-    assert sum(rows.n == len(y) for rows, _ in summed) == 1
+    assert sum(np.count_nonzero(weights) == len(y) for _, weights in summed) == 1
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)

@@ -20,21 +20,21 @@ class Hessian:
 
     def __init__(self, Z: LinearGram, A: np.ndarray) -> None:
         self.Z, self.A = Z, A
-        self.D = np.zeros(Z.n)
+        self.D: np.ndarray | float = 0.0
         self.matrix = self.peak = np.zeros(0)  # Wide data never asks for them.
 
     def at(self, D: np.ndarray) -> np.ndarray:
         count = np.count_nonzero(D > 0)
         if not self.matrix.size and 2 * count > len(D):
             self._start_evenly(D)
-        changed = np.flatnonzero(D != self.D)
-        if len(changed) < count:
-            self.matrix += self._sum(changed, D[changed] - self.D[changed])
+        change = D - self.D
+        changed = np.count_nonzero(change != 0)
+        if 0 < changed < count:
+            self.matrix = self.matrix + self._sum(change)
             self.peak = np.maximum(self.peak, self.matrix.diagonal())
-        if len(changed) >= count or self._has_cancelled():
-            used = np.flatnonzero(D != 0)
-            self.matrix = self._sum(used, D[used])
-            self.peak = self.matrix.diagonal().copy()
+        if changed >= count or self._has_cancelled():
+            self.matrix = self._sum(D)
+            self.peak = self.matrix.diagonal()
         self.D = D
         return self.matrix
 
@@ -46,24 +46,25 @@ class Hessian:
     def _start_evenly(self, D: np.ndarray) -> None:
         usual = D[len(D) // 2]
         if usual and 2 * np.count_nonzero(usual == D) > len(D):
-            self.D = np.full(len(D), usual)
-            self.matrix = usual * bordered(self.Z.products, self.Z, self.A, np.ones(len(D)))
-            self.peak = self.matrix.diagonal().copy()
+            self.D = usual
+            self.matrix = usual * bordered(self.Z.plain_moments, self.Z, self.A, np.ones(len(D)))
+            self.peak = self.matrix.diagonal()
 
-    def _sum(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        if not len(rows):
-            return np.zeros((self.Z.d + self.A.shape[1],) * 2)
-        Z = self.Z if len(rows) == self.Z.n else self.Z.subset(rows)
-        return bordered(Z.moments(weights)[:-1, :-1], Z, self.A[rows], weights)
+    def _sum(self, weights: np.ndarray) -> np.ndarray:
+        return bordered(self.Z.moments(weights), self.Z, self.A, weights)
 
 
-def bordered(products: np.ndarray, Z: LinearGram, A: np.ndarray, D: np.ndarray) -> np.ndarray:
-    """The whole sum, given its corner Zᵀ diag(D) Z."""
-    if not A.shape[1]:
-        return products
-    weighted, d = A * D[:, None], Z.d
-    matrix = np.empty((d + A.shape[1],) * 2)
-    matrix[:d, :d], matrix[d:, d:] = products, A.T @ weighted
-    matrix[:d, d:] = -Z.combine(weighted)
+def bordered(moments: np.ndarray, Z: LinearGram, A: np.ndarray, D: np.ndarray) -> np.ndarray:
+    """The whole sum, given ``Z.moments(D)``."""
+    d, offsets = Z.d, A.shape[1]
+    if not offsets:
+        return moments[:d, :d]
+    matrix = np.empty((d + offsets, d + offsets))
+    matrix[:d, :d] = moments[:d, :d]
+    if offsets == 1 and (A == 1).all():
+        matrix[:d, d], matrix[d, d] = -moments[d, :d], moments[d, d]
+    else:
+        weighted = A * D[:, None]
+        matrix[:d, d:], matrix[d:, d:] = -Z.combine(weighted), A.T @ weighted
     matrix[d:, :d] = matrix[:d, d:].T
     return matrix

@@ -99,7 +99,7 @@ class LinearModel(NewtonModel):
     def _gathered(self, rows: np.ndarray) -> LinearGram:
         if len(rows) == self.problem.n == self.linear.n:
             return self.linear
-        return self.linear.subset(rows % self.linear.n)
+        return self.linear.subset(rows % self.linear.n if self.problem.copies > 1 else rows)
 
     def direction(self, beta: np.ndarray, free: Free) -> Direction:
         k, J, raw = len(free.ridge), free.rows, self.raw
@@ -122,6 +122,8 @@ class LinearModel(NewtonModel):
             self.change, offsets = g / self.curvature, free.imbalance / free.ridge
         elif self._factors_by_features(free):
             self.change, offsets = self._by_hessian(free, g)
+        elif self.Z.n <= SMALL_SYSTEM and not self.problem.constraints:
+            self.change, offsets, u = self._by_kept_matrix(free, g)
         else:
             Z = self.Z if len(J) == self.Z.n else self.Z.subset(J)
             self.change, offsets, u = self._solve(Z, free, g, (self.target - beta)[J])
@@ -199,6 +201,16 @@ class LinearModel(NewtonModel):
             free, R, lambda u: Z.scores(Z.combine(u)), U, Z.diagonal
         )
         return u, offsets
+
+    def _by_kept_matrix(
+        self, free: Free, g: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Δw, Δc and u for a few wide rows, whose K serves every step and every class."""
+        Z, J = self.Z, free.rows
+        K = Z.whole_matrix if len(J) == Z.n else Z.whole_matrix.take(J, axis=0).take(J, axis=1)
+        u, offsets = factor_by_rows(free, -Z.scores(g)[J], K)
+        self.work += factor_cost(len(J))
+        return g + Z.combine(np.bincount(J, u, Z.n)), offsets, u
 
     @cached_property
     def _longest_columns(self) -> np.ndarray:

@@ -66,7 +66,7 @@ def factor_by_rows(free: Free, R: np.ndarray, K: np.ndarray) -> tuple[np.ndarray
 
 def factor_by_features(free: Free, Z: LinearGram) -> Operator:
     """The map from (g, imbalance) to (Δw, Δc), where ``Z`` holds the free rows."""
-    matrix = bordered(Z.moments(free.D)[:-1, :-1], Z, free.A, free.D)
+    matrix = bordered(Z.moments(free.D), Z, free.A, free.D)
     return Cholesky(matrix, np.append(np.ones(Z.d), free.ridge)).solve
 
 
