@@ -13,6 +13,8 @@ from svmqp._kernels.linear import LinearGram
 
 # A diagonal entry that has fallen by this factor has lost as many digits, and is summed afresh.
 _MOST_CANCELLED = 1e3
+# On fewer rows, a sum costs less than finding the rows that it could skip.
+_FEWEST_SHARED = 200
 
 
 class Hessian:
@@ -25,7 +27,7 @@ class Hessian:
 
     def at(self, D: np.ndarray) -> np.ndarray:
         count = np.count_nonzero(D > 0)
-        if not self.matrix.size and 2 * count > len(D):
+        if not self.matrix.size and 2 * count > len(D) >= _FEWEST_SHARED:
             self._start_evenly(D)
         change = D - self.D
         changed = np.count_nonzero(change != 0)

@@ -14,12 +14,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from svmqp import _costs
 from svmqp._compiling.functions import compiled
 from svmqp._kernels.dots import triple
 from svmqp._kernels.kernel import Matrix
+from svmqp._kernels.loops import sparse_moments
 from svmqp._solvers.interior.systems import Cholesky
 from svmqp._solvers.newton.models import scaled_columns, uncentred
 from svmqp._solvers.newton.systems import Operator, factor_cost
@@ -147,7 +147,9 @@ class ColumnLasso(Lasso):
     def __init__(self, model: Quadratic, columns: Matrix, D: np.ndarray) -> None:
         super().__init__(model)
         self.columns, self.D, self.pushed = columns, D, np.zeros(len(D))
-        self.g, self.diagonal = model.g + model.shift * model.x, model.shift + columns.power(2) @ D
+        owners = np.repeat(np.arange(len(model.x)), np.diff(columns.indptr))
+        squares = np.bincount(owners, columns.data**2 * D[columns.indices], len(model.x))
+        self.g, self.diagonal = model.g + model.shift * model.x, model.shift + squares
 
     def _sweeps(self, count: int, enough: float) -> float:
         parts = self.g, self.shift, self.diagonal, self.price
@@ -165,11 +167,13 @@ class ColumnLasso(Lasso):
         return len(self.D) if len(face) > 2 * len(self.D) else len(face)
 
     def _inverse(self, face: np.ndarray) -> Operator:
-        M, shift = uncentred(sp.csr_array(self.columns[face].T)), self.shift[face]
+        M, shift = self.columns[face].T.tocsr(), self.shift[face]
         if self._system_size(face) == len(face):
-            return Cholesky(M.moments(self.D)[:-1, :-1], shift).solve
+            moments = np.zeros((len(face) + 1, len(face) + 1))
+            sparse_moments(triple(M), self.D, moments)
+            return Cholesky(moments[:-1, :-1], shift).solve
         root = 1 / np.sqrt(shift)
-        scaled = scaled_columns(M, root)
+        scaled = scaled_columns(uncentred(M), root)
         by_rows = Cholesky(scaled.matrix(), 1 / self.D).solve
 
         def by_woodbury(right: np.ndarray) -> np.ndarray:

@@ -116,8 +116,12 @@ class SparseSteps:
                 self.features, self.hessian = features, Hessian(uncentred(Z.Z[:, features]), A)
             return MatrixLasso(model, self.hessian.at(free.on_all_rows(Z.n)))
         if self.columns is None:
-            self.columns = sp.vstack([sp.csr_array(Z.Z.T), sp.csr_array(-A.T)], format="csr")
+            self.columns = sp.csr_array(Z.Z.T)
+            if A.size:
+                self.columns = sp.vstack([self.columns, sp.csr_array(-A.T)], format="csr")
         columns = self.columns[np.append(features, Z.d + np.arange(A.shape[1]))]
+        if 2 * len(free.rows) > Z.n and len(features) < Z.n:  # Few rows would drop out.
+            return ColumnLasso(model, columns, free.on_all_rows(Z.n))
         return ColumnLasso(model, columns[:, free.rows], free.D)
 
 
