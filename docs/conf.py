@@ -88,7 +88,9 @@ GUIDES = {
     "NotSeparableError UncertifiedWarning plots.boundary plots.margins plots.convergence",
     "from-scikit-learn": "SVC NuSVC SVR NuSVR OneClassSVM LinearSVC LinearSVR",
     "search": "PathSearchCV plots.heat_map",
-    "penalties": "General Power Exp Huber TopK Convex primal Primal dual Dual plots.penalties",
+    "penalties": (
+        "General Power Exp Huber Pinball TopK Convex primal Primal dual Dual plots.penalties"
+    ),
     "models": "Problem",
     "solvers": "solve Solution Status UnsupportedProblem SolverFailure",
     "certificate": "Certificate Residuals certify Point",

@@ -46,6 +46,7 @@ from ._penalties.convex import Convex as Convex
 from ._penalties.functions import Exp as Exp
 from ._penalties.functions import Huber as Huber
 from ._penalties.functions import Power as Power
+from ._penalties.signed import Pinball as Pinball
 from ._penalties.slack_sum import General as General
 from ._penalties.top_k import TopK as TopK
 from ._problem.problem import Problem as Problem

@@ -66,6 +66,8 @@ def solution_claim(solution: Any) -> ModelClaim:
         lam=solution.lam,
         rho=rho,
     )
+    if problem.has_own_margins:
+        claim = replace(claim, m=rationals(problem.margins))
     claim = _with_constraints(claim, problem.constraints, solution.mu)
     return _with_penalty(claim, problem.penalty, problem.C, solution.delta, lambda: solution.xi)
 
@@ -142,7 +144,7 @@ def _w_and_b(model: FittedModel, terms: Any, number: int) -> tuple[np.ndarray | 
 def _as_fitted(claim: ModelClaim, svm: Any, terms: Any, number: int) -> ModelClaim:
     """An estimator keeps β where a solution has λ, and leaves ρ implied."""
     task = TASKS[terms.task]
-    lam = np.maximum(claim.y * np.resize(claim.lam, len(claim.y)), 0)
+    lam = terms.penalty.clipped(claim.y * np.resize(claim.lam, len(claim.y)))
     if terms.kernel.has_formula and terms.penalty.has_delta:
         lam = _shared_among_copies(claim, lam)
     delta = terms.C if svm is None else svm.summary().pairs[number].delta
@@ -175,7 +177,7 @@ def _shared_among_copies(claim: ModelClaim, lam: np.ndarray) -> np.ndarray:
     keys = np.column_stack([np.resize(products, len(lam)), claim.y, claim.m.astype(float)])
     _, group = np.unique(keys, axis=0, return_inverse=True)
     group = group.ravel()
-    is_gathered = (np.bincount(group, lam > 0) == 1) & (np.bincount(group) > 1)
+    is_gathered = (np.bincount(group, lam != 0) == 1) & (np.bincount(group) > 1)
     per_weight = np.bincount(group, lam) / np.bincount(group, claim.s)
     return np.where(is_gathered[group], per_weight[group] * claim.s, lam)
 
@@ -233,7 +235,7 @@ def _with_penalty(
     claim: ModelClaim, penalty: Any, C: float, delta: float | None, xi: Callable[[], np.ndarray]
 ) -> ModelClaim:
     known = float(delta) if delta and math.isfinite(delta) else 0.0
-    hints = Hints(np.maximum(claim.lam, 0), known, xi, 2 if claim.has_two_copies else 1)
+    hints = Hints(penalty.clipped(claim.lam), known, xi, 2 if claim.has_two_copies else 1)
     return replace(claim, penalty=exact_penalty(penalty, C, claim.s, hints))
 
 

@@ -16,6 +16,7 @@ from flint import arb
 from svmqp._exceptions import InputError
 from svmqp._penalties.functions import function_name
 from svmqp._penalties.penalties import Penalty, registered_name
+from svmqp._penalties.signed import ClosedFormLoss
 from svmqp._penalties.tangent import find_tangent
 from svmqp._rounding import FUNCTION_ROUNDING
 from svmqp._verify import penalties as exact
@@ -52,9 +53,8 @@ def trusted_about(penalty: Penalty) -> list[str]:
     if penalty.has_delta and _exact_function(penalty.F.unshifted) is None:
         notes.append("that your F is convex and increasing, and its values and slopes in float64")
     if penalty.has_delta and _exact_loss(penalty.loss) is None:
-        notes.append(
-            "that your loss is convex and increasing, and its values and slopes in float64"
-        )
+        shape = "never negative" if penalty.is_signed else "increasing"
+        notes.append(f"that your loss is convex and {shape}, and its values and slopes in float64")
     return notes
 
 
@@ -87,15 +87,19 @@ def _convex(penalty: Any, C: float, s: np.ndarray, hints: Hints) -> Formula:
 def _slack_sum(penalty: Any, C: float, s: np.ndarray, hints: Hints) -> Formula:
     given = penalty.F.unshifted
     F = _exact_function(given) or _trusted_function(given, hints.delta / C)
-    loss = _exact_loss(penalty.loss) or partial(_trusted_loss, penalty.loss, s, hints)
+    trusted = _trusted_signed_loss if penalty.is_signed else _trusted_loss
+    loss = _exact_loss(penalty.loss) or partial(trusted, penalty.loss, s, hints)
     return lambda: exact.general(F(), loss(), C, s, hints.delta, hints.copies)
 
 
 def _exact_loss(loss: Any) -> Callable[[], exact.ExactLoss] | None:
     if loss.is_power:
         return partial(exact.power_loss, loss.sigma)
-    function = _exact_function(loss.function)
-    return function and (lambda: exact.loss_of(function()))
+    if isinstance(loss, ClosedFormLoss):
+        return partial(exact.SIGNED_LOSSES[loss.name], **loss.stored())
+    function = _exact_function(loss.function.unshifted)
+    as_loss = exact.mirrored if loss.is_signed else exact.loss_of
+    return function and (lambda: as_loss(function()))
 
 
 def _trusted_loss(loss: Any, s: np.ndarray, hints: Hints) -> exact.ExactLoss:
@@ -110,6 +114,24 @@ def _trusted_loss(loss: Any, s: np.ndarray, hints: Hints) -> exact.ExactLoss:
         lambda xi: balls(loss.values_above(_floats_above(xi))) + (offset + error),
         lambda g: heights - (offset - error),
         rationals(slopes * (1 - FUNCTION_ROUNDING)),
+    )
+
+
+def _trusted_signed_loss(loss: Any, s: np.ndarray, hints: Hints) -> exact.ExactLoss:
+    """The same, where each row's φ* lies below its chord from zero to that row's slope."""
+    slopes = np.clip(hints.lam / ((hints.delta or 1.0) * s), loss.min_slope, loss.max_slope)
+    heights, divisors = balls(loss.conjugates(slopes)), rationals(np.where(slopes, slopes, 1.0))
+
+    def values(xi: np.ndarray) -> np.ndarray:
+        ends = _floats_above(xi), -_floats_above(-xi)
+        return balls(np.maximum(*map(loss.values_above, ends))) + arb(loss.offset)
+
+    return exact.ExactLoss(
+        values,
+        lambda g: heights * balls(g / divisors) - arb(loss.offset),
+        rationals(np.maximum(slopes, 0)),
+        rationals(np.minimum(slopes, 0)),
+        is_signed=True,
     )
 
 
@@ -141,6 +163,9 @@ _FORMULAS: dict[str | None, Callable[..., Formula | None]] = {
     "l1": _slack_sum,
     "squared_sum": _slack_sum,
     "squared_hinge": _slack_sum,
+    "least_squares": _slack_sum,
+    "logistic": _slack_sum,
+    "pinball": _slack_sum,
     "general": _slack_sum,
     "top_k": _top_k,
     "convex": _convex,

@@ -82,7 +82,7 @@ def _part(fitted: Fitted, data: TrainingSet, support: np.ndarray, number: int) -
         w=w,
         beta=level * beta,
         b=b,
-        lam=np.maximum(problem.y * problem.unfold(level * beta), 0),
+        lam=problem.penalty.clipped(problem.y * problem.unfold(level * beta)),
         rho=rho,
         mu=mu,
     )

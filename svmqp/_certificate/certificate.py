@@ -88,6 +88,7 @@ class Certificate:
         ``primal - dual``.
     relative_gap : float
         ``gap / (primal - P(0))``, or over the larger bound in size where the optimum is negative.
+        Under a signed loss, the least value that P can have stands for P(0).
         It is infinite if the bounds cross. Where the rounding of a large P(0) would hide it, it
         comes from bounds that leave P(0) out, and is smaller than that quotient.
     residuals : Residuals
@@ -122,6 +123,7 @@ class Proof:
         problem, model = self.problem, self.model
         # With w = 0 and no slack the objective is P(0), the least there is, however it rounds.
         at_origin = problem.nu is None and not model.coefficients.any() and self.upper < math.inf
+        at_origin = at_origin and not problem.penalty.is_signed
         if at_origin and (model.margins - problem.margins >= problem.margin_rounding).all():
             return 0.0
         return relative_gap(*self.sharpest_bounds)
@@ -158,9 +160,9 @@ class Proof:
                 # Here λ may be any multiple of the true one.
                 lam = lam * (model.expansion.norm / max(abs(lam @ problem.margins), 1e-300))
             # A rescaled model has paid for the error in its margins by a longer w.
-            allowance = max(self.upper - bare, float(lam @ model.margin_error))
+            allowance = max(self.upper - bare, float(np.abs(lam) @ model.margin_error))
         if problem.level or (problem.linear and model.precision < Precision.EXTENDED):
-            allowance += UNIT * abs(model.b) * float(lam.sum())  # b itself had to be rounded.
+            allowance += UNIT * abs(model.b) * float(np.abs(lam).sum())  # b had to be rounded.
         allowance += model.expansion.norm_error / 2 + self.bound.rounding
         scale = _scale(problem, self.upper, self.bound.value)
         return allowance / scale if scale > 0 else 0.0

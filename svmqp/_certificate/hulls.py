@@ -57,6 +57,8 @@ def refuse_inseparable(
     Without ``lam`` the search is quick. With it, the search is thorough, and tries first the rows
     where ``lam`` is large, which is where a diverging dual points.
     """
+    if problem.has_own_margins and problem.margins.min() <= 0:
+        return  # Such margins may be met where the hulls overlap.
     found = None if problem.X.dtype.kind in "OV" else _conflicting_copies(problem)
     if found is None and not problem.kernel.separates_distinct_rows:
         found = _vanishing_combination(problem, lam, seconds)

@@ -5,12 +5,14 @@ Nothing here is part of the proof: the upper bound holds for any offsets, and th
 Constraint j starts to have slack when its offset passes a *knot*, the row's score less y·m. For
 y = +1 the slack lies above the knot, and for y = −1 below it. So the objective is convex in an
 offset, and with the hinge it is linear between knots, which makes its minimum a weighted quantile.
+So it is with the pinball loss, whose slope beyond the margin only changes the quantile.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from scipy.optimize import brentq
@@ -26,6 +28,8 @@ _GOLDEN_STEPS = 76
 # The first figure is in rows of equal weight, and the second is relative.
 _TIE_IN_ROWS = 1e-9
 _TIE_IN_WEIGHT = 1e-12
+# A root is found to this share of its bracket.
+_ROOT_SHARE = 1e-16
 
 
 def best_offsets(problem: Problem, scores: np.ndarray) -> tuple[Interval, float]:
@@ -56,22 +60,40 @@ def _best_interval(problem: Problem, knots: np.ndarray) -> Interval:
     low, high = float(knots[y < 0].max()), float(knots[y > 0].min())
     if penalty.hard:
         return (low + high) / 2, (low + high) / 2
-    if low <= high:
+    if low <= high and not penalty.is_signed:
         return low, high
-    if penalty.boxed:
-        return _weighted_quantile(knots, s, float(s[y < 0].sum()))
+    if penalty.has_delta and penalty.loss.has_flat_conjugate:
+        tau = -penalty.loss.min_slope
+        if low <= high and not tau:
+            return low, high
+        return _weighted_quantile(
+            knots, s, float(s[y < 0].sum() + tau * s[y > 0].sum()) / (1 + tau)
+        )
 
     def slacks(b: float) -> np.ndarray:
-        return np.maximum(y * (b - knots), 0)
+        return penalty.clipped(y * (b - knots))
 
     def slope(b: float) -> float:
         return float((s * y) @ penalty.loss.scaled_slopes(slacks(b)))
 
-    if penalty.has_delta:
+    if penalty.is_signed:
+        b = _root_near(slope, float(s @ knots / s.sum()), float(np.ptp(knots)) / 8 or 1.0)
+    elif penalty.has_delta:
         b = brentq(slope, high, low, xtol=1e-16, maxiter=200, disp=False)
     else:
         b = _golden_section(lambda b: penalty.value(slacks(b), s, problem.C), high, low)
     return b, b
+
+
+def _root_near(rising: Callable[[float], float], start: float, step: float) -> float:
+    """A root of a rising function, or ``start`` if there is none. The steps double to pass it."""
+    rising = cache(rising)
+    near, direction = start, -1.0 if rising(start) > 0 else 1.0
+    while math.isfinite(far := near + direction * step) and math.isfinite(rising(near)):
+        if direction * rising(far) >= 0:
+            return brentq(rising, near, far, xtol=_ROOT_SHARE * step, maxiter=200, disp=False)
+        near, step = far, 2 * step
+    return start
 
 
 def _weighted_quantile(knots: np.ndarray, s: np.ndarray, weight_below: float) -> Interval:

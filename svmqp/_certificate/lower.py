@@ -17,6 +17,7 @@ is below the objective of every model, and so below the optimum. This is weak du
 nothing of λ and μ but feasibility, which is why no solver has to be trusted.
 
 With the elastic net R(w) in place of ½‖w‖², its conjugate R*(v) replaces ½‖v‖² in the same way.
+Under a signed loss each margin's constraint is an equality, so ξ and λ may take either sign.
 
 Floating point leaves two things to do. Each of the three terms is moved against the bound by its
 worst rounding. And a repaired λ is feasible only to rounding, so the bound is for an exactly
@@ -42,6 +43,8 @@ _PAST_BOUND_ROUNDINGS = 12
 # That scaling takes the same share off mᵀλ + hᵀμ, and only shortens v. Then each term is rounded
 # once as its error is added to it, and at most 3 times in the last line's subtractions.
 _LAST_ROUNDINGS = _PAST_BOUND_ROUNDINGS + 1 + 3
+# A conjugate is taken within that many roundings of λ, and so within twice as many of the scaled λ.
+_SIGNED_ROUNDINGS = 2 * _PAST_BOUND_ROUNDINGS
 # With ν the sums of λ are fixed, so what is taken off some multipliers to bring them within their
 # bounds must be added to others. And the sums have to reach the exact r, not the stored one.
 _NU_STEP_ROUNDINGS = 2 * _PAST_BOUND_ROUNDINGS + R_ROUNDINGS
@@ -85,17 +88,19 @@ def lower_bound(
         value = t * gain / 2 * (1 - _LAST_ROUNDINGS * UNIT)
         return Bound(float(value), lam, None, mu, t * (gain_error + t * norm_error / 2))
 
-    value, delta = _less_conjugates(problem, lam, model, gain, norm / 2)
+    value, delta = _less_conjugates(problem, step, model, gain, norm / 2)
     return Bound(value, lam, delta, mu, gain_error + norm_error / 2)
 
 
 def _less_conjugates(
-    problem: Problem, lam: np.ndarray, model: ScoredModel, gain: Any, of_weights: Any
+    problem: Problem, step: _StepToFeasible, model: ScoredModel, gain: Any, of_weights: Any
 ) -> tuple[Any, Any]:
     """``gain`` less the weights' term and P*(λ), or the floor if that is higher. And the δ."""
-    xi = problem.slacks(model.margins)
+    lam, xi = step.lam, problem.slacks(model.margins)
     conjugate = problem.penalty.conjugate(lam, problem.weights, problem.C, xi)  # At least P*(λ)
     last_error = _LAST_ROUNDINGS * UNIT * (abs(gain) + 2 * of_weights + abs(conjugate.value))
+    if problem.penalty.is_signed:  # Its terms may rise as the multipliers are scaled down.
+        last_error += (step.share + _SIGNED_ROUNDINGS * UNIT) * conjugate.size
     value = gain - of_weights - conjugate.value - last_error
     return unwrapped(np.fmax(value, floor_of(problem))), conjugate.delta
 
@@ -124,7 +129,7 @@ def _with_elastic_net(
     if ratio < 1:
         of_weights = elastic_net.conjugate(v, error, ratio)
         rounding = of_weights - elastic_net.conjugate(v, 0.0, ratio)
-    value, delta = _less_conjugates(problem, lam, model, gain - gain_error, of_weights)
+    value, delta = _less_conjugates(problem, step, model, gain - gain_error, of_weights)
     if share < 1:
         floor = floor_of(problem)
         value = floor + share * (value - floor) - _LAST_ROUNDINGS * UNIT * (abs(value) + abs(floor))
@@ -147,14 +152,14 @@ def floor_of(problem: Problem) -> float:
 class _StepToFeasible:
     """A bound on the step d from λ to an exactly feasible point. Σ|d| is at most ``size``.
 
-    Without ν, the step scales the heavier class down by the imbalance |yᵀλ|. That class has at
-    least half of Σλ, so no multiplier moves by more than the share 2·size/Σλ of itself. With ν each
-    group's sum is fixed, and the whole step may fall on any one row.
+    Without ν, the step scales the heavier sign of y·λ down by the imbalance |yᵀλ|. That side has
+    at least half of Σ|λ|, so no multiplier moves by more than the ``share`` 2·size/Σ|λ| of itself.
+    With ν each group's sum is fixed, and the whole step may fall on any one row.
     """
 
     def __init__(self, problem: Problem, lam: np.ndarray) -> None:
-        self.lam = lam
-        self.total = unwrapped(lam.sum(axis=-1))
+        self.lam, self.lam_sizes = lam, np.abs(lam)
+        self.total = unwrapped(self.lam_sizes.sum(axis=-1))
         self.is_proportional = problem.nu is None
         roundings = 0 if self.is_proportional else _NU_STEP_ROUNDINGS
         if problem.copies == 2:  # A row's β = λ⁺ − λ⁻ is rounded, which moves v as a step would.
@@ -164,13 +169,13 @@ class _StepToFeasible:
             in_group = lam if len(problem.groups) == 1 else lam * mask
             reached, error = long_dot(in_group, problem.y)
             self.size += _SUM_ALLOWANCE * (abs(reached - wanted) + error)
+        self.share = 2 * self.size / np.fmax(self.total, UNDERFLOW)
 
     def times(self, sizes: np.ndarray) -> Any:
         """At least Σ |d|·sizes, for sizes that are not negative."""
         if not self.is_proportional:
             return self.size * unwrapped(sizes.max(axis=-1))
-        share = 2 * self.size / np.fmax(self.total, UNDERFLOW)
-        return unwrapped(share * np.vecdot(self.lam, sizes))
+        return unwrapped(self.share * np.vecdot(self.lam_sizes, sizes))
 
 
 def _gain(
@@ -183,7 +188,7 @@ def _gain(
     """mᵀλ + hᵀμ, and a bound on the error in that."""
     gain, error = long_dot(lam, problem.margins)
     error += step.times(np.abs(problem.margins))
-    error += unwrapped(np.sum(lam * problem.margin_rounding, axis=-1))
+    error += unwrapped(np.sum(step.lam_sizes * problem.margin_rounding, axis=-1))
     if problem.constraints and mu is not None:
         # A model may miss a constraint by a tolerance, so the bound is for relaxed constraints.
         relaxed = problem.constraints.h - problem.constraints.room(model.coefficients)

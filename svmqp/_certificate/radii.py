@@ -11,7 +11,7 @@ otherwise zero. An ``l1_ratio`` leaves only its complement of ½‖w‖², which
 
 **The offsets.** Each group of constraints in ``Problem.groups`` has one offset, and the optimum's
 minimises the objective at w*. Move the model's offset by d. A slack is then shortfall + y·d where
-that is positive, and the objective's slope in d is a positive multiple of
+that is positive or the loss is signed, and the objective's slope in d is a positive multiple of
 
     Σ y s φ′(slack) − total/C.
 
@@ -114,14 +114,15 @@ def _holds_optimum(problem: Problem, shortfall: np.ndarray, moves: np.ndarray) -
         return (is_short & (signs > 0)).any(axis=-1).all(axis=0)
     slopes, underflow = is_short, 0.0
     if not problem.penalty.boxed:
-        least, most = problem.penalty.loss.slope_range(np.maximum(slacks, 0))
-        slopes = np.where(is_short, np.where(signs > 0, least, most), 0.0)
+        loss = problem.penalty.loss
+        least, most = loss.slope_range(loss.clipped(slacks))
+        slopes = np.where(is_short | loss.is_signed, np.where(signs > 0, least, most), 0.0)
         # A slope may underflow, and so may its product with the weight.
         underflow = TINY * (problem.weights.sum(axis=-1) + problem.n)
     # Every term counts against the test by this share of its size: the slopes' own rounding, one
     # for each term of the sum, 2 for the factors here, and 6 for total/C and its allowance.
     share = FUNCTION_ROUNDING + (problem.n + 8) * UNIT
-    terms = slopes * problem.weights * (signs - share)
+    terms = slopes * problem.weights * (signs - np.where(slopes < 0, -share, share))
     holds = True
     for mask, total in problem.groups:
         wanted = total / problem.C

@@ -1,4 +1,4 @@
-"""Making a solver's multipliers λ feasible, to rounding: 0 ≤ λ, P*(λ) finite, and Bᵀλ = r."""
+"""Making a solver's λ feasible, to rounding: of the right sign, with P*(λ) finite and Bᵀλ = r."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _NEAR_ENOUGH = 4 * EPS
 def feasible(problem: Problem, lam: np.ndarray, xi: np.ndarray, delta: float | None) -> np.ndarray:
     """A feasible λ near the given one. The solver's slacks and δ are hints."""
     s, C = problem.weights, problem.C
-    lam = problem.penalty.repaired(np.maximum(lam, 0), s, C, xi, delta)
+    lam = problem.penalty.repaired(problem.penalty.clipped(lam.copy()), s, C, xi, delta)
     if problem.nu is None:
         return _balanced(lam, problem.y) if problem.groups else lam
     if problem.copies == 2 and lam.sum() < _CLOSED_TUBE * problem.r[-1]:
@@ -29,15 +29,15 @@ def feasible(problem: Problem, lam: np.ndarray, xi: np.ndarray, delta: float | N
 
 
 def _balanced(lam: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Scaling down the heavier class gives yᵀλ = 0, and cannot make P*(λ) infinite."""
-    is_positive = y > 0
-    positive, negative = float(lam[is_positive].sum()), float(lam[~is_positive].sum())
+    """Scaling down the heavier sign of y·λ gives yᵀλ = 0, and cannot make P*(λ) infinite."""
+    beta = y * lam
+    positive, negative = float(np.maximum(beta, 0).sum()), -float(np.minimum(beta, 0).sum())
     if not abs(positive - negative) > EPS * (positive + negative):
         return lam
     if positive > negative:
-        lam[is_positive] *= negative / positive
+        lam[beta > 0] *= negative / positive
     else:
-        lam[~is_positive] *= positive / negative
+        lam[beta < 0] *= positive / negative
     return lam
 
 

@@ -46,9 +46,10 @@ def dual_feasibility(given: np.ndarray | None, repaired: np.ndarray) -> Any:
 
 def complementarity(problem: Problem, model: ScoredModel, bound: Bound, objective: Any) -> Any:
     """Σ λ times each margin's surplus, plus the like term for the slacks, over the objective."""
-    total = np.vecdot(bound.lam, np.maximum(model.margins - problem.margins, 0))
+    xi = problem.slacks(model.margins)
+    total = np.vecdot(bound.lam, xi - (problem.margins - model.margins))
     if bound.delta is not None:
-        xi, costs = problem.slacks(model.margins), bound.delta * problem.weights
+        costs = bound.delta * problem.weights
         with np.errstate(over="ignore", invalid="ignore"):
             total = total + problem.penalty.loss.complementarity(xi, bound.lam, costs).sum(axis=-1)
     return _ratio(total, abs(objective))

@@ -2,7 +2,8 @@
 
 The slacks ξ are recomputed from the model's margins, each lowered by its worst rounding. The model
 then surely meets every constraint, and since P never falls as a slack grows, the bound holds both
-for the exact model and for the scores that ``decision_function`` returns.
+for the exact model and for the scores that ``decision_function`` returns. A signed loss may fall,
+so it takes whichever end of each margin's interval costs more.
 """
 
 from __future__ import annotations
@@ -17,8 +18,6 @@ from svmqp._penalties import elastic_net
 from svmqp._problem.problem import Problem
 from svmqp._rounding import LONG_UNIT, TINY, UNDERFLOW, UNIT, unwrapped
 
-# A slack is rounded as a difference, as its error is added, and by this factor. One is to spare.
-_SLACK_FACTOR = 1 + 4 * UNIT
 # The last line rounds each term at most 3 times. ½‖w‖² has 2 roundings from adding its errors,
 # or 1 and then 2 from ν-SVC's division of w by ρ. That makes 6, and 2 are to spare.
 _LAST_ROUNDINGS = 8
@@ -37,16 +36,17 @@ def upper_bound(problem: Problem, model: ScoredModel) -> float:
     if problem.penalty.hard and problem.is_scalable:
         return _at_unit_margin(model, half_norm)
 
-    shortfall = (problem.margins - model.margins) + (model.margin_error + problem.margin_rounding)
-    cost = _cost(problem, shortfall)
+    error = model.margin_error + problem.margin_rounding
+    xi = problem.penalty.worst_slacks(problem.margins - model.margins, error)
+    cost = _cost(problem, xi)
     if problem.level:
-        cost = max(cost, _cost(problem, _shortfall_of_predictions(problem, model)))
+        cost = max(cost, _cost(problem, _slacks_of_predictions(problem, model)))
     reward = _reward(problem, model)
     rounding = _LAST_ROUNDINGS * UNIT * (half_norm + abs(cost))
     rounding += _REWARD_ROUNDINGS * UNIT * abs(reward)
     # An objective that underflowed to zero would meet the trivial lower bound. ½‖w‖² can lose TINY
     # in that way, and so can the sum that C multiplies.
-    if model.coefficients.any() or ((shortfall > 0).any() and not problem.penalty.may_be_flat):
+    if model.coefficients.any() or (xi.any() and not problem.penalty.may_be_flat):
         rounding += TINY * (1 + problem.C)
     return half_norm + cost - reward + rounding
 
@@ -72,9 +72,7 @@ def _at_unit_margin(model: ScoredModel, half_norm: float) -> float:
     return half_norm / least / least * _HARD_FACTOR
 
 
-def _cost(problem: Problem, shortfall: np.ndarray) -> Any:
-    """At least P(ξ), given how far each margin may be below the wanted one."""
-    xi = np.maximum(shortfall, 0) * _SLACK_FACTOR
+def _cost(problem: Problem, xi: np.ndarray) -> Any:
     return unwrapped(problem.penalty.value(xi, problem.weights, problem.C))
 
 
@@ -86,8 +84,8 @@ def _reward(problem: Problem, model: ScoredModel) -> Any:
     return unwrapped(problem.r[-1] * last_offset)
 
 
-def _shortfall_of_predictions(problem: Problem, model: ScoredModel) -> np.ndarray:
-    """At least m less each margin, for scores that have the level added and are then rounded.
+def _slacks_of_predictions(problem: Problem, model: ScoredModel) -> np.ndarray:
+    """At least each slack, for scores that have the level added and are then rounded.
 
     That rounding is far larger than any other, so it is carried out and not merely bounded.
     Rounding keeps order, so the worst score before it gives the worst score after it.
@@ -99,4 +97,5 @@ def _shortfall_of_predictions(problem: Problem, model: ScoredModel) -> np.ndarra
     predictions = worst_scores + level
     margins = y * (predictions - level) - rho
     rounding = UNIT * (2 * np.abs(margins) + abs(rho))  # The two subtractions just above.
-    return (problem.margins - margins) + (rounding + problem.margin_rounding)
+    error = rounding + problem.margin_rounding
+    return problem.penalty.worst_slacks(problem.margins - margins, error)

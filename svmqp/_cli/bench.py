@@ -28,6 +28,8 @@ def bench(
     ] = None,
     F: options.F = None,
     sigma: options.Sigma = None,
+    signed: options.Signed = False,
+    tau: options.Tau = None,
     loss: options.Loss = None,
     C: Annotated[
         list[float] | None, Option("--C", metavar="NUMBER", help="Repeatable. Default: 1.")
@@ -101,7 +103,10 @@ def bench(
         "forms": form,
         "C": C,
         "kernels": kernel,
-        "penalties": penalties_from_text(penalty or [], F=F, sigma=sigma, loss=loss) or None,
+        "penalties": penalties_from_text(
+            penalty or [], F=F, sigma=sigma, loss=loss, signed=signed or None, tau=tau
+        )
+        or None,
         "tol": tol,
         "repeats": repeats,
         "time_limit": time_limit,

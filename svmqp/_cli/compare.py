@@ -15,13 +15,18 @@ def compare(
     ] = None,
     penalty: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help=f"{options.PENALTY_HELP} Repeatable. Default: all."),
+        Option(
+            metavar="NAME",
+            help=f"{options.PENALTY_HELP} Repeatable. Default: all on the slack.",
+        ),
     ] = None,
     solver: options.Solvers = None,
     form: options.Forms = None,
     C: Annotated[float, Option("--C", help="The weight of the penalty.")] = 1.0,
     F: options.F = None,
     sigma: options.Sigma = None,
+    signed: options.Signed = False,
+    tau: options.Tau = None,
     loss: options.Loss = None,
     l1_ratio: Annotated[float, Option("--l1-ratio", help=options.L1_RATIO_HELP)] = 0.0,
     kernel: options.Kernel = "linear",
@@ -71,7 +76,9 @@ def compare(
         from svmqp._cli import compare_plot
 
         compare_plot.check(plot, data)
-    penalties = penalties_from_text(penalty or [], F=F, sigma=sigma, loss=loss)
+    penalties = penalties_from_text(
+        penalty or [], F=F, sigma=sigma, loss=loss, signed=signed or None, tau=tau
+    )
     penalties = penalties or penalties_from_text(EVERY_PENALTY, F=None)
     shape: dict[str, Any] = {
         "kernel": kernel,

@@ -29,8 +29,7 @@ def fit(
         Texts,
         _several(
             "--penalty",
-            "l1 (the default), hard, squared_sum, squared_hinge, general (see --F, --sigma and "
-            "--loss) or top_k.",
+            f"l1 (the default), {options.PENALTY_NAMES} or top_k.",
             "NAME",
         ),
     ] = None,
@@ -66,6 +65,8 @@ def fit(
         Texts, _several("--sigma", "The general penalty's power of each slack.")
     ] = None,
     loss: Annotated[Texts, _several("--loss", options.LOSS_HELP, "LOSS")] = None,
+    signed: options.Signed = False,
+    tau: Annotated[Texts, _several("--tau", options.TAU_HELP)] = None,
     top_k: Annotated[Texts, _several("--top-k", "Penalise only the K largest slacks.", "K")] = None,
     l1_ratio: Annotated[Texts, _several("--l1-ratio", options.L1_RATIO_HELP)] = None,
     kernel: options.KernelOrMatrix = None,
@@ -176,8 +177,8 @@ def fit(
         "multi_class": multi_class,
         "quantile": quantile,
     }
-    numbers = {"C": C, "nu": nu, "epsilon": epsilon, "sigma": sigma, "top_k": top_k}
-    lists = fit_settings.lists_to_try(penalty, F, loss, gamma, l1_ratio=l1_ratio, **numbers)
+    numbers = {"C": C, "nu": nu, "epsilon": epsilon, "sigma": sigma, "tau": tau, "top_k": top_k}
+    lists = fit_settings.lists_to_try(penalty, F, loss, gamma, signed, l1_ratio=l1_ratio, **numbers)
     svms = fit_settings.models_to_try(kind, fixed, optional, lists)
     plan = Plan(fit_settings.scaling(scale, scale_range), cv, metric, probability, jobs)
     fit_settings.check_plan(plan, kind, len(svms))

@@ -32,7 +32,7 @@ PLOT_FORMATS = (".png", ".pdf", ".svg")
 Texts = Sequence[str] | None
 #: The parameters that only some estimators have, and the flags that set them.
 FLAGS = {
-    "penalty": "--penalty, --F, --sigma, --loss or --top-k",
+    "penalty": "--penalty, --F, --sigma, --loss, --signed, --tau or --top-k",
     "C": "--C",
     "epsilon": "--epsilon",
     "quantile": "--quantile",
@@ -71,16 +71,17 @@ def models_to_try(
 
 
 def lists_to_try(
-    penalty: Texts, F: str | None, loss: Texts, gamma: Texts, **numbers: Texts
+    penalty: Texts, F: str | None, loss: Texts, gamma: Texts, signed: bool, **numbers: Texts
 ) -> dict[str, list[Any]]:
     found = {name: _numbers(name, texts) for name, texts in numbers.items()}
     gammas = map(gamma_from_text, _values(gamma))
     for value in found["epsilon"]:
         if not 0 <= value < math.inf:
             raise InputError(f"--epsilon must be finite and not negative, not {value:g}.")
+    shapes = {name: found[name] for name in ("sigma", "tau", "top_k")}
     return {
         "penalty": penalties_from_text(
-            _values(penalty), F=F, sigma=found["sigma"], loss=_values(loss), top_k=found["top_k"]
+            _values(penalty), F=F, loss=_values(loss), signed=signed or None, **shapes
         ),
         "nu": list(map(checked_nu, found["nu"])),
         "C": list(map(checked_C, found["C"])),

@@ -9,7 +9,11 @@ from typer import Option
 # Help must load no numerical library, so a test holds these names to the registries.
 KERNEL_NAMES = "linear, rbf, poly"
 _FUNCTIONS = "power:P, exp:SCALE or huber:THRESHOLD"
-PENALTY_HELP = "hard, l1, squared_sum, squared_hinge, or general (see --F, --sigma and --loss)."
+PENALTY_NAMES = (
+    "hard, squared_sum, squared_hinge, least_squares, logistic, pinball (see --tau), general (see "
+    "--F, --sigma, --loss and --signed)"
+)
+PENALTY_HELP = f"One of l1, {PENALTY_NAMES}."
 
 Solvers = Annotated[
     list[str] | None,
@@ -24,6 +28,14 @@ F = Annotated[str | None, Option("--F", help=f"The general penalty's F: {_FUNCTI
 LOSS_HELP = f"The general penalty's loss on each slack, in place of a power: {_FUNCTIONS}."
 Loss = Annotated[str | None, Option(help=LOSS_HELP)]
 Sigma = Annotated[float | None, Option(help="The general penalty's power of each slack.")]
+Signed = Annotated[
+    bool,
+    Option(
+        "--signed", help="Apply --loss to |1 - y f(x)|, so that rows beyond the margin pay too."
+    ),
+]
+TAU_HELP = "The pinball penalty's slope beyond the margin, from 0 to 1."
+Tau = Annotated[float | None, Option(help=TAU_HELP)]
 L1_RATIO_HELP = (
     "From 0 to 1: the share of ‖w‖₁ in the cost of a linear model's weights. It sets some to zero."
 )

@@ -6,6 +6,7 @@ from svmqp._text import aligned
 
 _LEGEND = """\
 both: the primal and the dual. any_F: with sigma 1 or 2, if need be by a search on δ.
+signed: least_squares and pinball. Of cvxpy's solvers, logistic needs one that takes any_sigma.
 --solver also takes auto, and scikit-learn's libsvm and liblinear as baselines.
 In compare and bench it takes your own solver too, as module:attribute."""
 
@@ -23,9 +24,11 @@ def solvers(as_json: options.Json = False) -> None:
     if as_json:
         print_json(rows)
         return
-    columns = [name for name in rows[0] if name != "installed"]
+    columns = [name for name in rows[0] if name not in ("engine", "installed")]
     print(aligned([columns, *([str(row[name]) for name in columns] for row in rows)]))
     print(f"\n{_LEGEND}")
+    native = [str(row["solver"]) for row in rows if row["engine"] == "native"]
+    print(f"Native: {', '.join(native)}. The others run through cvxpy.")
     absent = [str(row["solver"]) for row in rows if not row["installed"]]
     if absent:
         print(f"Not installed: {', '.join(absent)}. Install with pip, by that name.")

@@ -46,7 +46,11 @@ def _of_multipliers(problem: Problem, point: Point) -> Iterator[tuple[str, Point
     lam = point.lam
     if lam is None:
         return
-    if lam.min() < 0:
+    if problem.penalty.is_signed:
+        yield "Its lam seems to be negated. It has the sign of φ′(ξ).", replace(point, lam=-lam)
+        words = "Its lam seems to carry the labels' signs. Give λ, not y·λ."
+        yield words, replace(point, lam=problem.y * lam)
+    if lam.min() < 0 and not problem.penalty.is_signed:
         yield "Its lam seems to be negated. Give λ ≥ 0.", replace(point, lam=-lam)
         yield (
             "Its lam seems to carry the labels' signs. Give λ ≥ 0, not y·λ.",

@@ -87,7 +87,7 @@ def _run(
     """Run one solver, prove its answer, and polish that."""
     steps: list[tuple[int, float]] = []
     limits = replace(limits, report=reporter(route.name, steps, watcher))
-    posed = problem.with_margins(problem.margins + route.rise) if route.rise else problem
+    posed = problem.with_moved_margins(route.rise) if route.rise else problem
     attempt = route.solver.run(posed, route.form, limits)
     attempt, own = _judged(posed, route, attempt, limits.tol, adjusts=polish)
     proof, is_certified = own, own.gap <= limits.tol

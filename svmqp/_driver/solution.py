@@ -67,9 +67,10 @@ class Solution:
     b_interval : (float, float)
         Every b in it is as good; ``b`` is its middle.
     xi, lam : ndarray
-        The slacks, and the multipliers of the margin constraints.
+        The slacks, and the multipliers of the margin constraints. Under a signed loss both take
+        either sign.
     gamma : ndarray or None
-        The multipliers of ξ ≥ 0. None if the penalty has no δ.
+        The multipliers of ξ ≥ 0. None if the penalty has no δ, or is signed.
     delta : float or None
         The effective C. None if the penalty has no δ.
     margin : float
@@ -127,19 +128,30 @@ class Solution:
     def kinds(self) -> np.ndarray:
         """For each support vector, "on_margin", "inside" or "misclassified".
 
-        Without classes, those that are not on the margin are "outside".
+        Under a signed loss there are also those "beyond" the margin. Without classes, those that
+        are not on the margin are "outside".
         """
-        kinds = kinds_of(self._row_slacks[self.support])
+        kinds = kinds_of(self._row_slacks[self.support], self._wrong_from(self.support))
         if TASKS[self.problem.task].has_classes:
             return kinds
         return np.where(kinds == "on_margin", kinds, "outside")
+
+    def _wrong_from(self, rows: Any) -> Any:
+        """The slack, in units of the margin, at which each of these rows is misclassified."""
+        return self.problem.margins[rows] / self._unit if self.problem.has_own_margins else 1.0
 
     @property
     def _row_slacks(self) -> np.ndarray:
         """Each row's slack, in units of the margin."""
         xi = self.xi
         unit = as_column(self._unit)
-        if self.problem.penalty.boxed and self.gamma is not None:
+        penalty = self.problem.penalty
+        if penalty.is_signed and self.delta is not None:
+            # So does a multiplier between the slopes on either side of the loss's corner.
+            slopes = self.lam * (1 + ON_MARGIN) / (as_column(self.delta) * self.problem.weights)
+            is_free = (penalty.loss.lower_corner < slopes) & (slopes < penalty.loss.corner)
+            xi = np.where(is_free & (np.abs(xi) < _NEAR_MARGIN * unit), 0.0, xi)
+        elif penalty.boxed and self.gamma is not None:
             # A multiplier below its bound puts its row on the margin, whatever slack tol allows.
             xi = np.where((self.gamma > ON_MARGIN * self.lam) & (xi < _NEAR_MARGIN * unit), 0.0, xi)
         return self.problem.fold(xi) / unit
@@ -183,7 +195,7 @@ class Solution:
         -------
         pandas.DataFrame
             A row for each constraint, under the number of its row in the caller's X. It has the
-            sign ``y``, the ``margin`` reached, ``xi``, ``lam``, ``gamma`` (NaN with no δ), and
+            sign ``y``, the ``margin`` reached, ``xi``, ``lam``, ``gamma`` (NaN if it is None), and
             ``kind``, which is as in `kinds` or else "not_support". Unless they are all 1, it also
             has each ``weight`` and ``wanted`` margin.
         """
@@ -208,8 +220,10 @@ def pair_summary(solution: Solution) -> PairSummary:
     problem, has_classes = solution.problem, TASKS[solution.problem.task].has_classes
     is_support = solution.beta != 0
     slacks = solution._row_slacks
-    on_margin = is_support & (slacks <= ON_MARGIN)
-    misclassified = is_support & (slacks >= 1) & has_classes
+    on_margin = is_support & (np.abs(slacks) <= ON_MARGIN)
+    beyond = is_support & (slacks < -ON_MARGIN)
+    is_short = is_support & (slacks > ON_MARGIN)
+    misclassified = is_short & (slacks >= solution._wrong_from(...)) & has_classes
     signed_scores = solution.margins
     if solution.rho is not None:
         signed_scores = signed_scores + as_column(solution.rho)
@@ -225,7 +239,8 @@ def pair_summary(solution: Solution) -> PairSummary:
         b=solution.b,
         b_interval=solution.b_interval,
         on_margin=_count(on_margin),
-        inside=_count(is_support & ~on_margin & ~misclassified),
+        inside=_count(is_short & ~misclassified),
+        beyond=_count(beyond),
         misclassified=_count(misclassified),
         history=solution.history,
         rho=solution.rho,
@@ -261,7 +276,7 @@ def record_of_solution(solution: Solution) -> FittedModel:
     """
     problem, task = solution.problem, TASKS[solution.problem.task]
     X, kernel = problem.X, problem.kernel
-    unit = solution._unit if task.has_classes else 1.0
+    unit = solution._unit if task.has_classes and problem.nu is not None else 1.0
     support = solution.support if solution.w is None else np.zeros(0, dtype=int)
     n_features = problem.d if X.ndim == 2 else None
     if kernel.is_precomputed:
@@ -285,8 +300,9 @@ def record_of_solution(solution: Solution) -> FittedModel:
     )
 
 
-def kinds_of(xi: np.ndarray) -> np.ndarray:
-    return np.where(xi <= ON_MARGIN, "on_margin", np.where(xi < 1, "inside", "misclassified"))
+def kinds_of(xi: np.ndarray, wrong_from: Any = 1.0) -> np.ndarray:
+    limits = [xi < -ON_MARGIN, xi <= ON_MARGIN, xi < wrong_from]
+    return np.select(limits, ["beyond", "on_margin", "inside"], "misclassified")
 
 
 def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -> Solution:
@@ -296,7 +312,7 @@ def solution_of(problem: Problem, proof: Proof, status: Status, **origin: Any) -
     coefficients = model.coefficients.copy()
     linear = proof.problem.linear
     gamma = None
-    if delta is not None:
+    if delta is not None and not problem.penalty.is_signed:
         # The multiplier of ξ ≥ 0 is what λ leaves of the loss's slope there, which may be zero.
         corner = problem.penalty.loss.slopes(np.zeros(1))
         gamma = np.maximum(delta * corner * problem.weights - lam, 0)

@@ -22,11 +22,11 @@ def first_point(problem: Problem, start: Solution | Point | None) -> Point | Non
     point = checked_point(problem, start)
     if point.lam is None:
         return point
-    lam = point.lam.clip(min=0)
+    lam = problem.penalty.clipped(point.lam)
     if problem.penalty.hard:
         return replace(point, lam=lam, delta=None)
     # Solvers scale λ from its own δ to theirs. Without one, its largest share stands in.
-    delta = point.delta if point.delta and point.delta > 0 else (lam / problem.weights).max()
+    delta = point.delta if point.delta and point.delta > 0 else abs(lam / problem.weights).max()
     return replace(point, lam=lam, delta=float(delta)) if lam.any() else None
 
 

@@ -47,6 +47,7 @@ class PairSummary:
     solver_gap: float | None = None  # Before the polish, if there was one.
     rms_error: float | None = None  # A regression's, on its training rows, under their weights.
     target_spread: float | None = None  # The like error of the targets' mean.
+    beyond: int = 0  # The support vectors beyond the margin, which only a signed loss has.
 
     @property
     def only_class(self) -> str | None:
@@ -66,7 +67,7 @@ class PairSummary:
 
     @property
     def support(self) -> int:
-        return self.on_margin + self.inside + self.misclassified
+        return self.on_margin + self.inside + self.misclassified + self.beyond
 
 
 @public
@@ -78,6 +79,8 @@ class Summary:
     ----------
     penalty, C, kernel, task, nu, epsilon, quantile, l1_ratio, fit_intercept
         The problem that was solved.
+    has_own_margins : bool
+        Whether it came from ``with_margins``.
     constraints : int
         How many constraints on w it had.
     pairs : sequence
@@ -96,6 +99,7 @@ class Summary:
     constraints: int = 0
     quantile: float = MEDIAN
     l1_ratio: float = 0.0
+    has_own_margins: bool = False
 
     @classmethod
     def of(cls, problem: Problem, pair: PairSummary) -> Summary:
@@ -110,6 +114,7 @@ class Summary:
             fit_intercept=problem.fit_intercept,
             constraints=len(problem.constraints.h) if problem.constraints else 0,
             quantile=problem.quantile,
+            has_own_margins=problem.has_own_margins,
             l1_ratio=problem.l1_ratio,
         )
 
@@ -129,6 +134,8 @@ class Summary:
             words.append(f"C = {self.C:g}")
         if self.l1_ratio:
             words.append(f"l1_ratio = {self.l1_ratio:g}")
+        if self.has_own_margins:
+            words.append("own margins")
         if not self.fit_intercept:
             words.append("no intercept")
         if self.constraints:
@@ -300,10 +307,14 @@ def _support(summary: Summary, pair: PairSummary) -> list[tuple[str, str]]:
         return [("support vectors", f"{count}: {kinds}")]
     kinds = f"{pair.on_margin} on the margin, {pair.inside} inside it, {pair.misclassified}"
     rows = [("support vectors", f"{count}: {kinds} misclassified")]
+    if pair.beyond:  # Nearly every row is then a support vector, so their share bounds nothing.
+        return [
+            ("support vectors", f"{count}: {pair.beyond} beyond the margin, {kinds} misclassified")
+        ]
     # Leaving out another row changes nothing, unless the objective counts rows, as ν and P may.
     # Under ‖w‖₁ alone it may change which of several optimal models is found.
     is_sum = summary.nu is None and (pair.delta is not None or summary.penalty == "hard")
-    if is_sum and summary.l1_ratio < 1:
+    if is_sum and summary.l1_ratio < 1 and not summary.has_own_margins:
         bound = f"at most {_error_bound(pair)}, the share of support vectors"
         rows.append(("leave-one-out error", bound))
     return rows

@@ -15,6 +15,8 @@ _SHARE_OF_TOL = 1 / 4
 def useful_rise(proof: Proof) -> float:
     """How far to raise the margins of an uncertified proof's problem. Zero if it would not help."""
     problem, total = proof.problem, float(proof.bound.lam.sum())
+    if problem.penalty.is_signed:  # A row would pay for passing the margin too.
+        return 0.0
     free_slack = problem.penalty.free_slack  # It moves the margin that rescaling aims at.
     if (problem.is_scalable and not free_slack) or problem.nu is not None or not total:
         return 0.0

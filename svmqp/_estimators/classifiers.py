@@ -42,7 +42,7 @@ class SVC(BaseClassifier):
     break_ties : bool
     random_state : int, optional
         Seeds the folds of ``probability``, with 0 by default. The model does not depend on it.
-    penalty : str, General, TopK or Convex
+    penalty : str, General, Pinball, TopK or Convex
         As in ``SVM``. "hinge" is C·Σξ.
     solver, form, time_limit, warm_start
         As in ``SVM``.

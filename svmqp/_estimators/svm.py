@@ -31,7 +31,8 @@ class SVM(BaseClassifier):
     ----------
     penalty : {"l1", "hard", "squared_sum", "squared_hinge"}, General, TopK or Convex
         C·Σξ (also called "hinge"), no slack, ½C·(Σξ)², C·Σξ², C·F(Σφ(ξ)) for a power or any other
-        loss φ, C times the k largest slacks, or C·P(ξ).
+        loss φ, C times the k largest slacks, or C·P(ξ). "least_squares", "logistic" and ``Pinball``
+        are losses on the signed margin, which also price the rows beyond it.
     C : float
     kernel : {"linear", "rbf", "poly", "precomputed"} or callable
     gamma, degree, coef0

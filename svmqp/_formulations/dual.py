@@ -50,7 +50,7 @@ def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
     For a classifier, mᵀλ is Σλ and the equality is yᵀλ = 0. Each penalty writes its own P*: for
     the squared sum it is δ²/(2C), under λ ≤ δ s. Constraints G w ≥ h add hᵀμ to the objective, and
     Gᵀμ to v = Σ λ y x. With ``l1_ratio`` = α, ½ λᵀQλ = ½‖v‖² becomes ‖(|v| − α)₊‖² / (2(1 − α)),
-    and at α = 1 the constraint ‖v‖∞ ≤ 1.
+    and at α = 1 the constraint ‖v‖∞ ≤ 1. Under a signed loss λ may be negative.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
     require_declarable(problem)
     y, m, B, r = problem.y, problem.margins, problem.B, problem.r
 
-    lam = cp.Variable(problem.n, name="lam", nonneg=True)
+    lam = cp.Variable(problem.n, name="lam", nonneg=not problem.penalty.is_signed)
     beta = cp.multiply(y, lam)
     if problem.copies == 2:  # A regression has two constraints for each row.
         beta = beta[: problem.gram.n] + beta[problem.gram.n :]

@@ -54,7 +54,8 @@ def primal(problem: Problem, *, power_cones: bool = False) -> Primal:
 
     The wanted margin m is 1 for a classifier. With ν the margin grows by a variable ρ, and the
     objective gains −C ν S ρ; for one class, b plays that part. Each penalty writes its own P.
-    With ``l1_ratio`` = α, the first term is ½(1 − α)‖w‖² + α‖w‖₁.
+    With ``l1_ratio`` = α, the first term is ½(1 − α)‖w‖² + α‖w‖₁. Under a signed loss the
+    margin's constraint is an equality, and ξ is free.
 
     Parameters
     ----------
@@ -73,12 +74,13 @@ def primal(problem: Problem, *, power_cones: bool = False) -> Primal:
 
     w = cp.Variable(X.shape[1], name="w")
     b = cp.Variable(name="b") if problem.fit_intercept else cp.Constant(0.0)
-    xi = None if penalty.hard else cp.Variable(problem.n, name="xi", nonneg=True)
+    xi = None if penalty.hard else cp.Variable(problem.n, name="xi", nonneg=not penalty.is_signed)
     rho = cp.Variable(name="rho") if len(problem.r) == 2 else None
 
     scores = X @ w if problem.copies == 1 else cp.hstack([X @ w] * problem.copies)
     wanted = m if rho is None else m + rho
-    margins = cp.multiply(y, scores - b) >= (wanted if xi is None else wanted - xi)
+    wanted, reached = wanted if xi is None else wanted - xi, cp.multiply(y, scores - b)
+    margins = wanted == reached if penalty.is_signed else reached >= wanted
     P = penalty.primal_term(xi, problem.weights, problem.C, power_cones)
     objective = elastic_net.primal_term(w, problem.l1_ratio) + P.expression
     constraints = [margins, *P.constraints]

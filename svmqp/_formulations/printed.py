@@ -66,7 +66,7 @@ def primal_formula(problem: Problem) -> Formula:
     objective = " + ".join(
         filter(None, [elastic_net.primal_text(problem.l1_ratio), penalty.primal])
     )
-    wanted = "yᵢ tᵢ − ε" if task.has_targets else "1"
+    wanted = "yᵢ tᵢ − ε" if task.has_targets else "mᵢ" if problem.has_own_margins else "1"
     if problem.nu is not None:
         if task.has_targets:
             objective += " + C ν S ε"
@@ -91,7 +91,7 @@ def dual_formula(problem: Problem) -> Formula:
     if task.has_targets:
         gains.append("Σ λᵢ (yᵢ tᵢ − ε)" if problem.nu is None else "Σ λᵢ yᵢ tᵢ")
     elif problem.nu is None:
-        gains.append("Σ λᵢ")
+        gains.append("Σ mᵢ λᵢ" if problem.has_own_margins else "Σ λᵢ")
     if problem.is_balanced:
         constraints.append("Σ yᵢ λᵢ = 0")
     if problem.nu is not None:
@@ -133,6 +133,7 @@ def _meanings(problem: Problem) -> list[tuple[str, str]]:
         *problem.penalty.notation.where,
         ("S", "the total weight of the rows"),
         ("sᵢ", "the weight"),
+        ("mᵢ", "the wanted margin"),
         ("tᵢ", "the target; each row enters twice, with y = 1 and y = -1"),
         ("K", f"the kernel {problem.kernel}"),
         ("Φ", f"the feature map of the kernel {problem.kernel}"),

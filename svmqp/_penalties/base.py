@@ -3,6 +3,10 @@ how it is stored and spelled.
 
 The dual subtracts P*(λ), the supremum over ξ ≥ 0 of λᵀξ − P(ξ). P never falls as a slack grows, so
 P* never falls as a multiplier grows: a bound on P*(λ) holds for every smaller λ too.
+
+Under a *signed* penalty ξ and λ take either sign, and the supremum is over all ξ. P* is then a sum
+of convex terms, none of which is above zero at λ = 0. So scaling a multiplier towards zero by some
+share raises its term by at most that share of the term's size.
 """
 
 from __future__ import annotations
@@ -19,7 +23,7 @@ from sklearn.base import BaseEstimator
 from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer
 from svmqp._penalties.terms import Term
-from svmqp._rounding import FUNCTION_ROUNDING, unwrapped
+from svmqp._rounding import FUNCTION_ROUNDING, UNIT, unwrapped
 from svmqp._validation import number
 
 if TYPE_CHECKING:
@@ -32,6 +36,13 @@ class Conjugate:
 
     value: float
     delta: float | None = None
+    #: For a signed penalty, the sum of the sizes of its terms.
+    size: float = 0.0
+
+
+def largest_slacks(shortfall: np.ndarray, error: np.ndarray) -> np.ndarray:
+    # A slack is rounded as a difference, as its error is added, and by the factor. One is to spare.
+    return np.maximum(shortfall + error, 0) * (1 + 4 * UNIT)
 
 
 class PenaltySettings(BaseEstimator, ABC):
@@ -90,11 +101,11 @@ class Penalty(ABC):
     def repaired(
         self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray, delta: float | None
     ) -> np.ndarray:
-        """λ ≥ 0, lowered to where P* is finite. The slacks and δ of the solver are hints."""
+        """λ, moved towards zero until P* is finite. The slacks and δ of the solver are hints."""
         return lam
 
     def baseline(self, C: float) -> float:
-        """P(0)."""
+        """The least that P can be, which is P(0) unless it is signed."""
         return 0.0
 
     def baseline_error(self, C: float) -> float:
@@ -110,6 +121,24 @@ class Penalty(ABC):
     def may_be_flat(self) -> bool:
         """Whether P(ξ) = P(0) can be true of some slack, and not the work of an underflow."""
         return False
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether ξ is the shortfall m − y f(x) of either sign, and not its positive part."""
+        return self.has_delta and self.loss.is_signed
+
+    def clipped(self, values: np.ndarray) -> np.ndarray:
+        """Shortfalls as slacks, or multipliers with the sign that they must have."""
+        return values if self.is_signed else np.maximum(values, 0)
+
+    def worst_slacks(self, shortfall: np.ndarray, error: np.ndarray) -> np.ndarray:
+        """Slacks that cost no less than those of any shortfalls within ``error`` of these."""
+        return largest_slacks(shortfall, error)
+
+    @property
+    def caution(self) -> str:
+        """A warning for a classifier's user, who may have meant another penalty. Or nothing."""
+        return ""
 
     @property
     def free_slack(self) -> float:

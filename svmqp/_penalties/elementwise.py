@@ -81,9 +81,11 @@ class Estimate(NamedTuple):
 
 
 class Elementwise:
-    """``function`` of u ≥ 0 for an F, and of a vector ξ ≥ 0 for a loss."""
+    """``function`` of u ≥ 0 for an F, and of a vector ξ ≥ 0 for a loss, unless it is signed."""
 
-    def __init__(self, function: Callable[[Any], Any], name: str) -> None:
+    def __init__(self, function: Callable[[Any], Any], name: str, is_signed: bool = False) -> None:
+        #: The least point at which slopes are taken.
+        self.start = -np.inf if is_signed else NEAR_ZERO
         self.name, self.of = name, "xi" if name == "loss" else "u"
         self.shape = (_BLOCK,) if name == "loss" else ()
         self.expression = self._traced(function, self.shape)
@@ -96,7 +98,8 @@ class Elementwise:
             raise InputError(f"{name} must give one number that depends on u alone.")
 
     def _traced(self, function: Callable[[Any], Any], shape: tuple[int, ...]) -> Any:
-        return traced_expression(function, cp.Variable(shape, nonneg=True), self.name, self.of)
+        variable = cp.Variable(shape, nonneg=self.start > 0)
+        return traced_expression(function, variable, self.name, self.of)
 
     def _check_entries(self, function: Callable[[Any], Any]) -> None:
         """Refuse a loss that depends on other slacks, on a slack's place, or on their number."""
@@ -126,13 +129,13 @@ class Elementwise:
             value, slope = self._with_slope(self._root, block)
             return [np.where(np.isfinite(value), slope, np.inf)]
 
-        return self._in_blocks(slope, np.maximum(x, NEAR_ZERO), 1)[0]
+        return self._in_blocks(slope, np.maximum(x, self.start), 1)[0]
 
     def at_zero(self) -> Rounded:
         return Rounded(*map(float, self._in_blocks(self._root.at, 0.0, 2)))
 
     def estimate(self, x: Any) -> Estimate:
-        """At x, or at ``NEAR_ZERO`` if that is more."""
+        """At x, or at ``start`` if that is more."""
 
         def figures(block: np.ndarray) -> list[Any]:
             value, slope, doubt = self._with_errors(self._root, block)
@@ -143,7 +146,7 @@ class Elementwise:
                 doubt,
             ]
 
-        return Estimate(*self._in_blocks(figures, np.maximum(x, NEAR_ZERO), 5))
+        return Estimate(*self._in_blocks(figures, np.maximum(x, self.start), 5))
 
     def _in_blocks(self, function: Callable[[Any], Any], x: Any, figures: int) -> np.ndarray:
         size, length = np.size(x), _BLOCK if self.shape else 1

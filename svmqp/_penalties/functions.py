@@ -19,6 +19,7 @@ from svmqp._validation import number
 OWN = "callable"
 #: Where those values are taken. They are part of the file's format.
 PROBES = (0.5, 3.0, 40.0, 1000.0)
+SIGNED_PROBES = (*PROBES, *(-u for u in PROBES))
 
 
 @public
@@ -32,6 +33,7 @@ class Power(Outer):
     """
 
     parameters = ("p",)
+    is_even = True
 
     def __init__(self, p: float = 2.0) -> None:
         self.p = p
@@ -131,6 +133,7 @@ class Huber(Outer):
     """
 
     parameters = ("threshold",)
+    is_even = True
 
     def __init__(self, threshold: float = 1.0) -> None:
         self.threshold = threshold
@@ -203,10 +206,11 @@ def function_name(function: Outer) -> str | None:
     return next((name for name, kind in FUNCTIONS.items() if type(function) is kind), None)
 
 
-def stored_function(function: Outer) -> dict[str, Any]:
+def stored_function(function: Outer, is_signed: bool = False) -> dict[str, Any]:
     if name := function_name(function):
         return {"name": name} | {key: getattr(function, key) for key in function.parameters}
-    return {"name": OWN, "values": {f"{u:g}": function.value(u) for u in PROBES}}
+    places = SIGNED_PROBES if is_signed else PROBES
+    return {"name": OWN, "values": {f"{u:g}": function.value(u) for u in places}}
 
 
 def function_from_stored(stored: Mapping[str, Any], functions: Iterator[Any]) -> Any:

@@ -1,11 +1,13 @@
-"""The loss φ on each row's slack, as the proof and the native solvers see it. φ(0) is zero.
+"""The loss φ on each row, as the proof and the native solvers see it. Its least value is zero.
 
 At an effective C of δ, a row of weight s has the cost δ s, and its multiplier and slack meet
 
     λ = cost·φ′(ξ).
 
-That is a rising curve of λ against ξ. It is upright at ξ = 0 and at each kink of φ, and level where
-φ is linear. A solver needs nothing of φ but this curve.
+That is a rising curve of λ against ξ. It is upright at each kink of φ, and level where φ is linear.
+A solver needs nothing of φ but this curve. A *signed* loss takes ξ = m − y f(x) of either sign, and
+its curve may go below λ = 0. A loss on the slack is the special case φ(max(ξ, 0)), whose curve
+stays level at λ = 0 to the left of ξ = 0.
 """
 
 from __future__ import annotations
@@ -16,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp._penalties.base import Conjugate, largest_slacks
 from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer, Tangent
 from svmqp._penalties.terms import Term
@@ -27,7 +30,8 @@ class Loss(ABC):
 
     #: The exponent if φ is ξ^σ, and otherwise NaN.
     sigma: float
-    #: What the user's function gives at ξ = 0. F takes it up, and φ here leaves it out.
+    is_signed = False
+    #: The least value of the user's function. F takes it up, and φ here leaves it out.
     offset: float = 0.0
     #: How far the true figure can be from that.
     offset_error: float = 0.0
@@ -40,6 +44,15 @@ class Loss(ABC):
     @property
     def is_hinge(self) -> bool:
         return self.sigma == 1
+
+    @property
+    def has_flat_conjugate(self) -> bool:
+        """Whether φ is two lines that meet at zero, so that the dual only has bounds on λ."""
+        return self.is_hinge
+
+    def clipped(self, values: np.ndarray) -> np.ndarray:
+        """Shortfalls as slacks."""
+        return values if self.is_signed else np.maximum(values, 0)
 
     @property
     @abstractmethod
@@ -64,7 +77,12 @@ class Loss(ABC):
 
     @abstractmethod
     def scaled_slopes(self, xi: np.ndarray) -> np.ndarray:
-        """About φ′(ξ), times one factor that keeps it finite, and zero at ξ = 0. Not for proofs."""
+        """About φ′(ξ), times one factor that keeps it finite; zero at no slack. Not for proofs."""
+
+    @property
+    def min_slope(self) -> float:
+        """λ is at least this times its cost. It is never above zero."""
+        return 0.0
 
     @property
     @abstractmethod
@@ -80,6 +98,11 @@ class Loss(ABC):
     @abstractmethod
     def corner(self) -> float:
         """φ′ just past ``free_slack``. A row has no cost until λ reaches this times δ s."""
+
+    @property
+    def lower_corner(self) -> float:
+        """Nor has it any until λ falls to this times δ s."""
+        return 0.0
 
     @abstractmethod
     def usual_value(self, unit: float) -> float:
@@ -118,12 +141,16 @@ class Loss(ABC):
         slopes = self.slopes(xi)
         return slopes, slopes
 
+    def worst_slacks(self, shortfall: np.ndarray, error: np.ndarray) -> np.ndarray:
+        """As ``Penalty.worst_slacks``."""
+        return largest_slacks(shortfall, error)
+
     @abstractmethod
     def total_above(self, xi: np.ndarray, s: np.ndarray) -> float:
         """At least Σ s φ(ξ), rounding included."""
 
     @abstractmethod
-    def conjugate_above(self, lam: np.ndarray, s: np.ndarray, delta: float) -> float:
+    def conjugate_above(self, lam: np.ndarray, s: np.ndarray, delta: float) -> Conjugate:
         """At least δ Σ s φ*(λ / (δ s)), at λ or at λ less a few roundings."""
 
     @abstractmethod
@@ -159,7 +186,7 @@ class Loss(ABC):
 
     @abstractmethod
     def proximal(self, z: np.ndarray, tau: np.ndarray, cost: np.ndarray) -> np.ndarray:
-        """The λ on the curve with λ + τ ξ = z, for z ≥ 0. It may overwrite z."""
+        """The λ on the curve with λ + τ ξ = z, for a ``clipped`` z. It may overwrite z."""
 
     @abstractmethod
     def proximal_slopes(

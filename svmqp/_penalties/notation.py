@@ -7,7 +7,7 @@ after another factor, so that it can be left out where all the weights are 1.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _LETTERS = {
     **{"ξ": "xi", "λ": "lambda", "δ": "delta", "ε": "varepsilon", "ρ": "rho", "ν": "nu"},
@@ -35,6 +35,10 @@ class Notation:
     relation: str = "≥"
     #: Each symbol of its own, and in words what that stands for.
     where: tuple[tuple[str, str], ...] = ()
+
+    def on_signed_margin(self, *on_multipliers: str) -> Notation:
+        """For a ξ of either sign, which makes each margin's constraint an equality."""
+        return replace(self, on_slacks=(), on_multipliers=on_multipliers, relation="=")
 
 
 def unweighted(text: str) -> str:

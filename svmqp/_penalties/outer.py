@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from svmqp._penalties.notation import Notation
@@ -36,6 +37,10 @@ class Outer(BaseEstimator, ABC):
     parameters: ClassVar[tuple[str, ...]] = ()
     #: Whether F(u) = F(0) can be true of a positive u, and not the work of an underflow.
     may_be_flat = False
+    #: Whether it is a loss on the whole line. Its "rise" is then measured from ``least``.
+    is_signed = False
+    #: Whether its formula is one of |u|, so that it can serve as such a loss.
+    is_even: ClassVar[bool] = False
 
     @abstractmethod
     def check(self, role: str) -> None:
@@ -108,6 +113,11 @@ class Outer(BaseEstimator, ABC):
     def zero_error(self) -> float:
         """How far the true F(0) can be from ``at_zero``."""
         return FUNCTION_ROUNDING * abs(self.at_zero)
+
+    @property
+    def least(self) -> tuple[float, float]:
+        """What a loss's rise is measured from, and the error in that."""
+        return self.at_zero, self.zero_error
 
     def value_above(self, u: Any) -> Any:
         """At least F(u), but for ``FUNCTION_ROUNDING`` of the result."""
@@ -194,6 +204,37 @@ class Shifted(Outer):
         least, _ = self.F.slope_range(max(u + self.shift - self.error, 0.0))
         _, most = self.F.slope_range(max(u + self.shift + self.error, 0.0))
         return least, most
+
+
+class Mirrored(Outer):
+    """ξ ↦ F(|ξ|), a built-in function as a loss on the signed margin."""
+
+    is_signed = True
+
+    def __init__(self, F: Outer) -> None:
+        self.F = F
+
+    @property
+    def unshifted(self) -> Outer:
+        return self.F
+
+    @property
+    def label(self) -> str:
+        return self.F.label
+
+    def check(self, role: str) -> None:
+        """F has been checked."""
+
+    def value(self, u: Any) -> Any:
+        return self.F.value(np.abs(u))
+
+    def slope(self, u: Any) -> Any:
+        return np.sign(u) * self.F.slope(np.abs(u))
+
+    def expression(self, u: Any) -> Any:
+        import cvxpy as cp
+
+        return self.F.expression(cp.abs(u))
 
 
 __getattr__ = forwarding(UserOuter="_penalties.own.UserOuter", UserLoss="_penalties.own.UserLoss")

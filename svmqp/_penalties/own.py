@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 # On one number these do nothing, so whoever uses one in F expected a vector.
 _VECTOR_ATOMS = {"max", "min", "Sum", "norm1", "norm_inf", "Pnorm", "PnormApprox", "log_sum_exp"}
 _VECTOR_ATOMS |= {"sum_largest", "quad_over_lin"}
-# No figure here takes more than five operations, and one is to spare.
-_ARITHMETIC = 6 * UNIT
+#: No figure here takes more than five operations, and one is to spare.
+ARITHMETIC = 6 * UNIT
 # A tangent gives up at most this share of its slope for the closer of the two bounds.
 _MOST_DOUBT = 1e-13
 
@@ -53,23 +53,28 @@ class UserFunction(Outer):
     def _traced(self) -> Elementwise:
         from svmqp._penalties.elementwise import Elementwise
 
-        return Elementwise(self.function, self.role)
+        return Elementwise(self.function, self.role, self.is_signed)
 
-    def check(self, role: str) -> None:
+    def _check_convex(self, role: str) -> None:
         of = self._traced.of
         if not self._traced.expression.is_convex():
             raise InputError(
                 f"{role} is not convex by cvxpy's rules (DCP). Build it from convex atoms, such as "
                 f"{of}**2 (not {of} * {of}), cp.exp({of}) or cp.maximum({of}, 2 * {of} - 5)."
             )
+
+    def check(self, role: str) -> None:
+        self._check_convex(role)
         if not math.isfinite(self.at_zero + self.zero_error):
             raise InputError(
                 f"{role} must be increasing from a finite value, but {role}(0) is not finite."
             )
         # A convex function that does not fall at first never falls.
         if self.slope_range(0.0)[1] < 0 or self.slope(1 / NEAR_ZERO) <= 0:
+            cure = " For a loss that may fall, add signed=True." if role == "loss" else ""
             raise InputError(
-                f"{role} is not increasing on {of} ≥ 0. More slack must never cost less."
+                f"{role} is not increasing on {self._traced.of} ≥ 0. More slack must never cost "
+                f"less.{cure}"
             )
 
     def value(self, u: Any) -> Any:
@@ -100,13 +105,13 @@ class UserFunction(Outer):
     def _rise(self, found: Estimate) -> tuple[Any, Any]:
         """f(u) − f(0), and its error."""
         rise, error = found.value - self.at_zero, found.error + self.zero_error
-        return rise, error + _ARITHMETIC * (np.abs(rise) + error)
+        return rise, error + ARITHMETIC * (np.abs(rise) + error)
 
     def rise_above(self, u: Any) -> Any:
         found = self._traced.estimate(u)
         with np.errstate(over="ignore", invalid="ignore"):
             rise, error = self._rise(found)
-            by_slope = u * _slope_range(found)[1] * (1 + _ARITHMETIC)
+            by_slope = u * _slope_range(found)[1] * (1 + ARITHMETIC)
             return unwrapped(np.fmin(rise + error, by_slope))
 
     def tangent_to_rise(self, u: Any) -> Tangent:
@@ -115,9 +120,9 @@ class UserFunction(Outer):
         found = self._traced.estimate(u)
         with np.errstate(over="ignore", invalid="ignore"):
             rise, error = self._rise(found)
-            by_value = u * (found.slope + found.slope_error) * (1 + _ARITHMETIC) - rise + error
+            by_value = u * (found.slope + found.slope_error) * (1 + ARITHMETIC) - rise + error
             least, _ = _slope_range(found)
-            by_slope = u * np.maximum(least - self._first_slopes[0], 0) * (1 + _ARITHMETIC)
+            by_slope = u * np.maximum(least - self._first_slopes[0], 0) * (1 + ARITHMETIC)
         is_closer = (by_slope < by_value) & (found.doubt <= _MOST_DOUBT * found.slope)
         takes_slope = is_closer | (u == NEAR_ZERO)
         slope = np.where(takes_slope, least, _lowered(found.slope, found.slope_error))
@@ -125,12 +130,12 @@ class UserFunction(Outer):
         return Tangent(unwrapped(slope), unwrapped(conjugate))
 
     def value_above(self, u: Any) -> Any:
-        return self.at_zero + (self.zero_error * (1 + _ARITHMETIC) + self.rise_above(u))
+        return self.at_zero + (self.zero_error * (1 + ARITHMETIC) + self.rise_above(u))
 
     def tangent(self, u: Any) -> Tangent:
         line = self.tangent_to_rise(u)
         conjugate = line.conjugate + self.zero_error
-        rounding = _ARITHMETIC * (abs(conjugate) + abs(self.at_zero))
+        rounding = ARITHMETIC * (abs(conjugate) + abs(self.at_zero))
         return Tangent(line.slope, conjugate - self.at_zero + rounding)
 
 
@@ -161,7 +166,7 @@ class UserOuter(UserFunction):
         if not self.is_linear:
             return super().rise_above(u)
         least, most = self._first_slopes  # Only here may u be negative, or a stack's array.
-        return unwrapped(np.maximum(least * u, most * u) + _ARITHMETIC * most * np.abs(u))
+        return unwrapped(np.maximum(least * u, most * u) + ARITHMETIC * most * np.abs(u))
 
     @cached_property
     def is_linear(self) -> bool:
@@ -192,7 +197,7 @@ def label_of(function: Callable[..., Any], otherwise: str) -> str:
 
 
 def _slope_range(found: Estimate) -> tuple[Any, Any]:
-    error = (found.slope_error + found.doubt) * (1 + _ARITHMETIC)
+    error = (found.slope_error + found.doubt) * (1 + ARITHMETIC)
     with np.errstate(over="ignore"):
         most = np.where(error > 0, np.nextafter(found.slope + error, np.inf), found.slope)
     return _lowered(found.slope, error), most

@@ -7,6 +7,7 @@ from svmqp._penalties.base import Penalty as Penalty
 from svmqp._penalties.base import PenaltySettings
 from svmqp._penalties.convex import ConvexPenalty
 from svmqp._penalties.named import L1, HardMargin, SquaredHinge, SquaredSum
+from svmqp._penalties.signed import LeastSquares, Logistic, PinballSum
 from svmqp._penalties.slack_sum import SlackSum
 from svmqp._penalties.top_k import LargestSlacks
 from svmqp._validation import choice
@@ -17,6 +18,9 @@ PENALTIES: dict[str, type[Penalty]] = {
     "l1": L1,
     "squared_sum": SquaredSum,
     "squared_hinge": SquaredHinge,
+    "least_squares": LeastSquares,
+    "logistic": Logistic,
+    "pinball": PinballSum,
     "general": SlackSum,
     "top_k": LargestSlacks,
     "convex": ConvexPenalty,
@@ -38,7 +42,7 @@ def resolve_penalty(penalty: PenaltyLike) -> Penalty:
     try:
         return NAMED[choice("penalty", penalty, NAMED)]
     except InputError as error:
-        others = "General(F, sigma), General(loss=...), TopK(k) or Convex(P)"
+        others = "General(F, sigma), General(loss=...), Pinball(tau), TopK(k) or Convex(P)"
         raise InputError(f"{error} For any other, use {others}.") from None
 
 

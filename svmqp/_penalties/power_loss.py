@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from svmqp._penalties.base import Conjugate
 from svmqp._penalties.loss import Loss
 from svmqp._penalties.notation import Notation
 from svmqp._penalties.outer import Outer, Tangent
@@ -113,12 +114,12 @@ class PowerLoss(Loss):
             u += TINY * unwrapped(np.vecdot(s + 1, xi > 0))
         return u
 
-    def conjugate_above(self, lam: np.ndarray, s: np.ndarray, delta: float) -> float:
+    def conjugate_above(self, lam: np.ndarray, s: np.ndarray, delta: float) -> Conjugate:
         sigma, q = self.sigma, self.q
         ratio = lam / (sigma * s)
         if self.is_hinge or delta == 0:
             inside = ratio.max(axis=-1) <= delta * (1 + BOX_ROUNDING)
-            return unwrapped(np.where(inside, 0.0, math.inf))
+            return Conjugate(unwrapped(np.where(inside, 0.0, math.inf)))
         used, count = nonzero_terms(lam)
         powers = np.maximum((ratio[used] / delta * (1 + _BASE_ROUNDING)) ** q, TINY)
         # The sum's terms; the power, and twice as many again for the products that follow it.
@@ -126,7 +127,7 @@ class PowerLoss(Loss):
         if q != 2:  # A rounded exponent moves a power by that share of its logarithm.
             roundings += _LARGEST_LOG
         total = unwrapped(np.vecdot(s[used], powers)) * (1 + roundings * UNIT)
-        return (sigma - 1) * delta * total
+        return Conjugate((sigma - 1) * delta * total)
 
     def complementarity(self, xi: np.ndarray, lam: np.ndarray, cost: np.ndarray) -> np.ndarray:
         return np.abs(cost * self.slopes(xi) - lam) * xi

@@ -10,12 +10,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option, setting
 from svmqp._penalties.base import Conjugate, Penalty, PenaltySettings
 from svmqp._penalties.functions import (
     Power,
@@ -26,8 +26,9 @@ from svmqp._penalties.functions import (
 )
 from svmqp._penalties.loss import Loss
 from svmqp._penalties.notation import Notation
-from svmqp._penalties.outer import Outer, Shifted
+from svmqp._penalties.outer import Mirrored, Outer, Shifted
 from svmqp._penalties.own import UserFunction, UserLoss, UserOuter, own_atoms
+from svmqp._penalties.own_signed import UserSignedLoss, looks_signed
 from svmqp._penalties.power_loss import HINGE, PowerLoss
 from svmqp._penalties.tabulated_loss import TabulatedLoss
 from svmqp._penalties.terms import Term
@@ -38,6 +39,12 @@ from svmqp._validation import number
 IDENTITY = Power(1).checked()
 
 Function = Outer | Callable[[Any], Any]
+
+_MEANT_AS_SIGNED = (
+    "This loss looks meant for the signed margin, but General gives it the slack "
+    "max(1 - y f(x), 0), so all the rows beyond the margin pay alike. Add signed=True to give it "
+    "1 - y f(x) itself, or signed=False if you mean the slack."
+)
 
 
 @public
@@ -55,20 +62,33 @@ class General(PenaltySettings):
         φ, applied to each slack in place of a power. It is convex and increasing on ξ ≥ 0. A
         callable receives a cvxpy vector, and works on each of its entries. Any φ(0) is paid once
         for each row, in a regression too.
+    signed : bool, optional
+        If True, ``loss`` gets ξ = 1 − y f(x) of either sign, and so also prices the rows beyond the
+        margin. It must be convex and never negative, and the model a classifier. ``Power`` and
+        ``Huber`` then act on the size of ξ. If False, ``loss`` gets the slack max(ξ, 0). So it does
+        by default, with a warning if it looks meant for either sign.
 
     Examples
     --------
     >>> huberised_hinge = General(loss=Huber(0.5))
+    >>> robust_least_squares = General(loss=Huber(0.5), signed=True)
     """
 
-    loss: Function | None = None  # Pickles of earlier releases have none.
+    # Pickles of earlier releases lack these.
+    loss: Function | None = None
+    signed: bool | None = None
 
     def __init__(
-        self, F: Function | None = None, sigma: float = 1.0, loss: Function | None = None
+        self,
+        F: Function | None = None,
+        sigma: float = 1.0,
+        loss: Function | None = None,
+        signed: bool | None = None,
     ) -> None:
         self.F = F
         self.sigma = sigma
         self.loss = loss
+        self.signed = signed
 
     def checked(self) -> Penalty:
         loss = self._checked_loss()
@@ -78,13 +98,22 @@ class General(PenaltySettings):
                 f"loss(0) is {loss.offset:g}, but F is defined only for a total of zero or more. "
                 f"Add {-loss.offset:g} to the loss."
             )
-        return SlackSum(f"{F.label}, {loss.label}", F, loss)
+        own = getattr(loss, "function", None)
+        in_doubt = self.signed is None and isinstance(own, UserLoss) and looks_signed(own.function)
+        return SlackSum(f"{F.label}, {loss.label}", F, loss, _MEANT_AS_SIGNED * in_doubt)
 
     def _checked_loss(self) -> Loss:
         sigma = number("sigma", self.sigma)
         if sigma < 1:
             raise InputError(
                 f"sigma must be at least 1, not {sigma:g}: below 1, ξ^σ is not convex."
+            )
+        if not isinstance(self.signed, bool | np.bool_ | None):
+            raise InputError(f"signed must be True or False, not {self.signed!r}.")
+        if self.loss is None and self.signed:
+            raise InputError(
+                f"{option('signed')} needs a {option('loss')}, such as Power(p), which is |ξ|^p/p. "
+                f"For ξ² itself, use {setting('penalty', 'least_squares')}."
             )
         if self.loss is None:
             return PowerLoss(sigma)
@@ -93,16 +122,25 @@ class General(PenaltySettings):
                 f"sigma={sigma:g} and loss each say what one slack costs. Leave out sigma, and "
                 "write any power into the loss."
             )
-        return TabulatedLoss(checked_function(self.loss, "loss", UserLoss))
+        function = checked_function(self.loss, "loss", UserSignedLoss if self.signed else UserLoss)
+        if not self.signed or function.is_signed:
+            return TabulatedLoss(function)
+        if not function.is_even:
+            raise InputError(
+                f"{function.label} is defined for a slack of zero or more, and cannot be a signed "
+                "loss. Give one that is never negative, such as lambda xi: cp.exp(xi - 1)."
+            )
+        return TabulatedLoss(Mirrored(function))
 
 
 @dataclass(frozen=True)
 class SlackSum(Penalty):
     F: Outer = IDENTITY
     loss: Loss = HINGE
+    caution: str = field(default="", compare=False, repr=False)
 
     has_delta = True
-    shaped_by: ClassVar[tuple[str, ...]] = ("F", "sigma", "loss")
+    shaped_by: ClassVar[tuple[str, ...]] = ("F", "sigma", "loss", "signed")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Earlier releases held σ in place of the loss."""
@@ -118,6 +156,9 @@ class SlackSum(Penalty):
     def value(self, xi: np.ndarray, s: np.ndarray, C: float) -> float:
         cost = C * self.F.value_above(self.loss.total_above(xi, s))
         return cost + FUNCTION_ROUNDING * abs(cost)
+
+    def worst_slacks(self, shortfall: np.ndarray, error: np.ndarray) -> np.ndarray:
+        return self.loss.worst_slacks(shortfall, error)
 
     def primal_term(self, xi: Any, s: np.ndarray, C: float, power_cones: bool) -> Term:
         import cvxpy as cp
@@ -149,7 +190,9 @@ class SlackSum(Penalty):
         largest_delta = C * self.F.max_slope
         if delta is not None and self.moves_delta:
             largest_delta = min(largest_delta, max(delta, 0))
-        return np.minimum(lam, largest_delta * self.loss.max_slope * s)
+        lam = np.minimum(lam, largest_delta * self.loss.max_slope * s)
+        least = self.loss.min_slope
+        return np.maximum(lam, largest_delta * least * s) if least else lam
 
     def conjugate(self, lam: np.ndarray, s: np.ndarray, C: float, xi: np.ndarray) -> Conjugate:
         if self.F.is_linear:
@@ -157,7 +200,8 @@ class SlackSum(Penalty):
         else:
             tangent = self.loss.best_tangent(self.F, lam, s, C, self.total_slack(xi, s))
         delta = C * tangent.slope
-        return Conjugate(C * tangent.conjugate + self.loss.conjugate_above(lam, s, delta), delta)
+        rows = self.loss.conjugate_above(lam, s, delta)
+        return Conjugate(C * tangent.conjugate + rows.value, delta, rows.size)
 
     def baseline(self, C: float) -> float:
         return C * self.F.at_zero
@@ -168,9 +212,10 @@ class SlackSum(Penalty):
     @property
     def assumptions(self) -> tuple[str, ...]:
         parts = {"F": self.F.unshifted, "loss": getattr(self.loss, "function", None)}
-        return tuple(
-            own_atoms(role) for role, part in parts.items() if isinstance(part, UserFunction)
-        )
+        found = [own_atoms(role) for role, part in parts.items() if isinstance(part, UserFunction)]
+        if isinstance(parts["loss"], UserSignedLoss):
+            found.append("your signed loss is never negative: that is tested, not proved")
+        return tuple(found)
 
     @property
     def may_be_flat(self) -> bool:
@@ -222,9 +267,8 @@ class SlackSum(Penalty):
     def from_stored(cls, stored: Mapping[str, Any], functions: Iterator[Any]) -> General:
         F = function_from_stored(stored["F"], functions)
         if "loss" in stored:
-            return General(
-                F, stored.get("sigma", 1.0), function_from_stored(stored["loss"], functions)
-            )
+            loss = function_from_stored(stored["loss"], functions)
+            return General(F, stored.get("sigma", 1.0), loss, stored.get("signed"))
         return General(F, stored["sigma"])
 
     @classmethod
@@ -233,4 +277,4 @@ class SlackSum(Penalty):
             return General(Power(2), 1.5)
         F = function_from_text(str(spelled.get("F", "power:1")))
         loss = function_from_text(str(spelled["loss"]), "loss") if "loss" in spelled else None
-        return General(F, spelled.get("sigma", 1.0), loss)
+        return General(F, spelled.get("sigma", 1.0), loss, spelled.get("signed"))

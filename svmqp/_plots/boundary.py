@@ -21,6 +21,7 @@ from svmqp._plots.canvas import COLOURS, KIND_NAMES, axes_or_new
 from svmqp._plots.view import View, view_of
 
 _MARKS = {"on_margin": "o", "support": "o", "inside": "s", "outside": "s", "misclassified": "D"}
+_MARKS |= {"beyond": "^"}
 # Scores are computed at this many points along each axis. More is smoother, and slower.
 _GRID = 200
 # With more rows than this, the markers shrink.
@@ -192,6 +193,8 @@ def _draw_rows(ax: Axes, view: View, points: np.ndarray) -> None:
         ax.plot([], [], " ", label=" ")  # It fills the legend's column of classes.
     for kind, name in _kind_names(len(view.classes)).items():
         rows = view.support[view.kinds == kind]
+        if kind == "beyond" and not len(rows):  # Only a signed loss has any.
+            continue
         style: dict[str, Any] = {"label": f"{name} ({len(rows)})", "zorder": 4}
         if not crowded or (kind == "on_margin" and len(rows) <= _MOST_OUTLINES):
             style |= {"facecolors": "none", "edgecolors": "k", "linewidths": 0.8 * size**0.5}

@@ -17,6 +17,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 #: A gap of zero has no place on a log scale, and is drawn as this.
 SMALLEST_GAP = 1e-16
 KIND_NAMES = {
+    "beyond": "beyond the margin",
     "on_margin": "on the margin",
     "inside": "inside the margin",
     "misclassified": "misclassified",

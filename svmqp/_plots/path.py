@@ -16,6 +16,8 @@ from svmqp._studies.path import Path
 from svmqp._validation import choice
 
 _MOST_NAMED_WEIGHTS, _MOST_LINES = 6, 1000
+_KIND_COLOURS = {"misclassified": COLOURS[1], "inside": COLOURS[4], "outside": COLOURS[4]}
+_KIND_COLOURS |= {"on_margin": COLOURS[0], "beyond": COLOURS[2]}
 
 
 def path(solutions: Path, ax: Axes | None = None, *, show: str = "support") -> Axes:
@@ -55,8 +57,10 @@ def _support(ax: Axes, Cs: np.ndarray, ordered: list[Solution]) -> None:
     kinds = dict(reversed(KIND_NAMES.items()))
     if ordered[0].problem.classes is None:
         kinds = {"outside": "outside", "on_margin": "on the edge"}
+    elif not ordered[0].problem.penalty.is_signed:
+        del kinds["beyond"]
     counts = [[int((each.kinds == kind).sum()) for each in ordered] for kind in kinds]
-    colours = (COLOURS[1], COLOURS[4], COLOURS[0])[-len(kinds) :]
+    colours = [_KIND_COLOURS[kind] for kind in kinds]
     ax.stackplot(Cs, counts, labels=kinds.values(), colors=colours)
     ax.plot(Cs, np.sum(counts, axis=0), "k.")
     ax.set_ylabel("support vectors")
@@ -96,8 +100,12 @@ def _multipliers(ax: Axes, Cs: np.ndarray, ordered: list[Solution]) -> None:
         deltas = np.array([each.delta for each in ordered])
         ax.plot(Cs, deltas, "k--", linewidth=1, label=r"the bound, $\delta$")
     ax.set_ylabel(r"$\lambda$" if (problem.weights == 1).all() else r"$\lambda / s$")
-    if len(used):  # A multiplier that becomes zero falls off the bottom.
-        ax.set(yscale="log", ylim=(lam.max(axis=1)[lam.any(axis=1)].min() / 3, 3 * lam.max()))
+    if len(used):
+        least = np.abs(lam).max(axis=1)[lam.any(axis=1)].min() / 3
+        if lam.min() < 0:
+            ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(least)))
+        else:  # A multiplier that becomes zero falls off the bottom.
+            ax.set(yscale="log", ylim=(least, 3 * lam.max()))
         note = f"{len(shown)} of {len(used)} rows" if len(shown) < len(used) else None
         ax.legend(fontsize="small", loc="upper left", title=note)
 

@@ -35,7 +35,7 @@ def penalties(
     ----------
     problem : Problem
         It is drawn by `boundary` if it has one or two features, and otherwise by `margins`.
-    penalties : sequence of str, General, TopK or Convex
+    penalties : sequence of str, General, Pinball, TopK or Convex
         The penalties to solve it under.
     axes : sequence of Axes, optional
         One for each penalty.
@@ -63,7 +63,7 @@ def shapes(
 
     Parameters
     ----------
-    penalties : sequence of str, General, TopK or Convex
+    penalties : sequence of str, General, Pinball, TopK or Convex
         The penalties to draw. A `Convex` is given a vector of two slacks.
     axes : sequence of two Axes, optional
         Where to draw.
@@ -75,15 +75,15 @@ def shapes(
     """
     checked = [resolve_penalty(p).on_rows(np.ones(2), 1) for p in listed("penalties", penalties)]
     one, two = panels_or_new(axes, 2, "panel", (4.8, 3.7))
-    reached, top = np.linspace(-1.5, 2, 71), 4.0
+    furthest = 3 if any(penalty.is_signed for penalty in checked) else 2
+    reached, top = np.arange(-30, 20 * furthest + 1) / 20, 4.0
     looks = zip(_labels(checked), cycle(COLOURS), cycle(_DASHES), strict=False)
     for penalty, (label, colour, dashes) in zip(checked, looks, strict=True):
         style: dict[str, Any] = {"color": colour, "linestyle": dashes, "linewidth": 2}
         if penalty.hard:
-            one.plot([1, 1, 2], [top, 0, 0], label=label, **style)
+            one.plot([1, 1, reached[-1]], [top, 0, 0], label=label, **style)
             continue
-        costs = [_cost(penalty, np.array([max(1 - each, 0), 0])) for each in reached]
-        one.plot(reached, costs, label=label, **style)
+        one.plot(reached, _costs_of_one_row(penalty, 1 - reached), label=label, **style)
         two.plot(*_level_curve(penalty.plain().on_rows(np.ones(2), 1)).T, **style)
     one.set(xlabel=r"$y\,f(x)$", ylabel="cost", ylim=(-0.1, top))
     one.set_title("one row, at $C$ = 1", fontsize="medium")
@@ -99,6 +99,13 @@ def _labels(penalties: Sequence[Penalty]) -> list[str]:
 
 def _cost(penalty: Penalty, xi: np.ndarray) -> float:
     return penalty.value(xi, np.ones(2), 1.0) - penalty.baseline(1.0)
+
+
+def _costs_of_one_row(penalty: Penalty, shortfalls: np.ndarray) -> list[float]:
+    if not penalty.is_signed:
+        return [_cost(penalty, np.array([max(each, 0), 0])) for each in shortfalls]
+    alone = penalty.on_rows(np.ones(1), 1)  # A second row might cost something at any slack.
+    return [alone.value(np.array([xi]), np.ones(1), 1.0) - alone.baseline(1.0) for xi in shortfalls]
 
 
 def _level_curve(penalty: Penalty) -> np.ndarray:

@@ -110,7 +110,9 @@ def _of_estimator(model: BaseSVM, X: Any, y: Any) -> View:
         score=score,
         values=values,
         support=support,
-        kinds=_kinds(len(classes), y[support], values[support], epsilon, ON_MARGIN),
+        kinds=_kinds(
+            len(classes), y[support], values[support], epsilon, ON_MARGIN, summary.worst.beyond > 0
+        ),
         title=title_of(model, record, support),
         features=_feature_names(model),
         precomputed=record.kernel.is_precomputed,
@@ -188,13 +190,18 @@ def _numbers(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 def _kinds(
-    classes: int, y: np.ndarray, values: np.ndarray, epsilon: float, rounding: float
+    classes: int,
+    y: np.ndarray,
+    values: np.ndarray,
+    epsilon: float,
+    rounding: float,
+    is_signed: bool = False,
 ) -> np.ndarray:
     if classes > 2:  # A row has a kind in each of its pairs, and so no one kind.
         return np.where(y == values, "support", "misclassified")
     if classes == 2:
         xi = 1 - (2 * y - 1) * values
-        return kinds_of(np.where(xi <= rounding, 0.0, xi))
+        return kinds_of(np.where((np.abs(xi) if is_signed else xi) <= rounding, 0.0, xi))
     xi = -values if classes else np.abs(y - values) - epsilon
     return np.where(xi <= rounding * np.abs(values).max(initial=1.0), "on_margin", "outside")
 

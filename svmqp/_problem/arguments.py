@@ -7,11 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.optimize import LinearConstraint
 
+from svmqp._exceptions import InputError
 from svmqp._problem.problem import Problem
 
 
 def model_of(problem: Problem) -> dict[str, Any]:
     """All but the data, the penalty, C and the kernel."""
+    if problem.has_own_margins:
+        raise InputError(
+            "This poses the problem again on other rows or labels, where the margins from "
+            "with_margins have no meaning. Leave them out, or use solve, path or compare."
+        )
     limits = problem.constraints
     return {
         "task": problem.task,

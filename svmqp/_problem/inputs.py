@@ -140,6 +140,23 @@ def checked_targets(y: Any, n: int) -> np.ndarray:
     return targets
 
 
+def checked_margins(given: Any, rows: np.ndarray, given_rows: int) -> np.ndarray:
+    """A wanted margin for each of ``rows``, which are those of the caller's that were kept."""
+    try:
+        margins = _reals(np.asarray(given))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"margins must be numbers. {error}") from error
+    if margins.shape == (given_rows,):
+        margins = margins[rows]
+    if margins.shape not in ((), rows.shape):
+        raise InputError(
+            f"margins has shape {margins.shape}. Give one number for each of the {given_rows} rows."
+        )
+    if not np.abs(margins).max() < _LARGEST_VALUE:
+        raise InputError("margins holds NaN, infinity or a value that would overflow.")
+    return np.broadcast_to(margins, rows.shape)
+
+
 def checked_labels(y: Any, n: int, warn: bool = False) -> np.ndarray:
     """``warn`` gives scikit-learn's warning for a y that is a column."""
     if y is None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 import math
+import warnings
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, option, setting
 from svmqp._kernels.gram import Gram
 from svmqp._kernels.kernel import Kernel, KernelLike, Matrix, read_only
 from svmqp._kernels.linear import LinearGram
@@ -20,7 +21,13 @@ from svmqp._penalties.elastic_net import checked_l1_ratio
 from svmqp._penalties.penalties import Penalty, PenaltyLike, resolve_penalty
 from svmqp._pickles import public
 from svmqp._problem.constraints import Constraints, constraints_on
-from svmqp._problem.inputs import checked_C, checked_rows, checked_weights, take_rows
+from svmqp._problem.inputs import (
+    checked_C,
+    checked_margins,
+    checked_rows,
+    checked_weights,
+    take_rows,
+)
 from svmqp._problem.tasks import MEDIAN, TASKS, checked_nu, checked_quantile
 from svmqp._validation import choice
 
@@ -49,6 +56,7 @@ class Problem:
         Two distinct labels, of which the larger becomes +1; or the targets of a regression. It is
         ignored for one class.
     penalty : {"l1", "hard", "squared_sum", "squared_hinge"}, General, TopK or Convex
+        A classifier also takes the signed losses "least_squares", "logistic" and ``Pinball``.
     C : float
     kernel : {"linear", "rbf", "poly", "precomputed"} or callable
     gamma, degree, coef0
@@ -106,6 +114,8 @@ class Problem:
     gram: Gram
     #: Whether this is the ν form that ``with_budget`` makes.
     spends_budget = False
+    #: Whether a classifier's wanted margins are not all 1.
+    has_own_margins = False
     #: What has been taken off a regression's targets, and so must be added to every score.
     level: float = 0.0
     _X: Matrix
@@ -224,8 +234,21 @@ class Problem:
         self._set(quantile=quantile, weights=weights)
 
     def _suited(self, penalty: Penalty) -> Penalty:
+        is_classifier = TASKS[self.task].has_classes
         if self.nu is not None and not penalty.takes_nu:
-            raise InputError(f"nu is defined for the L1 penalty alone, and not for {penalty.name}.")
+            cure = " Leave out nu, and set C." if penalty.is_signed and is_classifier else ""
+            raise InputError(
+                f"nu is defined for the L1 penalty alone, and not for {penalty.name}.{cure}"
+            )
+        if penalty.is_signed and not is_classifier:
+            raise InputError(
+                f"{penalty.name} is a loss on a classifier's signed margin. A regression already "
+                f"pays on both sides: with {setting('epsilon', 0)}, use "
+                f"{setting('penalty', 'squared_hinge')} for least squares, {option('quantile')} "
+                f"for the pinball loss, or any other loss without {option('signed')}."
+            )
+        if is_classifier and penalty.caution:
+            warnings.warn(penalty.caution, stacklevel=3)
         return penalty.on_rows(self.weights, self.copies)
 
     def replace(self, *, penalty: PenaltyLike | None = None, C: float | None = None) -> Problem:
@@ -319,6 +342,7 @@ class Problem:
         The cost of its weights must also go as the square of that multiple.
         """
         is_plain = self.nu is None and self.constraints is None and not self.l1_ratio
+        is_plain = is_plain and not (self.has_own_margins or self.penalty.is_signed)
         return TASKS[self.task].has_classes and is_plain
 
     def fold(self, values: np.ndarray) -> np.ndarray:
@@ -334,7 +358,7 @@ class Problem:
 
     def slacks(self, reached: np.ndarray) -> np.ndarray:
         """ξ, given the margins y <w, x> − B c that a model reaches."""
-        return np.maximum(self.margins - reached, 0)
+        return self.penalty.clipped(self.margins - reached)
 
     def total_slack(self, reached: np.ndarray) -> float:
         return self.penalty.total_slack(self.slacks(reached), self.weights)
@@ -350,9 +374,39 @@ class Problem:
     def with_gram(self, gram: Gram) -> Problem:
         return self._with(gram=gram)
 
-    def with_margins(self, margins: np.ndarray) -> Problem:
-        """The same problem with a wanted margin m for each constraint."""
-        return self._with(margins=margins)
+    def with_margins(self, margins: Any) -> Problem:
+        """The same classifier, in which each row wants a margin of its own in place of 1.
+
+        Row i then has the constraint y (<w, x> − b) ≥ m_i − ξ. Both programs, both bounds and
+        `verify` follow it.
+
+        Parameters
+        ----------
+        margins : array of shape (N,), or float
+            A finite number of either sign for each row of the caller's X, or for each of ``rows``.
+
+        Returns
+        -------
+        Problem
+
+        Examples
+        --------
+        >>> Problem([[-1.0], [1.0]], [0, 1]).with_margins([1, 3]).margins
+        array([1., 3.])
+        """
+        if self.nu is not None:
+            raise InputError("nu chooses the margin itself. Leave it out to use with_margins.")
+        if not TASKS[self.task].has_classes:
+            raise InputError(
+                "with_margins is for a classifier. A regression's margins follow from its targets "
+                "and epsilon, so change those."
+            )
+        margins = checked_margins(margins, self.rows, self.given_rows)
+        return self._with(margins=margins, has_own_margins=bool((margins != 1).any()))
+
+    def with_moved_margins(self, change: np.ndarray | float) -> Problem:
+        """For a solver, whose answer is then proved on this problem itself."""
+        return self._with(margins=self.margins + change)
 
     def without_tube(self) -> Problem:
         """ν-SVR with ε held at zero."""

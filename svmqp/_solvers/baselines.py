@@ -106,6 +106,8 @@ def _plain_power(problem: Problem) -> float | None:
 def _shared_refusal(problem: Problem) -> str | None:
     if problem.constraints:
         return "it takes no constraints on w"
+    if problem.has_own_margins:
+        return "it wants a margin of 1 for every row"
     return None if problem.quantile == MEDIAN else "it fits no quantile but the median"
 
 

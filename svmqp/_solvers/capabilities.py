@@ -15,9 +15,11 @@ _X, _Y = [[0.0], [1.0]], [0, 1]
 
 def capabilities() -> list[dict[str, str | bool]]:
     """A row for each built-in solver: for each kind of problem, the forms that it takes."""
-    problems = {name: Problem(_X, _Y, name) for name in NAMED} | {
+    names = [name for name, penalty in NAMED.items() if not penalty.is_signed]
+    problems = {name: Problem(_X, _Y, name) for name in names} | {
         "any_F": Problem(_X, _Y, General(Exp(), 1)),
         "any_sigma": Problem(_X, _Y, General(sigma=1.5)),
+        "signed": Problem(_X, _Y, "least_squares"),
         "kernels": Problem(_X, _Y, kernel="rbf"),
         "l1_ratio": Problem(_X, _Y, l1_ratio=0.5),
     }

@@ -51,7 +51,7 @@ def conditioned(problem: Problem, form: str, scale: float) -> Restated:
             point = replace(point, b=float(point.b + level))
         return explicit.back(point)
 
-    centred = scaled.with_margins(problem.margins + problem.B @ offsets)
+    centred = scaled.with_moved_margins(problem.B @ offsets)
     return Restated(centred.replace(C=problem.C / scale), back)
 
 

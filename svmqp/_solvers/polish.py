@@ -55,6 +55,8 @@ def polished(proof: Proof, limits: Limits, has_true_zeros: bool) -> Proof:
         return proof
     if problem.l1_ratio:
         return with_exact_zeros(proof, limits, has_true_zeros)
+    if problem.penalty.is_signed:  # Rows beyond the margin have multipliers too.
+        return proof
     with np.errstate(all="ignore"):
         active = _ActiveSet(proof)
         if has_true_zeros and proof.gap <= limits.tol and _cost(proof, active) > _CHEAP:

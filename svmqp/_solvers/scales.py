@@ -16,7 +16,9 @@ def first_offsets(problem: Problem) -> np.ndarray:
 
 
 def margin_unit(problem: Problem) -> float:
-    """The usual size of a slack at w = 0. It is one but for regression."""
+    """The usual size of a slack at w = 0. It is one for a plain classifier."""
+    if problem.has_own_margins:
+        return float(np.abs(problem.margins).mean()) or 1.0
     if problem.targets is None:
         return 1.0
     level = np.median(problem.targets) if problem.fit_intercept else 0.0

@@ -49,7 +49,7 @@ def _without_remainders(proof: Proof, point: Point, share: float) -> Point:
     """A weight counts by what it costs and by how far it moves a score, which is 1 at a margin."""
     problem = proof.problem
     assert problem.linear is not None
-    sizes, lam = np.abs(point.w), point.lam / problem.weights
+    sizes, lam = np.abs(point.w), np.abs(point.lam) / problem.weights
     reach = max(float(np.abs(problem.margins).max()), float(sizes @ problem.linear.column_max))
     moves_little = sizes * problem.linear.column_max < share * reach
     is_remainder = moves_little & (sizes < share * proof.above_baseline[0])

@@ -25,11 +25,11 @@ from svmqp._training.pair_table import FEW_PROBLEMS, PairTable, Part
 BOUNDS = ("primal", "dual", "gap", "relative_gap")
 FIGURES = ("margin", "delta", "b", "rho", "solver_gap", "rms_error", "target_spread")
 WORDS = ("status", "solver", "form")
-COUNTS = ("rows", "on_margin", "inside", "misclassified", "positives")
+COUNTS = ("rows", "on_margin", "inside", "misclassified", "beyond", "positives")
 RESIDUALS = schema.StoredResiduals.__struct_fields__
 BATCHED, NAMES, ASSUMES = "batched", "batched_names", "batched_assumes"
 #: The fields that the array may lack, as a summary may.
-_OPTIONAL = ("delta", "rho", "solver_gap", "rms_error", "target_spread")
+_OPTIONAL = ("delta", "rho", "solver_gap", "rms_error", "target_spread", "beyond")
 
 
 def stored_pairs(
@@ -142,6 +142,8 @@ def _stack(file: Stored, table: np.ndarray) -> Part:
 
     counts = columns(("number", "iteration", *COUNTS), np.int64)
     figures = columns(("b_low", "b_high", "history_gap", *FIGURES), float)
+    if counts["beyond"] is None:
+        counts["beyond"] = np.zeros(len(table), dtype=np.int64)
     file.require(all((column >= 0).all() for column in counts.values()), BATCHED)
     file.require((counts["rows"] > 0).all() and (figures["margin"] > 0).all(), BATCHED)
     assumes = tuple(map(str, np.ravel(file.arrays.get(ASSUMES, ()))))

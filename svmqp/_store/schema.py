@@ -39,6 +39,7 @@ class StoredPenalty(Struct, omit_defaults=True):
     sigma: Annotated[float, Meta(ge=1, le=_LARGEST)] | None = None
     F: Function | None = None
     loss: Function | None = None
+    signed: bool | None = None
     k: Positive | None = None
     parameters: dict[str, Number] | None = None
 
@@ -123,6 +124,7 @@ class Pair(Struct, omit_defaults=True):
     rms_error: Bound | None = None
     target_spread: Bound | None = None
     assumes: tuple[str, ...] = ()
+    beyond: Count = 0
 
 
 class StoredScaling(Struct):

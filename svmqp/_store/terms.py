@@ -17,7 +17,7 @@ from svmqp._data.source import quoted
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Kernel, Matrix
 from svmqp._kernels.registry import KERNELS, kernel_class
-from svmqp._penalties.functions import OWN, PROBES
+from svmqp._penalties.functions import OWN, PROBES, SIGNED_PROBES
 from svmqp._penalties.penalties import (
     ALIASES,
     NAMED,
@@ -95,22 +95,24 @@ def _penalty_with(file: Stored, functions: Iterator[Any]) -> PenaltyLike:
 
 def _check_functions(file: Stored, penalty: PenaltyLike) -> None:
     """The given functions must have the values that the file holds."""
-    for key, entry in own_functions(file.document.penalty).items():
+    stored = file.document.penalty
+    for key, entry in own_functions(stored).items():
+        places = SIGNED_PROBES if key == "loss" and stored.signed else PROBES
         with file.judging(key):
-            wanted, rows = _probed(entry), int(entry.get("rows", 1))
-        file.require(len(wanted) == len(PROBES) and 0 < rows <= limits.MAX_MODEL_BYTES // 8, key)
+            wanted, rows = _probed(entry, places), int(entry.get("rows", 1))
+        file.require(len(wanted) == len(places) and 0 < rows <= limits.MAX_MODEL_BYTES // 8, key)
         found = resolve_penalty(penalty).stored(rows)[key]
-        if found["name"] != OWN or not _same(_probed(found), wanted):
+        if found["name"] != OWN or not _same(_probed(found, places), wanted):
             role = "P" if "rows" in entry else key
             raise InputError(
                 f"{file.path}: the model was fitted with another {role}. Pass that one as F."
             )
 
 
-def _probed(entry: Any) -> list[float]:
+def _probed(entry: Any, places: tuple[float, ...]) -> list[float]:
     values = entry["values"]
     if isinstance(values, dict):
-        values = [values[f"{u:g}"] for u in PROBES]
+        values = [values[f"{u:g}"] for u in places]
     return [float(each) for each in values]
 
 

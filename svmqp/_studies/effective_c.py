@@ -118,7 +118,7 @@ def matching_C(penalty: Penalty, plain: Solution) -> float:
 
 def _total_slack(plain: Solution) -> float:
     problem = plain.problem
-    if problem.penalty.boxed and (plain.kinds == "on_margin").all():
+    if problem.penalty.loss.has_flat_conjugate and (plain.kinds == "on_margin").all():
         return 0.0  # What is left is rounding, and δ over it would be any number.
     return problem.penalty.total_slack(plain.xi, problem.weights)
 
@@ -145,8 +145,8 @@ def least_delta(problem: Problem) -> float:
     unit, slope = np.float64(margin_unit(problem)), 1.0
     with np.errstate(divide="ignore", over="ignore"):
         if problem.penalty.has_loss:
-            slope = float(problem.penalty.loss.slopes(np.array([unit]))[0])
-        delta = unit / (slope * eigenvalue or 1)
+            slope = abs(float(problem.penalty.loss.slopes(np.array([unit]))[0]))
+        delta = float(unit / (slope * eigenvalue or 1))
         if problem.l1_ratio and problem.linear:
             sides = problem.y if problem.targets is None else np.sign(centred(problem.targets))
             pull = np.abs(problem.linear.combine(s * centred(sides))).max()

@@ -144,7 +144,7 @@ class _Batches:
 
         first, low, high = classes
         loss, own, strip = self.whole.penalty.loss, self.blocks.own, self.blocks.strip(*classes)
-        curve = loss.max_slope, *loss.for_steps
+        curve = (loss.min_slope, loss.max_slope), *loss.for_steps
         results = np.empty((high - low, 4))
         nu, stop = self.nu or 0.0, (self.limits.tol, iteration_limit(self.limits))
         solve_strip(own, strip, *classes, self.costs, *curve, nu, *stop, self.beta, results)
@@ -163,7 +163,9 @@ class _Batches:
         b = (low + high) / 2
         offsets: dict[str, Any] = {"b": b, "rho": rho}
         interval = np.minimum(low, b), np.maximum(high, b)
-        proof = prove_stack(stack, Point(lam=np.abs(beta), **offsets), interval, self.limits.tol)
+        proof = prove_stack(
+            stack, Point(lam=stack.y * beta + 0.0, **offsets), interval, self.limits.tol
+        )
         radius, offset_radius = radii_of(proof, lengths[rows])
         rounds = rounds.astype(int)
         origin = {"solver": "smo", "form": "dual", "history": ((rounds, proof.gap),)}

@@ -5,7 +5,8 @@
 
 A problem without b has no yᵀλ = 0, and one without ρ no Σλ = r. By weak duality the second value,
 at any feasible point, is below the first at any model; ``lower.py``, in the folder above, has the
-three-line proof. Here nothing is estimated: λ is made feasible in rational arithmetic, and both
+three-line proof. Under a signed loss each margin's constraint is an equality, and ξ and λ are free.
+Here nothing is estimated: λ is made feasible in rational arithmetic, and both
 values are then enclosed in balls.
 """
 
@@ -118,7 +119,8 @@ def enclose(claim: ModelClaim, jobs: int = 1, show: Callable[[float], None] = _q
                 break
     with _precision(bits):
         gap = _relative_gap(upper.upper(), lower.lower(), floor)
-        if claim.r is None and upper.is_finite() and _costs_nothing(claim, scores, norm):
+        is_on_slacks = claim.r is None and not (penalty and penalty.is_signed)
+        if is_on_slacks and upper.is_finite() and _costs_nothing(claim, scores, norm):
             gap = 0.0
         return Enclosure(above(upper), _below(lower), gap, norm, bits)
 
@@ -127,8 +129,10 @@ def _trivial_bound(claim: ModelClaim, penalty: ExactPenalty | None) -> arb | Non
     """P(0), which is the dual's value at λ = 0, and in ν-SVR where a row's two λ are equal."""
     if claim.r is not None and not claim.has_two_copies:
         return None
-    if penalty is None:
-        return arb(0)
+    return arb(0) if penalty is None else _least_penalty(claim, penalty)
+
+
+def _least_penalty(claim: ModelClaim, penalty: ExactPenalty) -> arb:
     return penalty.value(balls(np.zeros(len(claim.s)))) if penalty.floor is None else penalty.floor
 
 
@@ -156,7 +160,7 @@ def objective(claim: ModelClaim, decisions: np.ndarray, norm: arb) -> arb:
         rho = -kth_largest(shortfall, penalty.box.astype(float), float(r))
     else:
         rho = arb(claim.rho or 0)
-    rest = penalty.value(positive(shortfall + rho)) - rho * r
+    rest = penalty.value(shortfall if penalty.is_signed else positive(shortfall + rho)) - rho * r
     if claim.rescale and norm > 0:
         # t·(w, b, ρ) costs t²·norm/2 + t·rest, and this is the least of that over t ≥ 0.
         return -rest.min(0) * rest.min(0) / norm / 2
@@ -213,6 +217,8 @@ def _meets_constraints(claim: ModelClaim, norm: arb, divisor: arb) -> bool:
 
 def feasible(claim: ModelClaim, penalty: ExactPenalty | None) -> np.ndarray:
     """Rationals near the claim's λ that meet the dual's constraints exactly."""
+    if penalty and penalty.is_signed:
+        return _feasible_with_signs(claim, penalty)
     box = penalty.box if penalty else None
     budget = penalty.budget if penalty else None
     lam = rationals(np.maximum(claim.lam, 0))
@@ -227,6 +233,20 @@ def feasible(claim: ModelClaim, penalty: ExactPenalty | None) -> np.ndarray:
         lam[side] *= total / lam[side].sum() if total else 0
     if claim.r is not None and total < claim.r / len(sides):
         lam += _top_up(claim, lam, box - lam, sides, claim.r / len(sides) - total)
+    return lam
+
+
+def _feasible_with_signs(claim: ModelClaim, penalty: ExactPenalty) -> np.ndarray:
+    """Zero is within every λ's bounds, so the heavier sign of y·λ can be scaled down."""
+    lam = rationals(claim.lam)
+    for bound, nearer in ((penalty.box, np.minimum), (penalty.lowest, np.maximum)):
+        if bound is not None:
+            lam = nearer(lam, bound)
+    if claim.has_intercept:
+        sides = [claim.y * lam > 0, claim.y * lam < 0]
+        sums = [abs(lam[side]).sum() for side in sides]
+        for side, own in zip(sides, sums, strict=True):
+            lam[side] *= min(sums) / own if own else 0
     return lam
 
 
@@ -283,7 +303,7 @@ def _dual(
         if not penalty:
             return gain * share - of_weights
         # P* is convex. Where it rests on the fit's δ, its chord from λ = 0 may be the closer bound.
-        chord = share * penalty.conjugate(lam) - (1 - share) * _trivial_bound(claim, penalty)
+        chord = share * penalty.conjugate(lam) - (1 - share) * _least_penalty(claim, penalty)
         return gain * share - of_weights - penalty.conjugate(lam * share).min(chord)
     if penalty:
         return gain - dual_norm / 2 - penalty.conjugate(lam)

@@ -4,6 +4,8 @@ P(ξ)                        λ ≥ 0 and       P*(λ) is at most
 C F(Σ s φ(ξ))               λ ≤ δ s max φ′  C F*(δ/C) + δ Σ s φ*(λ / (δ s)), for any δ ≥ 0
 C × the k largest slacks    λ ≤ C s, Σλ ≤ C k   0
 any P ≥ gᵀξ − c             λ ≤ g           c
+
+Under a signed loss, λ ≥ δ s min φ′ takes the place of λ ≥ 0.
 """
 
 from __future__ import annotations
@@ -30,6 +32,9 @@ class ExactPenalty:
     budget: fmpq | None = None
     #: At most P(0), where ``value`` is only a bound. None: ``value`` encloses it.
     floor: arb | None = None
+    #: Whether ξ and λ take either sign. λ is then at least ``lowest``, if that is given.
+    is_signed: bool = False
+    lowest: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -78,11 +83,13 @@ FUNCTIONS: dict[str | None, Callable[..., ExactFunction]] = {
 
 @dataclass(frozen=True)
 class ExactLoss:
-    """φ at each slack. For g ≤ ``most``, φ*(g) is at most ``conjugates(g)``."""
+    """φ at each slack. For ``least`` ≤ g ≤ ``most``, φ*(g) is at most ``conjugates(g)``."""
 
     values: Callable[[np.ndarray], np.ndarray]
     conjugates: Callable[[np.ndarray], np.ndarray]
     most: Any = None
+    least: Any = 0
+    is_signed: bool = False
 
 
 def power_loss(sigma: float) -> ExactLoss:
@@ -103,6 +110,46 @@ def loss_of(function: ExactFunction) -> ExactLoss:
         np.frompyfunc(lambda g: function.conjugate(fmpq(max(g, function.least))), 1, 1),
         function.most,
     )
+
+
+def mirrored(function: ExactFunction) -> ExactLoss:
+    """φ(|ξ|), whose conjugate is φ*(|g|)."""
+    half = loss_of(function)
+    least = None if half.most is None else -half.most
+    return ExactLoss(
+        lambda xi: half.values(abs(xi)), lambda g: half.conjugates(abs(g)), half.most, least, True
+    )
+
+
+def least_squares() -> ExactLoss:
+    """ξ²."""
+    return ExactLoss(lambda xi: xi * xi, lambda g: balls(g * g / 4), None, None, True)
+
+
+def pinball(tau: float) -> ExactLoss:
+    """max(ξ, −τξ)."""
+    values = np.frompyfunc(lambda xi: xi.max(-xi * tau), 1, 1)
+    return ExactLoss(values, lambda g: 0 * g, 1, -rationals(tau), True)
+
+
+def logistic() -> ExactLoss:
+    """log(1 + e^(ξ−1))."""
+
+    def value(xi: arb) -> arb:
+        return (xi - 1).max(0) + (-abs(xi - 1)).exp().log1p()
+
+    def conjugate(g: fmpq) -> arb:
+        return sum((arb(share).log() * share for share in (g, 1 - g) if share != 0), arb(g))
+
+    return ExactLoss(np.frompyfunc(value, 1, 1), np.frompyfunc(conjugate, 1, 1), 1, 0, True)
+
+
+#: The signed losses that have names.
+SIGNED_LOSSES: dict[str, Callable[..., ExactLoss]] = {
+    "least_squares": least_squares,
+    "pinball": pinball,
+    "logistic": logistic,
+}
 
 
 def general(
@@ -127,9 +174,14 @@ def general(
             return term
         return term + balls(costs) @ loss.conjugates(lam / costs)
 
-    if slope == 0:
-        return ExactPenalty(value, conjugate, costs)
-    return ExactPenalty(value, conjugate, None if loss.most is None else costs * loss.most)
+    box, lowest = (
+        costs if slope == 0 else None if end is None else costs * end
+        for end in (loss.most, loss.least)
+    )
+    if not loss.is_signed:
+        return ExactPenalty(value, conjugate, box)
+    floor = F.value(arb(0)) * C  # φ is never negative.
+    return ExactPenalty(value, conjugate, box, floor=floor, is_signed=True, lowest=lowest)
 
 
 def top_k(k: float, C: float, s: np.ndarray) -> ExactPenalty:

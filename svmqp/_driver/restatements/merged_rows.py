@@ -25,7 +25,7 @@ def with_merged_rows(problem: Problem) -> Iterator[Restatement]:
         yield Restatement(problem)
         return
     labels = problem.y if problem.targets is None else problem.targets
-    repeats = repeats_of(np.column_stack([rows.group, labels]))
+    repeats = repeats_of(np.column_stack([rows.group, labels, problem.margins[: len(labels)]]))
     if not problem.linear:  # Whatever their labels, equal rows share their kernel values.
         problem = problem.with_gram(problem.gram.with_cache(problem.gram.cache.cache_bytes, rows))
     if repeats is None:

@@ -54,7 +54,7 @@ def _multipliers(point: Point) -> Point:
 
 def _as_kernel_model(problem: Problem, proof: Proof) -> Proof:
     """The same answer as Σ β K, which other tools can read, if that is certified too."""
-    lam, tol = proof.bound.lam, proof.tol
+    lam, tol = abs(proof.bound.lam), proof.tol
     rounding = _SUM_ROUNDINGS * UNIT * float(lam @ problem.unfold(problem.gram.lengths)) ** 2
     is_cheap = problem.gram.n * (lam > 0).sum() <= _CHEAP_ENTRIES
     if not (proof.gap <= tol and (is_cheap or rounding < tol * abs(proof.upper))):

@@ -41,7 +41,7 @@ class Multipliers:
             self._bound(wanted)
             return
         self._bound(start.delta or math.inf)
-        self.beta = self.y * np.maximum(start.lam, 0)
+        self.beta = self.y * penalty.clipped(start.lam)
         self._clip()
         if not (penalty.moves_delta or penalty.hard):
             self.move(wanted)
@@ -70,8 +70,13 @@ class Multipliers:
         self.delta, problem = delta, self.problem
         self.cost = delta * problem.weights
         ceiling = self.cost * self.loss.max_slope
-        self.high = np.where(self.y > 0, ceiling, 0.0)
-        self.low = np.where(self.y > 0, 0.0, -ceiling)
+        floor = self.cost * self.loss.min_slope if self.loss.is_signed else 0.0
+        self.high = np.where(self.y > 0, ceiling, 0.0 - floor)
+        self.low = np.where(self.y > 0, floor, -ceiling)
+
+    @property
+    def lam(self) -> np.ndarray:
+        return self.y * self.beta + 0.0  # Adding zero turns −0 into 0.
 
     def table(self) -> np.ndarray:
         """The dual for the compiled rounds. Its gradient still lacks Kβ and the slacks."""
@@ -82,48 +87,52 @@ class Multipliers:
 
     def point(self, w: np.ndarray | None = None) -> Point:
         delta = None if self.problem.penalty.hard else self.delta
-        return Point(w=w, lam=np.abs(self.beta), delta=delta)
+        return Point(w=w, lam=self.lam, delta=delta)
 
     def free(self, rows: np.ndarray | slice) -> np.ndarray:
         """The rows whose λ is on no bound and on no level."""
         beta = self.beta[rows]
         inside = (beta > self.low[rows]) & (beta < self.high[rows])
-        jump = self.loss.slack_jump(np.abs(beta), self.cost[rows])
+        jump = self.loss.slack_jump(self.y[rows] * beta, self.cost[rows])
         return inside if jump is None else inside & (jump == 0)
 
     def total_slack(self, margins: np.ndarray) -> float:
         """u, without the slack that rows have only because the solve is unfinished."""
         loss = self.loss
-        paying = np.abs(self.beta) > _NEARLY * self.cost * loss.corner
+        lam, nearly = self.lam, _NEARLY * self.cost
+        paying = (lam > nearly * loss.corner) | (lam < nearly * loss.lower_corner)
         shortfalls = (self.problem.margins - margins)[paying]
         if not loss.is_power:
-            return loss.total(np.maximum(shortfalls, 0), self.problem.weights[paying])
-        products = np.abs(self.beta[paying]) * shortfalls  # At the optimum this is σ δ s ξ^σ.
+            return loss.total(loss.clipped(shortfalls), self.problem.weights[paying])
+        products = lam[paying] * shortfalls  # At the optimum this is σ δ s ξ^σ.
         if loss.is_hinge:
             products = np.maximum(products, 0)
         return max(float(products.sum()), 0.0) / (loss.sigma * self.delta)
 
     def move(self, delta: float) -> None:
         """Change δ. Scaling λ with it suits rows with slack, and upsets rows on the margin."""
-        lam, ratio, loss = np.abs(self.beta), delta / self.delta, self.loss
+        lam, ratio, loss = self.lam, delta / self.delta, self.loss
         if loss.max_slope == math.inf:
             self._move_unbounded(delta)
             return
         at_top = lam >= self.cost * loss.max_slope * (1 - ON_KNOT)
-        with_slack = at_top | (loss.slack(lam, self.cost) > _SOME_SLACK * self.unit)
+        at_bottom = (lam < 0) & (lam <= self.cost * loss.min_slope * (1 - ON_KNOT))
+        with_slack = (lam != 0) & (np.abs(loss.slack(lam, self.cost)) > _SOME_SLACK * self.unit)
+        with_slack |= at_top | at_bottom
         jump = loss.slack_jump(lam, self.cost)
         if jump is not None:
-            with_slack |= (jump > 0) & (lam > 0)
+            with_slack |= (jump > 0) & (lam != 0)
         self._bound(delta)
         if np.count_nonzero(with_slack) > np.count_nonzero(lam) / 3:
             scaled = np.clip(self.beta * ratio, self.low, self.high)
-            self.beta = np.where(at_top, self.y * self.cost * loss.max_slope, scaled)
+            ends = self.y * self.cost * np.where(at_top, loss.max_slope, loss.min_slope)
+            self.beta = np.where(at_top | at_bottom, ends, scaled)
         else:
             self._clip()
 
     def _move_unbounded(self, delta: float) -> None:
-        lam, ratio, loss = np.abs(self.beta), delta / self.delta, self.loss
-        if lam @ loss.slack(lam, self.cost) > lam.sum() / 3:
+        lam, ratio, loss = self.lam, delta / self.delta, self.loss
+        if lam @ loss.slack(lam, self.cost) > np.abs(lam).sum() / 3:
             self.beta = self.beta * ratio
         self._bound(delta)
         # With σ near 1, a λ left above its cost would stand for a slack that overflows.
@@ -133,11 +142,11 @@ class Multipliers:
             self.beta = self.beta * room
 
     def _clip(self) -> None:
-        """Into the box, and back in balance at the cost of the heavier class's largest rows."""
+        """Into the box, and back in balance at the cost of the heavier sign's largest rows."""
         self.beta = np.clip(self.beta, self.low, self.high)
         excess = float(self.beta.sum()) * self.problem.fit_intercept
         heavy = np.flatnonzero(self.beta * excess > 0)
         heavy = heavy[np.argsort(-np.abs(self.beta[heavy]), kind="stable")]
         lam = np.abs(self.beta[heavy])
         taken = np.clip(abs(excess) - (np.cumsum(lam) - lam), 0, lam)
-        self.beta[heavy] -= self.y[heavy] * taken
+        self.beta[heavy] -= np.sign(excess) * taken

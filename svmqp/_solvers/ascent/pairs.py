@@ -20,7 +20,7 @@ def solve_strip(
     low: int,
     high: int,
     costs: np.ndarray,
-    max_slope: float,
+    slopes: tuple[float, float],
     sigma: float,
     knots: Knots,
     nu: float,
@@ -48,7 +48,7 @@ def solve_strip(
             counts[k] = 0.0
         pair_matrix(own, strip, i, low, j, K)
         negative, positive = costs[starts[i] : starts[i + 1]], costs[starts[j] : starts[j + 1]]
-        table = _empty_table(negative, positive, max_slope, nu)
+        table = _empty_table(negative, positive, slopes, nu)
         own_beta, other_beta = beta[j, starts[i] :], beta[i, starts[j] :]
         is_cold = True
         for k in range(size):
@@ -76,17 +76,17 @@ def solve_strip(
 
 @compiled
 def _empty_table(
-    negative: np.ndarray, positive: np.ndarray, max_slope: float, nu: float
+    negative: np.ndarray, positive: np.ndarray, slopes: tuple[float, float], nu: float
 ) -> np.ndarray:
-    """The dual at β = 0, given the costs of each class's rows."""
+    """The dual at β = 0, given the costs of each class's rows and the loss's range of slopes."""
     table = np.empty((LINES, len(negative) + len(positive)))
     for k in range(table.shape[1]):
         for line in range(LINES):
             table[line, k] = 0.0
         y, cost = (-1.0, negative[k]) if k < len(negative) else (1.0, positive[k - len(negative)])
-        limit = cost * max_slope
+        least, most = y * cost * slopes[0] + 0.0, y * cost * slopes[1]
         table[Y, k], table[COST, k] = y, cost
-        table[LOW, k], table[HIGH, k] = min(y * limit, 0.0), max(y * limit, 0.0)
+        table[LOW, k], table[HIGH, k] = min(least, most), max(least, most)
         table[GRADIENT, k] = table[TARGET, k] = 0.0 if nu else y
     return table
 

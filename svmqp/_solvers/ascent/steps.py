@@ -30,7 +30,7 @@ def _knot(slope: float, knots: np.ndarray) -> int:
     low, high = 0, len(knots) - 1
     while low < high:
         middle = (low + high) // 2
-        if knots[middle, _SLOPE] < slope * (1 - ON_KNOT):
+        if knots[middle, _SLOPE] < slope - ON_KNOT * abs(slope):
             low = middle + 1
         else:
             high = middle
@@ -43,10 +43,10 @@ def slack_of(lam: float, cost: float, sigma: float, knots: Knots) -> tuple[float
     if knots is not None:
         slope = lam / cost
         k = _knot(slope, knots)
-        if knots[k, _SLOPE] > slope * (1 + ON_KNOT):
+        if k > 0 and knots[k, _SLOPE] > slope + ON_KNOT * abs(slope):
             xi = knots[k - 1, _SLACK] + (slope - knots[k - 1, _SLOPE]) * knots[k, _RATE]
             return xi, knots[k, _RATE] / cost, 0.0
-        # At λ = 0 the piece ahead is the only one that a step can take.
+        # At the least λ the piece ahead is the only one that a step can take.
         return knots[k, _SLACK], knots[max(k, 1), _RATE] / cost, knots[k, _JUMP]
     if sigma == 2:
         return lam / (2 * cost), 1 / (2 * cost), 0.0
@@ -64,7 +64,7 @@ def _room(lam: float, sign: float, cost: float, knots: np.ndarray) -> float:
     k = _knot(slope, knots)
     if sign < 0:
         return lam - knots[k, _LEVEL_BELOW] * cost
-    if knots[k, _JUMP] > 0 and knots[k, _SLOPE] > slope * (1 + ON_KNOT):
+    if knots[k, _JUMP] > 0 and knots[k, _SLOPE] > slope + ON_KNOT * abs(slope):
         return knots[k, _SLOPE] * cost - lam
     return knots[k, _LEVEL_ABOVE] * cost - lam
 
@@ -151,7 +151,7 @@ def coordinate_steps(
         old, score = beta[row], 0.0
         for at in range(first, last):
             score += values[at] * w[np.uint64(features[at])]
-        xi, _, jump = slack_of(abs(old), cost, sigma, knots)
+        xi, _, jump = slack_of(y * old, cost, sigma, knots)
         slope = table[row, 5] - y * xi - score + b - stiffness * imbalance
         sign, room = (1.0, high - old) if slope > 0 else (-1.0, old - low)
         if (
@@ -167,7 +167,7 @@ def coordinate_steps(
         if room <= 0 or slope == 0:
             continue
         worst = max(worst, abs(slope))
-        moving = abs(old), sign * y, cost
+        moving = y * old, sign * y, cost
         length = step_length(
             abs(slope), table[row, 4] + stiffness, room, moving, (0.0, 0.0, 1.0), sigma, knots
         )

@@ -45,7 +45,7 @@ def _key(value: float) -> int:
 def _follow(table: np.ndarray, k: int, sigma: float, knots: Knots) -> None:
     """Bring the lines that follow from β up to date, and the slack's part of the gradient."""
     beta, y = table[BETA, k], table[Y, k]
-    slack, table[BEND, k], jump = slack_of(abs(beta), table[COST, k], sigma, knots)
+    slack, table[BEND, k], jump = slack_of(y * beta, table[COST, k], sigma, knots)
     table[GRADIENT, k] -= y * (slack - table[SLACK, k])
     table[SLACK, k] = slack
     table[RISE, k] = jump * (y > 0) if beta < table[HIGH, k] else np.inf
@@ -210,8 +210,8 @@ def pair_steps(
         curve = max(K[i, i] + K[j, j] - 2 * K[i, j], least)
         high, low = part[HIGH, i], part[LOW, j]
         up, down = high - beta[i], beta[j] - low
-        rising = abs(beta[i]), part[Y, i], part[COST, i]
-        falling = abs(beta[j]), -part[Y, j], part[COST, j]
+        rising = part[Y, i] * beta[i], part[Y, i], part[COST, i]
+        falling = part[Y, j] * beta[j], -part[Y, j], part[COST, j]
         length = step_length(slope, curve, min(up, down), rising, falling, sigma, knots)
         if not 0 < length < 1e140:
             return step

@@ -60,6 +60,11 @@ class ConstrainedProximal:
         return np.append(self.margins.centre, self.constraints.centre)
 
     @property
+    def floor(self) -> np.ndarray:
+        parts = self.margins, self.constraints
+        return np.concatenate([np.broadcast_to(part.floor, len(part.centre)) for part in parts])
+
+    @property
     def ceiling(self) -> np.ndarray:
         parts = self.margins, self.constraints
         return np.concatenate([np.broadcast_to(part.ceiling, len(part.centre)) for part in parts])

@@ -112,7 +112,7 @@ class Lagrangian:
     def _place_offsets(self) -> None:
         """Meet the equalities exactly, so that the free rows are those near the margin."""
         proximal, problem, v = self.margin_proximal, self.problem, self.v[: self.problem.n]
-        span = 2 * float(np.abs(v).max() + np.max(proximal.centre / proximal.tau))
+        span = 2 * float(np.abs(v).max() + np.max(np.abs(proximal.centre) / proximal.tau))
         moves = np.eye(len(problem.r))
         if len(moves) == 2:  # b + ρ moves only the rows with y = +1, and b − ρ only the others.
             moves = np.array([[0.5, 0.5], [0.5, -0.5]])
@@ -205,7 +205,7 @@ class Lagrangian:
             v = v + length * change
             self.offsets = self.offsets + length * step.offsets
             lam = proximal.multipliers(v)
-            target = np.clip(y * model.target, 0, proximal.ceiling)
+            target = np.clip(y * model.target, proximal.floor, proximal.ceiling)
             predicted = target - (1 - length) * (target - predicted)
             if length < 1:
                 ahead = looked_ahead(proximal, v, lam, change, length)
@@ -229,7 +229,7 @@ class Lagrangian:
             left = lam @ np.abs(v) + lam.sum() * max(v.max(), 0.0)
             whole = self.norm / 2
         else:
-            cost = proximal.loss.total(np.maximum(v, 0), proximal.cost)
+            cost = proximal.loss.total(proximal.loss.clipped(v), proximal.cost)
             left = proximal.complementarity(v, lam)
             whole = self.norm / 2 + cost - problem.r @ self.offsets
         left += mu @ np.abs(violations)

@@ -162,8 +162,9 @@ class PlainSteps:
         self.lam[self.index], left = self.own, self.decrement
         if length == 1 and left <= _NEAR * objective:
             predicted = self.y * self.model.target
-            lam = np.clip(predicted, 0, self.slopes.cost * self.loss.max_slope)
-            self.lam[self.index], paid_for = lam, self.loss.slack(lam, self.slopes.cost)
+            cost = self.slopes.cost
+            lam = np.clip(predicted, cost * self.loss.min_slope, cost * self.loss.max_slope)
+            self.lam[self.index], paid_for = lam, self.loss.slack(lam, cost)
             left = float(np.abs(self.own - lam) @ np.abs(self.v - paid_for)) / 2
             left += self._left_in_weights(lam - predicted, unsolved)
         elif self.problem.l1_ratio and left <= _NEAR * objective:

@@ -3,9 +3,10 @@
 For a shortfall v, a centre λ⁰ and a stiffness τ, put z = λ⁰ + τ v. Then λ(v) is the proximal map of
 the penalty's conjugate at z:
 
-    λ = cost·φ′(ξ)   at the ξ where   λ + τ ξ = max(z, 0),
+    λ = cost·φ′(ξ)   at the ξ where   λ + τ ξ = z,
 
-with cost = δ s. For the hinge that is clip(z, 0, cost), and the hard margin's cost is infinite.
+with cost = δ s. For a loss on the slack, z is first raised to zero. For the hinge λ is then
+clip(z, 0, cost), and the hard margin's cost is infinite.
 """
 
 from __future__ import annotations
@@ -31,11 +32,17 @@ class Proximal:
         return Proximal(self.centre[rows], self.tau[rows], self.cost[rows], self.loss)
 
     @property
+    def floor(self) -> np.ndarray | float:
+        return self.cost * self.loss.min_slope if self.loss.is_signed else 0.0
+
+    @property
     def ceiling(self) -> np.ndarray:
         return self.cost * self.loss.max_slope
 
     def multipliers(self, v: np.ndarray) -> np.ndarray:
-        return self.loss.proximal(np.maximum(self.centre + self.tau * v, 0), self.tau, self.cost)
+        return self.loss.proximal(
+            self.loss.clipped(self.centre + self.tau * v), self.tau, self.cost
+        )
 
     def slopes(self, v: np.ndarray, lam: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """dλ/dv, or the secant to the λ that the last step ``predicted``, if that is steeper.
@@ -45,7 +52,8 @@ class Proximal:
         as many steps.
         """
         slopes = self.loss.proximal_slopes(self.centre + self.tau * v, lam, self.tau, self.cost)
-        apart = np.flatnonzero(np.abs(predicted - lam) > _APART * np.maximum(predicted, lam))
+        sizes = np.maximum(np.abs(predicted), np.abs(lam))
+        apart = np.flatnonzero(np.abs(predicted - lam) > _APART * sizes)
         some, predicted = self.on(apart), predicted[apart]
         there = (predicted - some.centre) / some.tau + self.loss.slack(predicted, some.cost)
         secant = np.minimum(np.abs((predicted - lam[apart]) / (there - v[apart])), some.tau)
@@ -63,5 +71,5 @@ class Proximal:
     def complementarity(self, v: np.ndarray, lam: np.ndarray) -> float:
         """The part of the gap that is left when w = Σ λ y x, for a finite cost."""
         loss, paid_for = self.loss, self.loss.slack(lam, self.cost)
-        rise = loss.values(np.maximum(v, 0)) - loss.values(paid_for)
+        rise = loss.values(loss.clipped(v)) - loss.values(paid_for)
         return float(np.sum(self.cost * rise - lam * (v - paid_for)))

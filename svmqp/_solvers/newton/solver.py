@@ -149,7 +149,7 @@ class _Rounds:
 
     def _begin(self, tau: float) -> None:
         dual = self.dual
-        lam = np.append(np.abs(dual.beta), self.mu)
+        lam = np.append(dual.y * dual.beta, self.mu)
         self.lagrangian = Lagrangian(dual.problem, self.model, lam, dual.delta, tau, self.limits)
         self.round = self.lagrangian.round()
         self.rounds_done = self.last_rounds = 0
@@ -245,7 +245,7 @@ class _Rounds:
         if dual.delta == last.delta:
             return
         ratio = dual.delta / last.delta
-        before = float(last.lam[: dual.problem.n].sum())
+        before = float(np.abs(last.lam[: dual.problem.n]).sum())
         if before > 0:  # The constraints push back against the rows, so μ follows λ.
             self.mu = self.mu * (float(np.abs(dual.beta).sum()) / before)
         sharpness = 1.0
