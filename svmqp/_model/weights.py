@@ -28,9 +28,11 @@ def compact(weights: Matrix, parts: int = 1) -> Matrix:
     if parts * lines * width <= _FEW_WEIGHTS:
         return dense(weights)
     if sp.issparse(weights):
-        weights = sp.csr_array(weights, copy=True)
-        weights.sum_duplicates()
-        weights.eliminate_zeros()
+        weights = sp.csr_array(weights)
+        if not (weights.has_canonical_format and weights.data.all()):
+            weights = weights.copy()
+            weights.sum_duplicates()
+            weights.eliminate_zeros()
         return weights if _DENSE_GROWTH * weights.nnz < lines * width else weights.toarray()
     # SciPy's own conversion takes ten times as long as a search of this mask in its own order.
     mask = weights != 0
