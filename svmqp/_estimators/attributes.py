@@ -22,9 +22,12 @@ from svmqp._kernels.kernel import Matrix, dense
 from svmqp._model.fitted_model import FittedModel
 from svmqp._model.svc_layout import SVCLayout
 from svmqp._model.weights import compact
+from svmqp._resources import slices
 
 if TYPE_CHECKING:
     from svmqp._estimators.base import BaseSVM
+
+_SUMMED_ENTRIES = 2**17  # At a time, so that no copy of the support vectors is made.
 
 
 def record_of(svm: BaseSVM) -> FittedModel:
@@ -98,8 +101,9 @@ def _checksum_of(parts: list[Any]) -> int:
     checksum = 0
     for part in map(np.asarray, parts):
         if part.dtype.kind in "biuf":
-            # Adding zero turns −0 into 0, as sparse storage does, and makes floats.
-            checksum = zlib.crc32(np.add(part, 0.0, order="C").data, checksum)
+            for rows in slices(len(part), _SUMMED_ENTRIES * len(part) // (part.size + 1) + 1):
+                # Adding zero turns −0 into 0, as sparse storage does, and makes floats.
+                checksum = zlib.crc32(np.add(part[rows], 0.0, order="C").data, checksum)
         else:  # Of a kernel's own objects, only text and numbers read the same after a pickle.
             plain = [each for each in part.ravel().tolist() if isinstance(each, str | bytes | Real)]
             checksum = zlib.crc32(ascii(plain).encode(), checksum)
