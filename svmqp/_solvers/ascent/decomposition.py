@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from svmqp import _costs
 from svmqp._certificate.point import Point
 from svmqp._kernels.columns import Columns
 from svmqp._rounding import EPS
-from svmqp._solvers.ascent.finish import Finish, finishing_cost
+from svmqp._solvers.ascent.finish import Finish, finishing_cost, has_finish
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.table import (
     BETA,
@@ -50,8 +51,8 @@ _MOST_NOISE = 0.1
 _SPARE_WORK, _SPARE_ACCURACY = 0.03, 0.01
 # The rounds' pace is judged once they have cost this share of a finish.
 _TRIAL_SHARE = 0.3
-# The free multipliers are nearly known once at most this share as many are pulled from a bound.
-_MOST_PULLED = 0.1
+# To a finish, a multiplier that is pulled from its bound costs as much as this many free ones.
+_PULLED_WEIGHT = 3
 
 
 class Decomposition:
@@ -65,7 +66,7 @@ class Decomposition:
     def __init__(self, dual: Multipliers) -> None:
         self.dual, self.problem, self.gram = dual, dual.problem, dual.problem.gram
         self.cache, self.offsets = self.gram.cache, len(self.problem.r)
-        self.curve = dual.loss.for_steps
+        self.curve, self.has_finish = dual.loss.for_steps, has_finish(self.problem)
         self.columns, self.ends = self.cache.columns, np.zeros((2, 2))
         # The proof needs its columns in float64, so dear ones are best computed once, and kept.
         keeps_all = self._keeps_whole(self.gram.n)
@@ -174,21 +175,25 @@ class Decomposition:
 
     def _is_finish_due(self, accuracy: float) -> bool:
         """Whether the rest of the stage, at the pace so far, is more work than a finish."""
-        is_free = self._are_free(slice(None))
-        free = int(np.count_nonzero(is_free))
-        cost = finishing_cost(free, self.columns, self.cache.cache_bytes)
-        if cost == math.inf or self.curve[0] not in (1, 2):
+        if not self.has_finish or self.violation <= accuracy:
             return False
         self.mark = self.mark or (self.work, self.violation)
         spent, gained = self.work - self.mark[0], math.log(self.mark[1] / self.violation)
-        if spent < _TRIAL_SHARE * 2**self.failed_finishes * cost:
+        is_free = self._are_free(slice(None))
+        free, patience = np.count_nonzero(is_free), _TRIAL_SHARE * 2**self.failed_finishes
+        if spent < patience * self._finishing_cost(free):
             return False
-        self.mark = None
-        if spent * math.log(self.violation / self._finest(accuracy)) < cost * gained:
-            return False
+        # Multipliers that are pulled from a bound will enter, and drive others out.
         pull = self.table[GRADIENT] - self._own_ends().mean(axis=0)
         is_pulled = (pull > self.table[RISE]) | (-pull > self.table[FALL])
-        return int(np.count_nonzero(is_pulled & ~is_free)) <= _MOST_PULLED * free
+        cost = self._finishing_cost(free + _PULLED_WEIGHT * np.count_nonzero(is_pulled & ~is_free))
+        if spent < patience * cost:
+            return False
+        self.mark = None
+        return spent * math.log(self.violation / accuracy) > cost * gained
+
+    def _finishing_cost(self, free: Any) -> float:
+        return finishing_cost(int(free), self.columns, self.cache.cache_bytes)
 
     def _finish(self, accuracy: float) -> None:
         unit = self.dual.unit

@@ -22,12 +22,13 @@ from scipy.linalg import cholesky, solve_triangular
 
 from svmqp import _costs
 from svmqp._kernels.columns import Columns
+from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.table import BEND, BETA, FALL, GRADIENT, HIGH, LOW, RISE, Y
 
 # The ridge is at least this many roundings of K's diagonal, so that the factor exists.
 _LEAST_RIDGE = 200
 # With this ridge, the violation would move a multiplier by so many times the usual free one.
-_REACH = 30
+_REACH = 150
 _USUAL_STEPS, _MOST_STEPS = 8, 30
 # The free multipliers were not known if they grow by this factor, and by the border's fewest.
 _MOST_GROWTH = 1.5
@@ -35,6 +36,11 @@ _MOST_GROWTH = 1.5
 _LEAST_GAIN = 3
 # A border is dearer than a new factor once it has this share of the factor's size, and these rows.
 _WIDEST_BORDER, _FEWEST_BORDERED = 0.3, 30
+
+
+def has_finish(problem: Problem) -> bool:
+    """Whether the dual is a quadratic within its bounds."""
+    return problem.penalty.loss.for_steps[0] in (1, 2)
 
 
 def finishing_cost(free: int, columns: Columns, cache_bytes: float) -> float:
@@ -67,7 +73,7 @@ class Finish:
         diagonal = self.gram.diagonal[self.rows[self.free]].mean()
         self.least_ridge = _LEAST_RIDGE * float(np.finfo(self.gram.dtype).eps) * diagonal
         reach = _REACH * np.abs(self.beta[self.free]).mean()
-        self.ridge = max(violation / reach, self.least_ridge)
+        self.ridge = max(0.0 if table[BEND].any() else violation / reach, self.least_ridge)
         self.shift = table[BEND] + self.ridge
         #: Whether it ended because the precision of K allows no smaller ridge.
         self.lacks_digits = False
