@@ -74,3 +74,5 @@ LARGEST_INTERIOR_SYSTEM = 2000
 LONG_DATA = 6000
 #: The pace of ``smo`` or ``coordinate`` is judged once it has done this share of ``newton``'s work.
 TRIAL_SHARE = 0.08
+#: The same for ``smo`` where a factor can finish, which is then seldom slower than ``newton``.
+TRIAL_SHARE_BEFORE_FINISH = 5.0

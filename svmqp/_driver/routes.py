@@ -11,6 +11,7 @@ from svmqp._exceptions import UnsupportedProblem, setting
 from svmqp._problem.derived import writable_copy
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.coordinate import Coordinate
+from svmqp._solvers.ascent.finish import has_finish
 from svmqp._solvers.ascent.outer_loop import Progress
 from svmqp._solvers.ascent.smo import Smo, runs_compiled
 from svmqp._solvers.contract import FORMS, Attempt, Limits, Solver, name_of
@@ -217,5 +218,8 @@ def _constrained(problem: Problem, forms: list[str]) -> list[Route]:
 def _newton_wins(problem: Problem, progress: Progress) -> bool:
     """Whether the rest of the way, at the pace so far, is more work than all of ``newton``'s."""
     newton = expected_work(problem, progress.free)
-    tried = progress.settled and progress.work > _costs.TRIAL_SHARE * newton
+    share = _costs.TRIAL_SHARE
+    if not problem.linear and has_finish(problem):  # The pace before a finish says little.
+        share = _costs.TRIAL_SHARE_BEFORE_FINISH
+    tried = progress.settled and progress.work > share * newton
     return tried and progress.work * (1 - progress.done) > newton * progress.done

@@ -58,7 +58,7 @@ class Smo:
         steep = (
             problem.nu is None and _easy_delta(problem) < first_delta(problem, share=0.1) / _STEEP
         )
-        if self.stopping_rule and steep and limits.start is None:
+        if steep and limits.start is None:
             limits = replace(limits, start=rough_start(problem, limits))
         return ascend(problem, Decomposition, limits, self.stopping_rule)
 
