@@ -130,6 +130,9 @@ def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
     rule = _constrained if problem.constraints else _unconstrained
     native = rule(problem, forms)
     goes_first = isinstance(native[0].solver, Smo) or suits_plain_steps(problem)
+    # On wide sparse rows, forming K takes ten times as long as the sweeps of ``coordinate``.
+    if isinstance(native[0].solver, Coordinate) and problem.linear:
+        goes_first = not problem.linear.dots.as_dense
     if "dual" in forms and runs_compiled(problem) and not goes_first:
         native.insert(0, Route(Smo(is_first_try=True), "dual", hands_over=True))
     if problem.penalty.loss.is_power:

@@ -49,6 +49,13 @@ def test_a_form_that_was_asked_for_is_kept(kernel, form, expected):
     assert order(1000, 5, kernel, form) == expected
 
 
+@pytest.mark.parametrize(("sparse", "first"), [(True, "coordinate"), (False, "smo")])
+def test_wide_rows_get_their_kernel_matrix_only_if_they_are_dense(sparse, first):
+    X = sp.random_array((500, 4000), density=0.005, format="csr", rng=0)
+    problem = Problem(X if sparse else X.toarray(), np.arange(500) % 2)
+    assert routes.routes(problem, "auto", "auto")[0].name == first
+
+
 def test_a_system_that_will_not_fit_in_memory_is_left_out(monkeypatch):
     monkeypatch.setattr("svmqp._solvers.interior.solver.memory_shortage", lambda _: "is too large")
     assert order(1000, 5, "rbf") == ["smo dual", "newton dual"]
