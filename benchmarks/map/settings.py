@@ -7,6 +7,8 @@ from typing import Any
 
 from sklearn import svm
 from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 
 import svmqp
 
@@ -55,4 +57,5 @@ SETTINGS = [
     twins("LinearSVC", penalty="l1"),
     twins("LinearSVR"),
     Setting(svmqp.SVM(), svm.SVC(kernel="linear")),
+    Setting(svmqp.SVM("logistic", multi_class="ovr"), OneVsRestClassifier(LogisticRegression())),
 ]
