@@ -117,6 +117,7 @@ def _with_elastic_net(
     mu, v, error = _combination(problem, lam, mu, step, precision)
     share = elastic_net.feasible_share(v, error, ratio)
     lost_share = elastic_net.feasible_share(v, 0.0, ratio) - share
+    unscaled_gain = abs(float(lam @ problem.margins))
     if share < 1 - _NEGLIGIBLE_SHARE:
         lam = share * lam
         step = _StepToFeasible(problem, lam)
@@ -134,9 +135,10 @@ def _with_elastic_net(
         floor = floor_of(problem)
         value = floor + share * (value - floor) - _LAST_ROUNDINGS * UNIT * (abs(value) + abs(floor))
         value = max(floor, value)
-    # Scaling λ down costs that share of ‖w‖₁ under a smooth loss, and otherwise of mᵀλ.
+    # Scaling λ down at first costs that share of ‖w‖₁ under a smooth loss, and otherwise of mᵀλ.
     is_smooth = problem.penalty.has_delta and problem.penalty.loss.is_smooth
-    rounding += lost_share * (np.abs(model.coefficients).sum() if is_smooth else abs(gain))
+    at_first = float(np.abs(model.coefficients).sum()) if is_smooth else abs(gain)
+    rounding += lost_share * (at_first + lost_share * unscaled_gain)
     return Bound(value, lam, delta, mu, gain_error + rounding)
 
 

@@ -50,9 +50,9 @@ def takes_plain_steps(problem: Problem) -> bool:
 
 
 def suits_plain_steps(problem: Problem) -> bool:
-    """Whether they are the quickest way, since each solves only a small system in the features."""
-    is_narrow = problem.width <= min(_costs.SMALL_LINEAR_SYSTEM, problem.gram.n)
-    return bool(problem.linear) and is_narrow and takes_plain_steps(problem)
+    """Whether they are the quickest way, since each solves only a small system."""
+    is_small = min(problem.width, problem.gram.n) <= _costs.SMALL_LINEAR_SYSTEM
+    return bool(problem.linear) and is_small and takes_plain_steps(problem)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.outer_loop import GAP_PER_VIOLATION, ascend
 from svmqp._solvers.ascent.smo import rough_start
 from svmqp._solvers.contract import Attempt, Limits, for_subproblem, native_refusal
+from svmqp._solvers.newton.blending import Blending
 from svmqp._solvers.newton.constraint_rows import ConstrainedModel
 from svmqp._solvers.newton.lagrangian import Lagrangian
 from svmqp._solvers.newton.linear_model import LinearModel, product_cost
@@ -47,6 +48,8 @@ _SOFT_GROWTH, _SOFT_TOL, _NEARLY = 300, 0.01, 0.95
 _FINE_ENOUGH, _TIGHTENING = 30, 30
 # Below this estimate of the gap, a spare round would settle hardly any more predictions.
 _ENOUGH_DIGITS = 1e-10
+# Up to this many rows, sparse weights get those digits too, which settles their zeros.
+_FEW_ROWS = 1000
 
 
 class Newton:
@@ -131,6 +134,8 @@ class _Rounds:
         self.stalled = False
         self.has_spare_round = not problem.penalty.moves_delta
         self.start, self.sharpness, self.first_beta = start, sharpness, dual.beta
+        may_jump = problem.l1_ratio == 1 and problem.penalty.moves_delta and not problem.constraints
+        self.blending = Blending(problem) if may_jump else None
         self.plain: PlainSteps | None = None
         if takes_plain_steps(problem):
             self.plain = PlainSteps(problem, self.model, limits)
@@ -163,6 +168,9 @@ class _Rounds:
 
     def point(self) -> Point:
         problem, coefficients = self.dual.problem, self.model.proposal()
+        if self.blending and not self.plain:
+            margins = problem.margins - self.lagrangian.v[: problem.n]
+            coefficients = self.blending.best(coefficients, margins, self.lagrangian.delta)
         if problem.constraints:
             w = problem.constraints.on_bounds(coefficients, self.mu > 0)
             return replace(self.dual.point(w), mu=self.mu)
@@ -176,6 +184,8 @@ class _Rounds:
         goal = self.tol / 2
         if self.dual.problem.penalty.moves_delta:
             goal = max(goal, GAP_PER_VIOLATION * accuracy / 10)
+        elif self.plain and self.dual.problem.l1_ratio and self.dual.problem.n <= _FEW_ROWS:
+            goal = min(goal, _ENOUGH_DIGITS)  # One more step costs less than a polish would.
         if self.plain:
             yield from self._plain_rounds(self.plain, goal)
         if not self.plain:
