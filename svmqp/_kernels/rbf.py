@@ -52,7 +52,6 @@ class RbfKernel(Kernel):
     settings = ("gamma",)
     separates_distinct_rows = True
     ignores_empty_columns = True
-    ignores_empty_columns = True
 
     @property
     def always_semidefinite(self) -> bool:

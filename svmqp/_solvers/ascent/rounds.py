@@ -86,7 +86,7 @@ def improve(dual: SmallDual, tol: float, most_work: float, most_rounds: int) -> 
     numbers = np.empty(n, np.int64)
     complete(table, sigma, knots)
     while True:
-        counts[WORK] += _costs.READING * height * _apply_changes(store, slots, table)
+        _apply_changes(store, slots, table)
         violation = extremes(table, offsets, ends)
         counts[GAP] = _relative_gap(table, offsets, ends)
         free = 0
@@ -137,15 +137,16 @@ def improve(dual: SmallDual, tol: float, most_work: float, most_rounds: int) -> 
             steps = pair_steps(K, part, split, sigma, knots, accuracy, most)
             # Gathering a row of the set's K costs about as much as a step.
             counts[WORK] += (steps + size) * (_costs.PAIR_STEP + _costs.PAIR_STEP_ROW * size)
+            counts[WORK] += _costs.READING * height * min(steps, size)
             counts[WORK] += _costs.COMPILED_ROUND + _costs.COMPILED_ROUND_ROW * n
         put_back(table, chosen, part[BETA], sigma, knots)
         counts[ROUNDS] += 1
 
 
 @compiled
-def _apply_changes(store: np.ndarray, slots: np.ndarray, table: np.ndarray) -> int:
-    """Take K times the changes from every gradient, and return how many rows of K that read."""
-    height, n, count = len(slots), table.shape[1], 0
+def _apply_changes(store: np.ndarray, slots: np.ndarray, table: np.ndarray) -> None:
+    """Take K times the changes from every gradient."""
+    height, n = len(slots), table.shape[1]
     sums = np.empty(height)
     for row in range(height):
         sums[row] = 0.0
@@ -156,11 +157,9 @@ def _apply_changes(store: np.ndarray, slots: np.ndarray, table: np.ndarray) -> i
             for row in range(height):
                 sums[row] += change * store[slot, row]
             table[CHANGE, i] = 0.0
-            count += 1
     for copy in range(n // height):  # A regression has each row twice.
         for row in range(height):
             table[GRADIENT, np.uint64(copy * height + row)] -= sums[row]
-    return count
 
 
 @compiled_in_any_order
