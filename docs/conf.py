@@ -148,6 +148,10 @@ def as_markdown(help_text):
     return re.sub(r"--\w[\w-]*", r"`\g<0>`", escaped)
 
 
+def hide_private_arguments(app, kind, name, thing, options, signature, returns):
+    return signature and re.sub(r", _\w+(=[^,)]*)?", "", signature), returns
+
+
 def link_figures(app, doctree, page):
     """Let each figure open at full size, since a phone shrinks its labels."""
     for image in list(doctree.findall(nodes.image)):
@@ -178,6 +182,7 @@ def setup(app):
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
     app.connect("source-read", add_navigation)
     app.connect("source-read", add_flags)
+    app.connect("autodoc-process-signature", hide_private_arguments)
     app.connect("doctree-resolved", link_figures)
     # Before Sphinx collects the files to download, which it does at priority 500.
     app.connect("doctree-read", offer_notebook, priority=400)

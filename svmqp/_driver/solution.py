@@ -33,7 +33,25 @@ _NEAR_MARGIN = 1e-3
 
 @public
 class Status(StrEnum):
-    """The certificate's verdict on a run."""
+    """The certificate's verdict on a run. Each member equals its name in lower case.
+
+    A ``Solution`` has one of the first three. The others are errors, except in a ``Run``.
+
+    Attributes
+    ----------
+    CERTIFIED
+        The proven gap is within ``tol``.
+    INACCURATE
+        The proven gap is wider.
+    TIME_LIMIT
+        The time limit came first.
+    NOT_SEPARABLE
+        A point lies in both classes' convex hulls, so there is no hard margin.
+    UNSUPPORTED
+        The solver refused the problem, and the run's message says why.
+    FAILED
+        An error, a crash or the memory limit left no answer.
+    """
 
     CERTIFIED = "certified"
     INACCURATE = "inaccurate"
@@ -75,6 +93,9 @@ class Solution:
         The effective C. None if the penalty has no δ.
     margin : float
         The width of the margin, 2/‖w‖.
+    support, kinds : ndarray
+        The positions of the support vectors, and for each whether it is "on_margin", "inside" or
+        "misclassified". Without classes, those off the margin are "outside".
     history : tuple of (int, float)
         The solver's running estimate of the relative gap, by iteration.
     margins : ndarray

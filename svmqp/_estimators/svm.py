@@ -34,26 +34,30 @@ class SVM(BaseClassifier):
         loss φ, C times the k largest slacks, or C·P(ξ). "least_squares", "logistic" and ``Pinball``
         are losses on the signed margin, which also price the rows beyond it.
     C : float
+        The weight of the penalty.
     kernel : {"linear", "rbf", "poly", "precomputed"} or callable
+        A callable ``kernel(A, B)`` gives the matrix between two sets of rows.
     gamma, degree, coef0
         As in ``SVC``. ``gamma="scale"`` uses the variance under the sample weights.
     solver : str or Solver
+        "auto", a name from ``svmqp solvers``, or your own. A named one is never swapped.
     form : {"auto", "primal", "dual"}
+        Which of the two problems the solver is given.
     tol : float
         The relative gap to prove.
     time_limit : float, optional
         Seconds for the whole fit, after which the best model so far is kept.
     solver_options : mapping, optional
-        Raw options for the solver.
+        Raw options, which override svmqp's settings for the solver.
     class_weight : dict or "balanced", optional
-        Multiplies the sample weights.
+        Multiplies the sample weights, which "balanced" counts.
     cache_size : float
         The most megabytes of kernel columns to keep, in each job.
     decision_function_shape : {"ovr", "ovo"}
     break_ties : bool
         As in ``SVC``.
     n_jobs : int, optional
-        Pairs of classes to fit at once.
+        Binary problems to solve at once, through joblib.
     verbose : bool
         Show the gap on standard error as it closes.
     fit_intercept : bool
@@ -75,7 +79,7 @@ class SVM(BaseClassifier):
     Attributes
     ----------
     classes_, support_, support_vectors_, n_support_, dual_coef_, intercept_, class_weight_
-        With ``SVC``'s shapes and signs.
+        With ``SVC``'s shapes and signs. Against the rest, each class takes the place of a pair.
     coef_ : ndarray of shape (pairs, d)
         For the linear kernel only.
     certificate_ : Certificate
@@ -90,6 +94,9 @@ class SVM(BaseClassifier):
         The multipliers of the constraints, as the rows of G w ≥ h.
     kernel_ : Kernel
         The kernel's ``name``, ``gamma`` as a number, ``degree`` and ``coef0``.
+    monomial_coef_ : ndarray of shape (pairs, monomials), or None
+        w on a polynomial kernel's monomials, for each pair that predicts from those because
+        Σ β K would round too much. The other lines are NaN.
     precision_ : ndarray of shape (pairs,)
         The arithmetic that each certificate asks of the scores: 0 fast, 1 careful, 2 long double.
 

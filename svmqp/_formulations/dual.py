@@ -49,8 +49,9 @@ def dual(problem: Problem, *, power_cones: bool = False) -> Dual:
 
     For a classifier, mᵀλ is Σλ and the equality is yᵀλ = 0. Each penalty writes its own P*: for
     the squared sum it is δ²/(2C), under λ ≤ δ s. Constraints G w ≥ h add hᵀμ to the objective, and
-    Gᵀμ to v = Σ λ y x. With ``l1_ratio`` = α, ½ λᵀQλ = ½‖v‖² becomes ‖(|v| − α)₊‖² / (2(1 − α)),
-    and at α = 1 the constraint ‖v‖∞ ≤ 1. Under a signed loss λ may be negative.
+    Gᵀμ to v = Σ λ y x. With ``l1_ratio`` = α, ½ λᵀQλ = ½‖v‖² becomes
+    ``‖(|v| − α)₊‖² / (2(1 − α))``, and at α = 1 the constraint ‖v‖∞ ≤ 1. Under a signed loss λ may
+    be negative.
 
     Parameters
     ----------

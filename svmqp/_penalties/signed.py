@@ -252,7 +252,7 @@ class Pinball(PenaltySettings):
     Parameters
     ----------
     tau : float, default 0.5
-        From 0, which is the hinge, to 1, which is |ξ|.
+        From 0, which is the hinge, to 1, which is ``|ξ|``.
     """
 
     def __init__(self, tau: float = 0.5) -> None:

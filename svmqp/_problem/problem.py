@@ -58,7 +58,9 @@ class Problem:
     penalty : {"l1", "hard", "squared_sum", "squared_hinge"}, General, TopK or Convex
         A classifier also takes the signed losses "least_squares", "logistic" and ``Pinball``.
     C : float
+        The weight of the penalty.
     kernel : {"linear", "rbf", "poly", "precomputed"} or callable
+        A callable ``kernel(A, B)`` gives the matrix between two sets of rows.
     gamma, degree, coef0
         As in scikit-learn's ``SVC``.
     sample_weight : array of shape (N,), optional
@@ -69,6 +71,7 @@ class Problem:
     nu : float, optional
         Makes the problem ν-SVC or ν-SVR. One class needs it. The penalty must be L1.
     fit_intercept : bool
+        Without it, b = 0.
     constraints : list of scipy.optimize.Bounds and LinearConstraint, optional
         On w, for the linear kernel.
     quantile : float
@@ -86,6 +89,7 @@ class Problem:
         For each of the ``n`` constraints: its sign, its weight, its m and its line of B. A
         regression has two ``copies`` of each row, first with y = +1 and then with y = −1.
     r : ndarray
+        Each offset's reward in the objective. It is zero without ``nu``.
     d : int
         The number of columns.
     classes : ndarray or None
