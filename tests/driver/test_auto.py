@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from svmqp import Problem, solve
 from svmqp._driver import routes
+from svmqp._driver.solve import with_cache
 from tests.cases import assert_same_optimum, calls_of, scattered
 
 
@@ -49,10 +50,11 @@ def test_a_form_that_was_asked_for_is_kept(kernel, form, expected):
     assert order(1000, 5, kernel, form) == expected
 
 
-@pytest.mark.parametrize(("sparse", "first"), [(True, "coordinate"), (False, "smo")])
-def test_wide_rows_get_their_kernel_matrix_only_if_they_are_dense(sparse, first):
-    X = sp.random_array((500, 4000), density=0.005, format="csr", rng=0)
-    problem = Problem(X if sparse else X.toarray(), np.arange(500) % 2)
+@pytest.mark.parametrize(("density", "first"), [(0.01, "coordinate"), (1.0, "smo")])
+def test_wide_rows_get_their_kernel_matrix_only_if_they_are_dense(density, first):
+    X = sp.random_array((500, 600), density=density, format="csr", rng=0)
+    problem = with_cache(Problem(X, np.arange(500) % 2), 100)
+    assert routes.runs_compiled(problem)
     assert routes.routes(problem, "auto", "auto")[0].name == first
 
 
