@@ -15,7 +15,8 @@ from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.candidates import estimator_for
 from svmqp._estimators.classifiers import SVC
 from svmqp._estimators.fitting import fit_model
-from svmqp._estimators.linear import LOSS_PENALTIES, LinearSVC, LinearSVR
+from svmqp._estimators.linear import LinearSVC, LinearSVR
+from svmqp._estimators.linear_base import LOSS_PENALTIES
 from svmqp._estimators.svm import SVM
 from svmqp._store.fitted import Fitted
 from svmqp._store.model import FileModel

@@ -12,7 +12,8 @@ import numpy as np
 
 from svmqp._estimators.base import BaseSVM
 from svmqp._estimators.classifiers import SVC, NuSVC
-from svmqp._estimators.linear import LOSS_PENALTIES, LinearSVC, LinearSVR
+from svmqp._estimators.linear import LinearSVC, LinearSVR
+from svmqp._estimators.linear_base import LOSS_PENALTIES
 from svmqp._estimators.one_class import OneClassSVM
 from svmqp._estimators.regressors import SVR, NuSVR
 from svmqp._estimators.svm import SVM

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn import svm
 
-from svmqp._estimators.linear import LOSS_PENALTIES
+from svmqp._estimators.linear_base import LOSS_PENALTIES
 from svmqp._exceptions import InputError
 from svmqp._kernels.kernel import Kernel, dense
 from svmqp._kernels.registry import kernel_class
