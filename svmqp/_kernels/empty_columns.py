@@ -9,6 +9,7 @@ from svmqp._kernels.kernel import Matrix
 
 # Unless at most this share of the columns is used, dropping the others does not pay.
 _MOST_USED = 0.25
+_FIRST_ENTRIES = 20  # For each column.
 
 
 def few_used_columns(X: Matrix) -> np.ndarray | None:
@@ -16,9 +17,11 @@ def few_used_columns(X: Matrix) -> np.ndarray | None:
     if not sp.issparse(X):
         return None
     is_used = np.zeros(X.shape[1], dtype=bool)
-    is_used[X.indices] = True
-    if not 0 < np.count_nonzero(is_used) <= _MOST_USED * len(is_used):
-        return None
+    # Of narrow rows, the first few already show that too many columns are used.
+    for indices in np.split(X.indices, [_FIRST_ENTRIES * len(is_used)]):
+        is_used[indices] = True
+        if not 0 < np.count_nonzero(is_used) <= _MOST_USED * len(is_used):
+            return None
     return np.flatnonzero(is_used)
 
 

@@ -113,7 +113,8 @@ class PlainSteps:
 
     def _shortfalls(self) -> np.ndarray:
         problem = self.problem
-        return problem.margins - problem.y * self.model.all_scores() + problem.B @ self.offsets
+        v = problem.margins + problem.B @ self.offsets if len(self.offsets) else problem.margins
+        return v - problem.y * self.model.all_scores() if self.model.coefficients.any() else v
 
     def _keep_to(self, rows: np.ndarray, v: np.ndarray) -> None:
         """Work on these rows, whose shortfalls are ``v``. The others stay at ``held``."""
