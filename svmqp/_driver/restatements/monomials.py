@@ -15,10 +15,13 @@ from svmqp._driver.restatements.restatement import Restatement, point_of
 from svmqp._kernels.monomial_gram import MonomialGram
 from svmqp._problem.problem import Problem
 from svmqp._rounding import UNIT
+from svmqp._solvers.ascent.smo import runs_compiled
 
 _MOST_MONOMIALS, _MOST_ENTRIES = 5000, 5e7
 # Monomials are few if they are at most this many, and at most half as many as the rows.
 _FEW_MONOMIALS = 400
+# ``smo`` slows down as C·K(x, x) grows, on a matrix of such low rank.
+_LARGEST_QUICK_C = 200
 # Σ β K is tried on this many entries of K whatever it may lose. It rounds about this many times.
 _CHEAP_ENTRIES, _SUM_ROUNDINGS = 2e5, 300
 
@@ -26,6 +29,7 @@ _CHEAP_ENTRIES, _SUM_ROUNDINGS = 2e5, 300
 def with_monomials(problem: Problem) -> Iterator[Restatement]:
     """The proof that comes back is on the monomials, if the model must predict from those."""
     go_first = has_few_monomials(problem) and problem.gram.n > _costs.SMALL_KERNEL_SYSTEM
+    go_first = go_first and not _is_quick_as_a_kernel(problem)
     if not go_first:
         yield Restatement(problem)
     explicit = on_monomials(problem)
@@ -37,6 +41,13 @@ def with_monomials(problem: Problem) -> Iterator[Restatement]:
 
 def has_few_monomials(problem: Problem) -> bool:
     return problem.kernel.monomial_count(problem.d) <= min(_FEW_MONOMIALS, problem.gram.n / 2)
+
+
+def _is_quick_as_a_kernel(problem: Problem) -> bool:
+    """Whether the compiled ``smo`` should be done before the monomials could be formed."""
+    if not runs_compiled(problem):
+        return False
+    return problem.C * float(problem.gram.diagonal.mean()) <= _LARGEST_QUICK_C
 
 
 def on_monomials(problem: Problem) -> Problem | None:
