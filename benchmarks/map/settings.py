@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn import svm
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OneVsRestClassifier
 
 import svmqp
@@ -58,4 +58,6 @@ SETTINGS = [
     twins("LinearSVR"),
     Setting(svmqp.SVM(), svm.SVC(kernel="linear")),
     Setting(svmqp.SVM("logistic", multi_class="ovr"), OneVsRestClassifier(LogisticRegression())),
+    Setting(svmqp.SVM("least_squares", multi_class="ovr"), RidgeClassifier(alpha=0.5)),
+    Setting(svmqp.SVM(svmqp.Pinball(0.3)), svm.SVC(kernel="linear")),
 ]

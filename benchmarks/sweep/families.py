@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 import svmqp
 from benchmarks.sweep.cancelling import Cancelling, Summed
-from benchmarks.sweep.own_penalties import CONVEX, LOSSES, own_F
+from benchmarks.sweep.own_penalties import CONVEX, LOSSES, SIGNED_LOSSES, own_F
 
 Arguments = dict[str, Any]
 
@@ -173,9 +173,31 @@ def losses(random: Generator) -> Arguments:
     ]
     every = [*built_in, *LOSSES]
     F = arguments["penalty"].F if random.random() < 0.5 else None
-    arguments["penalty"] = svmqp.General(F, loss=every[random.integers(len(every))])
+    arguments["penalty"] = svmqp.General(F, loss=every[random.integers(len(every))], signed=False)
     if is_regression:
         arguments = _regression(random, arguments | {"C": 10 ** random.uniform(-5, 5)})
+    return with_kernel(random, arguments)
+
+
+def signed(random: Generator) -> Arguments:
+    """The general family under signed losses; some with sparse weights, or in many classes."""
+    kind = random.choice(["plain", "no_intercept", "sparse", "classes"], p=[0.7, 0.1, 0.1, 0.1])
+    arguments = penalised(random, *rows(random), (0, 0, 0, 0, 0.4, 0.3, 0.3, 0))
+    tau = float(random.choice([0, 1, random.uniform(0, 1)], p=[0.1, 0.1, 0.8]))
+    penalty = ["least_squares", "logistic", svmqp.Pinball(tau)][random.integers(3)]
+    if random.random() < 0.4:
+        built_in = svmqp.Huber(10 ** random.uniform(-2, 1)), svmqp.Power(random.choice([1, 1.5, 3]))
+        every = [*built_in, *SIGNED_LOSSES]
+        F = arguments["penalty"].F if random.random() < 0.4 and kind != "classes" else None
+        penalty = svmqp.General(F, loss=every[random.integers(len(every))], signed=True)
+    if kind == "classes":
+        arguments = many_classes(random)
+        arguments = {key: arguments[key] for key in arguments.keys() - {"nu", "estimator"}}
+        return _with_estimator(random, arguments | {"penalty": penalty})
+    arguments |= {"penalty": penalty, "fit_intercept": kind != "no_intercept"}
+    if kind == "sparse":
+        ratio = float(random.choice([1, random.uniform(0.01, 0.99)]))
+        return arguments | {"kernel": "linear", "l1_ratio": ratio, "C": 10 ** random.uniform(-4, 4)}
     return with_kernel(random, arguments)
 
 
@@ -249,7 +271,7 @@ def sparse_weights(random: Generator) -> Arguments:
     arguments = _either_task(random, penalised(random, *rows(random)))
     if kind == "loss":
         every = [svmqp.Huber(0.5), *LOSSES]
-        arguments["penalty"] = svmqp.General(loss=every[random.integers(len(every))])
+        arguments["penalty"] = svmqp.General(loss=every[random.integers(len(every))], signed=False)
     if kind == "top_k":
         arguments["penalty"] = svmqp.TopK(int(random.integers(1, len(arguments["y"]) + 3)))
     if random.random() < 0.15:
@@ -280,7 +302,7 @@ def cancelling(random: Generator) -> Arguments:
         arguments["penalty"] = svmqp.General(function, random.choice([1, 1, 1.5, 2]))
     elif role == "loss":
         F = arguments["penalty"].F if random.random() < 0.3 else None
-        arguments["penalty"] = svmqp.General(F, loss=function)
+        arguments["penalty"] = svmqp.General(F, loss=function, signed=False)
     else:
         arguments |= {"penalty": svmqp.Convex(Summed(function)), "sample_weight": None}
     return with_kernel(random, arguments)
@@ -381,6 +403,7 @@ FAMILIES: dict[str, tuple[Callable[[Generator], Arguments], int]] = {
         (offsets, 1000),
         (sigma, 800),
         (losses, 800),
+        (signed, 800),
         (regression, 1200),
         (one_class, 550),
         (nu_svc, 550),

@@ -19,9 +19,12 @@ from svmqp._verify.bounds import ModelClaim, above
 from svmqp._verify.penalties import (
     FUNCTIONS,
     ExactFunction,
+    ExactLoss,
     ExactPenalty,
     general,
+    logistic,
     loss_of,
+    mirrored,
     power_loss,
     raised,
 )
@@ -82,6 +85,54 @@ LOSSES: dict[Callable[[Any], Any], ExactFunction] = {
 }
 
 
+def insensitive(xi: Any) -> Any:
+    return cp.pos(cp.abs(xi) - 0.25)
+
+
+def lopsided(xi: Any) -> Any:
+    return cp.maximum(2 * xi + 1, -0.25 * xi - 0.125)
+
+
+def off_centre(xi: Any) -> Any:
+    return cp.square(xi - 0.5) + 2
+
+
+def exponential(xi: Any) -> Any:
+    return cp.exp(xi - 1)
+
+
+def own_logistic(xi: Any) -> Any:
+    return cp.logistic(xi - 1)
+
+
+def _signed(value: Callable, conjugate: Callable, least: Any, most: Any) -> ExactLoss:
+    each = np.frompyfunc(value, 1, 1), np.frompyfunc(conjugate, 1, 1)
+    return ExactLoss(*each, most=most, least=least, is_signed=True)
+
+
+SIGNED_LOSSES: dict[Callable[[Any], Any], ExactLoss] = {
+    insensitive: _signed(lambda x: (abs(x) - 0.25).max(0), lambda t: arb(abs(t) / 4), -1, 1),
+    lopsided: _signed(
+        lambda x: (2 * x + 1).max(-x / 4 - 0.125), lambda t: arb(-t / 2), fmpq(-1, 4), 2
+    ),
+    off_centre: _signed(
+        lambda x: (x - 0.5) * (x - 0.5) + 2, lambda t: arb(t * t / 4 + t / 2 - 2), None, None
+    ),
+    exponential: _signed(
+        lambda x: (x - 1).exp(), lambda t: arb(t).log() * t if t else arb(0), 0, None
+    ),
+    own_logistic: logistic(),
+}
+
+
+def _exact_loss(given: Any) -> ExactLoss:
+    if given.loss is None:
+        return power_loss(float(given.sigma))
+    if not given.signed:
+        return loss_of(_exact(given.loss))
+    return SIGNED_LOSSES[given.loss] if callable(given.loss) else mirrored(_exact(given.loss))
+
+
 def _exact(function: Any) -> ExactFunction:
     if hasattr(function, "exact"):
         return function.exact()
@@ -93,8 +144,7 @@ def _exact(function: Any) -> ExactFunction:
 
 
 def general_penalty(claim: ModelClaim, given: Any, C: float, delta: float) -> ExactPenalty:
-    F = _exact(given.F or svmqp.Power(1))
-    loss = power_loss(float(given.sigma)) if given.loss is None else loss_of(_exact(given.loss))
+    F, loss = _exact(given.F or svmqp.Power(1)), _exact_loss(given)
     return general(F, loss, C, claim.s, delta, copies=2 if claim.has_two_copies else 1)
 
 

@@ -26,6 +26,9 @@ _NUMBER_BITS = 2047
 _LOWEST = -(2**63)
 # A pair's curvature is taken to be at least this share of K(x, x), so that no step is infinite.
 _FLAT = 1e-12
+# Where a loss only nears zero, as the logistic does, dξ/dφ′ at λ = 0 is vast, and falls at once.
+# Without this limit such a row would seem to gain nothing, and would never be chosen.
+_MOST_BEND = 1e4
 # The worst violators are told from the next to within one part in two to this power.
 _BISECTIONS = 12
 
@@ -45,7 +48,8 @@ def _key(value: float) -> int:
 def _follow(table: np.ndarray, k: int, sigma: float, knots: Knots) -> None:
     """Bring the lines that follow from β up to date, and the slack's part of the gradient."""
     beta, y = table[BETA, k], table[Y, k]
-    slack, table[BEND, k], jump = slack_of(y * beta, table[COST, k], sigma, knots)
+    slack, bend, jump = slack_of(y * beta, table[COST, k], sigma, knots)
+    table[BEND, k] = bend if knots is None else min(bend, _MOST_BEND / table[COST, k])
     table[GRADIENT, k] -= y * (slack - table[SLACK, k])
     table[SLACK, k] = slack
     table[RISE, k] = jump * (y > 0) if beta < table[HIGH, k] else np.inf

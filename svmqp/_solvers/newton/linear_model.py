@@ -47,6 +47,7 @@ class LinearModel(NewtonModel):
         assert problem.linear is not None
         self.linear, self.raw = problem.linear, _raw_columns(problem.linear)
         self.ridge = 1 - problem.l1_ratio
+        self.loss_is_gentle = problem.penalty.is_signed and problem.penalty.loss.is_smooth
         #: The diagonal of the Hessian, less the part that the free rows give.
         self.curvature = np.full(len(w), self.ridge)
         self.sparse = SparseSteps(problem, self.largest, tol) if problem.l1_ratio else None
@@ -180,7 +181,8 @@ class LinearModel(NewtonModel):
         self, Z: LinearGram, free: Free, g: np.ndarray, lag: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Δw, Δc and u, where ``Z`` holds the free rows."""
-        if _is_by_rows(Z.n, Z.d):
+        # Under a smooth signed loss every row is free and none is stiff, and a diagonal will do.
+        if _is_by_rows(Z.n, Z.d) and not (self.iterates and self.loss_is_gentle):
             # Starting from the last target spares the work that was done for it.
             free = replace(free, imbalance=free.imbalance - lag @ free.A)
             R = -Z.scores(g + Z.combine(lag)) - lag / free.D

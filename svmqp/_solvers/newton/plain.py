@@ -50,9 +50,13 @@ def takes_plain_steps(problem: Problem) -> bool:
 
 
 def suits_plain_steps(problem: Problem) -> bool:
-    """Whether they are the quickest way, since each solves only a small system."""
+    """Whether they are the quickest way, since each solves only a small system.
+
+    Under a signed loss no row drops out of the sweeps of ``coordinate``, so they are at any size.
+    """
     is_small = min(problem.width, problem.gram.n) <= _costs.SMALL_LINEAR_SYSTEM
-    return bool(problem.linear) and is_small and takes_plain_steps(problem)
+    suits = is_small or problem.penalty.is_signed
+    return bool(problem.linear) and suits and takes_plain_steps(problem)
 
 
 @dataclass(frozen=True, eq=False)
