@@ -206,8 +206,10 @@ class Summary:
             by_gap = sorted(shown, key=lambda pair: -pair.certificate.relative_gap)
             shown = tuple(by_gap[:_MOST_PAIRS_SHOWN])
             head.append(("shown", f"the {len(shown)} pairs with the widest gaps"))
-        columns = ("pair", "rows", "objective", "gap", "margin", "δ", "support", "on/inside/wrong")
-        return [head, [columns, *map(_pair_row, shown)]]
+        has_beyond = any(pair.beyond for pair in shown)
+        kinds = "beyond/on/inside/wrong" if has_beyond else "on/inside/wrong"
+        columns = ("pair", "rows", "objective", "gap", "margin", "δ", "support", kinds)
+        return [head, [columns, *(_pair_row(pair, has_beyond) for pair in shown)]]
 
 
 def depends_on_C(summary: Summary) -> bool:
@@ -235,8 +237,10 @@ def enclosure(proof: Any, digits: int) -> str:
     return f"between {low:.{digits}g} and {high:.{digits}g}"
 
 
-def _pair_row(pair: PairSummary) -> tuple[str, ...]:
-    certified = pair.status == "certified"
+def _pair_row(pair: PairSummary, has_beyond: bool) -> tuple[str, ...]:
+    kinds = f"{pair.on_margin}/{pair.inside}/{pair.misclassified}"
+    if has_beyond:
+        kinds = f"{pair.beyond}/{kinds}"
     return (
         versus(pair.classes),
         str(pair.rows),
@@ -245,7 +249,7 @@ def _pair_row(pair: PairSummary) -> tuple[str, ...]:
         "-" if pair.is_constant else f"{pair.margin:.4g}",
         "-" if pair.delta is None else f"{pair.delta / _unit(pair):.4g}",
         str(pair.support),
-        f"{pair.on_margin}/{pair.inside}/{pair.misclassified}" if certified else "-",
+        kinds if pair.status == "certified" else "-",
     )
 
 

@@ -190,7 +190,8 @@ def _draw_rows(ax: Axes, view: View, points: np.ndarray) -> None:
         ax.scatter(across[own], up[own], 20 * size, colours[own], lw=0, zorder=3, label="_rows")
         ax.plot([], [], "o", color=_colours(view)[number], markersize=4, label=label)
     if len(view.classes) <= 2:
-        ax.plot([], [], " ", label=" ")  # It fills the legend's column of classes.
+        for _ in range(2 if "beyond" in view.kinds else 1):
+            ax.plot([], [], " ", label=" ")  # It fills the legend's column of classes.
     for kind, name in _kind_names(len(view.classes)).items():
         rows = view.support[view.kinds == kind]
         if kind == "beyond" and not len(rows):  # Only a signed loss has any.

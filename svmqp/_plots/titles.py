@@ -23,7 +23,7 @@ def formula(penalty: Penalty) -> str:
     notation = penalty.notation
     term = latex(unweighted(notation.primal).replace("ᵢ", "")).replace(r"\sum", r"\Sigma")
     meanings = (f"${latex(symbol)}$ = {literal(words)}" for symbol, words in notation.where)
-    return ", ".join([f"${term}$", *meanings])
+    return ", ".join([f"${term}$", *meanings, *(["signed"] if penalty.is_signed else [])])
 
 
 def penalty_named(name: str) -> str:
