@@ -21,6 +21,7 @@ from svmqp._model.weights import compact
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 from svmqp._solvers.contract import Limits, for_turn
+from svmqp._training.against_rest import solve_against_rest
 from svmqp._training.batches import solve_batches
 from svmqp._training.fits import Fits, gathered
 from svmqp._training.pair_table import Answers
@@ -46,7 +47,8 @@ class Hooks:
 def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
     _refuse_too_many(data, limits)
     count = len(data.layout.pairs)
-    answers, is_left = solve_batches(data, limits), np.ones(count, dtype=bool)
+    answers = solve_batches(data, limits) or solve_against_rest(data, limits)
+    is_left = np.ones(count, dtype=bool)
     for stack in answers:
         gaps = np.asarray(stack.summary.certificate.relative_gap)
         is_left[stack.numbers] = ~(gaps <= limits.tol)
@@ -77,7 +79,7 @@ def _solve_alone(
 ) -> list[Answers]:
     count = len(numbers)
     jobs = min(effective_n_jobs(data.settings.n_jobs), count) if count > 1 else 1
-    if data.layout.one_against_rest and jobs == 1 and not hooks.problem:
+    if data.layout.one_against_rest and count and jobs == 1 and not hooks.problem:
         first = _with_new_cache(data, 0)  # Every problem has every row.
         hooks = replace(hooks, problem=lambda data, number: data.against_rest(number, first))
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, make_classification
 
-from svmqp import General, Huber, LinearSVC, Power, Problem, solve
+from svmqp import SVM, General, Huber, Power, Problem, solve
 from svmqp._kernels.linear import LinearGram
 from svmqp._solvers.newton.hessian import Hessian
 from svmqp._solvers.newton.lagrangian import Lagrangian
@@ -63,7 +63,7 @@ def test_rows_that_were_wrongly_set_aside_come_back(monkeypatch, reach):
 def test_classes_against_the_rest_share_the_first_hessian(monkeypatch):
     X, y = make_classification(900, 6, n_informative=5, n_redundant=0, n_classes=4, random_state=0)
     summed = calls_of(monkeypatch, LinearGram, "moments")
-    model = LinearSVC(solver="newton").fit(sp.csr_array(X), y)
+    model = SVM("squared_hinge", multi_class="ovr").fit(sp.csr_array(X), y)
     assert model.certificate_.relative_gap <= 1e-6
     assert sum(np.count_nonzero(weights) == len(y) for _, weights in summed) == 1
 
