@@ -126,7 +126,7 @@ def test_a_search_over_quantiles_scores_as_separate_fits_do():
 def test_the_command_fits_a_quantile_and_judges_it_by_its_own_loss(tmp_path):
     svmqp = Shell(tmp_path)
     svmqp.write_table("data.csv", X, TARGETS)
-    found = svmqp("fit data.csv --task regression --quantile 0.8 --epsilon 0 --cv 3 -o m --json")
+    found = svmqp("fit data.csv --task regression --quantile 0.8 --C 1 --cv 3 -o m --json")
     peer = SVR(kernel="linear", epsilon=0, quantile=0.8)
     scoring = make_scorer(d2_pinball_score, alpha=0.8)
     folds = KFold(3, shuffle=True, random_state=0)
