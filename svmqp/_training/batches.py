@@ -25,14 +25,17 @@ from svmqp._problem.problem import Problem
 from svmqp._problem.stack import ProblemStack
 from svmqp._resources import affordable, cores, parallel_map, slices
 from svmqp._solvers.contract import Limits, iteration_limit
+from svmqp._training.fits import Fits
 from svmqp._training.pair_table import Answers
 from svmqp._training.training_set import TrainingSet
 
 # The arrays of a stack should stay in the CPU's cache.
 _STACK_ENTRIES = 2**15
+# A start's λ that passes its bound by this share is on it.
+_ROUNDING = 1e-12
 
 
-def solve_batches(data: TrainingSet, limits: Limits) -> list[Answers]:
+def solve_batches(data: TrainingSet, limits: Limits, start: Fits | None = None) -> list[Answers]:
     """The answers of the pairs that suit a batch and that time allowed, certified or not."""
     if not (_takes_batches(data) and iteration_limit(limits)):
         return []
@@ -43,14 +46,15 @@ def solve_batches(data: TrainingSet, limits: Limits) -> list[Answers]:
     whole = _on_all_classes(data, rows)
     if whole is None:
         return []
-    with cores.held():
-        return _solved_and_judged(data, whole, sizes, limits)
-
-
-def _solved_and_judged(
-    data: TrainingSet, whole: Problem, sizes: np.ndarray, limits: Limits
-) -> list[Answers]:
     batches = _Batches(whole, sizes, data.settings.nu, limits)
+    if start is not None and data.settings.nu is None:
+        batches.start_from(start, data)
+    with cores.held():
+        return _solved_and_judged(data, batches)
+
+
+def _solved_and_judged(data: TrainingSet, batches: _Batches) -> list[Answers]:
+    whole, sizes = batches.whole, batches.blocks.sizes
     lengths = data.lengths(whole.gram, whole.rows)
     pairs = _Pairs.joined(parallel_map(batches.solve, batches.blocks.strips()))
     widths = sizes[pairs.first] + sizes[pairs.second]
@@ -135,6 +139,21 @@ class _Batches:
         self.beta, self.sums = np.zeros((2, len(sizes), whole.n))
         self.costs = whole.penalty.price(whole.C) * whole.weights
         self.class_weights = np.bincount(np.repeat(np.arange(len(sizes)), sizes), whole.weights)
+
+    def start_from(self, start: Fits, data: TrainingSet) -> None:
+        """Each pair's β, scaled from its δ to this one, unless that leaves the loss's box."""
+        whole, old, loss = self.whole, start.beta, self.whole.penalty.loss
+        places = np.full(len(data.codes), -1)
+        places[whole.rows] = np.arange(whole.n)
+        sides, own = data.layout.pairs[old.problems], data.codes[old.rows]
+        y = np.where(own == sides[:, 1], 1.0, -1.0)
+        slopes = y * old.values / (start.delta[old.problems] * data.weights[old.rows])
+        in_box = slopes.clip(loss.min_slope, loss.max_slope)
+        is_inside = np.isclose(slopes, in_box, rtol=_ROUNDING, atol=0)
+        is_batched = self.blocks.sizes[sides].all(axis=1)
+        taken = is_batched & ~np.isin(old.problems, old.problems[~is_inside])
+        other, at = (sides.sum(axis=1) - own)[taken], places[old.rows[taken]]
+        self.beta[other, at] = (y * in_box)[taken] * self.costs[at]
 
     def solve(self, classes: tuple[int, int, int]) -> _Pairs:
         if self.limits.seconds_left() <= 0:

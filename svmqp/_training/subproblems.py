@@ -47,7 +47,7 @@ class Hooks:
 def solve_all(data: TrainingSet, limits: Limits, hooks: Hooks) -> Fits:
     _refuse_too_many(data, limits)
     count = len(data.layout.pairs)
-    answers = solve_batches(data, limits) or solve_against_rest(data, limits)
+    answers = solve_batches(data, limits, hooks.start) or solve_against_rest(data, limits)
     is_left = np.ones(count, dtype=bool)
     for stack in answers:
         gaps = np.asarray(stack.summary.certificate.relative_gap)

@@ -38,7 +38,7 @@ def test_a_solve_at_that_C_has_the_wanted_delta(F, sigma, exponent, options):
 def test_a_linear_F_only_divides():
     # A user's slope is the least that its rounding allows, which is the float below 4.
     C = C_for_delta(PAIR.replace(penalty=General(lambda u: 4 * u)), 2)
-    assert C == 2 / np.nextafter(4, 0)
+    assert 2 / np.nextafter(4, 0) == C
 
 
 @pytest.mark.parametrize(

@@ -81,3 +81,13 @@ def test_every_estimator_starts_from_its_last_fit_only_on_the_same_rows(name, mo
 def test_warm_start_is_a_flag():
     with pytest.raises(InputError, match="warm_start"):
         SVC(warm_start="yes").fit(X, y)
+
+
+@pytest.mark.parametrize("before", ["l1", "squared_hinge", "hard"])
+def test_pairs_in_a_batch_start_from_the_last_fit(before):
+    classes = 2 * (y > 0) + (X[:, 1] > 0)
+    cold = SVC(C=1.01, gamma=1.0).fit(X, classes)
+    warm = SVC(penalty=before, gamma=1.0, warm_start=True).fit(X, classes)
+    warm.set_params(penalty="l1", C=1.01).fit(X, classes)
+    assert warm.decision_function(X) == pytest.approx(cold.decision_function(X), abs=1e-6)
+    assert (warm.n_iter_.sum() < cold.n_iter_.sum()) == (before == "l1")

@@ -72,7 +72,7 @@ def test_a_batched_pair_has_the_record_of_the_same_pair_alone(model, monkeypatch
     batched = clone(model).fit(rows, labels, weights)
     assert not solved_alone
     assert_within_the_second_judges_bounds(batched, rows, labels, weights)
-    monkeypatch.setattr(subproblems, "solve_batches", lambda data, limits: [])
+    monkeypatch.setattr(subproblems, "solve_batches", lambda *_: [])
     alone = clone(model).fit(rows, labels, weights)
     assert np.array_equal(batched.support_, alone.support_)
     for own, other in zip(batched.summary().pairs, alone.summary().pairs, strict=True):
