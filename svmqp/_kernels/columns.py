@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 # A tile's sum runs over this many columns. More would be a little quicker, and round more.
 _TILE_COLUMNS = 384
 # A tile that is computed only to be kept should stay in the CPU's cache until it is.
-_KEPT_ENTRIES = 2**15
+_KEPT_ENTRIES = 2**17
 # From this many rows they are split among the cores, in two parts for each so many.
 _SHARED_ROWS, _ROWS_IN_TWO_PARTS = 512, 2048
 # A compiled sum makes its own small tiles, so its parts can be longer, and cost fewer calls.
@@ -41,7 +42,6 @@ class Columns:
         in_two_parts = _ROWS_IN_TWO_PARTS * (_LONGER_IF_FUSED if gram.longest_sum else 1)
         count = 1 if height < _SHARED_ROWS else 2 * math.ceil(height / in_two_parts)
         self.parts = even_slices(height, count)
-        self.sides = [gram.side(part if rows is None else rows[part]) for part in self.parts]
         lines = min(len(self.space) // height, height)
         self.store = self.space[: lines * height].reshape(lines, height)
         self.slots = np.full(gram.n, -1)
@@ -55,6 +55,15 @@ class Columns:
         self.reading_cost = _costs.READING * self.space.itemsize / 8
         #: An estimate of the nanoseconds spent so far, which is the same on every run.
         self.work = 0.0
+
+    @cached_property
+    def _sides(self) -> list[Any]:
+        rows = self.rows
+        return [self.gram.side(part if rows is None else rows[part]) for part in self.parts]
+
+    @cached_property
+    def _whole_side(self) -> Any:
+        return self.gram.side(slice(0, self.height) if self.rows is None else self.rows)
 
     def narrowed(self, positions: np.ndarray) -> Columns:
         """The columns of some of these rows, on those rows. It takes over this one's space."""
@@ -96,11 +105,11 @@ class Columns:
             part, side = job
             # Each tile has a sum of its own, which keeps the worst case of rounding small.
             for some in slices(len(old_slots), _TILE_COLUMNS):
-                sums = np.zeros_like(result[part])
+                sums = np.zeros(result[part].shape)
                 add_lines(store, old_slots[some], old_beta[some], part.start, sums)
                 result[part] += sums
             for chunk, factors, slots in chunks:
-                sums = np.zeros_like(result[part])
+                sums = np.zeros(result[part].shape)
                 self.gram.accumulate(chunk, side, factors, sums, store, slots, part.start)
                 result[part] += sums
 
@@ -108,11 +117,9 @@ class Columns:
             len(columns) * self.gram.entry_cost + len(old_slots) * self.reading_cost
         )
         self.work += work
-        parallel_map(
-            fill,
-            list(zip(self.parts, self.sides, strict=True)),
-            worth_it=work > _costs.LEAST_SHARED_WORK,
-        )
+        sides = self._sides if chunks else [None] * len(self.parts)
+        jobs = list(zip(self.parts, sides, strict=True))
+        parallel_map(fill, jobs, worth_it=work > _costs.LEAST_SHARED_WORK)
         kept = new_slots >= 0
         self.slots[columns[kept]], self.owners[new_slots[kept]] = new_slots[kept], columns[kept]
         return result
@@ -120,18 +127,17 @@ class Columns:
     def keep(self, columns: np.ndarray) -> None:
         """Put these distinct columns in ``store``, which must have room for all of K's."""
         columns = columns[self.slots[columns] < 0]
-        slots = np.flatnonzero(self.owners < 0)[: len(columns)]
+        slots, gram = np.flatnonzero(self.owners < 0)[: len(columns)], self.gram
+        side = self._whole_side
 
-        def fill(job: tuple[slice, Any]) -> None:
-            part, side = job
-            for some in slices(len(columns), _KEPT_ENTRIES // (part.stop - part.start) + 1):
-                self.store[slots[some], part] = self.gram.tile(self.gram.side(columns[some]), side)
+        def fill(some: slice) -> None:
+            self.store[slots[some]] = gram.tile(gram.side(columns[some]), side)
 
-        work = self.height * len(columns) * self.gram.entry_cost
+        work = self.height * len(columns) * gram.entry_cost
         self.work += work
-        parallel_map(
-            fill, list(zip(self.parts, self.sides, strict=True)), work > _costs.LEAST_SHARED_WORK
-        )
+        if len(columns):
+            tiles = math.ceil(self.height * len(columns) / _KEPT_ENTRIES)
+            parallel_map(fill, even_slices(len(columns), tiles), work > _costs.LEAST_SHARED_WORK)
         self.clock += 1
         self.slots[columns], self.owners[slots], self.last_used[slots] = slots, columns, self.clock
 

@@ -159,8 +159,7 @@ class RbfGram(Gram):
         if self.subtracts:
             return gaussian_by_subtraction(self.gamma, left.rows, right.rows)
         products = self.dots.tile(left.rows, right.rows)
-        compiled = self.n >= COMPILED_ROWS
-        return gaussian_of(products, self.gamma, left.exponents, right.exponents, compiled)
+        return gaussian_of(products, self.gamma, left.exponents, right.exponents, compiled=True)
 
     def accumulate(
         self,

@@ -19,7 +19,8 @@ from svmqp._solvers.scales import first_delta, margin_unit
 
 # In units of the margin: a slack that counts as one, and the most that a move of δ may leave.
 _SOME_SLACK, _LARGEST_SLACK = 0.1, 1e6
-_SAMPLED_COLUMNS = 256
+# The start of a ν form samples about this many columns, and fewer of a small problem.
+_SAMPLED_COLUMNS, _FEWEST_SAMPLED, _SMALL_STEP = 256, 48, 16
 # Newton's multipliers near a level before they reach it. From this share, they count as on it.
 _NEARLY = 0.95
 
@@ -51,6 +52,7 @@ class Multipliers:
         problem, gram = self.problem, self.problem.gram
         even = feasible(problem, np.zeros(problem.n), problem.margins, None)
         beta, step = problem.fold(self.y * even), max(gram.n // _SAMPLED_COLUMNS, 1)
+        step = max(step, min(gram.n // _FEWEST_SAMPLED, _SMALL_STEP))
         sample = np.random.default_rng(0).permutation(gram.n)[::step]
         scores = gram.cache.columns.times(sample, beta[sample] * step)
         if problem.targets is None:
