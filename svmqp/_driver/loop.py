@@ -23,6 +23,7 @@ from svmqp._driver.vanishing import is_hopeless
 from svmqp._exceptions import InputError
 from svmqp._problem.constraints import refuse_contradictory
 from svmqp._problem.problem import Problem
+from svmqp._solvers.ascent.outer_loop import is_at_rounding_floor
 from svmqp._solvers.contract import Attempt, Limits, through, within
 from svmqp._solvers.polish import polished
 
@@ -71,6 +72,8 @@ def _in_turn(
             waiting.clear()  # What is lost on the way back, another solver would lose too.
         if limits.seconds_left() <= 0 or is_hopeless(outcome.proof, limits.tol):
             break
+        if latest.attempt.is_exact and is_at_rounding_floor(latest.proof):
+            break  # Every solver's model is a sum over the same kernel, and rounds as much.
         if route is ways[0] and outcome.proof.upper == math.inf:
             _refuse_infeasible(outcome.proof, limits)
         if route.hands_over and waiting:
@@ -91,7 +94,7 @@ def _run(
     attempt = route.solver.run(posed, route.form, limits)
     attempt, own = _judged(posed, route, attempt, limits.tol, adjusts=polish)
     proof, is_certified = own, own.gap <= limits.tol
-    needs_no_polish = attempt.is_exact if is_certified else route.hands_over
+    needs_no_polish = attempt.is_exact if is_certified else route.hands_over and not attempt.is_exact
     if polish and not needs_no_polish:
         proof = polished(own, limits, getattr(route.solver, "true_zeros", False))
     is_polished = proof is not own

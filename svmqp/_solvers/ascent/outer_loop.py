@@ -11,6 +11,7 @@ import numpy as np
 from svmqp._certificate.certificate import Proof, prove_adjusted, prove_as_given, with_best_scale
 from svmqp._certificate.model import ScoredModel
 from svmqp._certificate.point import Point
+from svmqp._kernels.predict import Precision
 from svmqp._problem.problem import Problem
 from svmqp._resources import cores
 from svmqp._solvers.ascent.multipliers import Multipliers
@@ -28,6 +29,8 @@ _STALLED_WORK, _STALLED_WORK_PER_ROW = 5e8, 2e5
 _MOST_GAIN = 300
 # From λ = 0, an easy problem is solved in about this many sweeps' work.
 _SETTLING_SWEEPS = 5
+# Within this factor of the allowance for rounding, a gap that does not fall to this share is final.
+_NEAR_ROUNDING, _LEAST_FALL = 3, 0.9
 #: The relative gap is about this share of the violation.
 GAP_PER_VIOLATION = 0.1
 
@@ -90,6 +93,7 @@ def ascend(
             else:  # Rescaling first can spare long sums.
                 proof = prove_adjusted(problem, point, limits.tol)
             run.report(proof.gap)
+            is_idle = best is not None and proof.gap > _LEAST_FALL * best[0].gap
             if best is None or not proof.gap > best[0].gap:
                 best = proof, point
             if proof.gap <= limits.tol or run.must_stop() or method.stalled:
@@ -98,6 +102,8 @@ def ascend(
                 break
             if GAP_PER_VIOLATION * method.violation < limits.tol < proof.gap / 2 < proof.rounding:
                 break  # The method has converged, and most of the gap is allowance for rounding.
+            if finished and is_idle and is_at_rounding_floor(proof):
+                break
             if finished:
                 accuracy = _next_accuracy(method.violation, accuracy, limits.tol, proof.gap)
                 if moves_delta:
@@ -107,6 +113,12 @@ def ascend(
     claim = claim_of(proof.gap, run.iteration, limits)
     adjusted = None if moves_delta else proof
     return Attempt(point, claim, proof.bound.value, run.iteration, _proof=adjusted)
+
+
+def is_at_rounding_floor(proof: Proof) -> bool:
+    """Whether a kernel model's gap is mostly rounding, though its scores were summed with care."""
+    is_careful = not proof.problem.linear and proof.model.precision > Precision.FAST
+    return is_careful and proof.gap < _NEAR_ROUNDING * proof.rounding
 
 
 class _RoundCounter:

@@ -45,7 +45,7 @@ class Smo:
         if not runs_compiled(problem):
             return self._decomposed(problem, limits)
         first = compiled_rounds(problem, limits)
-        if first.claim != Claim.INACCURATE or self.is_first_try:
+        if first.claim != Claim.INACCURATE or first.is_exact or self.is_first_try:
             return first
         rest = self._decomposed(problem, continuing(limits, first))
         return replace(rest, iterations=(first.iterations or 0) + (rest.iterations or 0))
