@@ -94,7 +94,8 @@ def _run(
     attempt = route.solver.run(posed, route.form, limits)
     attempt, own = _judged(posed, route, attempt, limits.tol, adjusts=polish)
     proof, is_certified = own, own.gap <= limits.tol
-    needs_no_polish = attempt.is_exact if is_certified else route.hands_over and not attempt.is_exact
+    is_only_a_start = route.hands_over and not attempt.is_exact
+    needs_no_polish = attempt.is_exact if is_certified else is_only_a_start
     if polish and not needs_no_polish:
         proof = polished(own, limits, getattr(route.solver, "true_zeros", False))
     is_polished = proof is not own

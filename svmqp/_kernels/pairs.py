@@ -43,7 +43,7 @@ class ClassBlocks:
 
     def _has_small_classes(self) -> bool:
         n = self.gram.n
-        return n**2 <= _KEPT_ENTRIES and n < _BAND_ROWS * np.count_nonzero(self.sizes)
+        return n**2 <= _KEPT_ENTRIES and n < _BAND_ROWS * int(np.count_nonzero(self.sizes))
 
     def _in_bands(self) -> np.ndarray:
         """K, of which only each class's own block and those to its right are filled."""

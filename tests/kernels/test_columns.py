@@ -68,7 +68,7 @@ def test_an_interrupted_product_leaves_no_half_written_column(monkeypatch):
     columns.keeping_cost = 0.0
     old, new = np.arange(5), np.arange(5, 10)
     columns.times(old, beta)
-    tiles = [GRAM.tile(GRAM.side(new), columns.sides[0])]
+    tiles = [GRAM.tile(GRAM.side(new), columns._sides[0])]
 
     def only_once(*_):
         if not tiles:

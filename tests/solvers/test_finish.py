@@ -78,13 +78,13 @@ def test_a_finished_fit_has_the_optimum_of_newton(large, monkeypatch, model):
     assert_same_optimum(own, solve(problem, "newton"))
 
 
-def test_most_entries_are_computed_in_single_precision(large, monkeypatch):
+def test_double_precision_reads_the_support_about_once(large, monkeypatch):
     products = calls_of(monkeypatch, Columns, "times")
     solution = solve(problem_of(C=10))
     columns = {4: 0, 8: 0}
     for own, used, _ in products:
         columns[own.gram.dtype.itemsize] += len(used)
-    assert columns[8] < 2 * len(solution.support) < columns[4]
+    assert len(solution.support) <= columns[8] < 1.5 * len(solution.support)
 
 
 @pytest.mark.filterwarnings("ignore::svmqp.UncertifiedWarning")
@@ -98,7 +98,7 @@ def test_no_number_in_single_precision_reaches_a_bound(large, monkeypatch, fault
         return single
 
     monkeypatch.setattr(RbfGram, "in_single", wrong)
-    misled = solve(problem_of(C=10), "smo", max_iter=200)
+    misled = solve(problem_of(C=10), "smo", solver_options={"max_iter": 200})
     assert misled.certificate.dual <= right.certificate.primal
     assert true_objective(misled, "l1", K) == pytest.approx(misled.certificate.primal, rel=1e-9)
 
