@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 
 import numpy as np
 import scipy.sparse as sp
@@ -214,7 +215,7 @@ class LinearGram(Gram):
             len(used), min(count, _MOST_WIDE_PARTS if self.d > _WIDE else _MOST_PARTS)
         )
         seconds, firsts = zip(*parallel_map(of_share, shares), strict=True)
-        return np.sum(seconds, axis=0), np.sum(firsts, axis=0)
+        return reduce(iadd, seconds), reduce(iadd, firsts)  # In place: the parts can be large.
 
     def _dense_rows(self, rows: np.ndarray | slice) -> np.ndarray:
         if self.sparse or isinstance(rows, slice):

@@ -189,7 +189,7 @@ class LinearModel(NewtonModel):
             u, offsets = self._by_rows(free, R, Z)
             w, u = g + Z.combine(u + lag), u + lag
         else:
-            w, offsets, self.products = iterate_by_features(free, Z, g)
+            w, offsets, self.products = iterate_by_features(free, Z, g, self.loss_is_gentle)
             u = free.D * (free.A @ offsets - Z.scores(w))
         self.work += self.products * product_cost(Z) if self.iterates else self.factor_work
         return w, offsets, u

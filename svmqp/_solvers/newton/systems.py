@@ -23,6 +23,9 @@ from svmqp._solvers.newton.hessian import bordered
 _MOST_PRODUCTS = 500
 # The share of its residual that an iterative solve by features leaves.
 _LEFT = 0.05
+# Under a gentle loss it leaves more, and the diagonal has only this share of the rows' part, since
+# all of it would scatter the many eigenvalues that are near one.
+_GENTLE = 0.15, 0.03
 
 Operator = Callable[[np.ndarray], np.ndarray]
 
@@ -102,12 +105,13 @@ def iterate_by_rows(
 
 
 def iterate_by_features(
-    free: Free, Z: LinearGram, g: np.ndarray
+    free: Free, Z: LinearGram, g: np.ndarray, is_gentle: bool = False
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Δw, Δc and the count of products. The offsets are eliminated, and the diagonal scales."""
     weighted = free.A * free.D[:, None]
     inverse = _inverse(free.A.T @ weighted, free.ridge)
-    diagonal = 1 + Z.column_squares(free.D)
+    left, scaling = _GENTLE if is_gentle else (_LEFT, 1.0)
+    diagonal = 1 + scaling * Z.column_squares(free.D)
 
     def apply(w: np.ndarray) -> np.ndarray:
         scores = Z.scores(w)
@@ -117,7 +121,7 @@ def iterate_by_features(
         apply,
         lambda residual: residual / diagonal,
         g + Z.combine(weighted @ (inverse @ free.imbalance)),
-        lambda _, share: share <= _LEFT**2 or free.seconds_left() <= 0,
+        lambda _, share: share <= left**2 or free.seconds_left() <= 0,
     )
     return w, inverse @ (free.imbalance + Z.scores(w) @ weighted), count + 2
 
