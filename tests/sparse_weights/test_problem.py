@@ -87,6 +87,20 @@ def test_wide_sparse_rows_are_solved_by_their_columns(monkeypatch, name, ratio):
     assert sweeps
 
 
+def test_more_weights_than_can_be_factored_take_conjugate_gradients(monkeypatch):
+    random = np.random.default_rng(0)
+    words = sp.random_array((900, 1500), density=0.02, format="csr", rng=random)
+    y = np.sign(words @ random.normal(size=1500) + 0.1)
+    problem = Problem(words, y, "squared_hinge", 10, l1_ratio=0.9)
+    moves = calls_of(monkeypatch, ColumnLasso, "_move_roughly")
+    factored = solve(problem, "newton", tol=1e-9)
+    assert not moves
+    assert_solves(
+        solve(problem, "newton", tol=1e-9, cache_size=1), factored.certificate.primal, factored.w
+    )
+    assert moves
+
+
 def test_at_a_small_C_no_weight_is_worth_its_price():
     solution = solve(Problem(*rows(30, 400)[:2], C=1e-3, l1_ratio=1))
     assert solution.status == "certified" and not solution.w.any()

@@ -3,8 +3,9 @@
     minimise   ½ Δᵀ(Mᵀ diag(D) M + diag(shift)) Δ − gᵀΔ + Σ price·|x + Δ|.
 
 Coordinate descent finds which entries are zero, and then crawls (Yuan, Ho and Lin 2012). So once
-its sweeps have cost as much as a factorisation, one moves all the other entries together. Every
-move lowers the objective, so a solve that is cut short still gives a direction of descent.
+its sweeps have cost as much as a factorisation, one moves all the other entries together, or
+conjugate gradients do. Every move lowers the objective, so a solve that is cut short still gives a
+direction of descent.
 """
 
 from __future__ import annotations
@@ -14,17 +15,22 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.linalg import LinearOperator, cg
 
 from svmqp import _costs
-from svmqp._compiling.functions import compiled
 from svmqp._kernels.dots import triple
 from svmqp._kernels.kernel import Matrix
 from svmqp._kernels.loops import sparse_moments
 from svmqp._solvers.interior.systems import Cholesky
+from svmqp._solvers.newton.lasso_sweeps import column_sweeps, matrix_sweeps
 from svmqp._solvers.newton.models import scaled_columns, uncentred
 from svmqp._solvers.newton.systems import Operator, factor_cost
 
 _MOST_TURNS = 20
+# A system too large to factor gets this many products, or is left at this share of its residual.
+# Its step is halved up to this many times.
+_MOST_PRODUCTS, _LEFT, _MOST_HALVINGS = 40, 0.03, 8
 # A turn has at least and at most this many sweeps. A factorisation in Python costs this many
 # nanoseconds, however small it is.
 _FEWEST_SWEEPS, _MOST_SWEEPS, _LEAST_FACTOR_WORK = 3, 200, 5e4
@@ -44,6 +50,9 @@ class Quadratic(NamedTuple):
 class Lasso(ABC):
     """``x`` starts at the present weights, and ends at the step's."""
 
+    #: Of the Hessian.
+    diagonal: np.ndarray
+
     def __init__(self, model: Quadratic) -> None:
         self.x, self.price, self.shift = model.x.copy(), model.price, model.shift
         #: An estimate of the nanoseconds spent.
@@ -60,6 +69,9 @@ class Lasso(ABC):
                 break
             face = np.flatnonzero((self.x != 0) | (self.price == 0))
             size = self._system_size(face)
+            if size > largest:
+                self._move_roughly(face)
+                continue
             due = (factor_cost(size) + _LEAST_FACTOR_WORK) / self._sweep_cost(face)
             count = int(np.clip(due, _FEWEST_SWEEPS, _MOST_SWEEPS))
             if self._sweeps(count, enough) <= enough:
@@ -70,6 +82,28 @@ class Lasso(ABC):
                 self._move_together(face)
         return False
 
+    def _move_roughly(self, face: np.ndarray) -> None:
+        """Newton's step with the signs fixed, by conjugate gradients."""
+        hessian = LinearOperator((len(face), len(face)), self._product(face), dtype=float)
+        residual = self._pull(face) - self.price[face] * np.sign(self.x[face])
+        scaling = sp.diags_array(1 / self.diagonal[face])
+        step, _ = cg(hessian, residual, rtol=_LEFT, maxiter=_MOST_PRODUCTS, M=scaling)
+        self._has_moved_up_to_zero(face, step, residual)
+
+    def _has_moved_up_to_zero(
+        self, face: np.ndarray, step: np.ndarray, residual: np.ndarray
+    ) -> bool:
+        """Take the step, with each entry that would pass zero stopped there, if that gains."""
+        x, times = self.x[face], self._product(face)
+        signs = np.sign(x) * (self.price[face] > 0)
+        for halvings in range(_MOST_HALVINGS):
+            new = x + step / 2**halvings
+            new[new * signs < 0] = 0.0
+            if (new - x) @ (residual - times(new - x) / 2) > 0:
+                self._move(face, new)
+                return True
+        return False
+
     def _move_together(self, face: np.ndarray) -> None:
         """Newton's step with the signs fixed. An entry that reaches zero stays, and the rest go on.
 
@@ -77,7 +111,11 @@ class Lasso(ABC):
         """
         x, price, inverse = self.x[face], self.price[face], self._inverse(face)
         signs = np.sign(x) * (price > 0)
-        step = inverse(self._pull(face) - price * signs)
+        residual = self._pull(face) - price * signs
+        step = inverse(residual)
+        many_stop = np.count_nonzero((x + step) * signs < 0) > _MOST_STOPPED
+        if many_stop and self._has_moved_up_to_zero(face, step, residual):
+            return
         held = np.zeros((int(_MOST_STOPPED + _STOPPED_SHARE * len(face)), len(face)))
         is_moving = np.ones(len(face), dtype=bool)
         for count in range(len(held)):
@@ -110,6 +148,10 @@ class Lasso(ABC):
         """Of the Hessian on these entries."""
 
     @abstractmethod
+    def _product(self, face: np.ndarray) -> Operator:
+        """With the Hessian on these entries."""
+
+    @abstractmethod
     def _pull(self, face: np.ndarray) -> np.ndarray:
         """The quadratic's negative gradient at x."""
 
@@ -123,15 +165,19 @@ class MatrixLasso(Lasso):
     def __init__(self, model: Quadratic, H: np.ndarray) -> None:
         super().__init__(model)
         self.H, self.pull = H + np.diag(model.shift), model.g.copy()
+        self.diagonal = self.H.diagonal()
 
     def _sweeps(self, count: int, enough: float) -> float:
-        return _matrix_sweeps(self.H, self.pull, self.x, self.price, count, enough)
+        return matrix_sweeps(self.H, self.pull, self.x, self.price, count, enough)
 
     def _sweep_cost(self, face: np.ndarray) -> float:
         return (len(face) + 1) * len(self.x) * _costs.READING
 
     def _inverse(self, face: np.ndarray) -> Operator:
         return Cholesky(self.H.take(face, axis=0).take(face, axis=1), np.zeros(len(face))).solve
+
+    def _product(self, face: np.ndarray) -> Operator:
+        return self.H.take(face, axis=0).take(face, axis=1).dot
 
     def _pull(self, face: np.ndarray) -> np.ndarray:
         return self.pull[face]
@@ -153,7 +199,7 @@ class ColumnLasso(Lasso):
 
     def _sweeps(self, count: int, enough: float) -> float:
         parts = self.g, self.shift, self.diagonal, self.price
-        gain, sweeps = _column_sweeps(
+        gain, sweeps = column_sweeps(
             triple(self.columns), self.D, parts, self.pushed, self.x, count, enough
         )
         self.work += sweeps * self.columns.nnz * _costs.SWEEP_ENTRY
@@ -181,6 +227,16 @@ class ColumnLasso(Lasso):
 
         return by_woodbury
 
+    def _product(self, face: np.ndarray) -> Operator:
+        columns, shift = self.columns[face], self.shift[face]
+        rows = columns.T
+
+        def times(x: np.ndarray) -> np.ndarray:
+            self.work += columns.nnz * _costs.SPARSE_PRODUCT_ENTRY
+            return columns @ (self.D * (rows @ x)) + shift * x
+
+        return times
+
     def _pull(self, face: np.ndarray) -> np.ndarray:
         return (self.g - self.shift * self.x - self.columns @ self.pushed)[face]
 
@@ -189,63 +245,3 @@ class ColumnLasso(Lasso):
         change[face] = x - self.x[face]
         self.pushed += self.D * (change @ self.columns)
         self.x[face] = x
-
-
-@compiled
-def _best(x: float, pull: float, curvature: float, price: float) -> float:
-    """The minimum along one entry."""
-    z = curvature * x + pull
-    return (z - min(max(z, -price), price)) / curvature
-
-
-@compiled
-def _matrix_sweeps(
-    H: np.ndarray, pull: np.ndarray, x: np.ndarray, price: np.ndarray, count: int, enough: float
-) -> float:
-    gain = 0.0
-    for _ in range(count):
-        gain = 0.0
-        for j in range(len(x)):
-            new = _best(x[j], pull[j], H[j, j], price[j])
-            move, line = new - x[j], H[j]
-            if move != 0:
-                x[j] = new
-                gain += line[j] * move * move
-                for k in range(len(x)):
-                    pull[k] -= move * line[k]
-        if gain <= enough:
-            break
-    return gain
-
-
-@compiled
-def _column_sweeps(
-    columns: tuple,
-    D: np.ndarray,
-    parts: tuple,
-    pushed: np.ndarray,
-    x: np.ndarray,
-    count: int,
-    enough: float,
-) -> tuple[float, int]:
-    """The last sweep's gain, and the number of sweeps."""
-    values, rows, starts = columns
-    g, shift, diagonal, price = parts
-    gain = 0.0
-    for sweep in range(count):
-        gain = 0.0
-        for j in range(len(x)):
-            pull = g[j] - shift[j] * x[j]
-            for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
-                pull -= values[at] * pushed[np.uint64(rows[at])]
-            new = _best(x[j], pull, diagonal[j], price[j])
-            move = new - x[j]
-            if move != 0:
-                x[j] = new
-                gain += diagonal[j] * move * move
-                for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
-                    row = np.uint64(rows[at])
-                    pushed[row] += move * D[row] * values[at]
-        if gain <= enough:
-            return gain, sweep + 1
-    return gain, count
