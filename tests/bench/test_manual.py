@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from sklearn.datasets import load_wine
 
 from svmqp import Run, bench
 from svmqp._bench.suites.plan import plan_of
@@ -26,8 +27,8 @@ def block(page, language, holding):
 @pytest.mark.usefixtures("no_workers", "no_page")
 @pytest.mark.slow
 def test_the_manuals_solver_appears_in_both_commands_as_they_are_written(svmqp_here, tmp_path):
-    source = block(COMPARE, "python", "class Lbfgs").partition("print(")[0]
-    (tmp_path / "mine.py").write_text(source)
+    (tmp_path / "mine.py").write_text(block(COMPARE, "python", "class Lbfgs"))
+    load_wine(as_frame=True).frame.to_csv(tmp_path / "wine.csv", index=False)
     compare, bench = (line.split()[1:] for line in block(COMPARE, "sh", "mine:").splitlines())
     runs = json.loads(svmqp_here(*compare, "--json", "--time-limit", "inf").out)["runs"]
     assert [run["solver"] for run in runs] == ["lbfgs"] * 2 + ["interior"] * 2
@@ -40,9 +41,9 @@ def test_the_manuals_solver_appears_in_both_commands_as_they_are_written(svmqp_h
 
 def test_the_manuals_suite_is_valid(tmp_path):
     (tmp_path / "suite.toml").write_text(block(BENCH, "toml", "[[data]]"))
-    (tmp_path / "train.csv").write_text("kind,x\na,0\nb,1\n")
+    (tmp_path / "wine.csv").write_text("x,kind\n0,a\n1,b\n")
     tasks = plan_of(suite_of(tmp_path / "suite.toml", None, {})).tasks
-    assert len(tasks) == ((2 + 3) * 3 + 2) * 2 * 5 * 3
+    assert len(tasks) == ((2 + 2) * 2 + 2) * 3
     arguments = list(inspect.signature(bench).parameters)
     assert set(arguments[arguments.index("solvers") : arguments.index("trace") + 1]) == set(
         DEFAULTS
