@@ -27,11 +27,17 @@ def configured(estimator: Any, candidate: Candidate) -> Any:
 
 
 def svms_in(model: Any) -> dict[str, BaseSVM]:
-    """svmqp's estimators in a model, each under what the names of its parameters begin with."""
+    """svmqp's estimators in a clone, each under what the names of its parameters begin with.
+
+    One that is fitted already is left out: it is frozen, and still the caller's own object.
+    """
     if isinstance(model, BaseSVM):
         return {"": model}
-    parts = model.get_params(deep=True).items()
-    return {f"{name}__": part for name, part in parts if isinstance(part, BaseSVM)}
+    return {
+        f"{name}__": part
+        for name, part in model.get_params(deep=True).items()
+        if isinstance(part, BaseSVM) and not part.__sklearn_is_fitted__()
+    }
 
 
 def paths_of(estimator: Any, candidates: Sequence[Candidate]) -> list[list[int]]:

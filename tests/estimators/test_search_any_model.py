@@ -22,6 +22,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import BaggingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectFromModel, SelectKBest, f_regression
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV
@@ -230,3 +231,10 @@ def test_a_wrapped_fit_that_misses_tol_is_reported_once():
     with pytest.warns(UncertifiedWarning, match="4 of 4 fits missed tol") as seen:
         search.fit(X, y)
     assert len(seen) == 1
+
+
+def test_a_frozen_svm_is_left_as_its_owner_gave_it():
+    fitted = SVC(kernel="linear").fit(X, y)
+    model = make_pipeline(SelectFromModel(FrozenEstimator(fitted)), SVC())
+    _, is_shared = searched(model, {"svc__C": [0.1, 1]})
+    assert is_shared and fitted.warm_start is False
