@@ -58,7 +58,7 @@ def _cause(proof: Proof, solver: str, attempt: Attempt, limits: Limits) -> str:
             "The lower bound is above the upper one, which disproves an assumption. Check that "
             "the kernel is positive semidefinite, and that the penalty is convex."
         )
-    if attempt.point is not None and attempt.point.lam is None:
+    if attempt.point is not None and attempt.point.lam is None and attempt.claim != Claim.LIMIT:
         return (
             f"Solver {solver} gave no multipliers, so the lower bound is the trivial one, however "
             "good the model is. Return them as the point's lam."

@@ -31,7 +31,9 @@ def with_exact_zeros(proof: Proof, limits: Limits, has_true_zeros: bool) -> Proo
         return proof
     point = Point(w=w, lam=proof.bound.lam, mu=proof.bound.mu, delta=proof.bound.delta)
     allowed = max(proof.gap, limits.tol)
-    if problem.is_native and limits.seconds_left() > 0 and not (has_true_zeros and limits.options):
+    # These steps would only go on from where max_iter stopped the same ones.
+    is_cut_short = has_true_zeros and limits.options and proof.gap > limits.tol
+    if problem.is_native and limits.seconds_left() > 0 and not is_cut_short:
         own = for_subproblem(limits, min(_EXACT, limits.tol), point)
         steps = Newton().run(problem, "dual", replace(own, options={"max_iter": _MOST_STEPS}))
         assert steps.point is not None

@@ -107,3 +107,15 @@ def test_time_that_runs_out_between_bands_leaves_true_bounds(name, solves, monke
     assert len(runs) == solves + 1
     assert true_objective(solution, name) == pytest.approx(solution.certificate.primal, rel=1e-9)
     assert solution.certificate.dual <= optimum.primal
+
+
+def test_max_iter_counts_all_the_solves_and_changes_nothing_until_it_is_reached():
+    problem = tall("plain")
+    free = solve(problem, "interior", "primal")
+    spare = solve(problem, "interior", "primal", solver_options={"max_iter": free.iterations + 1})
+    np.testing.assert_array_equal(spare.w, free.w)
+    most = free.iterations // 2
+    with pytest.warns(UncertifiedWarning, match="iterations"):
+        short = solve(problem, "interior", "primal", solver_options={"max_iter": most})
+    assert short.iterations == most
+    assert short.certificate.dual <= free.certificate.primal

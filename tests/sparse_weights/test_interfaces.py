@@ -165,3 +165,12 @@ def test_the_command_measures_a_sparse_model_of_liblinear(tmp_path):
     shell.write_libsvm("rows", X, Y.astype(int))
     linear_train(tmp_path / "m", X, Y, "-s 5 -c 0.1 -e 1e-9")
     assert shell("gap m rows --C 0.1 --tol 1e-5 --json").json["certified"]
+
+
+def test_a_max_iter_that_is_never_reached_changes_nothing():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(700, 6))
+    targets = X[:, 0] + random.normal(size=700)
+    free = SVR(kernel="linear", l1_ratio=0.5).fit(X, targets)
+    limited = SVR(kernel="linear", l1_ratio=0.5, max_iter=10**6).fit(X, targets)
+    np.testing.assert_array_equal(limited.coef_, free.coef_)

@@ -19,7 +19,7 @@ from svmqp._certificate.point import Point
 from svmqp._kernels.linear import LinearGram
 from svmqp._problem.derived import on_features
 from svmqp._problem.problem import Problem
-from svmqp._solvers.contract import Attempt, Claim, Limits, through
+from svmqp._solvers.contract import Attempt, Claim, Limits, iteration_limit, through
 from svmqp._solvers.interior.systems import Cholesky
 from svmqp._solvers.scales import margin_unit
 
@@ -44,17 +44,21 @@ def screened(run: Run, problem: Problem, limits: Limits) -> Attempt:
     """``run``'s answer to the problem, by way of smaller ones where that is likely to pay."""
     attempts: list[Attempt] = []
 
+    def steps_left() -> int:
+        return iteration_limit(limits) - sum(each.iterations or 0 for each in attempts)
+
     def counted(part: Problem, own: Limits) -> Attempt:
+        if limits.options:  # max_iter counts the steps of all the solves together.
+            own = replace(own, options={"max_iter": steps_left()})
         attempts.append(run(part, own))
         return attempts[-1]
 
     n = problem.n
     unit = (n * n * problem.width) ** (1 / 3)
     is_tall = n >= max(_FEWEST_ROWS, _LEAST_SAVING * (_SAMPLE + _WIDE_BAND) * unit)
-    attempt = None
-    if is_tall and not limits.options:  # max_iter counts the steps on the whole problem.
-        attempt = _by_bands(counted, problem, limits, unit)
-    if attempt is None or (attempt.claim != Claim.OPTIMAL and limits.seconds_left() > 0):
+    attempt = _by_bands(counted, problem, limits, unit) if is_tall else None
+    may_go_on = limits.seconds_left() > 0 and steps_left() > 0
+    if attempt is None or (attempt.claim != Claim.OPTIMAL and may_go_on):
         attempt = counted(problem, limits)
     return replace(attempt, iterations=sum(each.iterations or 0 for each in attempts))
 
