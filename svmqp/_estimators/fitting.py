@@ -16,7 +16,7 @@ from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
 from svmqp._problem.tasks import TASKS
 from svmqp._training.assembly import margin_levels
-from svmqp._training.calibration import UNCERTIFIED_FOLDS, calibrate
+from svmqp._training.calibration import calibrate
 from svmqp._training.fits import Fits
 from svmqp._training.settings import settings_of
 from svmqp._training.subproblems import Hooks, solve_all
@@ -57,8 +57,7 @@ def fit_model(
     if settings.probability:
         calibrated = calibrate(data, limits=limits)
         record = replace(record, calibration=calibrated.calibration)
-        if not calibrated.certified and not warning:
-            warning = UNCERTIFIED_FOLDS
+        warning = warning or calibrated.warning
     # Nothing is stored before this point, so a failed fit leaves an earlier one whole.
     _store_columns(model, X, data)
     _store(model, data, fits, record)

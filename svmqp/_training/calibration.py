@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from svmqp._exceptions import InputError
+from svmqp._exceptions import InputError, setting
 from svmqp._kernels.kernel import Matrix
 from svmqp._model.calibration import Calibration
 from svmqp._model.fitted_model import FittedModel
@@ -28,7 +28,6 @@ from svmqp._training.used_columns import fitted_on_used_columns
 
 #: LIBSVM's. More folds give models more like the final one, at the price of a fit each.
 FOLDS = 5
-UNCERTIFIED_FOLDS = "Some folds were not certified, so the probabilities may be off."
 # A fold's ν is at most this share of the largest feasible one, where λ would have no room to move.
 _FEASIBLE_SHARE = 0.999
 
@@ -36,8 +35,8 @@ _FEASIBLE_SHARE = 0.999
 @dataclass(frozen=True, eq=False)
 class Calibrated:
     calibration: Calibration
-    #: Whether the fit of every fold was certified, and time did not run out for the sigmoids.
-    certified: bool
+    #: None if the fit of every fold was certified, and time did not run out for the sigmoids.
+    warning: str | None
 
 
 def calibrate(
@@ -56,7 +55,7 @@ def calibrate(
     splits = _splits(data, folds)
     problems = data.layout.problem_on_line[data.codes]
     scores = np.zeros(problems.shape)
-    certified, turns = True, len(splits) + 1  # The sigmoids take the last turn.
+    cause, turns = None, len(splits) + 1  # The sigmoids take the last turn.
 
     def limits_at(turn: int) -> Limits:
         return data.settings.limits() if limits is None else for_turn(limits, turns - turn, turns)
@@ -65,13 +64,16 @@ def calibrate(
         X = data.X if features is None else features(train)
         part = _training_part(data, X, train)
         fits, model = fitted_on_used_columns(solve_all, part, limits_at(done), Hooks())
-        certified = certified and fits.warning is None
+        cause = cause or fits.warning
         held_out = X[np.ix_(test, train)] if data.kernel.is_precomputed else X[test]
         scores[test] = _own_scores(model, held_out, problems[test])
         if progress:
             progress(done + 1, len(splits), f"calibration, fit {done + 1} of {len(splits)}")
     sigmoids, finished = fit_sigmoids(_held_out(data, problems, scores), limits_at(len(splits)))
-    return Calibrated(sigmoids, certified and finished)
+    if not (cause or finished):
+        cause = f"{setting('time_limit')} ran out while they were being learnt. Raise it."
+    doubt = "Some folds were not certified, so the probabilities may be off."
+    return Calibrated(sigmoids, cause and f"{doubt} {cause}")
 
 
 def shuffler(random_state: Any) -> np.random.RandomState:

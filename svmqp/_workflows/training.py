@@ -24,7 +24,7 @@ from svmqp._model.calibration import Calibration
 from svmqp._model.svc_layout import SVCLayout
 from svmqp._problem.tasks import TASKS
 from svmqp._store.model import FileModel, class_codes
-from svmqp._training.calibration import UNCERTIFIED_FOLDS, calibrate
+from svmqp._training.calibration import calibrate
 from svmqp._training.scaling import can_shift, learn_scaling
 from svmqp._training.settings import settings_of
 from svmqp._training.subproblems import Hooks
@@ -126,8 +126,8 @@ def _calibration(
 ) -> Calibration:
     data = training_set(settings_of(svm), rows.X, rows.y, rows.weights, rows.classes)
     calibrated = calibrate(data, folds=plan.folds, features=rows.features, progress=progress)
-    if not calibrated.certified:
-        notices.append(UNCERTIFIED_FOLDS)
+    if calibrated.warning:
+        notices.append(calibrated.warning)
     return calibrated.calibration
 
 

@@ -91,3 +91,13 @@ def test_the_methods_follow_the_parameter():
 def test_bad_settings_are_refused_by_name(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         SVC(**{"probability": True} | bad).fit(X, TWO)
+
+
+def test_the_warning_for_a_fold_names_its_cause(monkeypatch):
+    def with_no_steps(limits, *turns):
+        return replace(limits, options={"max_iter": 0})
+
+    monkeypatch.setattr(calibration, "for_turn", with_no_steps)
+    with pytest.warns(UncertifiedWarning, match="probabilities may be off.*limit of iterations"):
+        model = SVC(kernel="linear", probability=True).fit(X, TWO)
+    assert model.certificate_.relative_gap <= model.tol
