@@ -68,6 +68,7 @@ class BaseSVM(BaseEstimator):
     _checksum: int | None = None  # Of the numbers that the radii were proven for.
     _kernel_checksum: int | None = None  # Of the support vectors and the kernel.
     _summary: Summary
+    _was_given_float32 = False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -90,8 +90,10 @@ def _check_classes(data: TrainingSet) -> None:
 
 def _store_columns(model: BaseSVM, X: Any, data: TrainingSet) -> None:
     """Replace what an earlier fit knew of the columns. A bare array has no names to read."""
-    for name in ("n_features_in_", "feature_names_in_"):
+    for name in ("n_features_in_", "feature_names_in_", "_was_given_float32"):
         model.__dict__.pop(name, None)
+    if np.all(getattr(X, "dtypes", getattr(X, "dtype", None)) == np.float32):
+        model._was_given_float32 = True
     if type(X) is not np.ndarray:
         validate_data(model, X if data.X.ndim == 2 else data.X, skip_check_array=True)
 

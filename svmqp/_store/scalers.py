@@ -80,6 +80,9 @@ def scales_in_float32(fitted: Fitted) -> bool:
         if type(scaler) is not StandardScaler:
             return bool(scaler.scale_.dtype != np.float64)
     # A StandardScaler's own numbers are always float64, so only the rows that it made can tell.
+    if scalers and fitted.estimator is not None and fitted.estimator._was_given_float32:
+        return True
+    # An older pickle has only its support vectors to show for them.
     # Short numbers such as ±1 are exact in any type, and tell nothing.
     vectors = fitted.model.vectors
     values = vectors.data if sp.issparse(vectors) else vectors

@@ -1,5 +1,7 @@
 """What ``audit``, ``verify``, ``save`` and ``export`` all take, and what they all refuse."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 
-from svmqp import SVC, SVR, InputError, audit, export, load, save, verify
+from svmqp import SVC, SVR, InputError, LinearSVR, audit, export, load, save, verify
 from tests.io.exports.peers import onnx_run
 from tests.io.models.commands import SVM_TRAIN, Shell, clusters
 
@@ -137,6 +139,15 @@ def test_scalers_that_worked_in_float32_are_pointed_out(tmp_path, scaler, write)
     model = make_pipeline(scaler, SVR()).fit(X.astype(np.float32), X[:, 0])
     with pytest.warns(UserWarning, match="float32"):
         write(model, tmp_path / "model.onnx")
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_float32_is_pointed_out_for_a_model_that_keeps_no_rows(tmp_path, output):
+    model = make_pipeline(StandardScaler(), LinearSVR()).set_output(transform=output)
+    with pytest.warns(UserWarning, match="float32"):
+        save(model.fit(X.astype(np.float32), X[:, 0]), tmp_path / "model")
+    with warnings.catch_warnings(action="error"):
+        save(model.fit(X, X[:, 0]), tmp_path / "model")
 
 
 def test_onnx_scores_pairs_if_the_model_does(tmp_path):
