@@ -108,8 +108,8 @@ class UserSignedLoss(UserLoss):
 def looks_signed(function: Any) -> bool:
     """Whether a loss on the slack would be another, and a sound, loss on the signed margin.
 
-    ξ² and Huber's function are even and leave zero flat. They are the usual way to write the
-    squared and the Huberised hinge, and so show nothing.
+    An even function that leaves zero flat, as Huber's does, is the usual way to write a smoothed
+    hinge, and so shows nothing. But ξ² does, since the squared hinge has a name of its own.
     """
     try:
         signed = UserSignedLoss(function).checked("loss")
@@ -119,7 +119,9 @@ def looks_signed(function: Any) -> bool:
     if np.allclose(beyond, at_zero, rtol=1e-9, atol=0):
         return False
     is_even = np.allclose(beyond, signed.value(-_BEYOND), rtol=1e-9, atol=0)
-    return not (is_even and signed.slope(1e-100) < 1e-6 * signed.slope(1.0))
+    is_smoothed_hinge = is_even and signed.slope(1e-100) < 1e-6 * signed.slope(1.0)
+    rises = (beyond - at_zero) / _BEYOND**2
+    return not is_smoothed_hinge or np.allclose(rises, rises[0], rtol=1e-9, atol=0)
 
 
 def _outwards(slopes: Any, u: Any) -> Any:

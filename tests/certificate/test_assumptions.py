@@ -56,7 +56,7 @@ def test_a_defect_that_no_two_rows_show_is_found(unsampled):
         (SVC(kernel="precomputed"), K, "tested, not proved"),
         (SVC(kernel=rbf_kernel), X, "same value in every call"),
         (SVC(kernel="precomputed", C=0.01), K.astype(np.float32), "diagonal is higher"),
-        (SVM(General(loss=cp.square)), X, "atom of your loss"),
+        (SVM(General(loss=cp.square, signed=False)), X, "atom of your loss"),
         (SVM(General(cp.square)), X, "atom of your F"),
         (SVM(Convex(cp.sum_squares)), X, "your P never falls"),
     ],

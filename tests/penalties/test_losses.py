@@ -61,7 +61,9 @@ def assert_encloses(proof, best):
 
 @pytest.mark.parametrize("name", LOSSES)
 def test_newton_reaches_the_optimum_and_verify_agrees(name):
-    problem = Problem(X, y, General(loss=LOSSES[name][0]), C=0.7, sample_weight=WEIGHTS)
+    problem = Problem(
+        X, y, General(loss=LOSSES[name][0], signed=False), C=0.7, sample_weight=WEIGHTS
+    )
     solution, best = solve(problem, "newton"), optimum(name, 0.7)
     assert_encloses(solution.certificate, best)
     checked = verify(solution)
@@ -82,7 +84,9 @@ def test_every_route_solves_a_regression_with_the_loss_inside_F(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["kinked", "flat_at_first"])
 def test_coordinate_steps_cross_a_jump_in_the_slack(name):
-    problem = Problem(X, y, General(loss=LOSSES[name][0]), C=0.7, sample_weight=WEIGHTS)
+    problem = Problem(
+        X, y, General(loss=LOSSES[name][0], signed=False), C=0.7, sample_weight=WEIGHTS
+    )
     assert_encloses(solve(problem, "coordinate").certificate, optimum(name, 0.7))
 
 
@@ -191,7 +195,7 @@ def test_an_own_loss_is_recognised_after_loading(F, again, tmp_path):
 
 
 def test_a_solved_problem_can_be_pickled():
-    solution = solve(Problem(X, y, General(Power(2), loss=cp.logistic), C=0.01))
+    solution = solve(Problem(X, y, General(Power(2), loss=cp.logistic, signed=False), C=0.01))
     again = solve(pickle.loads(pickle.dumps(solution)).problem)
     assert again.certificate == solution.certificate
 
@@ -232,7 +236,7 @@ def test_a_flat_F_is_solved_where_a_steep_loss_takes_the_total_past_it():
 def test_a_constant_that_dwarfs_the_objective_does_not_hide_the_gap(F, C):
     """On separable rows the optimum is the hard margin's, plus the constant."""
     rows, labels = np.array([[-3e4], [-1e4], [1e4], [2e4]]), [0, 0, 1, 1]
-    penalty = General(F, loss=lambda xi: cp.square(xi + 1))
+    penalty = General(F, loss=lambda xi: cp.square(xi + 1), signed=False)
     solution = solve(Problem(rows, labels, penalty, C))
     assert solution.certificate.relative_gap <= 1e-6
     assert solution.w[0] == pytest.approx(1e-4, rel=1e-6)

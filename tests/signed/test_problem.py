@@ -164,7 +164,8 @@ def test_a_solver_of_other_losses_refuses(solver, penalty):
 
 
 @pytest.mark.parametrize(
-    "loss", [cp.abs, lambda xi: cp.logistic(xi - 1), lambda xi: cp.maximum(xi, -0.3 * xi)]
+    "loss",
+    [cp.abs, cp.square, lambda xi: cp.logistic(xi - 1), lambda xi: cp.maximum(xi, -0.3 * xi)],
 )
 def test_a_loss_that_looks_signed_warns_unless_the_user_has_chosen(loss):
     with pytest.warns(UserWarning, match="signed=True"):
@@ -174,7 +175,7 @@ def test_a_loss_that_looks_signed_warns_unless_the_user_has_chosen(loss):
         Problem(X, TARGETS, General(loss=loss), task="regression")
 
 
-@pytest.mark.parametrize("loss", [cp.square, cp.huber, cp.pos, lambda xi: xi + cp.square(xi)])
+@pytest.mark.parametrize("loss", [cp.huber, cp.pos, lambda xi: xi + cp.square(xi)])
 def test_the_usual_losses_on_the_slack_do_not_warn(loss):
     with warnings.catch_warnings(action="error"):
         assert not Problem(X, Y, General(loss=loss)).penalty.is_signed
