@@ -18,8 +18,8 @@ GIVEN_ENTRY, SHARED_ENTRY, CALLED_ENTRY = 1.0, 0.6, 20.0
 KEEPING, READING = 12.0, 0.4
 #: Storing is this quick in a cache of up to so many bytes, as the system has that much at hand.
 KEEPING_FEW, FEW_BYTES = 3.0, 2e8
-#: Picking an entry from a cached column, and copying one across the diagonal.
-GATHERING, MIRRORING = 2.5, 8.0
+#: Picking an entry from a cached column.
+GATHERING = 2.5
 #: Z w and Zᵀβ together: each entry of dense rows, each of sparse rows, and each column.
 DENSE_PRODUCT_ENTRY, SPARSE_PRODUCT_ENTRY, PRODUCT_COLUMN = 1.0, 3.0, 10.0
 #: Work below this does not repay waking another thread.

@@ -23,8 +23,8 @@ _KEPT_ENTRIES = 2**17
 _SHARED_ROWS, _ROWS_IN_TWO_PARTS = 512, 2048
 # A compiled sum makes its own small tiles, so its parts can be longer, and cost fewer calls.
 _LONGER_IF_FUSED = 3
-# A square is computed afresh if over this share of its columns is not in the cache.
-_MOST_MISSING = 0.7
+# In nanoseconds. Below this, one tile is quicker than two that are then copied together.
+_LEAST_SHARED_SQUARE = 6e5
 #: The longest running sum in a compiled loop over one tile: 24 lines, then 16 such groups.
 COMPILED_SUM = 40
 
@@ -151,22 +151,26 @@ class Columns:
 
     def square(self, positions: np.ndarray) -> np.ndarray:
         """K on the rows at these positions."""
-        index = positions if self.rows is None else self.rows[positions]
+        gram, index = self.gram, positions if self.rows is None else self.rows[positions]
         slots = self.slots[index]
-        missing = np.flatnonzero(slots < 0)
-        # Reading scattered entries is no quicker than computing cheap ones.
-        if len(missing) > _MOST_MISSING * len(index) or self.gram.entry_cost < _costs.GATHERING:
-            self.work += len(index) ** 2 * self.gram.entry_cost
-            side = self.gram.side(index)
-            # Given one array twice, NumPy computes a triangle and mirrors it, which is slow too.
-            return self.gram.tile(
-                side, side if self.gram.entry_cost > _costs.MIRRORING else self.gram.side(index)
-            )
-        K = np.empty((len(index), len(index)), self.gram.dtype)
-        gather(self.store, slots, positions, K)
-        if len(missing):
-            K[missing] = self.gram.block(index[missing], index)
-        self.work += len(index) * (len(index) + len(missing) * self.gram.entry_cost)
+        if gram.entry_cost < _costs.GATHERING:  # Scattered entries are no quicker to read.
+            slots[:] = -1
+        missing = int(np.count_nonzero(slots < 0))
+        work = len(index) * (missing * gram.entry_cost + (len(index) - missing) * _costs.GATHERING)
+        self.work += work
+        if missing == len(index) and work < _LEAST_SHARED_SQUARE:
+            # Given one array twice, NumPy computes a triangle and mirrors it, which is slow.
+            return gram.tile(gram.side(index), gram.side(index))
+        K = np.empty((len(index), len(index)), gram.dtype)
+        side = gram.side(index) if missing else None
+
+        def fill(some: slice) -> None:
+            gather(self.store, slots[some], positions, K[some])
+            new = some.start + np.flatnonzero(slots[some] < 0)
+            if len(new):
+                K[new] = gram.tile(gram.side(index[new]), side)
+
+        parallel_map(fill, even_slices(len(index), 2), work > _costs.LEAST_SHARED_WORK)
         return K
 
     def _admit(self, columns: np.ndarray, in_use: np.ndarray) -> np.ndarray:

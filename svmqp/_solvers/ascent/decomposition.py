@@ -118,10 +118,9 @@ class Decomposition:
         violators = 0 if whole else _WORKING_SET - len(kept)
         chosen, split = working_set(table, offsets, stage.ends, kept, violators)
         part, count = part_of(table, offsets, chosen), len(chosen)
-        size = part.shape[1]
-        K = np.empty((size, size))
-        K[-1] = K[:, -1] = 0.0
-        K[:count, :count] = stage.square(chosen)
+        K, size = stage.square(chosen), part.shape[1]
+        if size > count:
+            K = np.pad(K, (0, 1))
         wanted = max(accuracy / 2, 0 if whole else _INNER_SHARE * stage.violation)
         most = (_STEPS_IN_WHOLE if whole else _STEPS_IN_PART) * count
         steps = pair_steps(K, part, split if offsets == 2 else size, *stage.curve, wanted, most)
