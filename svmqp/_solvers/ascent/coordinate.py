@@ -19,6 +19,7 @@ import scipy.sparse as sp
 from svmqp import _costs
 from svmqp._certificate.point import Point
 from svmqp._kernels.dots import triple
+from svmqp._kernels.kernel import Matrix
 from svmqp._problem.problem import Problem
 from svmqp._solvers.ascent.face import face_steps
 from svmqp._solvers.ascent.multipliers import Multipliers
@@ -57,13 +58,22 @@ class Coordinate:
         return ascend(problem, _Sweeps, limits, self.stopping_rule)
 
 
+def _as_sparse(Z: Matrix) -> Matrix:
+    """Full rows are stored whole, since SciPy's search for their zeros costs twenty sweeps."""
+    if sp.issparse(Z) or 2 * np.count_nonzero(Z != 0) < Z.size:
+        return sp.csr_array(Z)
+    (n, d), kind = Z.shape, sp.get_index_dtype(maxval=Z.size)
+    columns, starts = np.tile(np.arange(d, dtype=kind), n), np.arange(n + 1, dtype=kind) * d
+    return sp.csr_array((Z.ravel(), columns, starts), Z.shape)
+
+
 class _Sweeps:
     stalled = False
 
     def __init__(self, dual: Multipliers) -> None:
         assert dual.problem.linear is not None
         self.dual, self.linear = dual, dual.problem.linear
-        self.rows = triple(sp.csr_array(self.linear.Z))
+        self.rows = triple(_as_sparse(self.linear.Z))
         self.balances = dual.problem.fit_intercept
         self.least_stiffness = 0.0
         if self.balances:

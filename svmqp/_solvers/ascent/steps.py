@@ -123,6 +123,10 @@ def step_length(
     return low
 
 
+# On a parabola any step below twice the exact one gains. A longer one saves sweeps.
+_OVER_RELAXATION = 1.3
+
+
 @compiled
 def coordinate_steps(
     rows: tuple,
@@ -171,6 +175,8 @@ def coordinate_steps(
         length = step_length(
             abs(slope), table[row, 4] + stiffness, room, moving, (0.0, 0.0, 1.0), sigma, knots
         )
+        if sigma == 2:
+            length *= _OVER_RELAXATION
         beta[row] = (high if slope > 0 else low) if length >= room else old + sign * length
         change = beta[row] - old
         imbalance += change
