@@ -127,8 +127,9 @@ def semidefinite(gram: Gram, kernel: Kernel, balanced: bool) -> Gram:
 
 def _block(gram: Gram, rows: np.ndarray) -> np.ndarray:
     K = np.empty((len(rows), len(rows)))
+    columns = gram.side(slice(0, gram.n) if len(rows) == gram.n else rows)  # A slice is no gather.
     for part in slices(len(rows), _BAND_ROWS):
-        K[part] = gram.block(rows[part], rows)
+        K[part] = gram.tile(gram.side(rows[part]), columns)
     return K
 
 
@@ -140,10 +141,12 @@ def _precision(K: np.ndarray) -> float:
     single = 0.0
     if np.array_equal(sample.astype(np.float32), sample):  # It may have been computed so, too.
         single = LIBRARY_ROUNDINGS * float(np.finfo(np.float32).eps)
-    for decimals in range(2, 12):
-        if np.allclose(mantissas.round(decimals), mantissas, rtol=0, atol=1e-14):
-            return max(0.5 * 10.0**-decimals, single)
-    return single
+    precision = 0.0
+    for decimals in range(11, 1, -1):
+        if np.abs(mantissas.round(decimals) - mantissas).max(initial=0) > 1e-14:
+            break
+        precision = 0.5 * 10.0**-decimals
+    return max(precision, single)
 
 
 def _defects(gram: Gram, K: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
