@@ -103,7 +103,10 @@ def even_slices(count: int, parts: int) -> list[slice]:
 
 @cache
 def _blas() -> Any:
-    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+    """Without any that was built with no threads, as SCS's is, whose one thread is no limit."""
+    found = threadpoolctl.ThreadpoolController().select(user_api="blas")
+    threaded = [each for each in found.info() if each.get("threading_layer") != "disabled"]
+    return found.select(filepath=[each["filepath"] for each in threaded])
 
 
 def _threads_asked_for() -> int:

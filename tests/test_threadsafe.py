@@ -69,7 +69,9 @@ def test_silencing_leaves_the_filters_as_they_were():
 
 
 def blas_threads():
-    return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+    """SCS brings a BLAS that was built without threads."""
+    found = (each for each in threadpool_info() if each["user_api"] == "blas")
+    return {each["num_threads"] for each in found if each.get("threading_layer") != "disabled"}
 
 
 @pytest.fixture
