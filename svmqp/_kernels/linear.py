@@ -22,6 +22,7 @@ from svmqp._kernels.kernel import (
     read_only,
     squared_lengths,
 )
+from svmqp._kernels.loops import sparse_moments
 from svmqp._kernels.predict import Precision, scores
 from svmqp._resources import even_slices, parallel_map, slices
 from svmqp._rounding import LONG_UNIT, UNIT
@@ -167,8 +168,6 @@ class LinearGram(Gram):
         """[Z, 1]ᵀ diag(weights) [Z, 1]. A row of weight zero costs next to nothing."""
         result = np.zeros((self.d + 1, self.d + 1))
         if not self.dots.as_dense and self.Z.nnz >= _COMPILED_ENTRIES:
-            from svmqp._kernels.loops import sparse_moments
-
             sparse_moments(triple(self.Z), weights, result)
             return result
         if self.dots.as_dense:

@@ -19,11 +19,13 @@ from svmqp._certificate.point import Point
 from svmqp._certificate.radii import radii_of
 from svmqp._driver.solution import Status, pair_summary, solution_of
 from svmqp._exceptions import InputError
+from svmqp._kernels.pair_loops import pair_sums
 from svmqp._kernels.pairs import ClassBlocks, StackedGram
 from svmqp._problem.inputs import take_rows
 from svmqp._problem.problem import Problem
 from svmqp._problem.stack import ProblemStack
 from svmqp._resources import affordable, cores, parallel_map, slices
+from svmqp._solvers.ascent.pairs import solve_strip
 from svmqp._solvers.contract import Limits, iteration_limit
 from svmqp._training.fits import Fits
 from svmqp._training.pair_table import Answers
@@ -158,9 +160,6 @@ class _Batches:
     def solve(self, classes: tuple[int, int, int]) -> _Pairs:
         if self.limits.seconds_left() <= 0:
             return _NO_PAIRS
-        from svmqp._kernels.pair_loops import pair_sums
-        from svmqp._solvers.ascent.pairs import solve_strip
-
         first, low, high = classes
         loss, own, strip = self.whole.penalty.loss, self.blocks.own, self.blocks.strip(*classes)
         curve = (loss.min_slope, loss.max_slope), *loss.for_steps

@@ -25,8 +25,7 @@ from svmqp import (
 )
 from svmqp._kernels.linear import LinearKernel
 from svmqp._kernels.pairs import ClassBlocks
-from svmqp._solvers.ascent import pairs
-from svmqp._training import subproblems
+from svmqp._training import batches, subproblems
 from tests.cases import calls_of
 from tests.reference import gram
 
@@ -85,13 +84,13 @@ def test_a_batched_pair_has_the_record_of_the_same_pair_alone(model, monkeypatch
 
 def test_the_residuals_of_a_batched_pair_are_those_of_its_point(monkeypatch):
     rows, labels = classes((12, 15, 14))
-    sound = pairs.solve_strip
+    sound = batches.solve_strip
 
     def rough(*arguments):
         sound(*arguments)
         arguments[-1][:, :2] += 0.01
 
-    monkeypatch.setattr(pairs, "solve_strip", rough)
+    monkeypatch.setattr(batches, "solve_strip", rough)
     model = SVM(kernel="rbf", gamma=0.3, tol=0.5).fit(rows, labels)
     kept = labels < 2
     beta = np.zeros(len(labels))
@@ -139,12 +138,12 @@ def test_scores_agree_with_libsvm_when_strips_are_short_and_a_class_is_too_large
 
 
 def test_a_wrong_answer_from_the_batch_is_not_believed(monkeypatch):
-    sound = pairs.solve_strip
+    sound = batches.solve_strip
 
     def too_greedy(own, strip, i, low, high, costs, *rest):
         sound(own, strip, i, low, high, 2 * costs, *rest)
 
-    monkeypatch.setattr(pairs, "solve_strip", too_greedy)
+    monkeypatch.setattr(batches, "solve_strip", too_greedy)
     assert_within_the_second_judges_bounds(SVM(kernel="rbf").fit(X, y), X, y)
 
 

@@ -23,6 +23,7 @@ from svmqp._solvers.ascent.finish import Finisher, has_finish
 from svmqp._solvers.ascent.multipliers import Multipliers
 from svmqp._solvers.ascent.stage import Stage, keeps_whole_columns
 from svmqp._solvers.ascent.table import BETA, GRADIENT, pair_steps, part_of, working_set
+from svmqp._solvers.contract import Limits
 
 # A larger working set needs fewer rounds, but each of its pair steps looks at all of it.
 _WORKING_SET = 512
@@ -39,12 +40,12 @@ _SPARE_WORK, _SPARE_ACCURACY = 0.03, 0.01
 class Decomposition:
     stalled = False
 
-    def __init__(self, dual: Multipliers) -> None:
+    def __init__(self, dual: Multipliers, limits: Limits) -> None:
         self.dual, self.problem, self.gram = dual, dual.problem, dual.problem.gram
         self.single = None
         if not keeps_whole_columns(self.gram, self.gram.n):
             self.single = self.gram.origin.in_single()
-        self.finisher, self.has_finish = Finisher(self.problem), has_finish(self.problem)
+        self.finisher, self.has_finish = Finisher(self.problem, limits), has_finish(self.problem)
         self.delta, self.columns = dual.delta, self.gram.cache.columns
         self.violation, self.own_work = math.inf, -self.columns.work
 

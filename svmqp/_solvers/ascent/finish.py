@@ -22,6 +22,7 @@ from svmqp._resources import memory_shortage
 from svmqp._solvers.ascent.bordered import BorderedFactor, factoring_cost
 from svmqp._solvers.ascent.stage import Stage
 from svmqp._solvers.ascent.table import BEND, BETA, GRADIENT, HIGH, LOW
+from svmqp._solvers.contract import Limits
 
 # The ridge is at least this many roundings of K's diagonal, so that the factor exists.
 _LEAST_RIDGE = 200
@@ -48,7 +49,8 @@ def has_finish(problem: Problem) -> bool:
 class Finisher:
     """Says when a finish is due, and keeps its factor for the next."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, limits: Limits) -> None:
+        self.limits = limits
         y, offsets = problem.y, len(problem.r)
         groups = [y > 0, y < 0] if offsets == 2 else [y != 0] * offsets
         self.groups = np.array(groups, dtype=float).reshape(offsets, len(y))
@@ -56,6 +58,7 @@ class Finisher:
         self.factor: BorderedFactor | None = None
         self.ridge = self.least_ridge = self.work = 0.0
         self.patience = _TRIAL_SHARE
+        self.first_step: np.ndarray | None = None
         #: Whether the last finish ended because the precision of K allows no smaller ridge.
         self.lacks_digits = False
         self.begin_waiting(0.0, math.inf)
@@ -91,8 +94,8 @@ class Finisher:
         return bool(factor and factor.gram is stage.columns.gram and factor.has_room_for(free))
 
     def finish(self, stage: Stage, accuracy: float) -> None:
-        """Improve the stage's β, unless the active set does not settle."""
-        best, self.lacks_digits, has_arrived = None, False, False
+        """Improve the stage's β. If the active set does not settle, go only to the first bound."""
+        best, self.first_step, self.lacks_digits, has_arrived = None, None, False, False
         with suppress(np.linalg.LinAlgError, MemoryError):
             before = stage.violation
             for best, violation in self._settled_points(stage, accuracy):  # noqa: B007
@@ -105,7 +108,9 @@ class Finisher:
             self.factor = None
         if best is None:
             self.patience *= 2
-        else:
+            if self.first_step is not None:
+                best = _to_first_bound(stage.table, self.first_step)
+        if best is not None:
             moved = np.flatnonzero(best != stage.table[BETA])
             stage.move(moved, best[moved])
 
@@ -120,7 +125,11 @@ class Finisher:
         shift = table[BEND] + self.ridge
         last_settled = 0
         for count in range(_MOST_STEPS):
+            if self.limits.seconds_left() <= 0:
+                return
             step, offsets = self._step(stage, is_free, pull, groups @ (table[BETA] - beta))
+            if count == 0:
+                self.first_step = step
             beta = beta + step
             pull -= stage.product(step) + shift * step
             excess = pull - offsets @ groups
@@ -180,3 +189,12 @@ class Finisher:
         # The sums must hold to the last digit, whatever the precision of the factor.
         step[is_free] = move + (sums - groups @ move) / sizes @ groups
         return step, usual + offsets
+
+
+def _to_first_bound(table: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """The dual rises all along the step. Where K is singular, pair steps would crawl along it."""
+    ends = np.where(step > 0, table[HIGH], table[LOW])
+    shares = np.where(step != 0, (ends - table[BETA]) / step, np.inf)
+    share = min(float(shares.min()), 1.0)
+    inside = np.clip(table[BETA] + share * step, table[LOW], table[HIGH])
+    return np.where(shares <= share, ends, inside)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -60,7 +61,11 @@ class Smo:
         )
         if steep and limits.start is None:
             limits = replace(limits, start=rough_start(problem, limits))
-        return ascend(problem, Decomposition, limits, self.stopping_rule)
+        return _in_stages(problem, limits, self.stopping_rule)
+
+
+def _in_stages(problem: Problem, limits: Limits, stopping_rule: StoppingRule | None) -> Attempt:
+    return ascend(problem, partial(Decomposition, limits=limits), limits, stopping_rule)
 
 
 def runs_compiled(problem: Problem) -> bool:
@@ -88,7 +93,7 @@ def _without_tube(
             stopping_rule is not None and stopping_rule(closed, progress)
         )
 
-    attempt = ascend(problem.without_tube(), Decomposition, replace(limits, start=None), stops)
+    attempt = _in_stages(problem.without_tube(), replace(limits, start=None), stops)
     assert attempt.point is not None
     if np.abs(problem.fold(problem.y * attempt.point.lam)).sum() > most:
         return None
@@ -107,7 +112,7 @@ def rough_start(problem: Problem, limits: Limits) -> Point | None:
     def enough(problem: Problem, progress: Progress) -> bool:
         return progress.settled or progress.done > 0.5
 
-    return ascend(easy, Decomposition, for_subproblem(limits, _ROUGH_TOL), enough).point
+    return _in_stages(easy, for_subproblem(limits, _ROUGH_TOL), enough).point
 
 
 def _easy_delta(problem: Problem) -> float:

@@ -42,7 +42,9 @@ class Stage:
         self.dual, self.problem, self.cache, self.single = dual, problem, cache, single
         self.offsets, self.curve = len(problem.r), dual.loss.for_steps
         self.table, self.numbers = dual.table(), np.arange(problem.n)
-        self.table[GRADIENT] -= problem.unfold(cache.product(problem.fold(dual.beta)).scores)
+        #: Kβ, until rows are set aside or single precision takes over.
+        self.scores = cache.product(problem.fold(dual.beta)).scores
+        self.table[GRADIENT] -= problem.unfold(self.scores)
         complete(self.table, *self.curve)
         self.ends = np.zeros((2, 2))
         self.violation = extremes(self.table, self.offsets, self.ends)
@@ -89,9 +91,9 @@ class Stage:
         put_back(table, chosen, beta, *self.curve)
         self.dual.beta[self.numbers[chosen]] = beta
         if self.columns.rows is None:  # These products spare the proof its own.
-            before = self.cache.last.scores
-            scores = self.cache.product(problem.fold(self.dual.beta)).scores
-            table[GRADIENT] -= problem.unfold(scores - before)
+            before = self.scores
+            self.scores = self.cache.product(problem.fold(self.dual.beta)).scores
+            table[GRADIENT] -= problem.unfold(self.scores - before)
         else:
             table[GRADIENT] -= self.product(table[CHANGE])
         if self.single:
