@@ -109,8 +109,8 @@ def _from_file(fitted: Fitted, X: Any, y: Any, sample_weight: Any) -> TrainingRo
         y = checked_labels(y, len(weights))
         if model.task.has_classes:
             y = np.array(as_trained(list(map(label_text, y)), layout.classes), dtype=object)
-    elif isinstance(X, Dataset) and X.y is not None:
-        y = X.y
+    elif isinstance(X, Dataset) and X.labels is not None:
+        y = X.labels
         labelled = y != "" if model.task.has_classes else ~np.isnan(y)
         if not labelled.all():  # Training dropped the others.
             found = _compared(fitted, rows[labelled], y[labelled], weights[labelled])

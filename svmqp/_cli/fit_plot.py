@@ -98,7 +98,7 @@ def _novelty(data: Dataset, model: FileModel, ax: Axes) -> None:
 def _confusion(data: Dataset, model: FileModel, ax: Axes) -> None:
     count = len(data.classes)
     counts = np.zeros((count, count), dtype=int)
-    predicted = class_codes(replace(data, y=model.predict(data)))
+    predicted = class_codes(replace(data, y=model.predict(data), _text=None))
     np.add.at(counts, (class_codes(data), predicted), 1)
     shares = counts / counts.sum(axis=1, keepdims=True)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)

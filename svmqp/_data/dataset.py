@@ -23,9 +23,9 @@ class Dataset:
         float64; sparse for LIBSVM, sparse ARFF and a wide one-hot table. A LIBSVM file read for
         prediction can be wider than ``layout.width``.
     y : ndarray of shape (n,), or None
-        Labels as str objects, spelled as in the training file, which sort in the order of
-        ``classes``; float64 for regression. None if the file has no labels;
-        at prediction, ``""`` or NaN in a row that lacks one.
+        Labels as str objects, spelled as in the training file; float64 for regression. Whole
+        numbers whose text would sort out of order, such as -1 and +1, are integers. None if the
+        file has no labels; at prediction, ``""`` or NaN in a row that lacks one.
     kept : ndarray of bool
         One entry for each data row of the file; False where the row was dropped.
     weights : ndarray of shape (n,), or None
@@ -42,6 +42,12 @@ class Dataset:
     notices: tuple[str, ...]
     weights: np.ndarray | None = None
     _relearn: Callable[[np.ndarray], Any] | None = field(default=None, repr=False)
+    _text: np.ndarray | None = field(default=None, repr=False)  # Where y has numbers in its place.
+
+    @property
+    def labels(self) -> np.ndarray | None:
+        """``y``, but with classes always as text, spelled as in the training file."""
+        return self.y if self._text is None else self._text
 
     @property
     def learns(self) -> bool:
@@ -76,11 +82,11 @@ class Dataset:
             rows += f" ({self.kept.sum()} kept)"
         if self.X.shape[1] != self.n_features:
             features += f" ({self.X.shape[1]} after one-hot encoding)"
-        if self.y is None:
+        if self.labels is None:
             return f"{self.path}: {rows}, {features}, no labels"
         start = f"{self.path}: {rows}, {features}, label: {self.layout.label or 'first field'}"
         if not self.classes:
             return start
-        found = set(self.y) - {""}
+        found = set(self.labels) - {""}
         names = [name for name in self.classes if name in found] + sorted(found - {*self.classes})
         return f"{start}, {counted(len(names), 'class', 'classes')} ({listed(names)})"

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
-from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from svmqp._data import limits
 from svmqp._data.cells import Cells, clean, fold, identity, lookalikes, respell
@@ -20,43 +20,34 @@ MANY_CLASSES = 20  # allowed unless nearly every row differs
 MANY_FRACTIONAL_CLASSES = 10
 #: No program prints a number so: with a leading zero, or as 12E3.
 CODE = re.compile(r"0\d|\d+[eE]\d+$")
+# Beyond this, float64 cannot tell whole numbers apart.
+_LARGEST_WHOLE = 2**53
 
 
-class Label(str):
-    """A class's text, which sorts as classes do: numbers by value, and then words.
-
-    As plain text "+1" sorts before "-1", so it would be the negative class of whatever is fitted
-    on it, and of any metric. Pickles name this class.
-    """
-
-    __slots__ = ()
-    __hash__ = str.__hash__
-
-    # A sort compares each row many times, and mostly with the very same object.
-
-    def __lt__(self, other: str) -> bool:
-        return self is not other and _rank(self) < _rank(other)
-
-    def __le__(self, other: str) -> bool:
-        return _rank(self) <= _rank(other)
-
-    def __gt__(self, other: str) -> bool:
-        return self is not other and _rank(self) > _rank(other)
-
-    def __ge__(self, other: str) -> bool:
-        return _rank(self) >= _rank(other)
-
-
-@lru_cache(maxsize=2 * limits.MAX_CLASSES)
 def _rank(label: str) -> tuple[bool, Decimal | str, str]:
     value = identity(label)
-    return isinstance(value, str), value, str(label)
+    return isinstance(value, str), value, label
 
 
-def sortable(labels: Iterable[str], classes: Sequence[str]) -> np.ndarray:
-    """Return an array of the labels that sorts in the order of `classes`."""
-    kind = str if list(classes) == sorted(classes) else Label
-    return np.fromiter(map(kind, labels), dtype=object)
+def as_numbers(labels: np.ndarray, classes: tuple[str, ...]) -> np.ndarray | None:
+    """Return the labels as integers, if the classes are such and as text would sort out of order.
+
+    As text "+1" sorts before "-1", so it would be the negative class of every estimator and metric.
+    A label that is no whole number, as one that is missing, is NaN.
+    """
+    values = set(map(_whole_value, classes)) - {None}
+    if list(classes) == sorted(classes) or len(values) < len(classes):
+        return None
+    codes, spellings = pd.factorize(labels)
+    numbers = list(map(_whole_value, spellings))
+    return np.array(numbers, dtype=float if None in numbers else np.int64)[codes]
+
+
+def _whole_value(label: str) -> int | None:
+    value = identity(label)
+    if isinstance(value, str) or abs(value) > _LARGEST_WHOLE or value != value.to_integral_value():
+        return None
+    return int(value)
 
 
 def learn_classes(column: Cells, is_chosen: bool) -> tuple[str, ...]:
@@ -97,7 +88,7 @@ def spell_labels(column: Cells, classes: tuple[str, ...]) -> np.ndarray:
         column.source.notice(f"labels that training never saw: {listed(map(quoted, unseen))}.")
     if column.missing.size:
         column.source.notice(f"lines without a label: {listed(column.lines[column.missing])}.")
-    return sortable([*spelled, ""], classes)[column.codes]
+    return np.array([*spelled, ""], dtype=object)[column.codes]
 
 
 def label_text(label: object) -> str:

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 from svmqp._data.cells import clean
 from svmqp._data.dataset import Dataset
 from svmqp._data.foreign import refuse_foreign
+from svmqp._data.labels import as_numbers
 from svmqp._data.layout import MISSING_RULES, Format, Layout, TaskName
 from svmqp._data.libsvm import is_libsvm, read_libsvm
 from svmqp._data.source import Source, listed
@@ -102,13 +104,19 @@ def read(
             raise source.error(f"a LIBSVM file has no columns to choose. {cure}")
         if markers:
             raise source.error(f"a LIBSVM file has no missing cells. Omit {option('missing_as')}.")
-        return read_libsvm(source, layout, layout.task if layout else task)
+        return _in_order(read_libsvm(source, layout, layout.task if layout else task))
     if layout and layout.format is Format.LIBSVM:
         raise source.error("training used LIBSVM text. Give rows such as '+1 1:0.5 3:2'.")
     if layout:
-        return for_prediction(table, layout, rule)
+        return _in_order(for_prediction(table, layout, rule))
     roles = choose_columns(table, task, label, weight, dropped, as_text)
-    return for_training(table, roles, task, rule)
+    return _in_order(for_training(table, roles, task, rule))
+
+
+def _in_order(data: Dataset) -> Dataset:
+    """With a ``y`` that sorts as its classes do, if numbers in place of its text would."""
+    numbers = None if data.y is None else as_numbers(data.y, data.classes)
+    return data if numbers is None else replace(data, y=numbers, _text=data.y)
 
 
 def _keys(given: Iterable[Key] | Key) -> list[Key]:

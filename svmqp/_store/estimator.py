@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from svmqp._data.labels import sortable
 from svmqp._estimators.attributes import (
     set_counts,
     set_multipliers,
@@ -154,8 +153,6 @@ def _vectors(file: Stored, support: np.ndarray, may_be_empty: bool) -> Any:
 def _classes(file: Stored, stored: schema.Classes) -> np.ndarray:
     with file.judging("classes"):
         classes = np.array(stored.values, dtype=stored.type)
-        if stored.type == "object" and all(isinstance(each, str) for each in classes):
-            classes = sortable(classes, classes.tolist())  # Those of ``read`` may go by value.
         in_order = np.array_equal(classes, np.unique(classes))
     file.require(in_order, "classes")
     return classes

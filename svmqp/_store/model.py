@@ -11,7 +11,6 @@ import pandas as pd
 
 from svmqp._certificate.certificate import Certificate
 from svmqp._data.dataset import Dataset
-from svmqp._data.labels import sortable
 from svmqp._data.layout import Layout
 from svmqp._data.reader import Markers, read
 from svmqp._driver.summary import Summary
@@ -56,7 +55,7 @@ class FileModel:
     @property
     def classes_(self) -> np.ndarray:
         """The labels as text: numbers by value, then words. Of two, the second is positive."""
-        return sortable(self.layout.classes, self.layout.classes)
+        return np.array(self.layout.classes, dtype=object)
 
     @property
     def certificate_(self) -> Certificate:
@@ -74,9 +73,12 @@ class FileModel:
         sheet: str | int | None = None,
         missing_as: Markers = None,
     ) -> Dataset:
-        """Read a file as the training file was read, by default with its rule for missing cells."""
+        """Read a file as the training file was read, by default with its rule for missing cells.
+
+        Its classes in ``y`` are always text, as those from ``predict`` are.
+        """
         rule = missing or self.layout.missing
-        return read(
+        data = read(
             path,
             layout=self.layout,
             missing=rule,
@@ -84,6 +86,7 @@ class FileModel:
             sheet=sheet,
             missing_as=missing_as,
         )
+        return replace(data, y=data.labels, _text=None)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label as the training file spells it, its target, or ±1 for one class."""
@@ -123,4 +126,4 @@ def record_of_file_model(model: FileModel) -> FittedModel:
 
 def class_codes(data: Dataset) -> np.ndarray:
     """Each row's position among the training file's classes, or -1."""
-    return pd.Index(data.classes, dtype=object).get_indexer(data.y)
+    return pd.Index(data.classes, dtype=object).get_indexer(data.labels)

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from svmqp._data.labels import Label
 from svmqp._estimators.base import BaseSVM
 from svmqp._exceptions import InputError
 from svmqp._model.fitted_model import FittedModel
@@ -102,7 +101,6 @@ def _stored_classes(classes: np.ndarray) -> schema.Classes:
     kind = "str" if classes.dtype.kind == "U" else classes.dtype.name
     values = (classes.astype(str) if classes.dtype.kind == "M" else classes).tolist()
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
-    values = [str(value) if isinstance(value, Label) else value for value in values]
     try:
         return msgspec.convert({"type": kind, "values": values}, schema.Classes)
     except msgspec.ValidationError as error:

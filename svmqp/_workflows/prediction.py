@@ -121,12 +121,13 @@ def quality(data: Dataset, predicted: np.ndarray) -> list[str]:
     if not task.is_two_sided:
         outside = (predicted < 0).sum()
         return [f"outside {outside / len(predicted):.2%} ({outside} of {len(predicted)})"]
-    if data.y is None:
+    y = data.labels
+    if y is None:
         return []
     if task.has_targets:
-        known = ~np.isnan(data.y)
-        return [_errors(predicted[known], data.y[known])]
-    return _accuracy(data.classes, data.y, predicted)
+        known = ~np.isnan(y)
+        return [_errors(predicted[known], y[known])]
+    return _accuracy(data.classes, y, predicted)
 
 
 def _errors(predicted: np.ndarray, targets: np.ndarray) -> str:

@@ -17,7 +17,7 @@ def test_sample_files_give_the_table(name):
     data = read(FILES / f"{name}.svm")
     assert (data.X.format, data.X.dtype) == ("csr", np.float64)
     assert data.X.toarray().tolist() == TABLE
-    assert data.y.tolist() == ["-1", "-1", "+1", "+1"]
+    assert data.labels.tolist() == ["-1", "-1", "+1", "+1"]
     assert data.summary().endswith("4 rows, 3 features, label: first field, 2 classes (-1, +1)")
     assert data.notices == ()
 
@@ -57,7 +57,7 @@ def test_wider_file_keeps_its_columns(read_text):
     data = read_text("1.0 1:1 5:2\n", layout=read_text(TEXT).layout)
     assert data.X.toarray().tolist() == [[1, 0, 0, 0, 2]]
     assert data.feature_names == ("1", "2", "3", "4", "5")
-    assert data.y.tolist() == ["+1"]
+    assert data.labels.tolist() == ["+1"]
     assert "has 5 features and the training file had 3" in data.notices[0]
 
 
@@ -71,7 +71,7 @@ def test_labels_or_features_may_be_absent_at_prediction(read_text):
 def test_equal_numbers_are_one_class_sorted_by_value(read_text):
     data = read_text("10 1:1\n1 1:2\n+1 1:3\n1.0 1:4\n2 1:5\n")
     assert data.classes == ("1", "2", "10")
-    assert data.y.tolist() == ["10", "1", "1", "1", "2"]
+    assert data.labels.tolist() == ["10", "1", "1", "1", "2"]
 
 
 @pytest.mark.parametrize(("name", "line"), [("unsorted", 1), ("huge_index", 2)])

@@ -106,7 +106,7 @@ def test_table_of_words(read_text, header):
 @pytest.mark.parametrize("label", ["kind", " KIND ", 2, "2", -2])
 def test_label_by_name_or_position(read_text, label):
     data = read_text("id,kind,x\n1,10,0.5\n2, 9 ,1.5\n3,10.0,2.5\n", label=label, drop="id")
-    assert (data.X.tolist(), data.y.tolist()) == ([[0.5], [1.5], [2.5]], ["10", "9", "10"])
+    assert (data.X.tolist(), data.y.tolist()) == ([[0.5], [1.5], [2.5]], [10, 9, 10])
     assert data.classes == ("9", "10")
 
 

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.io import savemat
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.multiclass import OneVsRestClassifier
 
 import svmqp
 from svmqp import InputError
@@ -56,10 +57,28 @@ def test_the_larger_number_is_the_positive_class_in_python(read_text, tmp_path, 
     fitted = kind().fit(data.X, data.y)
     svmqp.save(fitted, tmp_path / "m")
     for model in (fitted, pickle.loads(pickle.dumps(fitted)), svmqp.load(tmp_path / "m")):
-        assert model.classes_.tolist() == [low, high]
+        assert model.classes_.tolist() == [int(low), int(high)]
         assert model.score(data.X, data.y) == 1
         assert roc_auc_score(data.y, model.decision_function(data.X)) == 1
         assert svmqp.verify(model, data.X, data.y).relative_gap < 2e-6
+
+
+@pytest.mark.parametrize("classes", [("-1", "+1"), ("-2", "-1", "2", "10"), ("2", "10", "J", "Q")])
+def test_labels_serve_the_wrappers_and_metrics_of_scikit_learn(read_text, classes):
+    count = len(classes)
+    data = read_text("".join(f"{classes[i % count]} {i % count + 1}:1\n" for i in range(40)))
+    assert data.labels.tolist() == list(classes) * (40 // count)
+    assert OneVsRestClassifier(svmqp.SVC()).fit(data.X, data.y).score(data.X, data.y) == 1
+    model = svmqp.SVC(probability=True).fit(data.X, data.y)
+    assert log_loss(data.y, model.predict_proba(data.X)) < 0.5
+
+
+def test_a_file_for_prediction_has_numbers_if_training_had(read_text):
+    layout = read_text(labelled(["+1", "-1"])).layout
+    assert read_text("x,y\n1,1\n2,3\n", layout=layout).y.tolist() == [1, 3]
+    data = read_text("x,y\n1,-1\n2,\n3,other\n", layout=layout)
+    np.testing.assert_array_equal(data.y, [-1, np.nan, np.nan])
+    assert data.labels.tolist() == ["-1", "", "other"]
 
 
 def test_many_classes_of_libsvm_get_advice_that_can_be_followed(read_text):

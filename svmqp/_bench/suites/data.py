@@ -64,9 +64,8 @@ def from_file(path: Path, **reading: Any) -> Data:
         raise InputError(f"{path} has only one class. A classifier needs two.")
     if len(found.classes) > 2:
         notices.append(f"{path}: class {found.classes[-1]} stands against the rest.")
-    return Data(
-        path.name, found.X, found.y == found.classes[-1], None, tuple(notices), found.weights
-    )
+    is_last = found.labels == found.classes[-1]
+    return Data(path.name, found.X, is_last, None, tuple(notices), found.weights)
 
 
 def _single(entry: Mapping[str, Any], folder: Path) -> Data:
