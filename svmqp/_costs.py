@@ -12,8 +12,8 @@ each side of each threshold.
 PRODUCT, DENSE_TERM, PANEL_TERM, SPARSE_TERM = 0.3, 0.045, 0.1, 1.0
 #: What the RBF kernel and a polynomial add to the inner product, and a term of a squared distance.
 EXPONENTIAL, POWER, DIFFERENCE_TERM = 1.0, 3.0, 0.5
-#: An entry of the user's matrix, of a matrix that a search shares, and of the user's function.
-GIVEN_ENTRY, SHARED_ENTRY, CALLED_ENTRY = 1.0, 0.6, 20.0
+#: An entry of the user's matrix, and of the user's function.
+GIVEN_ENTRY, CALLED_ENTRY = 1.0, 20.0
 #: Storing an entry in the cache, where the first write to fresh memory is slow, and reading it.
 KEEPING, READING = 12.0, 0.4
 #: Storing is this quick in a cache of up to so many bytes, as the system has that much at hand.
