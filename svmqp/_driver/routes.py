@@ -129,12 +129,6 @@ def _automatic(problem: Problem, forms: list[str]) -> list[Route]:
         return _with_sparse_weights(problem, forms)
     rule = _constrained if problem.constraints else _unconstrained
     native = rule(problem, forms)
-    goes_first = isinstance(native[0].solver, Smo) or suits_plain_steps(problem)
-    # On wide sparse rows, forming K takes ten times as long as the sweeps of ``coordinate``.
-    if isinstance(native[0].solver, Coordinate) and problem.linear:
-        goes_first = not problem.linear.dots.as_dense
-    if "dual" in forms and runs_compiled(problem) and not goes_first:
-        native.insert(0, Route(Smo(is_first_try=True), "dual", hands_over=True))
     if problem.penalty.loss.is_power:
         return native
     # ``interior`` refuses other losses, so cvxpy has the only primal, and is the second chance.
@@ -155,21 +149,26 @@ def _unconstrained(problem: Problem, forms: list[str]) -> list[Route]:
     if "primal" in forms:
         size = min(_primal_size(problem), size)
     last_resort = interior if size <= _costs.LARGEST_INTERIOR_SYSTEM else []
+    compiled = []
+    if runs_compiled(problem):
+        compiled = [Route(Smo(is_first_try=True), "dual", hands_over=True)]
     if not problem.linear:
         if size <= _costs.SMALL_KERNEL_SYSTEM:
-            return [*interior, newton]
+            return [*compiled, *interior, newton]
         return [Route(Smo(_newton_wins), "dual", hands_over=True), newton, *last_resort]
     # A budget's ν form starts from L1's solution, of which only newton makes use.
     if problem.spends_budget and problem.n > _costs.SMALL_KERNEL_SYSTEM:
-        return [newton, *last_resort]
+        return [*compiled, newton, *last_resort]
     if suits_plain_steps(problem):
         return [newton, *last_resort]
     is_small_system = size <= _costs.SMALL_LINEAR_SYSTEM
     if is_small_system and not _is_too_long_for_interior(problem):
-        return [*interior, newton]
+        return [*compiled, *interior, newton]
     if size < problem.linear.n and (problem.linear.dots.as_dense or is_small_system):
-        return [newton, *last_resort]
-    return [Route(Coordinate(_newton_wins), "dual", hands_over=True), newton, *last_resort]
+        return [*compiled, newton, *last_resort]
+    sweeps = [Route(Coordinate(_newton_wins), "dual", hands_over=True), newton, *last_resort]
+    # On wide sparse rows, forming K takes ten times as long as the sweeps of ``coordinate``.
+    return [*compiled, *sweeps] if problem.linear.dots.as_dense else sweeps
 
 
 def _with_sparse_weights(problem: Problem, forms: list[str]) -> list[Route]:
