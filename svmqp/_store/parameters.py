@@ -38,6 +38,7 @@ ABSENT_UNTIL = {
     "random_state": 2,
     "quantile": 2,
     "l1_ratio": 4,
+    "warm_start": 4,
 }
 
 

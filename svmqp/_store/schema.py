@@ -74,6 +74,7 @@ class StoredSettings(TypedDict, total=False):
     break_ties: bool | int
     n_jobs: int | None
     verbose: bool | int
+    warm_start: bool | int
     fit_intercept: bool
     multi_class: Scheme
     nu: NotNegative

@@ -78,6 +78,7 @@ def test_labels_keep_their_type(path, classes):
 def test_settings_survive_for_a_later_fit(path):
     weights = {np.int64(1): np.float64(3)}
     model = SVM("hard", kernel="rbf", gamma=2, tol=1e-7, time_limit=60, class_weight=weights)
+    model.set_params(warm_start=True)
     loaded = reloaded(model.fit(X, y), path)
     assert loaded.get_params() == model.get_params()
     assert clone(loaded).fit(X, y).certificate_.primal == pytest.approx(model.certificate_.primal)
