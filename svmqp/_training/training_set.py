@@ -201,6 +201,10 @@ def _weighted(
     totals = np.bincount(codes, counted * (classes[codes] == y))
     class_weight = class_weights(setting, classes, totals)
     s = s * class_weight[codes]
+    if np.count_nonzero(class_weight) < 2:
+        raise InputError(
+            "class_weight leaves only one class with any weight. Give two some weight."
+        )
     if not class_weight.all():
         classes = weighted_classes(y, s)
     return classes, class_weight[class_weight > 0], s

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import Bounds, LinearConstraint
@@ -40,6 +41,13 @@ def estimators():
         "svm_top_k": (SVM(svmqp.TopK(5), multi_class="ovr"), X, three),
         "svm_exp": (SVM(svmqp.General(svmqp.Exp(5.0), sigma=2)), X, two),
         "svm_constrained": (SVM(constraints=band, fit_intercept=False), X, two),
+        "linear_svc": (svmqp.LinearSVC(), X, three),
+        "linear_svr": (svmqp.LinearSVR(), X, targets),
+        "svc_probability": (SVC(probability=True), X, three),
+        "svr_quantile": (SVR(quantile=0.8, epsilon=0), X, targets),
+        "svm_huber": (SVM(svmqp.General(loss=svmqp.Huber(0.5)), kernel="rbf"), X, two),
+        "svm_own_loss": (SVM(svmqp.General(cp.square, loss=cp.huber)), X, two),
+        "svm_convex": (SVM(svmqp.Convex(cp.sum_squares)), X, two),
     }
 
 

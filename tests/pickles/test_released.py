@@ -25,13 +25,19 @@ def test_a_model_pickled_by_a_release_predicts_reports_and_refits(name):
     np.testing.assert_allclose(clone(old).fit(X, y).decision_function(X), seen["scores"], atol=1e-4)
 
 
-def opened(name):
-    return pickle.loads((Path(__file__).parent / "2d9e7b8" / f"{name}.pickle").read_bytes())
+def samples(names):
+    """Those of each release that had this kind of thing."""
+    folders = [Path(__file__).parent / release for release in ("2d9e7b8", "1450661")]
+    files = [file for folder in folders for file in sorted(folder.iterdir()) if file.stem in names]
+    assert {file.stem for file in files} == set(names)
+    return pytest.mark.parametrize(
+        "file", files, ids=lambda file: f"{file.parent.name} {file.stem}"
+    )
 
 
-@pytest.mark.parametrize("name", [*estimators(), *problems(), "file_model", "search"])
-def test_each_kind_of_fitted_thing_opens_whole(name):
-    old, seen = opened(name)
+@samples([*estimators(), *problems(), "file_model", "search"])
+def test_each_kind_of_fitted_thing_opens_whole(file):
+    old, seen = pickle.loads(file.read_bytes())
     for thing in (old, pickle.loads(pickle.dumps(old))):
         assert thing.predict(seen["rows"]).tolist() == pytest.approx(seen["predict"], abs=1e-9)
         for method, numbers in seen["numbers"].items():
@@ -40,16 +46,16 @@ def test_each_kind_of_fitted_thing_opens_whole(name):
         assert repr(thing)
 
 
-@pytest.mark.parametrize("name", estimators())
-def test_a_pickled_estimator_keeps_its_proof_and_its_parameters(name):
-    (old, _), (fresh, X, y) = opened(name), estimators()[name]
+@samples(estimators())
+def test_a_pickled_estimator_keeps_its_proof_and_its_parameters(file):
+    (old, _), (fresh, X, y) = pickle.loads(file.read_bytes()), estimators()[file.stem]
     assert "certified" in str(old.summary())
     assert verify(old, X, y).relative_gap <= 1e-6
     assert clone(old).get_params().keys() == fresh.get_params().keys()
 
 
-@pytest.mark.parametrize("name", problems())
-def test_a_pickled_solution_holds_a_problem_that_can_be_solved_again(name):
-    old, _ = opened(name)
+@samples(problems())
+def test_a_pickled_solution_holds_a_problem_that_can_be_solved_again(file):
+    old, _ = pickle.loads(file.read_bytes())
     assert "certified" in str(old.summary())
     assert solve(old.problem).certificate.primal == pytest.approx(old.certificate.primal, rel=2e-6)
