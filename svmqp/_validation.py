@@ -13,6 +13,8 @@ from svmqp._exceptions import InputError
 
 def number(name: str, value: Any, *, above: float = -math.inf, cure: str = "") -> float:
     """Return ``value`` as a finite float64 greater than ``above``."""
+    if type(value) is float and above < value < math.inf:
+        return value
     if isinstance(value, Real) and not isinstance(value, bool):
         with suppress(OverflowError):  # A whole number may be too large for a float.
             real = float(value)

@@ -276,12 +276,12 @@ def _training_error(problem: Problem, signed_scores: np.ndarray) -> dict[str, An
     targets = problem.targets
     if targets is None:
         return {}
-    weights = problem.weights[: len(targets)]
+    shares = problem.weights[: len(targets)] / problem.weights[: len(targets)].sum()
     errors = signed_scores[: len(targets)] - targets
-    deviations = targets - np.average(targets, weights=weights)
+    deviations = targets - shares @ targets
     return {
-        "rms_error": float(np.sqrt(np.average(errors**2, weights=weights))),
-        "target_spread": float(np.sqrt(np.average(deviations**2, weights=weights))),
+        "rms_error": math.sqrt(shares @ errors**2),
+        "target_spread": math.sqrt(shares @ deviations**2),
     }
 
 

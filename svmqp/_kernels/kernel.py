@@ -185,15 +185,15 @@ def as_given(X: Any) -> Any:
 
 def read_only(X: Matrix, owned: bool = False) -> Matrix:
     """A view that cannot be written to. If X is ``owned``, it cannot be made writable either."""
-    if sp.issparse(X):
+    if not isinstance(X, np.ndarray):
         view = copy.copy(X)
         for name in ("data", "indices", "indptr"):
             setattr(view, name, read_only(getattr(X, name), owned))
         return view
     view = X.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     if owned:
-        X.flags.writeable = False
+        X.setflags(write=False)
     return view
 
 

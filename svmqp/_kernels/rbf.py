@@ -117,11 +117,11 @@ class RbfGram(Gram):
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
         self.n, self.X, self.kernel = X.shape[0], X, kernel
         self.gamma: Any = kernel.gamma
-        Z = shifted(X, far_centre(X))
-        self.exponents = self.gamma * row_norms(Z, squared=True)
-        lossy = self.exponents.max() > _LARGEST_EXPONENT
         narrow = not sp.issparse(X) or X.shape[1] <= _WIDEST_SUBTRACTED
-        self.subtracts = narrow and (lossy or self.n**2 * X.shape[1] < _SMALL_WORK)
+        is_small = narrow and self.n**2 * X.shape[1] < _SMALL_WORK
+        Z = X if is_small else shifted(X, far_centre(X))  # Differences need no centre.
+        self.exponents = self.gamma * row_norms(Z, squared=True)
+        self.subtracts = is_small or (narrow and self.exponents.max() > _LARGEST_EXPONENT)
         if self.subtracts:
             self.dots = Dots(X)
             self.entry_cost = _costs.EXPONENTIAL + _costs.DIFFERENCE_TERM * X.shape[1]

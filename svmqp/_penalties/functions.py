@@ -46,6 +46,8 @@ class Power(Outer):
         return self.slope(u) * u / self.p
 
     def slope(self, u: Any) -> Any:
+        if self.p == 1 and isinstance(u, float):  # L1 asks for this often.
+            return 1.0
         with np.errstate(over="ignore"):
             return unwrapped(np.power(u, self.p - 1.0))
 

@@ -34,11 +34,11 @@ PenaltyLike = str | PenaltySettings | Penalty
 
 
 def resolve_penalty(penalty: PenaltyLike) -> Penalty:
-    if isinstance(penalty, PenaltySettings | Penalty):
-        return penalty.checked()
     if isinstance(penalty, str):
         penalty = ALIASES.get(penalty, penalty)
         refuse_l2(penalty)
+    elif isinstance(penalty, Penalty | PenaltySettings):  # The second is slow to test.
+        return penalty.checked()
     try:
         return NAMED[choice("penalty", penalty, NAMED)]
     except InputError as error:

@@ -21,8 +21,10 @@ def margin_unit(problem: Problem) -> float:
         return float(np.abs(problem.margins).mean()) or 1.0
     if problem.targets is None:
         return 1.0
-    level = np.median(problem.targets) if problem.fit_intercept else 0.0
-    return float(np.abs(problem.targets - level).mean()) or 1.0
+    targets, middle = problem.targets, len(problem.targets) // 2
+    # Any median gives the same mean distance, and NumPy's own takes five times as long to find.
+    level = np.partition(targets, middle)[middle] if problem.fit_intercept else 0.0
+    return float(np.abs(targets - level).mean()) or 1.0
 
 
 def first_delta(problem: Problem, share: float = 1.0) -> float:

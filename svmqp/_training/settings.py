@@ -117,11 +117,14 @@ class Settings:
         )
 
 
+_PARAMETERS = [field.name for field in fields(Settings) if field.name != "bias"]
+
+
 def settings_of(model: Any, **changes: Any) -> Settings:
     """The settings of one of our estimators, or of its twin in scikit-learn."""
-    names = (field.name for field in fields(Settings) if field.name != "bias")
-    given = {name: _widened(getattr(model, name)) for name in names if hasattr(model, name)}
-    given["task"] = _TASK_NAMES[get_tags(model).estimator_type]
+    given = {name: _widened(getattr(model, name)) for name in _PARAMETERS if hasattr(model, name)}
+    is_ours = hasattr(model, "_task")
+    given["task"] = model._task.name if is_ours else _TASK_NAMES[get_tags(model).estimator_type]
     given["follows_sklearn"] = getattr(model, "_follows_sklearn", True)
     given["probability"] = wants_probabilities(model)
     if hasattr(model, "_own_settings"):
