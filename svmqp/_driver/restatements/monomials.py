@@ -21,7 +21,7 @@ _MOST_MONOMIALS, _MOST_ENTRIES = 5000, 5e7
 # Monomials are few if they are at most this many, and at most half as many as the rows.
 _FEW_MONOMIALS = 400
 # ``smo`` slows down as C·K(x, x) grows, on a matrix of such low rank.
-_LARGEST_QUICK_C = 200
+_LARGEST_QUICK_C = 5e4
 # Σ β K is tried on this many entries of K whatever it may lose. It rounds about this many times.
 _CHEAP_ENTRIES, _SUM_ROUNDINGS = 2e5, 300
 
