@@ -56,11 +56,11 @@ class DeltaSteering:
         return math.exp(min(self._bracketed(target, delta, u), _LARGEST_LOG))
 
     def _measure_drop(self, last_delta: float, last_u: float, delta: float, u: float) -> None:
-        drop = (last_u - u) / (delta - last_delta)
+        drop, last_excess = (last_u - u) / (delta - last_delta), self._excess(last_delta, last_u)
         if self.vanishes and 0 < drop < math.inf and abs(delta / last_delta - 1) > _NOISE:
             self.drop = drop
-        elif self._excess(delta, u) > self._excess(last_delta, last_u) / 2 > 0:
-            self.drop /= 10  # Rough solves gave too steep a line, and δ is creeping down it.
+        elif last_excess and self._excess(delta, u) / last_excess > 1 / 2:
+            self.drop /= 10  # Rough solves gave too steep a line, and δ is creeping along it.
 
     def _next_slope(self, delta: float, u: float, fall: float) -> float:
         """The δ/C at which the secant meets F′."""

@@ -51,3 +51,12 @@ def test_delta_comes_down_although_rough_solves_made_the_slack_look_steep():
     for _ in range(25):  # In truth u = 0.1·(7.3 − δ), and δ = C·u at 7.2927.
         delta = steering.step(delta, max(0.1 * (7.3 - delta), 0.0))
     assert delta == pytest.approx(7300 / 1001, rel=1e-6)
+
+
+def test_a_line_that_rough_solves_made_too_steep_does_not_hold_delta_back():
+    steering = DeltaSteering(Problem([[-1.0], [1.0]], [0, 1], "squared_sum", C=1e4))
+    for rough in [(4.2141738, 0.0), (2.1, 98.8), (4.2141648, 0.0356)]:
+        delta = steering.step(*rough)
+    for _ in range(8):
+        delta = steering.step(delta, 0.45 * max(4.228 - delta, 0))
+    assert delta == pytest.approx(4.228 * 4500 / 4501, rel=1e-7)  # There δ = C·u.
