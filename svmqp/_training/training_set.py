@@ -85,7 +85,7 @@ class TrainingSet:
             self.penalty,
             self.C,
             self.kernel,
-            sample_weight=self._weights_in(number, rows),
+            sample_weight=self.weights_in(number, rows),
             task=settings.task,
             epsilon=settings.epsilon,
             quantile=settings.quantile,
@@ -103,10 +103,10 @@ class TrainingSet:
         if other.nu is not None:  # Whether ν is feasible depends on the class.
             return self.problem(number).with_gram(other.gram)
         y = np.where(self.codes[other.rows] == self.layout.pairs[number, 1], 1.0, -1.0)
-        weights, classes = self._weights_in(number, other.rows), np.array(self.sides(number))
+        weights, classes = self.weights_in(number, other.rows), np.array(self.sides(number))
         return with_labels(other, y, weights, classes, self.penalty)
 
-    def _weights_in(self, number: int, rows: np.ndarray) -> np.ndarray:
+    def weights_in(self, number: int, rows: np.ndarray) -> np.ndarray:
         if self.settings.bias is None:
             return self.weights[rows]
         return liblinear_weights(self.layout, number, self.codes, self.weights, self.sample_weight)[

@@ -61,6 +61,8 @@ def test_rows_that_were_wrongly_set_aside_come_back(monkeypatch, reach):
 
 
 def test_classes_against_the_rest_share_the_first_hessian(monkeypatch):
+    monkeypatch.setattr("svmqp._training.against_rest._MOST_ROWS", 0)  # As for many rows.
+    monkeypatch.setattr("svmqp._training.against_rest._costs.SMALL_LINEAR_SYSTEM", 50)
     X, y = make_classification(900, 6, n_informative=5, n_redundant=0, n_classes=4, random_state=0)
     summed = calls_of(monkeypatch, LinearGram, "moments")
     model = SVM("squared_hinge", multi_class="ovr").fit(sp.csr_array(X), y)

@@ -1,8 +1,8 @@
 """``plain``'s steps for many small classifiers on the same rows, each on a line of every array.
 
-They have no intercept, so a model is w = Σ β x, held as β and its scores s. Near these scores the
-multipliers are β = c − D s, and a step solves that with s = Kβ: by features for narrow rows, and
-by rows for wide ones. Only those systems are solved line by line.
+A model is w = Σ β x, held as β and its scores s. Near these scores the multipliers are β = c − D s,
+and a step solves that with s = Kβ − b: by features for narrow rows, and by rows for wide ones. Only
+those systems are solved line by line. With an intercept Σβ = 0, and without one b = 0.
 """
 
 from __future__ import annotations
@@ -32,21 +32,24 @@ def stacked_steps(
     y: np.ndarray,
     cost: np.ndarray,
     loss: Loss,
+    has_intercept: bool,
     most_steps: int,
     seconds_left: Callable[[], float],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each line's β, and the steps that it took. The wanted margin is one."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each line's β, its scores, and the steps that it took. The wanted margin is one."""
     solve = _by_features(dense(gram.Z)) if gram.d <= gram.n else _by_rows(gram.whole_matrix)
-    found, steps = np.zeros(y.shape), np.zeros(len(y), dtype=int)
+    if has_intercept:
+        solve = _with_intercept(solve)
+    found, steps = np.zeros((2, *y.shape)), np.zeros(len(y), dtype=int)
     lines, beta, scores = np.arange(len(y)), np.zeros(y.shape), np.zeros(y.shape)
     for _ in range(min(most_steps, _MOST_STEPS)):
         v = 1 - y * scores
         D = cost * loss.curvatures(v)
         target, reached = solve(y * cost * loss.smooth_slopes(v) + D * scores, D)
         lam = cost * loss.smooth_slopes(1 - y * reached)
-        found[lines], steps[lines] = target, steps[lines] + 1
+        found[:, lines], steps[lines] = (target, reached), steps[lines] + 1
         missed = np.vecdot(np.abs(lam - y * target), np.abs(reached - scores))
-        is_open = missed > _EXACT * np.abs(lam.sum(axis=1))
+        is_open = missed > _EXACT * np.abs(lam).sum(axis=1)
         if not is_open.any() or seconds_left() <= 0:
             break
         if not is_open.all():
@@ -57,7 +60,19 @@ def stacked_steps(
         slope, curvature = np.vecdot(beta, moved), np.vecdot(target - beta, moved)
         lengths = _lengths(v, -y * moved, slope, curvature, cost, loss)
         beta, scores = beta + lengths * (target - beta), scores + lengths * moved
-    return np.where(np.isfinite(found), found, 0.0), steps
+    beta, scores = np.where(np.isfinite(found), found, 0.0)
+    return beta, scores, steps
+
+
+def _with_intercept(solve: System) -> System:
+    """An intercept adds b·D to c, and so a multiple of the answer for D to the answer for c."""
+
+    def balanced(c: np.ndarray, D: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (beta, sums), (beta_per_b, sums_per_b) = solve(c, D), solve(D, D)
+        b = -beta.sum(axis=1, keepdims=True) / beta_per_b.sum(axis=1, keepdims=True)
+        return beta + b * beta_per_b, sums + b * (sums_per_b - 1)
+
+    return balanced
 
 
 def _by_features(Z: np.ndarray) -> System:
