@@ -40,19 +40,25 @@ class Fitted:
     keeps_lam: bool
     route: str
     single_rows: int  # How many support vectors to score in calls of their own.
+    #: A gap that leaves out a large P(0) rests on the dual point with δ = C·F′(0).
+    at_least_delta: ModelClaim | None = None
 
 
 def fit_problem(arguments: Arguments, solver: str, time_limit: float) -> list[Fitted]:
     problem = svmqp.Problem(**arguments)
     solution = svmqp.solve(problem, solver, tol=TOL, time_limit=time_limit)
+    claim, at_least_delta = solution_claim(solution), None
+    if problem.penalty.has_delta and problem.baseline:
+        at_least_delta = _in_closed_form(claim, arguments, problem.C * problem.penalty.F.slope(0.0))
     fitted = Fitted(
-        claim=_in_closed_form(solution_claim(solution), arguments, solution.delta),
+        claim=_in_closed_form(claim, arguments, solution.delta),
         certificate=solution.certificate,
         X=arguments["X"],
         scores=solution.decision_function,
         keeps_lam=True,
         route=solution.solver,
         single_rows=8,
+        at_least_delta=at_least_delta,
     )
     return [fitted]
 
@@ -120,6 +126,8 @@ def false_bounds(fitted: Fitted) -> Iterator[str]:
     # The quotient is rounded to the nearest, three times. Above one it no longer grows with the
     # bounds, and at w = 0 it may be 0/0, which no ball around an irrational P(0) can show.
     gap = min(proven.relative_gap, 1) if fitted.keeps_lam and proven.norm != 0 else 0
+    if claimed.relative_gap < gap and fitted.at_least_delta:
+        gap = min(gap, enclose(fitted.at_least_delta).relative_gap)
     if not claimed.relative_gap * (1 + 2.0**-51) >= gap:
         yield f"claims the gap {claimed.relative_gap!r}, and has {proven.relative_gap!r}"
     # The scores as they are returned: in one call, and then a few support vectors on their own.

@@ -71,6 +71,16 @@ def test_long_sums_certify_fits_whose_float64_sums_round_too_much(seed):
     assert result.outcome == "certified", result.detail
 
 
+def test_a_gap_that_leaves_out_a_constant_holds_at_its_own_dual_point():
+    result = trial("losses", 100424, time_limit=60)
+    assert result.outcome == Verdict.CERTIFIED, result.detail
+
+
+def test_an_interior_point_whose_products_underflow_ends_with_a_warning():
+    result = trial("estimators", 100520, time_limit=60)
+    assert result.outcome in (Verdict.WARNED, Verdict.CERTIFIED), result.detail
+
+
 def test_the_trivial_lower_bound_allows_for_the_rounding_of_a_constant():
     result = trial("losses", 483, time_limit=60)
     assert result.outcome == Verdict.CERTIFIED, result.detail

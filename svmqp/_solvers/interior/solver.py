@@ -185,6 +185,8 @@ def _w_vanishes(problem: Problem, point: Point, tol: float) -> bool:
 
 
 def _advanced(iterate: Iterate, refine: bool) -> bool:
+    if not iterate.complementarity > 0:  # It has underflowed, so there is no path left to follow.
+        return False
     try:
         length = iterate.advance(refine)
     except np.linalg.LinAlgError:
