@@ -95,7 +95,7 @@ def pairs_from_file(file: Stored, layout: SVCLayout, has_rho: bool) -> PairTable
     parts = [Part(at, _spelt_pair(file, pair)) for at, pair in enumerate(stored) if pair]
     names = []
     if len(parts) < len(stored):
-        file.require(layout.shares_lines and {BATCHED, NAMES} <= file.arrays.keys(), "pairs")
+        file.require(layout.count > 2 and {BATCHED, NAMES} <= file.arrays.keys(), "pairs")
         with file.judging(BATCHED):
             parts.append(_stack(file, file.arrays[BATCHED]))
         lacking = [at for at, pair in enumerate(stored) if pair is None]

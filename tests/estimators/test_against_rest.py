@@ -1,5 +1,7 @@
 """Small classes against the rest in one stack, against the same classes one at a time."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -7,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import RidgeClassifier
 
-from svmqp import SVM, General, Huber, verify
+from svmqp import SVM, General, Huber, LinearSVC, load, save, verify
 from svmqp._training import subproblems
 from tests.cases import calls_of
 
@@ -47,3 +49,15 @@ def test_least_squares_is_ridge_regression_and_no_class_is_solved_alone(d, monke
     ridge = RidgeClassifier(alpha=0.5).fit(X, y, weights)
     assert model.decision_function(X) == pytest.approx(ridge.decision_function(X), abs=1e-9)
     assert not solved_alone
+
+
+@pytest.mark.parametrize(
+    "model", [SVM("logistic", multi_class="ovr"), LinearSVC(fit_intercept=False), LinearSVC()]
+)
+def test_a_stack_of_many_classes_comes_back_whole_from_a_file_and_a_pickle(model, tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(120, 5)), np.arange(120) % 40
+    save(model.fit(X, y), tmp_path / "model")
+    for copy in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert list(copy.summary().pairs) == list(model.summary().pairs)
+        assert np.array_equal(copy.score_bounds(X), model.score_bounds(X))
+        assert verify(copy, X, y).relative_gap <= 1e-6
