@@ -18,6 +18,7 @@ def test_with_no_file_every_penalty_meets_every_solver_on_one_screen(svmqp_here,
     monkeypatch.setenv("COLUMNS", "80")
     status, out, err = svmqp_here("compare")
     assert status == 0 and "wine" in err and out.startswith("Verdict: ")
+    assert re.match(r"Verdict: (\d+) of \1 runs are certified", out)
     assert max(map(len, out.splitlines())) <= 80 and len((out + err).splitlines()) <= 50
     assert re.search(r"\n +hard +l1 +squared_sum +squared_hinge +sigma=1.5\n", out)
     assert all(f"\n{name} " in out or f"Left out: {name}" in out for name in COMPARED)

@@ -41,7 +41,8 @@ class Multipliers:
         if start is None or start.lam is None or not (start.delta or penalty.hard):
             self._bound(wanted)
             return
-        self._bound(start.delta or math.inf)
+        # A soft margin's start must not leave its bound on the hard margin's λ.
+        self._bound(wanted if penalty.hard else start.delta or wanted)
         self.beta = self.y * penalty.clipped(start.lam)
         self._clip()
         if not (penalty.moves_delta or penalty.hard):
